@@ -1,0 +1,114 @@
+"""Cells: a table reduced to one count of people and of flags for each combination of values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Counts = NDArray[np.int64]
+Codes = NDArray[np.int32]
+Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A protected attribute. A cell's code is a position in `values`.
+
+    Values are text as in the file. Missing is `None` and comes last. An `ordered` attribute was
+    cut into ranges, which are listed from low to high.
+    """
+
+    name: str
+    values: tuple[str | None, ...]
+    ordered: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A second rate over the same cells: `hits` out of `rows` in each."""
+
+    rows: Counts
+    hits: Counts
+
+
+@dataclass(frozen=True, eq=False)
+class Cutoff:
+    """The audited rate's counts in each cell, had the score been cut at `threshold`."""
+
+    threshold: float
+    share_flagged: float
+    tally: Tally
+    chosen: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the input became cells.
+
+    Attributes
+    ----------
+    source
+        The file as the user named it, or None for a frame.
+    digest
+        Identifies the input, with the method in front, such as ``sha256:...``.
+    reconciliation
+        Labelled counts that lead from the rows read to the people audited.
+    notes
+        Each assumption made in reading, as a sentence.
+    settings
+        The keywords of `tabulate` that were given, as JSON values.
+    """
+
+    source: str | None = None
+    digest: str = ""
+    reconciliation: tuple[tuple[str, int], ...] = ()
+    notes: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The counts behind every audit, descriptor and frontier. `fairflag.tabulate` makes them.
+
+    Cells are distinct and sorted by stratum and then by codes, and attributes are sorted by name,
+    so the order of the input's rows and columns leaves no trace.
+
+    Attributes
+    ----------
+    codes
+        One row for each cell and one column for each attribute.
+    rows, flagged
+        Denominator and numerator of the audited `metric` in each cell. For flag rates these are
+        people and flagged people. Under `population_sample`, ``rows - flagged`` is the sample.
+    strata
+        Each cell's combination of `controls`, numbered from 0. All 0 without controls.
+    outcomes
+        With a label and flag rates: reviewed flags, and those that proved right.
+    records
+        Under `unit`: the input's rows, and those that were flagged.
+    cutoffs
+        With a score: the chosen cut and those near it, from fewest flags to most.
+    """
+
+    attributes: tuple[Attribute, ...]
+    codes: Codes
+    rows: Counts
+    flagged: Counts
+    strata: Codes
+    controls: tuple[str, ...] = ()
+    metric: Metric = "flag-rate"
+    population_sample: bool = False
+    outcomes: Tally | None = None
+    records: Tally | None = None
+    cutoffs: tuple[Cutoff, ...] = ()
+    reading: Reading = field(default_factory=Reading)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def sizes(self) -> Codes:
+        """The number of values of each attribute."""
+        return np.array([len(attribute.values) for attribute in self.attributes], dtype=np.int32)

@@ -1,0 +1,1 @@
+"""Compiled searches over cells. They take and return plain arrays."""

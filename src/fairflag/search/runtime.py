@@ -1,0 +1,54 @@
+"""Compile kernels, and run them on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+from fairflag.progress import advance
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile on first call, release the GIL, and cache on disk where a folder is writable.
+
+    Numba's cache misses edits to a callee in another file, so kernels that call each other must
+    share a file.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Kernel, compiled)
+
+
+def core_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
+    return int(os.environ.get("NUMBA_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+def on_all_cores(
+    work: Callable[[Job], Result], jobs: Sequence[Job], task: str = "Searching"
+) -> Iterator[Result]:
+    """Yield ``work(job)`` for each job in order, computed on threads.
+
+    Ctrl-C waits only for the jobs under way, so each should take well under a second. Threads
+    compile several times faster than Numba's parallel loops, and are safe to call concurrently.
+    """
+    cores = core_count()
+    pool = ThreadPoolExecutor(cores)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for done in range(len(jobs)):
+            ahead = jobs[done + len(pending) : done + 4 * cores]
+            pending.extend(pool.submit(work, job) for job in ahead)
+            yield pending.popleft().result()
+            advance(task, done + 1, len(jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)
