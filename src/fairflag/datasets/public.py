@@ -1,0 +1,207 @@
+"""Public data sets, downloaded once or read from the folder that FAIRFLAG_DATA names."""
+
+from collections.abc import Collection
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from python_calamine import CalamineWorkbook
+
+from fairflag.datasets import sources
+from fairflag.datasets.downloads import fetch
+from fairflag.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Labelled = tuple[NDArray[np.float64], NDArray[np.bool_]]
+
+ODDS_SETS = tuple(sources.ODDS)
+
+# fmt: off
+_ADULT_COLUMNS = [
+    "age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation",
+    "relationship", "race", "sex", "capital-gain", "capital-loss", "hours-per-week",
+    "native-country", "income",
+]
+_COMPAS_COLUMNS = [
+    "sex", "age", "age_cat", "race", "juv_fel_count", "juv_misd_count", "juv_other_count",
+    "priors_count", "c_charge_degree", "days_b_screening_arrest", "is_recid", "decile_score",
+    "score_text", "v_decile_score", "two_year_recid",
+]
+_CREDIT_COLUMNS = [
+    "limit", "sex", "education", "marriage", "age",
+    *(f"{kind}_{month}" for kind in ("status", "bill", "payment") for month in range(1, 7)),
+    "default",
+]
+_GERMAN_COLUMNS = [
+    "checking_account", "duration", "credit_history", "purpose", "amount", "savings", "employment",
+    "instalment_rate", "status_and_sex", "other_debtors", "residence", "property", "age",
+    "other_plans", "housing", "credits", "job", "dependants", "telephone", "foreign_worker", "bad",
+]
+# fmt: on
+_REED_COLUMNS = ["status", "gender", "major", "second_major", "dorm", "year", "high_school"]
+# The birthplace and origin of the students in each of the last five columns of DUO's Table 1.
+_DUO_GROUPS = [
+    ("Netherlands", "Netherlands"),
+    ("Netherlands", "Europe"),
+    ("Netherlands", "Outside Europe"),
+    ("Abroad", "Europe"),
+    ("Abroad", "Outside Europe"),
+]
+
+
+def load_adult(part: str = "train") -> pl.DataFrame:
+    """The 1994 US census extract of Becker and Kohavi, under UCI's column names.
+
+    Parameters
+    ----------
+    part : {"train", "test", "all"}
+        32,561 rows, 16,281 rows, or both in that order.
+    """
+    _check_choice("part", part, [*sources.ADULT, "all"])
+    if part == "all":
+        return pl.concat(map(load_adult, sources.ADULT))
+    # The test file ends each label with a full stop.
+    content = fetch(sources.ADULT[part]).replace(b", ", b",").replace(b"K.", b"K").strip()
+    return pl.read_csv(
+        content, has_header=False, new_columns=_ADULT_COLUMNS, null_values="?", comment_prefix="|"
+    )
+
+
+def load_credit() -> pl.DataFrame:
+    """Yeh and Lien's 30,000 credit card clients, as integer codes, with the label ``default``."""
+    frame = pl.read_csv(fetch(sources.CREDIT), infer_schema=False).drop("ID")
+    frame.columns = _CREDIT_COLUMNS
+    return frame.cast(pl.Float64).cast(pl.Int64)  # Some amounts are written like 5.00E+05.
+
+
+def load_compas() -> pl.DataFrame:
+    """ProPublica's 7,214 COMPAS scores and outcomes, without names, dates or case numbers."""
+    return pl.read_csv(fetch(sources.COMPAS), infer_schema_length=None).select(_COMPAS_COLUMNS)
+
+
+def load_german() -> pl.DataFrame:
+    """Hofmann's 1,000 German credit decisions, in UCI's codes, with the label ``bad``.
+
+    The code book is known to be wrong for sex and foreign worker (Groemping, 2019).
+    """
+    frame = pl.read_csv(
+        fetch(sources.GERMAN), has_header=False, separator=" ", new_columns=_GERMAN_COLUMNS
+    )
+    return frame.with_columns(pl.col("bad") == 2)
+
+
+def load_sweden(sheet: str = "Gender 1 Decimal") -> pl.DataFrame:
+    """Benefit applicants whom Sweden investigated in 2017, published by Lighthouse Reports.
+
+    Those whose ``Selection Method`` is ``Random`` are a sample of everyone, so audit this with
+    ``population_sample``.
+
+    Parameters
+    ----------
+    sheet : str
+        Gender, Income, Education or Foreign, then ``1 Decimal`` or ``2 Decimals``. The sheets list
+        people in different orders, and cannot be joined.
+    """
+    return _sheet_frame(fetch(sources.SWEDEN), sheet)
+
+
+def load_amsterdam() -> pl.DataFrame:
+    """Confusion matrices of Amsterdam's welfare model, published by Lighthouse Reports.
+
+    Each row is a count. Every ``Feature`` splits the same cases again, so choose one.
+    """
+    return _sheet_frame(fetch(sources.AMSTERDAM), "Sheet1")
+
+
+def load_duo() -> pl.DataFrame:
+    """Dutch students by origin, risk category and selection for a grant check in 2014.
+
+    Each row is a count of ``students``, which Statistics Netherlands rounded to tens.
+    """
+    # Category reads "Risk category 6 & Selected for control: yes".
+    records = [
+        (born, origin, int(row[1].split()[2]), row[1].split()[-1], students)
+        for row in _sheet_rows(fetch(sources.DUO), "Table 1")
+        if str(row[1]).startswith("Risk category") and "& Selected for control" in row[1]
+        for (born, origin), students in zip(_DUO_GROUPS, row[-5:], strict=True)
+    ]
+    columns = ["born", "origin", "risk_category", "selected", "students"]
+    return pl.DataFrame(records, columns, orient="row")
+
+
+def load_ads() -> Labelled:
+    """ADBench's version of Kushmerick's Internet Advertisements: features, and which are ads."""
+    with np.load(BytesIO(fetch(sources.ADS)), allow_pickle=False) as arrays:
+        return _labelled(arrays["X"], arrays["y"])
+
+
+def load_odds(name: str) -> Labelled:
+    """A set from Rayana's ODDS library: its features, and which rows are outliers.
+
+    Parameters
+    ----------
+    name : {"lympho", "glass", "thyroid", "satimage-2", "pima", "shuttle", "http", "smtp"}
+        ``smtp`` is an HDF5 file, and needs h5py.
+    """
+    _check_choice("name", name, ODDS_SETS)
+    content = fetch(sources.ODDS[name])
+    arrays = _read_hdf5(content) if name == "smtp" else _read_matlab(content)
+    return _labelled(arrays["X"], arrays["y"])
+
+
+def load_reed() -> "tuple[csr_array, pl.DataFrame]":
+    """Reed College's Facebook friendships in 2005, from Traud, Mucha and Porter.
+
+    Returns the adjacency matrix of 962 people, and their coded attributes in the same order.
+    """
+    from scipy.sparse import csr_array
+
+    arrays = _read_matlab(fetch(sources.REED))
+    people = pl.DataFrame(arrays["local_info"].astype(np.int64), _REED_COLUMNS, orient="row")
+    return csr_array(arrays["A"], dtype=np.float64), people.select(pl.all().replace(0, None))
+
+
+def _check_choice(parameter: str, value: str, allowed: Collection[str]) -> None:
+    if value not in allowed:
+        raise InputError(f"{parameter} must be one of {', '.join(allowed)}; got {value!r}.")
+
+
+def _labelled(features: NDArray[Any], labels: NDArray[Any]) -> Labelled:
+    return np.ascontiguousarray(features, dtype=np.float64), labels.ravel() == 1
+
+
+def _read_matlab(content: bytes) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    return dict(loadmat(BytesIO(content)))
+
+
+def _read_hdf5(content: bytes) -> dict[str, Any]:
+    try:
+        import h5py
+    except ImportError as error:
+        raise InputError("This set is an HDF5 file. To read it, run: pip install h5py") from error
+    with h5py.File(BytesIO(content)) as file:
+        return {name: array[()].T for name, array in file.items()}  # MATLAB stores by column.
+
+
+def _sheet_rows(content: bytes, sheet: str) -> list[list[Any]]:
+    with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
+        _check_choice("sheet", sheet, workbook.sheet_names)
+        rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+    return [[_cell_value(cell) for cell in row] for row in rows]
+
+
+def _cell_value(cell: object) -> object:
+    if isinstance(cell, str):
+        return cell.strip() or None
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _sheet_frame(content: bytes, sheet: str) -> pl.DataFrame:
+    header, *rows = _sheet_rows(content, sheet)
+    return pl.DataFrame(rows, header, orient="row", infer_schema_length=None)
