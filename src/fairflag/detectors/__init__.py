@@ -1,0 +1,61 @@
+"""Outlier detectors, fair and plain, all with scikit-learn's interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairflag.detectors.arl import ARL
+    from fairflag.detectors.autoencoder import AutoEncoder
+    from fairflag.detectors.base import Detector, load
+    from fairflag.detectors.deviation import Deviation
+    from fairflag.detectors.dir import DIR
+    from fairflag.detectors.distance import DistanceOutliers
+    from fairflag.detectors.fairod import FairOD
+    from fairflag.detectors.isodepth import IsoDepth
+    from fairflag.detectors.lfr import LFR
+    from fairflag.detectors.oddball import OddBall
+    from fairflag.detectors.rescorer import FairRescorer
+    from fairflag.detectors.rw import RW
+
+__all__ = [
+    "ARL",
+    "DIR",
+    "LFR",
+    "RW",
+    "AutoEncoder",
+    "Detector",
+    "Deviation",
+    "DistanceOutliers",
+    "FairOD",
+    "FairRescorer",
+    "IsoDepth",
+    "OddBall",
+    "load",
+]
+
+# Loaded on first use, so that one detector does not pay for another's imports.
+_HOMES = {
+    "ARL": "arl",
+    "AutoEncoder": "autoencoder",
+    "DIR": "dir",
+    "Detector": "base",
+    "Deviation": "deviation",
+    "DistanceOutliers": "distance",
+    "FairOD": "fairod",
+    "FairRescorer": "rescorer",
+    "IsoDepth": "isodepth",
+    "LFR": "lfr",
+    "OddBall": "oddball",
+    "RW": "rw",
+    "load": "base",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

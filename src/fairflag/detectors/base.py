@@ -1,0 +1,178 @@
+"""What every detector shares: scikit-learn's contract, preprocessing, the threshold and files."""
+
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fairflag.detectors.columns import Floats, Matrix, as_table, column_names
+from fairflag.detectors.encoding import Scaling, fit_encoder
+from fairflag.detectors.groups import Groups, read_groups
+from fairflag.errors import InputError
+from fairflag.output import PathLike
+
+
+class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """The base class of fairflag's detectors.
+
+    A subclass stores its parameters, `contamination` among them, and writes `_fit` and `_score`.
+    Both get a float64 matrix with no gaps and no protected columns, which is a CSR array if the
+    user's was sparse. Fitted attributes end in an underscore, and are what `save` stores.
+
+    Attributes
+    ----------
+    threshold_ : float
+        Rows whose `outlier_score` is above it are flagged. `offset_` is its negative.
+    feature_names_in_ : ndarray of str
+        After fitting on a frame, the columns that scoring needs.
+    categorical_features_ : list of str
+        Those of them that are read as categories.
+    excluded_features_ : list of str
+        The protected columns that were found in X and left out.
+    """
+
+    contamination: float
+    scaling: Scaling = "standard"
+    needs_groups: ClassVar[bool] = False
+
+    @abstractmethod
+    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+        """Learn from the encoded rows."""
+
+    @abstractmethod
+    def _score(self, X: Matrix) -> Floats:
+        """Score each encoded row by itself. Higher is more outlying."""
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        """Train, and fix the threshold so that a share `contamination` of these rows is flagged.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+            Frames may hold categories, gaps and numbers on any scale.
+        y : ignored
+        sensitive_features : array, Series, frame, or names of columns of X
+            Each row's protected attributes. They are never features, and scoring does not need
+            them. A detector that is not a fair one uses them only to leave those columns out.
+        """
+        if not isinstance(self.contamination, Real) or not 0 < self.contamination <= 0.5:
+            raise InputError(
+                f"contamination must be above 0 and at most 0.5, not {self.contamination!r}."
+            )
+        table = as_table(X)
+        if table.shape[0] < 2:
+            raise InputError("X has 1 sample, and fitting needs at least 2.")
+        groups = self._read_groups(sensitive_features, table)
+        # A refit that fails must not leave the old threshold on new weights.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self.encoder_, features = fit_encoder(table, groups, self.scaling)
+        self._describe_features(column_names(table))
+        self._fit(features, groups)
+        self.threshold_ = threshold_for(self._score(features), self.contamination)
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None
+    ) -> NDArray[np.int_]:
+        """Fit, and return `predict` of the same rows."""
+        return self.fit(X, sensitive_features=sensitive_features).predict(X)
+
+    def outlier_score(self, X: Any) -> Floats:
+        """Each row's score. Higher is more outlying, and above `threshold_` is flagged.
+
+        A frame's columns are found by name, so their order and any others do not matter.
+        """
+        check_is_fitted(self)
+        return self._score(self.encoder_.encode(as_table(X), type(self).__name__))
+
+    def score_samples(self, X: Any) -> Floats:
+        """The negative of `outlier_score`: as in scikit-learn, lower is more outlying."""
+        return -self.outlier_score(X)
+
+    def decision_function(self, X: Any) -> Floats:
+        """`score_samples` less `offset_`, which is negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> NDArray[np.int_]:
+        """-1 for each outlier and 1 for each other row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted detector to a file that `load` reads without running any code."""
+        from fairflag.detectors.modelfile import write_model
+
+        check_is_fitted(self)
+        write_model(self, path)
+
+    @property
+    def offset_(self) -> float:
+        return -self.threshold_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "threshold_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read_groups(self, sensitive_features: Any, table: Any) -> Groups | None:
+        groups = None if sensitive_features is None else read_groups(sensitive_features, table)
+        if self.needs_groups and groups is None:
+            raise InputError(
+                f"{type(self).__name__} needs each row's group to train: call "
+                "fit(X, sensitive_features=...) with the groups or the names of their columns."
+            )
+        if self.needs_groups and groups and not groups.intersections.any():
+            raise InputError("Every row is in the same group, so there is nothing to even out.")
+        return groups
+
+    def _describe_features(self, names: list[str] | None) -> None:
+        encoder = self.encoder_
+        labels = names or [str(position) for position in range(encoder.width)]
+        self.excluded_features_ = np.delete(labels, encoder.positions).tolist()
+        self.categorical_features_ = [
+            labels[position]
+            for position, rarities in zip(encoder.positions, encoder.rarities, strict=True)
+            if rarities is not None
+        ]
+        self.n_features_in_ = len(encoder.positions) if names else encoder.width
+        if names:
+            self.feature_names_in_ = np.array(encoder.names, dtype=object)
+
+
+def threshold_for(scores: Floats, share: float) -> float:
+    """The cut that flags the count nearest to `share` of the rows, and at least one if it can.
+
+    It lies midway between two distinct scores, so ties stay together and rounding moves no flag.
+    """
+    ranked = np.sort(scores)[::-1]
+    margins = 1e-9 * np.abs(ranked)
+    counts = np.flatnonzero(ranked[:-1] - ranked[1:] > margins[1:]) + 1
+    counts = counts[counts <= max(len(scores) // 2 + 1, 1)]
+    if not counts.size:
+        return float(ranked[0] + margins[0])
+    count = counts[np.abs(counts - share * len(scores)).argmin()]
+    return float(ranked[count - 1] / 2 + ranked[count] / 2)
+
+
+def load(path: PathLike) -> Detector:
+    """Read a detector that `save` wrote. No code in the file is run, and JAX is not needed.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, not a model, or from a newer release.
+    """
+    from fairflag.detectors.modelfile import read_model
+
+    model = read_model(path)
+    if not isinstance(model, Detector):
+        raise InputError(f"{path} is damaged: it holds no detector.")
+    return model
