@@ -1,0 +1,112 @@
+"""Fairness: the lowest flag rate of any group over the highest."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fairflag.errors import InputError
+from fairflag.metrics.groups import Groups, as_groups
+from fairflag.metrics.vectors import Floats, Mask, as_flags
+
+DEALS = 2000
+
+
+@dataclass(frozen=True)
+class FairnessEstimate:
+    """Fairness on a sample, with what the sample's size allows one to say of it.
+
+    Attributes
+    ----------
+    value
+        The lowest flag rate over the highest. NaN where there is nothing to compare.
+    low, high
+        An interval for the Fairness that the detector has on the whole population.
+    ceiling
+        The mean Fairness of a perfectly even detector with as many flags on these rows. Chance
+        keeps it below 1, and a value near it is as good as these rows can show.
+    """
+
+    value: float
+    low: float
+    high: float
+    ceiling: float
+
+
+def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -> float:
+    """The lowest flag rate of any group over the highest: 1 is statistical parity.
+
+    Groups with fewer than `min_group` rows are left out. The result is NaN, never 1, when there
+    is only one group, or when nobody or everybody is flagged.
+
+    Examples
+    --------
+    >>> fairness([1, 0, 0, 0, 1, 0], ["a", "a", "a", "a", "b", "b"])
+    0.5
+    """
+    groups = as_groups(sensitive_features)
+    flagged, rows = _counts(as_flags(flags, len(groups.codes)), groups, min_group)
+    return float(_lowest_over_highest(flagged / rows)) if _comparable(flagged, rows) else math.nan
+
+
+def estimate_fairness(
+    flags: ArrayLike,
+    sensitive_features: Any,
+    *,
+    min_group: int = 1,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> FairnessEstimate:
+    """`fairness`, with its interval and its noise ceiling.
+
+    Examples
+    --------
+    >>> flags = [1] * 40 + [0] * 760 + [1] * 20 + [0] * 180
+    >>> found = estimate_fairness(flags, ["a"] * 800 + ["b"] * 200)
+    >>> print(f"{found.value:.2f} ({found.low:.2f} to {found.high:.2f}), {found.ceiling:.1f}")
+    0.50 (0.29 to 0.90), 0.8
+    """
+    groups = as_groups(sensitive_features)
+    flagged, rows = _counts(as_flags(flags, len(groups.codes)), groups, min_group)
+    if not _comparable(flagged, rows):
+        return FairnessEstimate(math.nan, math.nan, math.nan, math.nan)
+    deals = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), DEALS)
+    ceiling = float(_lowest_over_highest(deals / rows).mean())
+    return FairnessEstimate(*worst_ratio(flagged, rows, confidence), ceiling)
+
+
+def worst_ratio(
+    hits: NDArray[Any], exposure: NDArray[Any], confidence: float
+) -> tuple[float, float, float]:
+    """The lowest of the rates ``hits / exposure`` over the highest, and its interval.
+
+    Each ordered pair of rates gets an exact bound, given the pair's total. The least lower bound
+    is below that of the truly worst pair, so it needs no correction for having looked at them all.
+    The least upper bound does, and gets Bonferroni's.
+    """
+    from scipy.special import betaincinv
+
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence must lie between 0 and 1, but is {confidence}.")
+    first, second = np.nonzero(~np.eye(len(hits), dtype=np.bool_))
+    mine, theirs, scale = hits[first], hits[second], exposure[second] / exposure[first]
+    least = np.where(mine > 0, betaincinv(mine, theirs + 1, (1 - confidence) / 2), 0)
+    most = np.where(theirs > 0, betaincinv(mine + 1, theirs, 1 - (1 - confidence) / len(first)), 1)
+    with np.errstate(divide="ignore"):
+        low, high = (float((share / (1 - share) * scale).min()) for share in (least, most))
+    return float(_lowest_over_highest(hits / exposure)), low, min(high, 1.0)
+
+
+def _counts(flags: Mask, groups: Groups, min_group: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    large = groups.sizes >= min_group
+    return groups.count(flags)[large], groups.sizes[large]
+
+
+def _comparable(flagged: NDArray[Any], rows: NDArray[Any]) -> bool:
+    return len(rows) > 1 and bool(0 < flagged.sum() < rows.sum())
+
+
+def _lowest_over_highest(rates: Floats) -> Floats:
+    return np.asarray(rates.min(axis=-1) / rates.max(axis=-1))

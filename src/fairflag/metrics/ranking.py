@@ -1,0 +1,108 @@
+"""How well a detector keeps the order of a base detector. Ties never depend on row order."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairflag.errors import InputError
+from fairflag.metrics.groups import Groups, Label, as_groups
+from fairflag.metrics.vectors import Floats, Mask, as_scores
+
+
+def group_ndcg(
+    scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any
+) -> dict[Label, float]:
+    """Each group's NDCG when it is ranked by `scores` and the base detector sets the gains.
+
+    A row's gain is ``2**b - 1``, where b is its base score scaled to [0, 1] over all the rows.
+    Rows with equal scores share their gains.
+
+    Examples
+    --------
+    >>> found = group_ndcg([1, 2, 2, 1], [0, 1, 0, 1], ["a", "a", "b", "b"])
+    >>> {label: round(ndcg, 2) for label, ndcg in found.items()}
+    {('a',): 1.0, ('b',): 0.63}
+    """
+    new, base, groups = _checked(scores, base_scores, sensitive_features)
+    gains = np.exp2((base - base.min()) / (np.ptp(base) or 1.0)) - 1
+    discounts = 1 / np.log2(np.arange(groups.sizes.max()) + 2)
+    return {
+        label: _ndcg(new[rows], gains[rows], discounts[: len(rows)])
+        for label, rows in zip(groups.labels, groups.members, strict=True)
+    }
+
+
+def group_fidelity(scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any) -> float:
+    """GroupFidelity: the harmonic mean of `group_ndcg`. 1 keeps every group's order.
+
+    It is lenient, since random scores often reach 0.9. Read it beside `top_overlap`.
+
+    Examples
+    --------
+    >>> group_fidelity([5, 6, 1, 2], [1, 2, 3, 4], ["a", "a", "b", "b"])
+    1.0
+    """
+    ndcg = group_ndcg(scores, base_scores, sensitive_features).values()
+    return len(ndcg) / sum(1 / value for value in ndcg)
+
+
+def top_overlap(
+    scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any, *, share: float = 0.05
+) -> float:
+    """The Jaccard index of each group's own top `share` under the two detectors, averaged.
+
+    Examples
+    --------
+    >>> top_overlap([1, 2, 2, 1], [1, 2, 1, 2], ["a", "a", "b", "b"], share=0.5)
+    0.5
+    """
+    if not 0 < share <= 1:
+        raise InputError(f"share must be above 0 and at most 1, but is {share}.")
+    new, base, groups = _checked(scores, base_scores, sensitive_features)
+    overlaps = [
+        _jaccard(new[rows], base[rows], max(1, round(share * len(rows)))) for rows in groups.members
+    ]
+    return float(np.mean(overlaps))
+
+
+def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
+    """The Jaccard index of the two detectors' `k` highest rows. A tie at the cut counts whole.
+
+    Examples
+    --------
+    >>> round(top_k_agreement([4, 3, 2, 1], [4, 2, 3, 1], k=2), 2)
+    0.33
+    """
+    new = as_scores(scores)
+    if not 1 <= k <= len(new):
+        raise InputError(f"k must be from 1 to the number of rows, {len(new):,}, but is {k}.")
+    return _jaccard(new, as_scores(base_scores, len(new)), k)
+
+
+def _checked(
+    scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any
+) -> tuple[Floats, Floats, Groups]:
+    groups = as_groups(sensitive_features)
+    rows = len(groups.codes)
+    return as_scores(scores, rows), as_scores(base_scores, rows), groups
+
+
+def _ndcg(scores: Floats, gains: Floats, discounts: Floats) -> float:
+    ideal = (np.sort(gains)[::-1] * discounts).sum()
+    if ideal == 0:
+        return 1.0
+    order = np.argsort(-scores)
+    ranked = scores[order]
+    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+    shared = np.add.reduceat(gains[order], starts) / np.diff(starts, append=len(ranked))
+    return min(1.0, float((shared * np.add.reduceat(discounts, starts)).sum() / ideal))
+
+
+def _jaccard(scores: Floats, base_scores: Floats, k: int) -> float:
+    new, base = _top(scores, k), _top(base_scores, k)
+    return float(np.count_nonzero(new & base) / np.count_nonzero(new | base))
+
+
+def _top(scores: Floats, k: int) -> Mask:
+    return np.asarray(scores >= np.partition(scores, -k)[-k])
