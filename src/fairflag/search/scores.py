@@ -1,33 +1,38 @@
-"""How sharply a group's flag rate differs from everyone else's."""
+"""How sharply a group's flag rate differs from everyone else's.
+
+Kernels compile these functions in, and their caches miss edits made here: after changing this
+file, delete the folder's `__pycache__`.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numba.extending import register_jitable
+
+_TINY = 1e-100
 
 
-def log_likelihood(rows: ArrayLike, flagged: ArrayLike, rate: ArrayLike) -> NDArray[np.float64]:
-    """Binomial log-likelihood of `flagged` among `rows` at `rate`, without its constant."""
-    unflagged = np.subtract(rows, flagged)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        hits = np.where(np.greater(flagged, 0), np.multiply(flagged, np.log(rate)), 0.0)
-        misses = np.where(unflagged > 0, unflagged * np.log1p(np.negative(rate)), 0.0)
-    return np.asarray(hits + misses)
+@register_jitable  # type: ignore[untyped-decorator]
+def divergence(observed: Any, expected: Any) -> Any:
+    """One count's term of a log-likelihood ratio, which is 0 where nothing was observed."""
+    return observed * np.log(np.maximum(observed, _TINY) / np.maximum(expected, _TINY))
 
 
-def best_log_likelihood(rows: ArrayLike, flagged: ArrayLike) -> NDArray[np.float64]:
-    """The log-likelihood at the observed rate."""
-    return log_likelihood(rows, flagged, np.divide(flagged, np.maximum(rows, 1e-300)))
-
-
-def likelihood_ratio(
-    rows_in: ArrayLike, flagged_in: ArrayLike, rows_all: ArrayLike, flagged_all: ArrayLike
-) -> NDArray[np.float64]:
+@register_jitable  # type: ignore[untyped-decorator]
+def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: Any) -> Any:
     """Log-likelihood ratio of two rates, inside and outside a group, against one for all.
 
+    It takes numbers or arrays in Python, and numbers in a kernel.
+
     >>> round(float(likelihood_ratio(10, 5, 100, 10)), 3)
-    6.266
+    6.267
     """
-    inside = best_log_likelihood(rows_in, flagged_in)
-    outside = best_log_likelihood(
-        np.subtract(rows_all, rows_in), np.subtract(flagged_all, flagged_in)
+    rate = flagged_all / np.maximum(rows_all, _TINY)
+    rows_out, flagged_out = rows_all - rows_in, flagged_all - flagged_in
+    return np.maximum(
+        divergence(flagged_in, rows_in * rate)
+        + divergence(rows_in - flagged_in, rows_in * (1 - rate))
+        + divergence(flagged_out, rows_out * rate)
+        + divergence(rows_out - flagged_out, rows_out * (1 - rate)),
+        0.0,
     )
-    return np.maximum(inside + outside - best_log_likelihood(rows_all, flagged_all), 0.0)

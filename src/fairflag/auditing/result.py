@@ -1,0 +1,112 @@
+"""The result of an audit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from fairflag import __version__
+from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate, jsonable
+from fairflag.cells import Cells
+
+if TYPE_CHECKING:
+    from fairflag.descriptors import DescriptorTests
+
+Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class AuditResult:
+    """A verdict and its evidence. Print it for plain sentences.
+
+    Attributes
+    ----------
+    p_value
+        How often shuffled flags give some group as uneven as the data's most uneven one.
+    findings
+        Up to five distinct groups above the tolerance, most excess flags first.
+    minor_differences
+        Groups that differ significantly, at a ratio within the tolerance.
+    attributes
+        Every value of every attribute.
+    """
+
+    verdict: Verdict
+    p_value: float
+    findings: tuple[Finding, ...]
+    minor_differences: tuple[Finding, ...]
+    attributes: Mapping[str, tuple[ValueEstimate, ...]]
+    clearance: Clearance
+    search: Search
+    tolerance: float
+    confidence: float
+    min_group: int
+    seed: int
+    budget: int | None
+    cells: Cells = field(compare=False)
+
+    @property
+    def rows(self) -> int:
+        """People audited, or the denominator of a labelled rate."""
+        return int(self.cells.rows.sum())
+
+    @property
+    def flagged(self) -> int:
+        """People flagged, or the numerator of a labelled rate."""
+        return int(self.cells.flagged.sum())
+
+    @property
+    def complete(self) -> bool:
+        """No part of the search stopped at its work budget."""
+        box = self.search.best_box
+        return not self.search.cut_short and (box.proved or box.bound is None)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that reproduce this audit."""
+        names = ("tolerance", "confidence", "min_group", "seed", "budget")
+        own = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return {**self.cells.reading.settings, **own}
+
+    @cached_property
+    def descriptor_tests(self) -> "DescriptorTests":
+        """Davidson and Ravi's tests on the same cells, computed on first use."""
+        from fairflag.descriptors import descriptor_tests
+
+        return descriptor_tests(self.cells, seed=self.seed)
+
+    def to_dict(self, *, descriptors: bool = False) -> dict[str, Any]:
+        """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""
+        reading = self.cells.reading
+        document = {
+            "schema_version": SCHEMA_VERSION,
+            "version": __version__,
+            "verdict": self.verdict,
+            "p_value": self.p_value,
+            "complete": self.complete,
+            "metric": self.cells.metric,
+            "rows": self.rows,
+            "flagged": self.flagged,
+            "findings": self.findings,
+            "minor_differences": self.minor_differences,
+            "clearance": self.clearance,
+            "attributes": self.attributes,
+            "search": self.search,
+            "settings": self.settings,
+            "input": {
+                "source": reading.source,
+                "digest": reading.digest,
+                "reconciliation": dict(reading.reconciliation),
+                "notes": reading.notes,
+            },
+        }
+        if descriptors:
+            document["descriptor_tests"] = self.descriptor_tests.to_dict()
+        return dict(jsonable(document))
+
+    def __repr__(self) -> str:
+        return (
+            f"AuditResult(verdict={self.verdict!r}, p_value={self.p_value:.3g}, "
+            f"findings={len(self.findings)})"
+        )
