@@ -1,0 +1,115 @@
+"""Cells as a prefix tree over their terms, so that settling a term merges cells without a lookup.
+
+A *term* is a set of cells, such as those with one value of an attribute. A box allows some terms,
+and holds the cells all of whose terms it allows. The searches settle terms from the last to the
+first. Each cell is a path from the root through its terms in order, so the nodes of the term being
+settled are always leaves: allowing it adds them to their parents, and refusing it drops them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairflag.search.runtime import kernel
+
+Integers = NDArray[np.int64]
+Indices = NDArray[np.int32]
+
+
+class Terms(NamedTuple):
+    """Term `t` holds the cells ``members[starts[t]:starts[t + 1]]``, out of `cell_count`."""
+
+    starts: Integers
+    members: Indices
+    cell_count: int
+
+    @property
+    def total(self) -> int:
+        return len(self.starts) - 1
+
+    def cells_of(self, term: int) -> Indices:
+        return self.members[self.starts[term] : self.starts[term + 1]]
+
+    def sums(self, weights: Integers) -> Integers:
+        """Add up a count over the cells of each term."""
+        running = np.concatenate([[0], np.cumsum(weights[self.members])])
+        return np.diff(running[self.starts])
+
+    def take(self, terms: Integers) -> "Terms":
+        lengths = np.diff(self.starts)[terms]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        positions = np.arange(starts[-1]) + np.repeat(self.starts[terms] - starts[:-1], lengths)
+        return Terms(starts, self.members[positions], self.cell_count)
+
+    def union(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Mark the cells that are in any chosen term."""
+        covered = np.zeros(self.cell_count, dtype=np.bool_)
+        covered[self.members[np.repeat(chosen, np.diff(self.starts))]] = True
+        return covered
+
+
+class Trie(NamedTuple):
+    """Node 0 is the root, and term `t` has the nodes from ``first[t]`` up to ``first[t + 1]``."""
+
+    first: Integers
+    parent: NDArray[np.uint32]
+    node_of_cell: Indices
+
+    def gather(self, weights: Integers) -> Integers:
+        """Put each cell's count on the node where its path ends."""
+        totals = np.zeros(len(self.parent), dtype=np.int64)
+        np.add.at(totals, self.node_of_cell, weights)
+        return totals
+
+
+def value_terms(codes: Indices, sizes: Indices) -> Terms:
+    """One term for each value, attribute after attribute."""
+    members, counts = [], []
+    for column, size in zip(codes.T, sizes, strict=True):
+        # NumPy sorts 16-bit keys by radix.
+        members.append(np.argsort(column.astype(np.min_scalar_type(size)), kind="stable"))
+        counts.append(np.bincount(column, minlength=size))
+    starts = np.cumsum(np.concatenate([[0], *counts]))
+    return Terms(starts, np.concatenate(members, dtype=np.int32), len(codes))
+
+
+def settling_order(rows: Integers, siblings: Indices) -> Integers:
+    """Order terms so that the heavy values of attributes with few values are settled first.
+
+    Those merge the most cells for the fewest branches. `siblings` is, for each term, the number of
+    values that its attribute has.
+    """
+    return np.argsort(rows / siblings, kind="stable")
+
+
+def build_trie(terms: Terms) -> Trie:
+    """Grow the tree, one term at a time."""
+    room = len(terms.members) + 1
+    first = np.ones(terms.total + 1, dtype=np.int64)
+    parent, newest_child = np.zeros(room, dtype=np.uint32), np.zeros(room, dtype=np.int32)
+    node_of_cell = np.zeros(terms.cell_count, dtype=np.int32)
+    _grow(terms.starts, terms.members, first, parent, newest_child, node_of_cell)
+    return Trie(first, parent[: first[-1]], node_of_cell)
+
+
+@kernel
+def _grow(
+    starts: Integers,
+    members: Indices,
+    first: Integers,
+    parent: NDArray[np.uint32],
+    newest_child: Indices,
+    node_of_cell: Indices,
+) -> None:
+    count = 1
+    for term in range(len(starts) - 1):
+        for position in range(starts[term], starts[term + 1]):
+            cell = members[position]
+            node = node_of_cell[cell]
+            if newest_child[node] < first[term]:
+                newest_child[node] = count
+                parent[count] = node
+                count += 1
+            node_of_cell[cell] = newest_child[node]
+        first[term + 1] = count
