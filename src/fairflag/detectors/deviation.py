@@ -1,0 +1,118 @@
+"""Arning, Agrawal and Raghavan's sequential exception method, with variance as dissimilarity."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.columns import Floats, Indices, Matrix
+from fairflag.detectors.encoding import Scaling
+from fairflag.detectors.geometry import squared_distances
+from fairflag.detectors.groups import Groups
+from fairflag.detectors.parameters import check_count
+from fairflag.search.runtime import kernel
+
+
+class Deviation(Detector):
+    """Flag the rows whose removal most smooths the table.
+
+    A set's smoothing factor is the fall in total variance when it is removed, times the number of
+    rows left. One pass takes the rows in a random order, and notes each one's factor among the
+    rows so far. The largest positive ones, up to the share `contamination`, are its exception set.
+    The pass whose set has the largest factor is kept. A row's score is its own factor if it were
+    added to the rest of the table, so it grows with the distance from their mean.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the training rows to flag.
+    n_iter : int
+        How many orders to try. Each takes time linear in the size of the table.
+    scaling : {"standard", "minmax", None}
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    exceptions_ : ndarray of int
+        The training rows in the best exception set.
+    smoothing_factor_ : float
+        That set's smoothing factor.
+
+    Examples
+    --------
+    >>> model = Deviation(contamination=0.25, scaling=None).fit([[1], [4], [4], [4]])
+    >>> model.exceptions_.tolist(), model.smoothing_factor_
+    ([0], 5.0625)
+    """
+
+    def __init__(
+        self,
+        contamination: float = 0.05,
+        *,
+        n_iter: int = 10,
+        scaling: Scaling = "standard",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.contamination = contamination
+        self.n_iter = n_iter
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+        check_count("n_iter", self.n_iter)
+        random = check_random_state(self.random_state)
+        size = X.shape[0]
+        most = max(1, round(self.contamination * size))
+        # Centring keeps the running sums small, and does not change any variance.
+        rows = X if sparse.issparse(X) else sparse.csr_array(X - X.mean(axis=0))
+        variance = _spread_without(X, np.empty(0, np.intp))[1]
+        self.smoothing_factor_ = -np.inf
+        for _ in range(self.n_iter):
+            exceptions = _exception_set(rows, random.permutation(size), most)
+            mean, variance_left = _spread_without(X, exceptions)
+            factor = (size - len(exceptions)) * (variance - variance_left)
+            if factor > self.smoothing_factor_:
+                self.exceptions_, self.smoothing_factor_ = exceptions, factor
+                self.mean_, self.variance_ = mean, variance_left
+        self.n_rest_ = size - len(self.exceptions_)
+
+    def _score(self, X: Matrix) -> Floats:
+        share = self.n_rest_ / (self.n_rest_ + 1)
+        return np.asarray(share * (share * squared_distances(X, self.mean_) - self.variance_))
+
+
+def _exception_set(rows: Matrix, order: Indices, most: int) -> Indices:
+    factors = _sequential_factors(rows.indptr, rows.indices, rows.data, rows.shape[1], order)
+    largest = np.argpartition(factors, -most)[-most:]
+    return np.sort(largest[factors[largest] > 0])
+
+
+def _spread_without(X: Matrix, removed: Indices) -> tuple[Floats, float]:
+    """The mean and total variance of the other rows."""
+    kept = np.ones(X.shape[0])
+    kept[removed] = 0
+    mean = kept @ X / kept.sum()
+    return mean, float(kept @ squared_distances(X, mean) / kept.sum())
+
+
+@kernel
+def _sequential_factors(
+    starts: Indices, columns: Indices, values: Floats, width: int, order: Indices
+) -> Floats:
+    """Each row's smoothing factor among the rows up to it in `order`.
+
+    The variance of k rows is (Σ‖x‖²)/k − ‖Σx‖²/k², and a row changes ‖Σx‖² only through its own
+    nonzero columns.
+    """
+    factors = np.empty(len(order))
+    total = np.zeros(width)
+    squares = total_squared = variance = 0.0
+    for before, row in enumerate(order):
+        for entry in range(starts[row], starts[row + 1]):
+            value, column = values[entry], columns[entry]
+            squares += value * value
+            total_squared += value * (2 * total[column] + value)
+            total[column] += value
+        previous, variance = variance, (squares - total_squared / (before + 1)) / (before + 1)
+        factors[row] = before * (variance - previous)
+    return factors

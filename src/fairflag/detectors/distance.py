@@ -1,0 +1,93 @@
+"""Knorr and Ng's distance-based outliers."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.columns import Floats, Matrix
+from fairflag.detectors.encoding import Scaling
+from fairflag.detectors.geometry import distinct_rows, nearest
+from fairflag.detectors.groups import Groups
+from fairflag.detectors.parameters import check_number
+
+_USUAL_NEIGHBOURS = 20
+
+
+class DistanceOutliers(Detector):
+    """DB(ε, π): flag a row if at most a share π of the other rows lie within ε of it.
+
+    A row's score is the least radius that holds more than that share, so it is an outlier exactly
+    when its score is above ε. A row equal to a training row is taken to be that row, which is not
+    its own neighbour. The fitted detector holds the training rows.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the training rows to flag. It sets ε, unless `epsilon` is given.
+    epsilon : float, optional
+        The radius, as a Euclidean distance after scaling.
+    pi : float, optional
+        The share, from 0 to below 1. By default an outlier has fewer than 20 rows within ε, or
+        fewer than a tenth of the rows in a table of under 200.
+    scaling : {"standard", "minmax", None}
+
+    Attributes
+    ----------
+    epsilon_ : float
+        The radius in use, which is `threshold_`.
+    n_neighbors_ : int
+        The fewest rows that must lie within ε of a row that is not an outlier.
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [10.0]]
+    >>> DistanceOutliers(epsilon=2, pi=0.25, scaling=None).fit_predict(X).tolist()
+    [1, 1, 1, 1, -1]
+    """
+
+    def __init__(
+        self,
+        contamination: float = 0.05,
+        *,
+        epsilon: float | None = None,
+        pi: float | None = None,
+        scaling: Scaling = "standard",
+    ) -> None:
+        self.contamination = contamination
+        self.epsilon = epsilon
+        self.pi = pi
+        self.scaling = scaling
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        super().fit(X, sensitive_features=sensitive_features)
+        if self.epsilon is not None:
+            self.threshold_ = float(self.epsilon)
+        return self
+
+    @property
+    def epsilon_(self) -> float:
+        return self.threshold_
+
+    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+        if self.epsilon is not None:
+            check_number("epsilon", self.epsilon, 0, math.inf)
+        others = X.shape[0] - 1
+        if self.pi is None:
+            self.n_neighbors_ = min(_USUAL_NEIGHBOURS, math.ceil(others / 10))
+        else:
+            check_number("pi", self.pi, 0, 1)
+            # The margin keeps 0.29 of 100 from rounding down to 28.
+            self.n_neighbors_ = min(int(self.pi * others + 1e-9) + 1, others)
+        # A tree cannot split equal points, so each is kept once, with its count.
+        self.points_, _, self.counts_ = distinct_rows(X)
+
+    def _score(self, X: Matrix) -> Floats:
+        queries, places, _ = distinct_rows(X)
+        radii = np.empty(queries.shape[0])
+        for rows, distances, positions in nearest(self.points_, queries, self.n_neighbors_ + 1):
+            is_known = distances[:, :1] == 0
+            enough = self.counts_[positions].cumsum(axis=1) - is_known >= self.n_neighbors_
+            radii[rows] = distances[np.arange(len(rows)), enough.argmax(axis=1)]
+        return radii[places]

@@ -1,0 +1,101 @@
+"""Depth-based outliers, after Ruts and Rousseeuw's ISODEPTH."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.columns import Floats, Indices, Matrix, as_table
+from fairflag.detectors.encoding import Encoder
+from fairflag.detectors.geometry import distinct_rows, rows_among, squared_distances
+from fairflag.detectors.groups import Groups
+from fairflag.detectors.halfspace import directional_depth, planar_depth
+from fairflag.detectors.parameters import check_count
+
+_USUAL_DIRECTIONS = 1000
+_MOST_EXACT_POINTS = 50_000  # Exact depth takes time in the square of this.
+
+
+class IsoDepth(Detector):
+    """Flag the rows on the outside of the cloud: those of least half-space depth.
+
+    A row's depth is the fewest training rows in any closed half-space that holds it. Its score is
+    minus that depth, not counting the row itself, plus a fraction that puts the farther of two
+    equally deep rows first. The fitted detector holds the training rows.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the training rows to flag.
+    n_directions : int, optional
+        Try only this many random directions, which can overstate a depth. By default depth is
+        exact for one column, and for two with up to 50,000 distinct rows. Otherwise it uses 1,000.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    exact_ : bool
+        Whether the depths are exact.
+    directions_ : ndarray or None
+        The directions tried, one to a row.
+
+    Examples
+    --------
+    >>> square = [[0, 0], [0, 2], [2, 0], [2, 2], [1, 1]]
+    >>> IsoDepth().fit(square).depth([[0, 0], [1, 1], [5, 5]]).tolist()
+    [1, 3, 0]
+    """
+
+    encoder_: Encoder
+    scaling = None  # Depth does not depend on units, and rounding would bend straight lines.
+
+    def __init__(
+        self,
+        contamination: float = 0.05,
+        *,
+        n_directions: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.contamination = contamination
+        self.n_directions = n_directions
+        self.random_state = random_state
+
+    def depth(self, X: Any) -> Indices:
+        """Each row's half-space depth among the training rows, as a count of them."""
+        check_is_fitted(self)
+        return self._depth(self.encoder_.encode(as_table(X), type(self).__name__))
+
+    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+        if self.n_directions is not None:
+            check_count("n_directions", self.n_directions)
+        width = X.shape[1]
+        X = X.toarray() if sparse.issparse(X) and width <= 2 else X
+        spread = StandardScaler(with_mean=False).fit(X)
+        self.mean_, self.scale_ = spread.mean_, spread.scale_
+        self.points_, _, self.counts_ = distinct_rows(X)
+        planar = width == 2 and not self.n_directions and len(self.counts_) <= _MOST_EXACT_POINTS
+        self.exact_ = planar or width == 1
+        self.directions_ = None if planar else self._draw_directions(width)
+
+    def _draw_directions(self, width: int) -> Floats:
+        count = 1 if width == 1 else self.n_directions or _USUAL_DIRECTIONS
+        draws = check_random_state(self.random_state).standard_normal((count, width))
+        return np.asarray(draws / self.scale_)
+
+    def _depth(self, X: Matrix) -> Indices:
+        queries, places, _ = distinct_rows(X)
+        if self.directions_ is not None:
+            return directional_depth(queries, self.points_, self.counts_, self.directions_)[places]
+        queries = queries.toarray() if sparse.issparse(queries) else queries
+        return planar_depth(queries, self.points_, self.counts_)[places]
+
+    def _score(self, X: Matrix) -> Floats:
+        # Without this, new rows would be one shallower than training rows, and flagged more often.
+        depth = self._depth(X) - rows_among(X, self.points_)
+        scaled = X @ sparse.diags_array(1 / self.scale_)
+        distance = np.sqrt(squared_distances(scaled, self.mean_ / self.scale_) / len(self.mean_))
+        return np.asarray(1 - 1 / (1 + distance) - depth)

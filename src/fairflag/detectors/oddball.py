@@ -1,0 +1,158 @@
+"""Akoglu, McGlohon and Faloutsos's OddBall: nodes whose egonets break the graph's power laws."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, OutlierMixin
+
+from fairflag.detectors.base import threshold_for
+from fairflag.detectors.columns import Floats, Indices, Matrix, as_table, column_names
+from fairflag.detectors.egonets import Egonets, measure_egonets
+from fairflag.detectors.encoding import fit_encoder
+from fairflag.detectors.geometry import distinct_rows, nearest
+from fairflag.detectors.groups import read_groups
+from fairflag.detectors.parameters import check_choice, check_contamination, check_count
+from fairflag.errors import InputError
+
+# Each law predicts the measure that it is named for from another.
+_PREDICTORS = {"edges": "neighbors", "weight": "edges", "eigenvalue": "weight"}
+
+
+class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
+    """Flag the nodes of a graph, or the rows of a table, whose neighbourhoods look unusual.
+
+    Three power laws are fitted over all egonets: edges against neighbours (broken by stars and
+    cliques), weight against edges (by heavy neighbourhoods), and leading eigenvalue against weight
+    (by one dominant edge). Under a law, a node with value y where ŷ is expected scores
+    max(y, ŷ) / min(y, ŷ) · log(|y − ŷ| + 1). A node with no edges scores 0.
+
+    A new row would change the graph, so there is no `predict`, `outlier_score` or `save`. Use
+    `fit_predict` and `outlier_scores_`.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the rows to flag.
+    law : {"all", "edges", "weight", "eigenvalue"}
+        Score by one law, or by the sum of the three.
+    graph : {"auto", "adjacency", "neighbors"}
+        "adjacency" reads X as edge weights, without loops, and with the larger weight where the two
+        directions differ. "neighbors" joins each distinct row of a standardised table to its
+        nearest, with weight 1 + distance / mean distance. "auto" takes a square sparse matrix as
+        the first, and anything else as the second.
+    n_neighbors : int
+        How many rows each is joined to.
+
+    Attributes
+    ----------
+    outlier_scores_ : ndarray
+        Each fitted row's score. Those above `threshold_` are flagged.
+    egonets_ : Egonets
+        Each row's `neighbors`, `edges`, `weight` and `eigenvalue`.
+    power_laws_ : dict
+        Each law's coefficient and exponent, by least squares on logarithms.
+
+    Examples
+    --------
+    >>> from scipy import sparse
+    >>> cliques = [np.ones((size, size)) for size in range(3, 9)]
+    >>> star = np.zeros((8, 8))
+    >>> star[0] = 1
+    >>> labels = OddBall(contamination=0.025).fit_predict(sparse.block_diag([star, *cliques]))
+    >>> np.flatnonzero(labels == -1).tolist()
+    [0]
+    """
+
+    def __init__(
+        self,
+        contamination: float = 0.05,
+        *,
+        law: Literal["all", "edges", "weight", "eigenvalue"] = "all",
+        graph: Literal["auto", "adjacency", "neighbors"] = "auto",
+        n_neighbors: int = 10,
+    ) -> None:
+        self.contamination = contamination
+        self.law = law
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+        """Score every node or row. Columns that are `sensitive_features` are left out."""
+        check_contamination(self.contamination)
+        check_choice("law", self.law, ["all", *_PREDICTORS])
+        check_choice("graph", self.graph, ["auto", "adjacency", "neighbors"])
+        check_count("n_neighbors", self.n_neighbors)
+        table = as_table(X)
+        graph, nodes = self._graph_of(table, sensitive_features)
+        measures = measure_egonets(graph)._asdict()
+        laws = {y: _fit_law(measures[x], measures[y]) for y, x in _PREDICTORS.items()}
+        chosen = [scores for law, (_, scores) in laws.items() if self.law in (law, "all")]
+        self.power_laws_ = {law: line for law, (line, _) in laws.items()}
+        self.egonets_ = Egonets(*(measure[nodes] for measure in measures.values()))
+        self.outlier_scores_ = np.sum(chosen, axis=0)[nodes]
+        self.threshold_ = threshold_for(self.outlier_scores_, self.contamination)
+        self.n_features_in_ = table.shape[1]
+        if names := column_names(table):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None
+    ) -> NDArray[np.int_]:
+        """Fit, and return -1 for each outlier and 1 for each other row."""
+        self.fit(X, sensitive_features=sensitive_features)
+        return np.where(self.outlier_scores_ > self.threshold_, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.graph != "adjacency"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.graph == "adjacency"
+        return tags
+
+    def _graph_of(self, table: Any, sensitive_features: Any) -> tuple[Matrix, Indices]:
+        """The graph, and each row's node."""
+        looks_like_graph = sparse.issparse(table) and table.shape[0] == table.shape[1]
+        if self.graph == "adjacency" or (self.graph == "auto" and looks_like_graph):
+            weights = table if sparse.issparse(table) else as_table(np.asarray(table))
+            return _undirected(weights), np.arange(table.shape[0])
+        groups = None if sensitive_features is None else read_groups(sensitive_features, table)
+        return _neighbor_graph(fit_encoder(table, groups, "standard")[1], self.n_neighbors)
+
+
+def _undirected(matrix: Matrix) -> Matrix:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"An adjacency matrix must be square, and X has shape {matrix.shape}.")
+    graph = sparse.csr_array(matrix)
+    if not (graph.data >= 0).all():
+        raise InputError("An adjacency matrix cannot hold gaps or negative weights.")
+    upper = sparse.triu(graph.maximum(graph.T), k=1, format="csr")
+    return (upper + upper.T).sorted_indices()
+
+
+def _neighbor_graph(X: Matrix, n_neighbors: int) -> tuple[Matrix, Indices]:
+    """Equal rows share a node, so they get equal scores."""
+    points, nodes, _ = distinct_rows(X)
+    size = points.shape[0]
+    rows, distances, positions = map(
+        np.concatenate, zip(*nearest(points, points, n_neighbors + 1), strict=True)
+    )
+    lengths, ends = distances[:, 1:], positions[:, 1:]  # The nearest is the point itself.
+    weights = 1 + lengths / lengths.mean() if lengths.any() else np.ones_like(lengths)
+    edges = (weights.ravel(), (rows.repeat(ends.shape[1]), ends.ravel()))
+    return _undirected(sparse.csr_array(edges, shape=(size, size))), nodes
+
+
+def _fit_law(x: Floats, y: Floats) -> tuple[tuple[float, float], Floats]:
+    """Fit y = C·x^θ to the nodes that have edges. Return (C, θ) and each node's score."""
+    linked = x > 0
+    design = np.column_stack([np.ones(linked.sum()), np.log(x[linked])])
+    line = np.linalg.lstsq(design, np.log(y[linked]))[0]
+    found, expected = y[linked], np.exp(design @ line)
+    ratio = np.maximum(found, expected) / np.minimum(found, expected)
+    scores = np.zeros(len(x))
+    # A law that holds exactly must not flag its rounding errors.
+    scores[linked] = np.where(ratio > 1 + 1e-9, ratio * np.log1p(np.abs(found - expected)), 0)
+    return (float(np.exp(line[0])), float(line[1])), scores
