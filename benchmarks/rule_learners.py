@@ -56,11 +56,11 @@ def cn2(codes, flags):
     cells, places = np.unique(codes, axis=0, return_inverse=True)
     counts = np.column_stack([np.bincount(places, side) for side in (~flags, flags)])
     equal = [column == value for column in cells.T for value in np.unique(column)]
-    tests = np.vstack([equal, np.logical_not(equal)])
+    tests = np.column_stack([*equal, *np.logical_not(equal)])
     predictions = np.empty(len(cells), dtype=bool)
     left = np.arange(len(cells))
     while left.size:
-        covered = left[_best_rule(tests[:, left], counts[left])]
+        covered = left[_best_rule(tests[left], counts[left])]
         predictions[covered] = counts[covered].sum(axis=0).argmax()
         left = np.setdiff1d(left, covered)
     return predictions[places]
@@ -69,26 +69,28 @@ def cn2(codes, flags):
 def _best_rule(tests, counts):
     """The cells that the best significant conjunction of tests covers, or else all of them."""
     shares = counts.sum(axis=0) / counts.sum()
-    best, best_quality = np.ones(len(counts), dtype=bool), (np.inf, 0)
+    best, best_quality = np.arange(len(counts)), (np.inf, 0)
     beam = [best]
     while beam:
-        narrower = {
-            rule.tobytes(): rule
-            for parent in beam
-            for rule in tests & parent
-            if 0 < rule.sum() < parent.sum()
-        }
-        rules = np.reshape(list(narrower.values()), (-1, len(counts))).astype(bool)
-        found = rules @ counts
-        sizes = found.sum(axis=1, keepdims=True)
-        entropy = entr(found / sizes).sum(axis=1)
-        significant = 2 * rel_entr(found, sizes * shares).sum(axis=1) >= SIGNIFICANCE
-        ranking = np.lexsort((-sizes[:, 0], entropy))
-        for rule in ranking[significant[ranking]][:1]:
-            if (quality := (entropy[rule], -sizes[rule, 0])) < best_quality:
-                best, best_quality = rules[rule], quality
-        # Narrowing a pure rule cannot improve it.
-        beam = list(rules[ranking[entropy[ranking] > 0][:BEAM_WIDTH]])
+        found = np.array([counts[cells].T @ tests[cells] for cells in beam]).transpose(0, 2, 1)
+        sizes = found.sum(axis=2)
+        parents, added = np.nonzero((sizes > 0) & (sizes < [[counts[c].sum()] for c in beam]))
+        found, sizes = found[parents, added], sizes[parents, added]
+        entropy = entr(found / sizes[:, None]).sum(axis=1)
+        significant = 2 * rel_entr(found, sizes[:, None] * shares).sum(axis=1) >= SIGNIFICANCE
+        next_beam = {}
+        for rule in np.lexsort((-sizes, entropy)):
+            is_better = significant[rule] and (entropy[rule], -sizes[rule]) < best_quality
+            # Narrowing a pure rule cannot improve it.
+            has_room = entropy[rule] > 0 and len(next_beam) < BEAM_WIDTH
+            if is_better or has_room:
+                cells = beam[parents[rule]]
+                cells = cells[tests[cells, added[rule]]]
+            if is_better:
+                best, best_quality = cells, (entropy[rule], -sizes[rule])
+            if has_room:
+                next_beam[cells.tobytes()] = cells
+        beam = list(next_beam.values())
     return best
 
 
