@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.search.heaviest import HeaviestBox, Ranges
+from fairflag.search.heaviest import HeaviestBox, ranges_of
 from fairflag.search.rounds import Rounds
 from fairflag.search.scores import likelihood_ratio
 from fairflag.search.trie import Indices, Integers, build_trie, settling_order, value_terms
@@ -88,16 +88,6 @@ def _best_set_of_cells(rows: Integers, flagged: Integers) -> float:
     return float(likelihood_ratio(below[0], below[1], rows.sum(), flagged.sum()).max())
 
 
-def _ranges(sizes: Indices, ordered: Indices, order: Integers) -> Ranges:
-    level = np.argsort(order)
-    below, above = np.full((2, len(order)), -1)
-    for offset, count in zip(np.cumsum(sizes) - sizes, ordered, strict=True):
-        if count > 2:  # Every subset of two values is a range.
-            run = level[offset : offset + count]
-            below[run[1:]], above[run[:-1]] = run[:-1], run[1:]
-    return Ranges(below, above)
-
-
 @dataclass
 class _Chord:
     """Stands for the boxes of `left` to `right` rows that are flagged more (or less) often."""
@@ -124,7 +114,7 @@ class _Prover:
         terms = value_terms(codes, sizes)
         self.order = settling_order(terms.sums(rows), np.repeat(sizes, sizes))
         self.trie = build_trie(terms.take(self.order))
-        self.ranges = _ranges(sizes, ordered, self.order)
+        self.ranges = ranges_of(sizes, ordered, self.order)
         self.node_rows, self.node_flagged = self.trie.gather(rows), self.trie.gather(flagged)
         # Scores closer than rounding can tell apart are ties.
         self.tolerance = 1e-10 + 1e-14 * self.everyone

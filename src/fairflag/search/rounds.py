@@ -15,6 +15,10 @@ _WORTH_THREADS = 400_000
 
 
 class Resumable(Protocol):
+    @property
+    def finished(self) -> bool:
+        """Whether nothing is left to search."""
+
     def run(self, work: int) -> int:
         """Search on for about this much work, and return how much was done."""
 
@@ -33,10 +37,16 @@ class Rounds:
         """Give each search one slice."""
         count = len(searches)
         work = min(max(self.spent // (3 * count), _FIRST_SLICE), _LONGEST_SLICE)
-        work = max(1, min(work, (self.budget - self.spent) // count + 1))
+        work = max(1, min(work, int(self.budget - self.spent) // count + 1))
         if count > 1 and work * count >= _WORTH_THREADS:
             with listening(lambda *_: None):  # Progress is the budget's, not the round's.
                 self.spent += sum(on_all_cores(lambda search: search.run(work), searches))
         else:
             self.spent += sum(search.run(work) for search in searches)
         advance(self._task, min(self.spent, self.budget), max(self.budget, 1))
+
+    def finish(self, search: Resumable, share: float = 1.0) -> None:
+        """Run one search to its end, or until it has used a share of the budget that is left."""
+        stop = self.spent + share * (self.budget - self.spent)
+        while not search.finished and self.spent < stop:
+            self.run([search])

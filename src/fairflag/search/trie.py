@@ -15,6 +15,7 @@ from fairflag.search.runtime import kernel
 
 Integers = NDArray[np.int64]
 Indices = NDArray[np.int32]
+Parents = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
 
 
 class Terms(NamedTuple):
@@ -42,6 +43,13 @@ class Terms(NamedTuple):
         positions = np.arange(starts[-1]) + np.repeat(self.starts[terms] - starts[:-1], lengths)
         return Terms(starts, self.members[positions], self.cell_count)
 
+    def transposed(self) -> "Terms":
+        """The same table the other way round: for each cell, its terms."""
+        owners = np.repeat(np.arange(self.total, dtype=np.int32), np.diff(self.starts))
+        counts = np.bincount(self.members, minlength=self.cell_count)
+        by_cell = owners[np.argsort(self.members, kind="stable")]
+        return Terms(np.concatenate([[0], np.cumsum(counts)]), by_cell, self.total)
+
     def union(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Mark the cells that are in any chosen term."""
         covered = np.zeros(self.cell_count, dtype=np.bool_)
@@ -53,7 +61,7 @@ class Trie(NamedTuple):
     """Node 0 is the root, and term `t` has the nodes from ``first[t]`` up to ``first[t + 1]``."""
 
     first: Integers
-    parent: NDArray[np.uint32]
+    parent: Parents
     node_of_cell: Indices
 
     def gather(self, weights: Integers) -> Integers:
@@ -98,7 +106,7 @@ def _grow(
     starts: Integers,
     members: Indices,
     first: Integers,
-    parent: NDArray[np.uint32],
+    parent: Parents,
     newest_child: Indices,
     node_of_cell: Indices,
 ) -> None:
