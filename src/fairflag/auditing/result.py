@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from fairflag import __version__
 from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate, jsonable
 from fairflag.cells import Cells
+from fairflag.output import PathLike
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from fairflag.descriptors import DescriptorTests
 
 Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
+TableName = Literal["findings", "minor_differences", "not_cleared", "values"]
 SCHEMA_VERSION = 1
 
 
@@ -104,6 +108,29 @@ class AuditResult:
         if descriptors:
             document["descriptor_tests"] = self.descriptor_tests.to_dict()
         return dict(jsonable(document))
+
+    def to_frame(self, table: TableName = "findings") -> "pl.DataFrame":
+        """One of the result's tables as a Polars frame, with nothing rounded or hidden."""
+        import polars as pl
+
+        from fairflag.report.audit.records import records
+
+        schema, rows = records(self, table)
+        return pl.DataFrame(rows, schema=schema)
+
+    def save_csv(self, path: PathLike) -> None:
+        """Write the findings as a file that is safe to open in a spreadsheet."""
+        from fairflag.report.audit.records import records
+        from fairflag.report.spreadsheet import save_csv
+
+        schema, rows = records(self, "findings")
+        save_csv(path, list(schema), rows, inputs=[self.cells.reading.source])
+
+    def __str__(self) -> str:
+        from fairflag.report.console import render
+        from fairflag.report.terminal import audit_blocks
+
+        return render(audit_blocks(self))
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,114 @@
+"""Decide which flag counts may be shown, so that a small group's cannot be read or worked out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairflag.auditing.estimates import Estimate, ValueEstimate
+from fairflag.auditing.result import AuditResult
+from fairflag.cells import Counts
+from fairflag.report.wording import Conditions
+
+Mask = NDArray[np.bool_]
+Block = Sequence[ValueEstimate]
+
+
+class Disclosure:
+    """The groups whose counts a summary shows, and the values that it hides.
+
+    Each group shown that names one attribute cuts that attribute's values into blocks, and a
+    reader can work out every block's total. So a small value is hidden together with others of
+    its own block, and a group is not shown if it would leave a small value with no such cover.
+    Findings are considered first, so it is lesser figures that give way.
+    """
+
+    def __init__(self, result: AuditResult) -> None:
+        self.total, self.min_group = result.rows, result.min_group
+        self.shown: list[Conditions] = []
+        self._blocks: dict[str, list[Block]] = {
+            name: [values] for name, values in result.attributes.items()
+        }
+        self.hidden: dict[str, set[str | None]] = defaultdict(set)
+        findings = result.findings or result.minor_differences
+        lesser = () if result.findings else result.clearance.not_cleared
+        for estimate in (*findings, *lesser, *(part for f in findings for part in f.parts)):
+            self.release(estimate.group, estimate.rows)
+        for name, blocks in self._blocks.items():
+            self.hidden[name] = {value.value for block in blocks for value in self._cover(block)}
+
+    def shows(self, estimate: Estimate) -> bool:
+        """Whether any figure made from the flag count of this group may be shown."""
+        if isinstance(estimate, ValueEstimate):
+            (name,) = estimate.group
+            return estimate.value not in self.hidden[name]
+        return estimate.group in self.shown
+
+    def release(self, group: Conditions, rows: int) -> bool:
+        """Agree to show the flag count of `group`, or of everyone else, if that is safe."""
+        if 0 < min(rows, self.total - rows) < self.min_group:
+            return False
+        if len(group) == 1:
+            ((name, values),) = group.items()
+            named = set(values)
+            blocks = [
+                [value for value in block if (value.value in named) == inside]
+                for block, inside in product(self._blocks[name], (True, False))
+            ]
+            splits_hidden = self.hidden[name] & named and self.hidden[name] - named
+            if splits_hidden or any(0 < _people(block) < self.min_group for block in blocks):
+                return False
+            self._blocks[name] = [block for block in blocks if block]
+        self.shown.append(group)
+        return True
+
+    def _cover(self, block: Block) -> Block:
+        """The small values of `block`, with the smallest other one if their total would tell."""
+        small = [value for value in block if value.rows < self.min_group]
+        others = [value for value in block if value.rows >= self.min_group]
+        if not small or not others or (_people(small) >= self.min_group and _mixed(small)):
+            return small
+        return [*small, min(others, key=lambda value: (not _mixed([*small, value]), value.rows))]
+
+
+def hidden_cells(rows: Counts, flagged: Counts, min_group: int, known: Sequence[Mask]) -> Mask:
+    """The cells to hide in a two-way table whose margins, and sums over `known`, are public.
+
+    A small cell is hidden with the other corners of a rectangle around which one flag can move
+    without changing any of those sums. A reader then cannot tell the two tables apart.
+    """
+    small = (rows > 0) & (rows < min_group)
+    hidden = small.copy()
+    for row, column in np.argwhere(small):
+        moves = _moves(rows, flagged, row, column, known)
+        if moves:
+            hidden |= min(moves, key=lambda move: rows[(move != 0) & ~hidden].sum()) != 0
+        else:
+            hidden[row, :] = hidden[:, column] = True
+    return hidden & (rows > 0)
+
+
+def _moves(
+    rows: Counts, flagged: Counts, row: int, column: int, known: Sequence[Mask]
+) -> list[Counts]:
+    moves = []
+    for other_row, other_column, step in product(*map(range, rows.shape), (1, -1)):
+        if other_row != row and other_column != column:
+            move = np.zeros_like(rows)
+            move[row, column] = move[other_row, other_column] = step
+            move[row, other_column] = move[other_row, column] = -step
+            moved = flagged + move
+            if ((moved >= 0) & (moved <= rows)).all() and not any(move[k].sum() for k in known):
+                moves.append(move)
+    return moves
+
+
+def _people(values: Block) -> int:
+    return sum(value.rows for value in values)
+
+
+def _mixed(values: Block) -> bool:
+    """Some are flagged and some are not, so the total does not give each value's count."""
+    return 0 < sum(value.flagged for value in values) < _people(values)
