@@ -18,8 +18,9 @@ def test_planar_depth_is_exact_with_repeats_and_straight_lines(seed, rows, span)
     assert IsoDepth().fit(points).depth(queries).tolist() == expected
 
 
-def test_planar_depth_is_exact_in_a_large_skewed_cloud():
-    points = (np.random.default_rng(0).lognormal(size=(300, 2)) * [10, 10**6]).astype(int)
+@pytest.mark.parametrize("shape", [[[10, 0], [0, 10**6]], [[10**4, 10**4], [0, 10]]])
+def test_planar_depth_is_exact_in_skewed_and_thin_clouds(shape):
+    points = (np.random.default_rng(0).lognormal(size=(300, 2)) @ shape).astype(int)
     expected = [naive_classic.planar_depth(query, points) for query in points[:6]]
     assert IsoDepth().fit(points).depth(points[:6]).tolist() == expected
 

@@ -7,6 +7,7 @@ from fairflag.search.runtime import kernel, on_all_cores
 
 # Angles are whole numbers below 2^41, so rounding noise in decimals does not bend a straight line.
 _ANGLE_BITS = 41
+_LEAVING, _JOINING, _SIZE = range(3)
 _PAIRS_AT_ONCE = 2**24
 _PROJECTIONS_AT_ONCE = 2**21
 
@@ -17,11 +18,10 @@ def planar_depth(X: Floats, points: Floats, counts: Indices) -> Indices:
     gaps = [np.diff(np.quantile(np.unique(column), [0.25, 0.75]))[0] for column in points.T]
     scale = np.ldexp(1.0, np.frexp(gaps)[1])
     xs, ys, weights = np.vstack([(points / scale).T, counts]).copy()
-    sector_bits = max(1, len(points).bit_length() - 4)
     step = max(1, _PAIRS_AT_ONCE // len(points))
     blocks = [X[start : start + step] / scale for start in range(0, len(X), step)]
     depths = on_all_cores(
-        lambda block: _planar_depths(block, xs, ys, weights.astype(np.intp), sector_bits),
+        lambda block: _planar_depths(block, xs, ys, weights.astype(np.intp)),
         blocks,
         "Measuring depth",
     )
@@ -64,15 +64,13 @@ def _lower_depths(projected: Floats, ranked: Floats, slack: Floats, depths: Indi
 
 
 @kernel
-def _planar_depths(
-    X: Floats, xs: Floats, ys: Floats, weights: Indices, sector_bits: int
-) -> Indices:
+def _planar_depths(X: Floats, xs: Floats, ys: Floats, weights: Indices) -> Indices:
     depths = np.empty(len(X), np.intp)
     angles, moves = np.empty_like(weights), np.empty_like(weights)
     size = weights.sum()
     for row in range(len(X)):
         above, below = _look_around(X[row, 0], X[row, 1], xs, ys, weights, angles, moves)
-        emptiest = _emptiest_side(angles, moves, above, below, sector_bits)
+        emptiest = _emptiest_side(angles, moves, above, above + below)
         depths[row] = size - above - below + emptiest
     return depths
 
@@ -93,7 +91,7 @@ def _look_around(
         is_below = (up < 0) | ((up == 0) & (across < 0))
         side = int(is_above) - int(is_below)
         turn = 1 - side * across / (abs(across) + abs(up) + 5e-324)  # Rises from 0 to 2.
-        # The mask keeps even a NaN within the sectors.
+        # The mask keeps even a NaN within range.
         angles[point] = int(turn * (2 ** (_ANGLE_BITS - 1) - 1) + 0.3) & (2**_ANGLE_BITS - 1)
         moves[point] = -side * weights[point]
         above += is_above * weights[point]
@@ -102,29 +100,62 @@ def _look_around(
 
 
 @kernel
-def _emptiest_side(angles: Indices, moves: Indices, above: int, below: int, bits: int) -> int:
-    """The least count on either side during the turn.
+def _emptiest_side(all_angles: Indices, all_moves: Indices, above: int, total: int) -> int:
+    """The least count on either side during the turn, found without sorting the angles.
 
     Within a sector the count stays between its value on entry less all that leave, and that value
-    plus all that join. So only sectors where those bounds beat the best boundary are sorted.
+    plus all that join. Only sectors where those bounds beat the best so far are split further.
     """
-    shift, total = _ANGLE_BITS - bits, above + below
-    joining, leaving = np.zeros(1 << bits, np.intp), np.zeros(1 << bits, np.intp)
-    for point, angle in enumerate(angles):
-        joining[angle >> shift] += max(moves[point], 0)
-        leaving[angle >> shift] += max(-moves[point], 0)
-    counts = np.empty_like(joining)
-    count, least = above, total
-    for sector in range(len(counts)):
-        counts[sector] = count
-        least = min(least, count, total - count)
-        count += joining[sector] - leaving[sector]
-    promising = (counts - leaving < least) | (total - counts - joining < least)
-    inside = np.array([point for point, angle in enumerate(angles) if promising[angle >> shift]])
-    inside = inside[np.argsort(angles[inside], kind="mergesort")]
-    for place, point in enumerate(inside):
-        sector = angles[point] >> shift
-        counts[sector] += moves[point]
-        if place + 1 == len(inside) or angles[inside[place + 1]] != angles[point]:
-            least = min(least, counts[sector], total - counts[sector])
+    least = min(above, total - above)
+    pending = [(all_angles, all_moves, above)]
+    while pending:
+        angles, moves, count = pending.pop()
+        sectors, tallies = _tally_sectors(angles, moves)
+        if len(tallies) == 1:
+            continue  # These points are in line, and cross together.
+        entries, sizes = np.empty(len(tallies), np.intp), np.zeros(len(tallies), np.intp)
+        for sector in range(len(tallies)):
+            entries[sector] = count
+            least = min(least, count, total - count)
+            count += tallies[sector, _JOINING] - tallies[sector, _LEAVING]
+        for sector, entry in enumerate(entries):
+            lowest, highest = entry - tallies[sector, _LEAVING], entry + tallies[sector, _JOINING]
+            if min(lowest, total - highest) < least:
+                sizes[sector] = tallies[sector, _SIZE]
+        kept_angles, kept_moves, starts = _gather(angles, moves, sectors, sizes)
+        for sector in np.flatnonzero(sizes):
+            start, end = starts[sector], starts[sector] + sizes[sector]
+            pending.append((kept_angles[start:end], kept_moves[start:end], entries[sector]))
     return least
+
+
+@kernel
+def _gather(
+    angles: Indices, moves: Indices, sectors: Indices, sizes: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """The points of the sectors that have a size, grouped by sector, and where each starts."""
+    places = sizes.cumsum()
+    kept_angles, kept_moves = np.empty(places[-1], np.intp), np.empty(places[-1], np.intp)
+    for point in range(len(sectors)):
+        sector = sectors[point]
+        if sizes[sector]:
+            places[sector] -= 1
+            kept_angles[places[sector]], kept_moves[places[sector]] = angles[point], moves[point]
+    return kept_angles, kept_moves, places
+
+
+@kernel
+def _tally_sectors(angles: Indices, moves: Indices) -> tuple[Indices, Indices]:
+    """Cut the angles' range evenly. Tally each sector's leaving weight, joining weight and size."""
+    low, high, shift = angles[0], angles[0], 0
+    for point in range(len(angles)):
+        low, high = min(low, angles[point]), max(high, angles[point])
+    while (high - low) >> shift > 3 + len(angles) // 16:
+        shift += 1
+    sectors = np.empty_like(angles)
+    tallies = np.zeros((((high - low) >> shift) + 1, 3), np.intp)
+    for point in range(len(angles)):
+        sector = sectors[point] = (angles[point] - low) >> shift
+        tallies[sector, _JOINING if moves[point] > 0 else _LEAVING] += abs(moves[point])
+        tallies[sector, _SIZE] += 1
+    return sectors, tallies
