@@ -1,0 +1,205 @@
+"""Options that several commands share, and the settings file that can hold any option."""
+
+import csv
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from fairflag.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Decorator = Callable[[Function], Function]
+
+CONFIG_VERSION = 1
+SHARING_A_POLICY = ("audit", "descriptor", "frontier")
+METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
+
+
+def _stack(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _split_columns(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
+    rows = csv.reader(given, skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()] or None
+
+
+def _split_bins(
+    _: click.Context, __: click.Parameter, given: Sequence[str]
+) -> dict[str, str] | None:
+    bins = {}
+    for text in given:
+        name, equals, cuts = text.rpartition("=")
+        if not equals or name.strip() in bins:
+            raise InputError(
+                f"Give --bins once for each column, such as age=25,45,65. It got {text!r}."
+            )
+        bins[name.strip()] = cuts
+    return bins or None
+
+
+def _or_none(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
+    return list(given) or None
+
+
+def columns_option(*names: str, **attributes: Any) -> Callable[[Function], Function]:
+    """An option that takes columns, separated by commas or repeated. It gives a list or None."""
+    return click.option(
+        *names, metavar="COLUMNS", multiple=True, callback=_split_columns, **attributes
+    )
+
+
+def _values_option(name: str, text: str) -> Callable[[Function], Function]:
+    return click.option(
+        name, metavar="VALUE", multiple=True, callback=_or_none, help=f"{text} Repeat for several."
+    )
+
+
+def _column_option(name: str, text: str) -> Callable[[Function], Function]:
+    return click.option(name, metavar="COLUMN", help=text)
+
+
+def _load_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
+    """Make the file's settings the command's defaults, so that the command line wins."""
+    if path is None:
+        return
+    settings = _read_config(path)
+    own = _options_by_key(context.command)
+    known = {*own, *_sibling_keys(context)}
+    defaults = {}
+    for key, value in settings.items():
+        if key not in known:
+            from difflib import get_close_matches
+
+            near = get_close_matches(key, known, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else "Keys are the command's long options."
+            raise InputError(f"{path} has an unknown key {key!r}. {hint}")
+        if key in own:
+            defaults[str(own[key].name)] = _default(own[key], key, value, path)
+    context.default_map = {**(context.default_map or {}), **defaults}
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+    version = document.pop("version", CONFIG_VERSION)
+    if version != CONFIG_VERSION:
+        raise InputError(
+            f"{path} has version {version!r}, but this fairflag reads version {CONFIG_VERSION}."
+        )
+    settings = {key.replace("-", "_"): value for key, value in document.items()}
+    if len(settings) < len(document):
+        raise InputError(f"{path} has a key twice, once with - and once with _. Keep one.")
+    return settings
+
+
+def _options_by_key(command: click.Command) -> dict[str, click.Option]:
+    return {
+        word[2:].replace("-", "_"): option
+        for option in command.params
+        if isinstance(option, click.Option) and option.expose_value
+        for word in option.opts
+        if word.startswith("--")
+    }
+
+
+def _sibling_keys(context: click.Context) -> set[str]:
+    """The keys of the other commands that one policy file serves."""
+    group = context.find_root().command
+    if context.command.name not in SHARING_A_POLICY or not isinstance(group, click.Group):
+        return set()
+    siblings = (group.get_command(context, name) for name in SHARING_A_POLICY)
+    return {key for command in siblings if command for key in _options_by_key(command)}
+
+
+def _default(option: click.Option, key: str, value: Any, path: str) -> Any:
+    """A setting as if it had been typed, so that the option's own checks apply to it."""
+    from fairflag.tables.command_line import option_values
+
+    if option.is_flag:
+        if not isinstance(value, bool):
+            raise InputError(f"In {path}, {key} must be true or false. It is {value!r}.")
+        return value
+    texts = option_values(key, value)
+    if option.multiple:
+        return texts
+    if isinstance(value, list | Mapping):
+        raise InputError(f"In {path}, {key} takes one value. It is {value!r}.")
+    return texts[0]
+
+
+config_option = click.option(
+    "--config",
+    metavar="FILE.toml",
+    is_eager=True,
+    expose_value=False,
+    callback=_load_config,
+    help="Read any of these options from a file. The command line wins.",
+)
+
+bins_option = click.option(
+    "--bins",
+    metavar="COLUMN=CUTS",
+    multiple=True,
+    callback=_split_bins,
+    help="Cut points, such as age=25,45,65, or zip=none to keep numbers as categories.",
+)
+
+label_options = _stack(
+    _column_option("--label", "The outcome, such as confirmed fraud. Empty means unknown."),
+    _values_option("--positive", "A label that confirms a flag, if not 1, true or yes."),
+    _values_option("--negative", "A label that clears a person. All others are then unknown."),
+)
+
+file_options = _stack(
+    click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, if it is misread."),
+    columns_option("--names", help="The name of every column, for a file with no header."),
+    click.option(
+        "--decimal",
+        metavar="point|comma",
+        help="The decimal mark, if numbers such as 1,250 leave it open.",
+    ),
+)
+
+role_options = _stack(
+    click.argument("file", metavar="FILE"),
+    columns_option("--protected", help="The attributes to search, such as sex,race,age."),
+    bins_option,
+    _column_option("--flag", "The decision: who was flagged."),
+    _values_option("--flagged", "A value that means flagged, if not 1, true or yes."),
+    _column_option("--score", "A risk score, in place of --flag. Needs --top or --threshold."),
+    click.option("--top", metavar="N|P%", help="Flag the highest scores, such as 200 or 5%."),
+    click.option("--threshold", type=float, help="Flag scores at or above this."),
+    click.option("--low-is-outlier", is_flag=True, help="Flag low scores, not high ones."),
+    _column_option("--count", "How many people each row stands for."),
+    _column_option("--unit", "Whose each row is. A person counts once, flagged if any row is."),
+    columns_option("--controls", help="Legitimate factors. Compare only people who share them."),
+    label_options,
+    click.option(
+        "--metric",
+        type=click.Choice(METRICS),
+        metavar="RATE",
+        help=f"The rate to audit: {METRICS[0]} (the default), {', '.join(METRICS[1:])}.",
+    ),
+    click.option(
+        "--population-sample",
+        is_flag=True,
+        help="The rows that are not flagged are a random sample of everyone.",
+    ),
+    file_options,
+    config_option,
+)

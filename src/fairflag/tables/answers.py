@@ -1,0 +1,149 @@
+"""Read the columns that answer yes or no: the flag and the outcome."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+
+from fairflag.errors import InputError
+from fairflag.tables.limits import MAX_VALUES
+from fairflag.tables.rows import Column, Rows, among, bad_values
+from fairflag.tables.spelling import as_text, fold, is_gap, listed, quoted, value_key
+
+NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
+YES = frozenset({"1", "true", "yes", "y"})
+NO = frozenset({"0", "false", "no", "n"})
+
+_UNREVIEWED = re.compile(
+    r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
+    r"|.*\b(unknown|pending|awaiting|inconclusive|undecided|undetermined|unresolved|missing$"
+    r"|in progress|(under|in) (review|investigation)"
+    r"|(un|not |not yet |never |to be )(review|check|investigat|label|verifi|assess|audit|known)).*"
+)
+
+
+def read_truth(value: object) -> bool | None:
+    """Read 1, true or yes and their opposites, in any spelling. Anything else is None.
+
+    Examples
+    --------
+    >>> [read_truth(value) for value in ("1.0", " No", True, "maybe")]
+    [True, False, True, None]
+    """
+    key = _answer_key(value)
+    return key in YES if key in YES | NO else None
+
+
+def read_flag(rows: Rows, column: Column, flagged: Sequence[str]) -> tuple[nw.Expr, list[str]]:
+    """An expression that is 1 for a flagged row and 0 for any other, and notes."""
+    values = _values(rows, column, "flag", " If it is a score, name it with --score.")
+    keys = {raw: _answer_key(raw) for raw in values}
+    if gaps := [raw for raw in values if is_gap(as_text(raw)) and not _named(raw, flagged)]:
+        advice = "Every row needs a flag. Fill it in, or delete the row if it is a note or a total."
+        raise bad_values(column.name, gaps, advice)
+    if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
+        raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
+    if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
+        signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
+        advice = f"Its values are {_counted(values)}. Say which mean flagged, with --flagged."
+        raise bad_values(column.name, others, advice + signs)
+    wanted = _find(flagged, values, column, "--flagged") if flagged else YES
+    yes = [raw for raw in values if keys[raw] in wanted]
+    notes = []
+    if flagged and len(yes) < len(values):
+        notes.append(
+            f"In {quoted(column.name)}, flagged means {_counted(values, yes)}, and not flagged "
+            f"means {_counted(values, values.keys() - yes)}."
+        )
+    return among(column.key, yes).cast(nw.Int32), notes
+
+
+def read_outcome(
+    rows: Rows, column: Column, positive: Sequence[str], negative: Sequence[str]
+) -> tuple[nw.Expr, list[str]]:
+    """An expression that is `POSITIVE`, `NEGATIVE` or `UNKNOWN` for each row, and notes."""
+    values = _values(rows, column, "label")
+    keys = {raw: _answer_key(raw) for raw in values}
+    confirming = _find(positive, values, column, "--positive") if positive else YES
+    clearing = _find(negative, values, column, "--negative") if negative else None
+    yes = [raw for raw in values if keys[raw] in confirming]
+    if clearing is None:
+        no = [raw for raw in values if raw not in yes and not _is_unreviewed(raw)]
+    elif not (no := [raw for raw in values if keys[raw] in clearing]) or set(no) & set(yes):
+        raise InputError("A value cannot be both --positive and --negative.")
+    if not positive and not (negative and yes):
+        advice = f"Its values are {_counted(values)}. Say which confirm a flag, with --positive."
+        if others := [raw for raw in no if negative or keys[raw] not in NO]:
+            raise bad_values(column.name, others, advice)
+    parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
+    meanings = [f"{word} means {_counted(values, raws)}" for word, raws in parts if raws]
+    note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
+    if not negative and len({keys[raw] for raw in no} - NO) > 1:
+        note += " If any of those was never reviewed, name the true negatives with --negative."
+    outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
+    return outcome, [note]
+
+
+def _values(rows: Rows, column: Column, role: str, hint: str = "") -> dict[Any, int]:
+    values = rows.values(column.key)
+    if values is None:
+        raise InputError(
+            f"The column {quoted(column.name)} has more than {MAX_VALUES:,} values, so it cannot "
+            f"be the --{role}.{hint}"
+        )
+    return values
+
+
+def _answer_key(raw: object) -> str | None:
+    """As `value_key`, but +1, 1.000000 and 1e0 are all 1."""
+    if (text := as_text(raw)) is None:
+        return None
+    key = value_key(text)
+    is_numeral = re.fullmatch(r"[-+−]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
+    return as_text(float(key.replace("−", "-"))) if is_numeral else key
+
+
+def _named(raw: object, names: Sequence[str]) -> bool:
+    return _answer_key(raw) in {_answer_key(name) for name in names}
+
+
+def _is_header(raw: Any, column: Column, values: Mapping[Any, int], flagged: Sequence[str]) -> bool:
+    """Whether a rare value is the column's own name, as where two files were joined."""
+    return (
+        fold(str(raw)) == fold(column.name)
+        and not _named(raw, flagged)
+        and len(values) > 2
+        and values[raw] == min(values.values())
+    )
+
+
+def _is_unreviewed(raw: object) -> bool:
+    text = as_text(raw)
+    words = re.sub(r"(?<=\w)[-_](?=\w)", " ", fold(text or ""))
+    return is_gap(text) or _UNREVIEWED.fullmatch(words) is not None
+
+
+def _find(
+    names: Sequence[str], values: Mapping[Any, int], column: Column, option: str
+) -> frozenset[str | None]:
+    present = {_answer_key(raw) for raw in values}
+    for name in names:
+        if _answer_key(name) not in present:
+            hint = f" Repeat {option} for each value." if "," in name else ""
+            raise InputError(
+                f"{option} names {quoted(name)}, which never occurs in the column "
+                f"{quoted(column.name)}. Its values are {_counted(values)}.{hint}"
+            )
+    return frozenset(map(_answer_key, names))
+
+
+def _counted(values: Mapping[Any, int], raws: Collection[Any] | None = None) -> str:
+    """List values with their counts, commonest first."""
+    counts: Counter[str] = Counter()
+    for raw in values if raws is None else raws:
+        text = as_text(raw)
+        counts["empty" if text is None else quoted(text)] += values[raw]
+    order = sorted(counts, key=lambda text: (-counts[text], text))
+    return listed(f"{text} ({counts[text]:,})" for text in order)

@@ -1,0 +1,120 @@
+"""The group-by: count people by their values, their level and their outcome."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from fairflag.cells import Codes, Counts
+from fairflag.errors import InputError
+from fairflag.tables.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.tables.decisions import LEVEL
+from fairflag.tables.groups import Grouping
+from fairflag.tables.limits import cell_limit
+from fairflag.tables.rows import PEOPLE, VALUE, BadValue, Column, Frame, Rows
+from fairflag.tables.spelling import as_text, quoted
+
+OUTCOME = "outcome"
+_LEVELS = (LEVEL, "positive_level", "unknown_level")
+
+
+class Profiles(NamedTuple):
+    """People who are alike in everything that the audit asks, with their `codes` and number.
+
+    A person's `level` is the highest among their rows. `positive_level` and `unknown_level` are
+    the highest among rows with that outcome, or -1 if there are none.
+    """
+
+    codes: Codes
+    people: Counts
+    level: Counts
+    positive_level: Counts
+    unknown_level: Counts
+
+    def outcome(self, from_level: int = 0) -> Counts:
+        """The outcome over rows of at least this level. Negative needs all of them reviewed."""
+        unconfirmed = np.where(self.unknown_level >= from_level, UNKNOWN, NEGATIVE)
+        return np.where(self.positive_level >= from_level, POSITIVE, unconfirmed)
+
+
+def count_rows(rows: Rows, groupings: Sequence[Grouping], levels: int) -> Profiles:
+    """Count rows that have been given their groups, their `LEVEL` and their `OUTCOME`."""
+    keys = [grouping.column.key for grouping in groupings]
+    limit = cell_limit(len(keys))
+    possible = math.prod(len(grouping.attribute.values) for grouping in groupings)
+    if possible > limit and rows.head(2 * limit).distinct(keys) > limit:
+        raise too_many_cells(len(keys))
+    counts = rows.tally([*keys, LEVEL, OUTCOME], 3 * levels * limit)
+    if counts is None:
+        raise too_many_cells(len(keys))
+    frame = _with_outcome_levels(nw.from_native(counts.lazy())).to_native().collect()
+    return _profiles(frame, groupings)
+
+
+def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Profiles:
+    """Count each unit once."""
+    frame = rows.frame
+    for grouping in groupings:
+        frame = grouping.merge_spellings(frame)
+    frame = _with_outcome_levels(_with_units(frame))
+    keys = [grouping.column.key for grouping in groupings]
+    units = frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max())
+    counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
+    if counts[PEOPLE].sum() != rows.having(frame).distinct([unit.key]):
+        for grouping in groupings:
+            _refuse_changing(rows.having(frame), unit, grouping.column)
+    return _profiles(counts, groupings)
+
+
+def check_units(rows: Rows, unit: Column) -> None:
+    """Refuse a row that belongs to nobody."""
+
+    def nameless(frame: Frame) -> Frame:
+        is_text = frame.collect_schema()[VALUE] == nw.String
+        value = nw.col(VALUE)
+        return frame.filter(
+            value.fill_null("").str.strip_chars() == "" if is_text else value.is_null()
+        )
+
+    if rows.fetch(nameless(rows.frame.select(nw.col(unit.key).alias(VALUE))).head(1)).height:
+        raise BadValue(unit.name, None, "With --unit, every row must say whose it is.", nameless)
+
+
+def too_many_cells(columns: int) -> InputError:
+    return InputError(
+        f"The {columns:,} protected and control columns have more than {cell_limit(columns):,} "
+        "combinations of values, which is the limit. Name fewer, or merge values."
+    )
+
+
+def _with_units(frame: Frame) -> Frame:
+    is_text = frame.collect_schema()["unit"] == nw.String
+    return frame.with_columns(nw.col("unit").str.strip_chars()) if is_text else frame
+
+
+def _with_outcome_levels(frame: Frame) -> Frame:
+    def level_if(outcome: int) -> nw.Expr:
+        return (nw.col(LEVEL) + 1) * (nw.col(OUTCOME) == outcome).cast(nw.Int32) - 1
+
+    return frame.with_columns(positive_level=level_if(POSITIVE), unknown_level=level_if(UNKNOWN))
+
+
+def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
+    pairs = rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows"))
+    changing = pairs.group_by(unit.key).agg(nw.len().alias("kinds")).filter(nw.col("kinds") > 1)
+    found = rows.having(changing).summarise(units=nw.len())
+    if found["units"]:
+        example = rows.fetch(changing.sort(unit.key).head(1))[unit.key][0]
+        raise InputError(
+            f"The column {quoted(column.name)} differs between the rows of one "
+            f"{quoted(unit.name)}, in {found['units']:,} of them, such as "
+            f"{quoted(as_text(example) or '')}. With --unit, each person needs one value."
+        )
+
+
+def _profiles(counts: pl.DataFrame, groupings: Sequence[Grouping]) -> Profiles:
+    codes = np.column_stack([group.codes(counts[group.column.key]) for group in groupings])
+    return Profiles(codes, *(counts[key].to_numpy().astype(np.int64) for key in (PEOPLE, *_LEVELS)))

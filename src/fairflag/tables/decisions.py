@@ -1,0 +1,109 @@
+"""Say who was flagged: by a flag, or by cutting a score at one point and at a few near it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import narwhals as nw
+
+from fairflag.errors import InputError
+from fairflag.tables.numerals import NUMBER, Numbers, read_numbers, with_numbers
+from fairflag.tables.ranges import shown
+from fairflag.tables.ranks import Distribution, steps_reached
+from fairflag.tables.roles import Roles, top_size
+from fairflag.tables.rows import Column, Frame, Rows
+from fairflag.tables.spelling import quoted
+
+LEVEL = "level"
+FEWER, MORE = (0.5, 0.75), (1.5, 2.0)  # Nearby cuts flag about these multiples of the chosen one.
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Gives each row a `LEVEL`. It is flagged if that is at least `chosen`.
+
+    With a score, level n means that it reaches the first n `thresholds`, mildest first.
+    """
+
+    level: nw.Expr
+    notes: Sequence[str]
+    chosen: int = 1
+    thresholds: Sequence[float] = ()
+    numbers: Numbers | None = None
+
+    def apply(self, frame: Frame) -> Frame:
+        if self.numbers is not None:
+            frame = with_numbers(frame, [self.numbers])
+        return frame.with_columns(self.level.alias(LEVEL))
+
+
+def cut_score(rows: Rows, column: Column, roles: Roles) -> Decision:
+    """Flag the scores at or beyond the cut that `top` or `threshold` gives."""
+    [numbers] = read_numbers(rows, [column], roles.decimal)
+    if numbers.unread:
+        advice = (
+            "Every row needs a finite number as its score. "
+            "Mend it, or delete the row if it is a note or a total."
+        )
+        numbers.refuse(rows, NUMBER.is_null(), advice)
+    # From here on, higher is always more suspicious.
+    sign = -1.0 if roles.low_is_outlier else 1.0
+    suspicion = nw.col(numbers.key) * sign + 0.0
+    scored = with_numbers(rows.frame, [numbers]).with_columns(suspicion)
+    span = sorted((sign * numbers.low, sign * numbers.high))
+    scores = Distribution(rows.having(scored), numbers.key, *span)
+
+    if roles.top is None:
+        asked, cut = None, sign * numbers.stored(roles.threshold or 0.0)
+    else:
+        asked = top_size(roles.top, scores.total)
+        if not 0 < asked < scores.total:
+            raise InputError(
+                f"--top {roles.top} asks for {asked:,} of {scores.total:,}, which flags "
+                f"{'everybody' if asked else 'nobody'}. There is nothing to audit."
+            )
+        # Asking for the nearby ranks now saves a pass over the data later.
+        cut, *_ = _from_top(scores, [asked * factor for factor in (1, *FEWER, *MORE)])
+    flagged = scores.total - scores.people_below(cut)
+    rule = (
+        f"{quoted(column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
+        f"{shown(numbers.typed(sign * cut + 0.0))}"
+    )
+    if not 0 < flagged < scores.total:
+        raise InputError(
+            f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
+            f"audit. The scores run from {shown(numbers.typed(numbers.low))} to "
+            f"{shown(numbers.typed(numbers.high))}."
+        )
+    cuts = sorted({cut, *_nearby(scores, cut, flagged)})
+    return Decision(
+        steps_reached(suspicion, cuts),
+        [*numbers.notes, _note(rule, roles, asked, flagged)],
+        cuts.index(cut) + 1,
+        [numbers.typed(sign * cut + 0.0) for cut in cuts],
+        numbers,
+    )
+
+
+def _from_top(scores: Distribution, sizes: Sequence[float]) -> list[float]:
+    return scores.values_at([scores.total + 1 - round(size) for size in sizes])
+
+
+def _nearby(scores: Distribution, cut: float, flagged: int) -> list[float]:
+    """Cuts that flag fewer and more people, reaching past a tie where it is large."""
+    [lowest_flagged] = _from_top(scores, [flagged])
+    above_tie = scores.total - scores.people_through(lowest_flagged)
+    fewer = [max(1, min(above_tie, flagged * factor)) for factor in FEWER] if above_tie else []
+    more = [flagged * factor for factor in MORE]
+    cuts = _from_top(scores, [*fewer, *more])
+    milder = [near for near in cuts if scores.people_below(near)]
+    if not any(near < cut for near in milder):
+        milder += [near for near in _from_top(scores, [flagged + 1]) if scores.people_below(near)]
+    return milder
+
+
+def _note(rule: str, roles: Roles, asked: int | None, flagged: int) -> str:
+    note = f"Flagged means {rule}."
+    if asked is not None:
+        note += f" --top {roles.top} asks for {asked:,}{' rows' if roles.unit else ''}"
+        note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
+    return note

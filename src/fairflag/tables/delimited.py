@@ -1,0 +1,117 @@
+"""Open CSV and its relatives."""
+
+import csv
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header
+from fairflag.tables.quoting import is_regular, requoted, split_rows
+from fairflag.tables.streams import check_utf8, text_lines
+from fairflag.tables.table import Table, total_label, totals_error, unique_names
+
+SEPARATORS = ",;\t|"
+TAIL_BYTES = 1 << 16
+
+
+class Layout(NamedTuple):
+    """The opening `rows` under one separator, the line on which each ends, and their header."""
+
+    separator: str
+    rows: list[list[str]]
+    ends: list[int]
+    header: Header
+
+
+def open_delimited(
+    stream: IO[bytes], source: str, wanted: Sequence[str], names: Sequence[str]
+) -> Table:
+    """Open UTF-8 text whose separator is whichever gives a header with the `wanted` names."""
+    separator, rows, ends, header = _find_layout(stream, wanted, names)
+    check_header(header, wanted, names, source)
+    skip = ends[header.start - 1] if header.start else 0
+    body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
+    columns = header.names + [""] * _trailing_separators(body, len(header.names))
+    try:
+        if separator == " " or not is_regular(stream, separator, len(columns), skip, source):
+            stream = requoted(stream, separator, skip, source)
+            is_regular(stream, separator, len(columns), skip, source)
+    except UnicodeDecodeError:
+        check_utf8(stream, source)
+
+    def place(row: int | None) -> str:
+        return f"line {_line_of(stream, separator, skip, row):,}"
+
+    if label := total_label(_last_row(stream, separator), body):
+        raise totals_error(source, place(None), label)
+    stream.seek(0)
+    raw = pl.scan_csv(
+        stream,
+        has_header=False,
+        separator=separator,
+        skip_lines=skip,
+        schema=dict.fromkeys(unique_names(columns), pl.String),
+        missing_columns="insert",
+    )
+    above = header.start - (not names)
+    skipped = any(cell.strip() for row in rows[:above] for cell in row)
+    notes = (
+        [f"The table starts on line {ends[above - 1] + 1}. What is above was skipped."]
+        if skipped
+        else []
+    )
+    return Table(
+        source, columns, raw, place, notes, lambda: check_utf8(stream, source), separator=separator
+    )
+
+
+def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Layout:
+    with text_lines(stream, errors="replace") as text:
+        lines = list(islice(iter(lambda: text.readline(1 << 22), ""), OPENING_ROWS))
+    layouts = []
+    for separator in SEPARATORS + " ":
+        reader, rows, ends = split_rows(iter(lines), separator), [], []
+        with suppress(csv.Error):  # The rows before a broken one may still hold the header.
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        layouts.append(Layout(separator, rows, ends, find_header(rows, wanted, names)))
+    # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
+    spaced = layouts.pop()
+    best = max(layouts, key=lambda layout: (layout.header.complete, layout.header.fit))
+    undivided = len(best.header.names) < 2 or (bool(names) and not best.header.complete)
+    return spaced if undivided and not (wanted and best.header.complete) and wanted else best
+
+
+def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:
+    """How many empty fields most rows have past the header's end."""
+    extras = Counter(len(row) - width for row in body if not "".join(row[width:]).strip())
+    return max(
+        (extra for extra, rows in extras.items() if 2 * rows > len(body) and extra > 0), default=0
+    )
+
+
+def _last_row(stream: IO[bytes], separator: str) -> list[str]:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
+    tail = stream.read().decode(errors="replace").rstrip(f' \t\r\n"{separator}')
+    return next(split_rows(iter(tail.splitlines()[-1:]), separator), [])
+
+
+def _line_of(stream: IO[bytes], separator: str, skip: int, row: int | None) -> int:
+    """The line on which a row starts. None asks for the last row that holds something."""
+    with text_lines(stream, errors="replace") as text:
+        lines = enumerate(islice(text, skip, None), skip + 1)
+        found, place, quotes = skip + 1, 0, 0
+        for number, line in lines:
+            if quotes % 2 == 0:
+                if place == row:
+                    return number
+                place += 1
+                found = number if line.strip(f' \t\n"{separator}') else found
+            quotes += line.count('"')
+    return found

@@ -1,0 +1,72 @@
+"""Find the header among the opening rows of a text file or a sheet."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from fairflag.errors import InputError
+from fairflag.tables.names import match_columns
+from fairflag.tables.spelling import fold
+
+OPENING_ROWS = 200
+
+
+class Header(NamedTuple):
+    """The columns' `names`, the row where the data `start`, and how well they `fit` the request."""
+
+    names: list[str]
+    start: int
+    fit: tuple[float, ...]
+    complete: bool
+
+
+def find_header(
+    rows: Sequence[Sequence[str]], wanted: Sequence[str], names: Sequence[str]
+) -> Header:
+    """The first row that holds the `wanted` names, or else the one that looks most like a header.
+
+    With `names` there is no header, and the data start at the first row that is as wide.
+    """
+    rows = rows[:OPENING_ROWS]
+    if names:
+        fitting = [place for place, row in enumerate(rows) if _width(row) <= len(names) <= len(row)]
+        start = next((place for place in fitting if _filled(rows[place]) > len(names) / 2), 0)
+        return Header(list(names), start, (len(fitting),), bool(fitting))
+    keys = {fold(name) for name in wanted}
+    fullest = max(map(_filled, rows), default=0)
+    best = Header([], 0, (-1,), False)
+    for place, row in enumerate(rows):
+        found = len(keys & {fold(cell) for cell in row})
+        alike = sum(len(other) == len(row) for other in rows[place:])
+        full = _filled(row) > 2 / 3 * fullest
+        header = Header(list(row), place + 1, (found, len(row) > 1, alike, len(row)), False)
+        if found == len(keys) and (keys or full):
+            return header._replace(complete=True)
+        if (found or full) and found > best.fit[0]:
+            best = header
+    return best
+
+
+def check_header(header: Header, wanted: Sequence[str], names: Sequence[str], source: str) -> None:
+    """Refuse a header that lacks a wanted column, or holds one twice."""
+    if names and not header.complete:
+        raise InputError(f"--names gives {len(names)} columns, but no row of {source} has as many.")
+    if not any(name.strip() for name in header.names):
+        raise InputError(f"{source} is empty.")
+    try:
+        match_columns(wanted, header.names, source)
+    except InputError as error:
+        present = [fold(name) for name in header.names]
+        if names or any(get_close_matches(fold(name), present, 1, 0.8) for name in wanted):
+            raise
+        raise InputError(f"{error} If it has no header, name its columns with --names.") from None
+
+
+def _filled(row: Sequence[str]) -> int:
+    """The cells that hold something. The first may be blank, as it is above a pandas index."""
+    rest = sum(bool(cell.strip()) for cell in row[1:])
+    return rest + bool(rest or (row and row[0].strip()))
+
+
+def _width(row: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)

@@ -1,0 +1,133 @@
+"""Reduce rows to cells. Every engine and every file takes this one path."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import narwhals as nw
+
+from fairflag.cells import Cells, Reading
+from fairflag.errors import InputError
+from fairflag.tables.answers import UNKNOWN, read_flag, read_outcome
+from fairflag.tables.assembly import assemble
+from fairflag.tables.counting import OUTCOME, check_units, count_rows, count_units
+from fairflag.tables.decisions import Decision, cut_score
+from fairflag.tables.groups import ATTRIBUTE_RANGES, CONTROL_RANGES, Grouping, group_column
+from fairflag.tables.limits import MAX_PEOPLE, MAX_VALUES
+from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
+from fairflag.tables.rates import check_rate, left_out
+from fairflag.tables.roles import Roles
+from fairflag.tables.rows import PEOPLE, Column, Rows, bad_values
+from fairflag.tables.spelling import is_total, quoted
+
+
+def role_columns(roles: Roles) -> dict[str, Column]:
+    """The columns in use by their keys: the controls, the attributes, and then one to a role."""
+    grouped = [*sorted(roles.controls), *sorted(roles.protected)]
+    names = {f"group{place}": name for place, name in enumerate(grouped)}
+    names |= {role: name for role, name in roles.columns if role not in ("protected", "controls")}
+    return {key: Column(key, name) for key, name in names.items()}
+
+
+def reduce_rows(rows: Rows, roles: Roles) -> Cells:
+    """Make cells from rows that hold the `role_columns` under their keys."""
+    columns = role_columns(roles)
+    rows_read, notes = None, []
+    if "count" in columns:
+        rows, rows_read, notes = _weigh(rows.tidy(), columns.pop("count"), roles.decimal)
+    if "unit" not in columns:
+        rows = rows.condensed(list(columns))
+    rows = rows.tidy()
+    if not rows.head(1).distinct(list(columns)[:1]):
+        raise InputError("The table has no rows, so there is nothing to audit.")
+    source = _sources(rows, [key for key in columns if key not in ("score", "unit")])
+
+    if "score" in columns:
+        decision = cut_score(rows, columns["score"], roles)
+    else:
+        decision = Decision(*read_flag(source["flag"], columns["flag"], roles.flagged))
+    outcome, label_notes = nw.lit(UNKNOWN), list[str]()
+    if "label" in columns:
+        outcome, label_notes = read_outcome(
+            source["label"], columns["label"], roles.positive, roles.negative
+        )
+    groupings = [_group(source[key], columns[key], roles) for key in columns if "group" in key]
+
+    frame = decision.apply(rows.frame).with_columns(outcome.alias(OUTCOME))
+    for grouping in groupings:
+        frame = grouping.apply(frame)
+    rows = rows.having(frame)
+    people, records = count_rows(rows, groupings, len(decision.thresholds) + 2), None
+    total = _within_limit(int(people.people.sum()))
+    steps = [("Rows read", rows_read or total)]
+    if rows_read:
+        steps.append((f"People, adding up {quoted(str(roles.count))}", total))
+    if "unit" in columns:
+        check_units(rows, columns["unit"])
+        people, records = count_units(rows, groupings, columns["unit"]), people
+        steps.append((f"People, one for each {quoted(str(roles.unit))}", int(people.people.sum())))
+
+    notes += [*decision.notes, *label_notes, *_design_notes(roles)]
+    notes += [note for grouping in groupings for note in grouping.notes]
+    notes += check_rate(people, roles, decision.chosen)
+    attributes = [grouping.attribute for grouping in groupings[len(roles.controls) :]]
+    cells = assemble(people, records, attributes, decision, roles)
+    steps += [step for step in left_out(people, roles.metric, decision.chosen) if step[1]]
+    steps.append(("People audited", int(cells.rows.sum())))
+    reading = Reading(reconciliation=tuple(steps), notes=tuple(notes), settings=roles.settings)
+    return replace(cells, reading=reading)
+
+
+def _weigh(rows: Rows, column: Column, decimal: str | None) -> tuple[Rows, int, list[str]]:
+    """Let each row stand for its count. Gives the rows, how many there were, and notes."""
+    [numbers] = read_numbers(rows, [column], decimal, whole=True)
+    if numbers.unread or numbers.low < 0 or not numbers.whole:
+        fault = NUMBER.is_null() | (NUMBER < 0) | (NUMBER.fill_null(0) % 1 != 0)
+        numbers.refuse(rows, fault, "A --count must be a whole number of people, 0 or more.")
+    frame = with_numbers(rows.frame, [numbers])
+    count = nw.col(numbers.key)
+    found = rows.having(frame).summarise(rows=nw.len(), people=count.sum())
+    _within_limit(found["people"] or 0)
+    if found["rows"] and not found["people"]:
+        raise InputError(f"Every count in {quoted(column.name)} is 0, so there is nobody to audit.")
+    frame = frame.filter(count > 0).with_columns(count.cast(nw.Int64).alias(PEOPLE))
+    return replace(rows, frame=frame, weighted=True), int(found["rows"]), numbers.notes
+
+
+def _within_limit(people: int) -> int:
+    if people > MAX_PEOPLE:
+        raise InputError(f"The table holds {people:,.0f} people. The limit is {MAX_PEOPLE:,}.")
+    return people
+
+
+def _sources(rows: Rows, keys: Sequence[str]) -> Mapping[str, Rows]:
+    """The cheapest rows to ask about each column. One pass serves all that have few values."""
+    if rows.is_small:
+        return dict.fromkeys(keys, rows)
+    sizes = rows.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
+    few = [key for key in keys if sizes[key] <= MAX_VALUES // 10]
+    summary = rows.condensed(few) if few else rows
+    return {key: summary if key in few else rows for key in keys}
+
+
+def _group(rows: Rows, column: Column, roles: Roles) -> Grouping:
+    ranges = CONTROL_RANGES if column.name in roles.controls else ATTRIBUTE_RANGES
+    cuts = roles.bins.get(column.name, "auto")
+    grouping = group_column(rows, column, cuts, roles.decimal, ranges)
+    totals = [raw for members in grouping.members for raw in members if is_total(raw)]
+    if roles.count and totals and len(grouping.attribute.values) > 2:
+        advice = "That row adds up others, whose people would be counted twice. Delete it."
+        raise bad_values(column.name, totals, advice)
+    return grouping
+
+
+def _design_notes(roles: Roles) -> list[str]:
+    notes = []
+    if roles.unit:
+        notes.append(
+            f"Rows with the same {quoted(roles.unit)} are one person, flagged if any row is."
+        )
+    if roles.unit and roles.label:
+        notes.append("A person's outcome is positive if any row is, and negative if all are.")
+    if roles.population_sample and roles.metric == "flag-rate":
+        notes.append("The rows that are not flagged are taken as a random sample of everyone.")
+    return notes

@@ -1,0 +1,154 @@
+"""Rows in any engine, and the few questions that are put to them. Only summaries come back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import polars as pl
+
+from fairflag.errors import InputError
+from fairflag.tables.limits import MAX_VALUES, cell_limit
+from fairflag.tables.spelling import as_text, quoted
+
+Frame = nw.LazyFrame[Any]
+PEOPLE = "people"
+VALUE = "value"
+SAMPLE_ROWS = 100_000
+
+
+class Column(NamedTuple):
+    """A column under a `key` that is safe in every engine, and the `name` that the user knows."""
+
+    key: str
+    name: str
+
+
+class BadValue(InputError):
+    """A value that cannot be used.
+
+    `pick` keeps the rows at fault in a frame that holds the column as `VALUE`, so that whoever
+    knows the input can name the first of them.
+    """
+
+    def __init__(self, name: str, value: object, advice: str, pick: Callable[[Frame], Frame]):
+        self.name, self.advice, self.pick = name, advice, pick
+        super().__init__(f"The {self._describe(value)}")
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
+
+    def locate(
+        self, rows: pl.LazyFrame, column: str, place: Callable[[int], str], keep: pl.Expr | None
+    ) -> InputError:
+        """Name the first row at fault, among those to `keep`."""
+        wanted = {VALUE: pl.nth(rows.collect_schema().names().index(column))}
+        marked = rows.select(**wanted, keep=pl.lit(True) if keep is None else keep)
+        numbered = nw.from_native(marked.with_row_index("row").filter("keep"))
+        first = self.pick(Rows(numbered).tidy().frame).to_native().head(1).collect()
+        if first.is_empty():
+            return InputError(str(self))
+        return InputError(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
+
+    def _describe(self, value: object) -> str:
+        text = as_text(value)
+        state = "is empty" if text is None else f"holds {quoted(text)}"
+        return f"column {quoted(self.name)} {state}. {self.advice}"
+
+
+def among(key: str, values: Sequence[Any]) -> nw.Expr:
+    """Whether a column holds one of `values`, which may include None."""
+    present = [value for value in values if value is not None]
+    column = nw.col(key)
+    found = ~column.is_null() & column.is_in(present) if present else column.is_null() & False
+    return found | column.is_null() if len(present) < len(values) else found
+
+
+def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
+    """The error for the rows that hold any of `values`."""
+    return BadValue(name, values[0], advice, lambda frame: frame.filter(among(VALUE, values)))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A lazy frame. If it is `weighted`, a row stands for `PEOPLE` people.
+
+    `height` is known only for rows that are in memory, and may overstate their number.
+    """
+
+    frame: Frame
+    weighted: bool = False
+    height: int | None = None
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, weighted: bool = False) -> "Rows":
+        return cls(nw.from_native(frame.lazy()), weighted, frame.height)
+
+    @property
+    def is_small(self) -> bool:
+        return self.height is not None and self.height <= SAMPLE_ROWS
+
+    @property
+    def people(self) -> nw.Expr:
+        """The number of people in a group."""
+        return (nw.col(PEOPLE).sum() if self.weighted else nw.len()).alias(PEOPLE)
+
+    def having(self, frame: Frame) -> "Rows":
+        return replace(self, frame=frame)
+
+    def head(self, size: int = SAMPLE_ROWS) -> "Rows":
+        """The opening rows. They choose a route or a quick refusal, never a result."""
+        if self.height is not None and self.height <= size:
+            return self
+        return replace(self, frame=self.frame.head(size), height=self.height and size)
+
+    def fetch(self, query: Frame) -> pl.DataFrame:
+        """Run a query on these rows."""
+        if query.implementation.is_polars():
+            lazy: pl.LazyFrame = query.to_native()
+            return lazy.collect(engine="in-memory" if self.is_small else "streaming")
+        result: pl.DataFrame = query.collect(backend="polars").to_native()
+        return result
+
+    def summarise(self, **figures: nw.Expr) -> dict[str, Any]:
+        return self.fetch(self.frame.select(**figures)).row(0, named=True)
+
+    def tally(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
+        """Count the people in each combination of `keys`, unless there are over `limit`."""
+        counts = self.fetch(self.frame.group_by(*keys).agg(self.people).head(limit + 1))
+        return counts.cast({PEOPLE: pl.Int64}) if counts.height <= limit else None
+
+    def distinct(self, keys: Sequence[str]) -> int:
+        """Count the combinations of `keys`."""
+        groups = self.having(self.frame.group_by(*keys).agg(nw.len().alias("rows")))
+        return int(groups.summarise(groups=nw.len())["groups"])
+
+    def values(self, key: str) -> dict[Any, int] | None:
+        """A column's values with their people, unless there are more than `MAX_VALUES`."""
+        if not self.is_small and self.head().distinct([key]) > MAX_VALUES:
+            return None
+        counts = self.tally([key], MAX_VALUES)
+        return None if counts is None else dict(counts.iter_rows())
+
+    def condensed(self, keys: Sequence[str]) -> "Rows":
+        """Bring back one weighted row for each combination of `keys`, if that saves much.
+
+        Later questions then cost no further pass over the data.
+        """
+        if not self.is_small and self.head().distinct(keys) > SAMPLE_ROWS // 2:
+            return self
+        counts = self.tally(keys, cell_limit(len(keys)))
+        return self if counts is None else Rows.of(counts, weighted=True)
+
+    def tidy(self, keys: Sequence[str] | None = None) -> "Rows":
+        """Leave only text, numbers and Booleans, with null as the one kind of gap."""
+        changes = []
+        schema = self.frame.collect_schema()
+        for key in schema if keys is None else keys:
+            if (dtype := schema[key]).is_float():
+                changes.append(nw.col(key).fill_nan(None))
+            elif dtype.is_decimal():
+                changes.append(nw.col(key).cast(nw.Float64))
+            elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
+                changes.append(nw.col(key).cast(nw.String))
+        return self.having(self.frame.with_columns(changes)) if changes else self

@@ -1,0 +1,98 @@
+"""Bytes that Polars can scan: seekable, not compressed, and in UTF-8."""
+
+import codecs
+import io
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from fairflag.errors import InputError
+
+OPENING_BYTES = 16 << 20
+CHUNK_BYTES = 1 << 19
+
+
+def scratch() -> IO[bytes]:
+    """A private file with no name, which the system deletes when the last reader is gone."""
+    return tempfile.TemporaryFile()
+
+
+def spooled(stream: IO[bytes] | io.BufferedIOBase) -> IO[bytes]:
+    """Copy a stream that can be read only once."""
+    copy = scratch()
+    shutil.copyfileobj(stream, copy)
+    return rewound(copy)
+
+
+def rewound(stream: IO[bytes]) -> IO[bytes]:
+    stream.flush()
+    stream.seek(0)
+    return stream
+
+
+def opening(stream: IO[bytes], size: int) -> bytes:
+    data = rewound(stream).read(size)
+    stream.seek(0)
+    return data
+
+
+@contextmanager
+def text_lines(stream: IO[bytes], errors: str = "strict") -> Iterator[IO[str]]:
+    """Read UTF-8 from the start with any kind of line end, and leave the stream open."""
+    text = io.TextIOWrapper(rewound(stream), "utf-8-sig", errors)
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def in_utf8(stream: IO[bytes], encoding: str | None, source: str) -> tuple[IO[bytes], list[str]]:
+    """The text in UTF-8, and a note if its encoding had to be guessed."""
+    guess = None if encoding else _encoding_of(stream)
+    try:
+        codec = codecs.lookup(encoding or guess or "utf-8").name
+        if codec in ("utf-8", "utf-8-sig"):
+            return stream, []
+        text = io.TextIOWrapper(rewound(stream), codec)
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding} is not known. Try utf-8, utf-16 or windows-1252."
+        ) from None
+    copy = scratch()
+    try:
+        while chunk := text.read(CHUNK_BYTES):
+            copy.write(chunk.encode())
+    except UnicodeError:
+        raise _not_encoded_as(codec, source) from None
+    finally:
+        text.detach()
+    note = f"The text was read as {guess}. If letters look wrong, give --encoding."
+    return rewound(copy), [note] if codec == "cp1252" and guess else []
+
+
+def check_utf8(stream: IO[bytes], source: str) -> None:
+    """Refuse the first line that is not UTF-8."""
+    for number, line in enumerate(rewound(stream), 1):
+        try:
+            line.decode()
+        except UnicodeDecodeError:
+            raise _not_encoded_as("UTF-8", f"{source}, line {number:,},") from None
+
+
+def _encoding_of(stream: IO[bytes]) -> str | None:
+    data = opening(stream, OPENING_BYTES)
+    if data.isascii():
+        return None  # Spares most files the import below.
+    from bs4 import UnicodeDammit
+
+    if len(data) == OPENING_BYTES and b"\0" not in data[:4]:
+        data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"))]  # Never half a character.
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).original_encoding
+
+
+def _not_encoded_as(codec: str, where: str) -> InputError:
+    return InputError(
+        f"{where} is not valid {codec}. Name the file's encoding, such as --encoding windows-1252."
+    )
