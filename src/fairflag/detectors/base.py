@@ -1,7 +1,6 @@
 """What every detector shares: scikit-learn's contract, preprocessing, the threshold and files."""
 
 from abc import ABC, abstractmethod
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,8 +9,10 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairflag.detectors.columns import Floats, Matrix, as_table, column_names
-from fairflag.detectors.encoding import Scaling, fit_encoder
-from fairflag.detectors.groups import Groups, read_groups
+from fairflag.detectors.encoding import fit_encoder
+from fairflag.detectors.groups import Protected, read_groups
+from fairflag.detectors.parameters import check_contamination
+from fairflag.detectors.scaling import Scaling
 from fairflag.errors import InputError
 from fairflag.output import PathLike
 
@@ -40,7 +41,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     needs_groups: ClassVar[bool] = False
 
     @abstractmethod
-    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
         """Learn from the encoded rows."""
 
     @abstractmethod
@@ -59,28 +60,14 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             Each row's protected attributes. They are never features, and scoring does not need
             them. A detector that is not a fair one uses them only to leave those columns out.
         """
-        if not isinstance(self.contamination, Real) or not 0 < self.contamination <= 0.5:
-            raise InputError(
-                f"contamination must be above 0 and at most 0.5, not {self.contamination!r}."
-            )
-        table = as_table(X)
-        if table.shape[0] < 2:
-            raise InputError("X has 1 sample, and fitting needs at least 2.")
-        groups = self._read_groups(sensitive_features, table)
-        # A refit that fails must not leave the old threshold on new weights.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        self.encoder_, features = fit_encoder(table, groups, self.scaling)
-        self._describe_features(column_names(table))
-        self._fit(features, groups)
-        self.threshold_ = threshold_for(self._score(features), self.contamination)
+        self._train(X, sensitive_features)
         return self
 
     def fit_predict(
         self, X: Any, y: Any = None, *, sensitive_features: Any = None
     ) -> NDArray[np.int_]:
         """Fit, and return `predict` of the same rows."""
-        return self.fit(X, sensitive_features=sensitive_features).predict(X)
+        return np.where(self._train(X, sensitive_features) > self.threshold_, -1, 1)
 
     def outlier_score(self, X: Any) -> Floats:
         """Each row's score. Higher is more outlying, and above `threshold_` is flagged.
@@ -122,14 +109,34 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read_groups(self, sensitive_features: Any, table: Any) -> Groups | None:
+    def _train(self, X: Any, sensitive_features: Any) -> Floats:
+        """Fit, and return the training rows' scores."""
+        check_contamination(self.contamination)
+        table = as_table(X)
+        if table.shape[0] < 2:
+            raise InputError("X has 1 sample, and fitting needs at least 2.")
+        groups = self._read_groups(sensitive_features, table)
+        # A refit that fails must not leave the old threshold on new weights.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self.encoder_, features = fit_encoder(table, groups, self.scaling)
+        self._describe_features(column_names(table))
+        self._fit(features, groups)
+        scores = self._score(features)
+        self.threshold_ = self._threshold(scores)
+        return scores
+
+    def _threshold(self, scores: Floats) -> float:
+        return threshold_for(scores, self.contamination)
+
+    def _read_groups(self, sensitive_features: Any, table: Any) -> Protected | None:
         groups = None if sensitive_features is None else read_groups(sensitive_features, table)
         if self.needs_groups and groups is None:
             raise InputError(
                 f"{type(self).__name__} needs each row's group to train: call "
                 "fit(X, sensitive_features=...) with the groups or the names of their columns."
             )
-        if self.needs_groups and groups and not groups.intersections.any():
+        if self.needs_groups and groups and len(groups.crossed) < 2:
             raise InputError("Every row is in the same group, so there is nothing to even out.")
         return groups
 
@@ -155,7 +162,7 @@ def threshold_for(scores: Floats, share: float) -> float:
     ranked = np.sort(scores)[::-1]
     margins = 1e-9 * np.abs(ranked)
     counts = np.flatnonzero(ranked[:-1] - ranked[1:] > margins[1:]) + 1
-    counts = counts[counts <= max(len(scores) // 2 + 1, 1)]
+    counts = counts[counts <= len(scores) // 2 + 1]
     if not counts.size:
         return float(ranked[0] + margins[0])
     count = counts[np.abs(counts - share * len(scores)).argmin()]

@@ -1,12 +1,11 @@
 """The preprocessing that a detector learns at `fit`: which columns, as what numbers."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from fairflag.detectors.columns import (
     Categories,
@@ -22,10 +21,11 @@ from fairflag.detectors.columns import (
     is_frame,
     locate,
 )
-from fairflag.detectors.groups import Groups, copies_in, named_in
+from fairflag.detectors.groups import Protected, copies_in, named_in
+from fairflag.detectors.scaling import Scaler, fit_scaler
+from fairflag.detectors.scaling import Scaling as Scaling
 from fairflag.errors import InputError
 
-Scaling = Literal["standard", "minmax"] | None
 Rarities = dict[str, float]
 
 # A value seen fewer times than this is not remembered, so identifiers stay out of model files.
@@ -46,8 +46,6 @@ class Encoder:
         For each column in use, None for numbers, or each category's -log(share of the rows).
     unseen
         The rarity of any other category.
-    fill, shift, scale
-        A gap becomes `fill`, and then each value becomes ``(value - shift) / scale``.
     """
 
     width: int
@@ -55,17 +53,17 @@ class Encoder:
     names: list[str] | None
     rarities: list[Rarities | None]
     unseen: float
-    fill: Floats
-    shift: Floats
-    scale: Floats
+    scaler: Scaler
 
     def encode(self, table: Any, owner: str) -> Matrix:
         positions = self._positions_in(table, owner)
         if is_frame(table):
-            return self._standardise(self._stack([column_at(table, at) for at in positions]))
+            columns = [column_at(table, at) for at in positions]
+            names = self.names or [str(position) for position in positions]
+            return self.scaler.transform(_stack(columns, names, self.rarities, self.unseen))
         if any(rarities is not None for rarities in self.rarities):
             raise InputError(f"{owner} was fitted on a frame with categories. Pass a frame.")
-        return self._standardise(table[:, positions])
+        return self.scaler.transform(table[:, positions])
 
     def _positions_in(self, table: Any, owner: str) -> list[int]:
         names = column_names(table)
@@ -80,32 +78,15 @@ class Encoder:
             "as input."
         )
 
-    def _stack(self, columns: list[Column]) -> Floats:
-        names = self.names or [str(position) for position in self.positions]
-        return _stack(columns, names, self.rarities, self.unseen)
 
-    def _standardise(self, matrix: Matrix) -> Matrix:
-        """Fill and scale a matrix that the caller gives up. It stays sparse unless shifted."""
-        if sparse.issparse(matrix) and not self.shift.any():
-            gaps = np.isnan(matrix.data)
-            matrix.data[gaps] = self.fill[matrix.indices[gaps]]
-            matrix.data /= self.scale[matrix.indices]
-            return matrix
-        dense = np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-        np.copyto(dense, self.fill, where=np.isnan(dense))
-        dense -= self.shift
-        dense /= self.scale
-        return dense
-
-
-def fit_encoder(table: Any, groups: Groups | None, scaling: Scaling) -> tuple[Encoder, Matrix]:
+def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple[Encoder, Matrix]:
     """Learn the preprocessing, leaving the protected columns out, and apply it."""
     rows, width = table.shape
     names = column_names(table)
     protected = named_in(groups, names) if groups and names else []
     positions = np.delete(np.arange(width), protected)
     rarities: list[Rarities | None] = [None] * width
-    unseen = float(np.log(rows / FEWEST_SIGHTINGS))
+    unseen = float(np.log(rows / (FEWEST_SIGHTINGS - 1)))
     matrix = table
     if is_frame(table):
         used = [names[at] if names else str(at) for at in positions]
@@ -117,28 +98,26 @@ def fit_encoder(table: Any, groups: Groups | None, scaling: Scaling) -> tuple[En
     if not kept.size:
         raise InputError("X has no columns but the protected ones, and those are never features.")
     matrix = matrix[:, kept]
-    fill, shift, scale = _statistics(matrix, scaling)
     encoder = Encoder(
         width=width,
         positions=positions[kept],
         names=[names[at] for at in positions[kept]] if names else None,
         rarities=[rarities[at] for at in kept],
         unseen=unseen,
-        fill=fill,
-        shift=shift,
-        scale=scale,
+        scaler=fit_scaler(matrix, scaling),
     )
-    return encoder, encoder._standardise(matrix)
+    return encoder, encoder.scaler.transform(matrix)
 
 
 def _rarities(column: Categories) -> Rarities:
     counts: Counter[str] = Counter()
     for label, count in zip(column.labels, np.bincount(column.codes).tolist(), strict=False):
         counts[fold(label)] += count
+    known = sorted(label for label, count in counts.items() if count >= FEWEST_SIGHTINGS)
+    # Less than one sighting is added, to keep equally common values apart.
     return {
-        label: float(np.log(len(column) / count))
-        for label, count in sorted(counts.items())
-        if count >= FEWEST_SIGHTINGS
+        label: math.log(len(column) / (counts[label] + place / len(known)))
+        for place, label in enumerate(known)
     }
 
 
@@ -153,28 +132,3 @@ def _stack(
             text = as_categories(column)
             out[:] = np.array([known.get(fold(label), unseen) for label in text.labels])[text.codes]
     return matrix.T
-
-
-def _statistics(matrix: Matrix, scaling: Scaling) -> tuple[Floats, Floats, Floats]:
-    """Each column's mean, shift and scale. A sparse matrix is not shifted, so it stays sparse."""
-    if scaling not in ("standard", "minmax", None):
-        raise InputError(f"scaling must be 'standard', 'minmax' or None, not {scaling!r}.")
-    if sparse.issparse(matrix):
-        mean, variance = mean_variance_axis(matrix, axis=0)
-        low, high = min_max_axis(matrix, axis=0, ignore_nan=True)
-    else:
-        mean, variance, low, high = np.array([_summary(column) for column in matrix.T]).T
-    mean, variance, low, high = np.nan_to_num([mean, variance, low, high])
-    if scaling is None:
-        return mean, np.zeros_like(mean), np.ones_like(mean)
-    shift, scale = (mean, np.sqrt(variance)) if scaling == "standard" else (low, high - low)
-    if sparse.issparse(matrix):
-        shift = np.zeros_like(mean)
-    return mean, shift, np.where((high > low) & (scale > 0), scale, 1.0)
-
-
-def _summary(column: Floats) -> tuple[float, float, float, float]:
-    present = column[~np.isnan(column)]
-    if not present.size:
-        return 0.0, 0.0, 0.0, 0.0
-    return present.mean(), present.var(), present.min(), present.max()

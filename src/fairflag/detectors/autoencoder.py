@@ -1,0 +1,121 @@
+"""The plain autoencoder, which the FairOD paper calls BASE."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.columns import Floats, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.parameters import check_count, check_number
+from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.scaling import Scaling
+from fairflag.errors import InputError
+
+PAPER_SETTINGS: dict[str, Any] = {
+    "hidden_layer_sizes": "paper",
+    "penalty": 0.0,
+    "scaling": "minmax",
+    "epochs": 200,
+    "batch_size": 128,
+    "learning_rate": 1e-3,
+    "decay": False,
+}
+
+
+# As a dataclass, each subclass gets the explicit constructor that scikit-learn reads.
+@dataclass(kw_only=True, repr=False, eq=False)
+class AutoEncoder(Detector):
+    """Score each row by how badly a small network reconstructs it. It ignores fairness.
+
+    ``AutoEncoder(**PAPER_SETTINGS)`` has the network and the schedule of the FairOD paper.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the training rows to flag.
+    hidden_layer_sizes : tuple of int, or "paper"
+        The tanh layers. "paper" is two of 2 units, or of 8 above 100 features.
+    penalty : float
+        The weight of a penalty that acts like noise on the inputs, and keeps the network from
+        learning to reconstruct the outliers too.
+    scaling : {"robust", "standard", "minmax", None}
+        "robust" evens out each column's skew and draws in its tails before standardising it.
+    steps : int
+        Steps of Adam, whatever the number of rows.
+    epochs : int, optional
+        Passes over the rows, in place of `steps`.
+    batch_size : int
+    learning_rate : float, optional
+        By default 0.015, and less as the features grow past 16.
+    decay : bool
+        Whether the learning rate falls to zero along a cosine.
+    random_state : int, RandomState or None
+
+    Examples
+    --------
+    >>> from fairflag.datasets.synthetic import make_synth1
+    >>> X, y, group = make_synth1()
+    >>> model = AutoEncoder(random_state=0).fit(X)
+    >>> model.predict([[175, 1], [175, 14]]).tolist()
+    [1, -1]
+    """
+
+    contamination: float = 0.05
+    hidden_layer_sizes: tuple[int, ...] | Literal["paper"] = (8,)
+    penalty: float = 2.0
+    scaling: Scaling = "robust"
+    steps: int = 300
+    epochs: int | None = None
+    batch_size: int = 1024
+    learning_rate: float | None = None
+    decay: bool = True
+    random_state: Any = None
+
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+        recipe = self._recipe(X)
+        from fairflag.detectors.training.reconstruction import train_autoencoder
+
+        self.network_ = train_autoencoder(X, recipe)
+
+    def _score(self, X: Matrix) -> Floats:
+        return self.network_.errors(X)
+
+    def _recipe(self, X: Matrix) -> Recipe:
+        rows, features = X.shape
+        check_count("steps", self.steps)
+        check_count("batch_size", self.batch_size)
+        if self.epochs is not None:
+            check_count("epochs", self.epochs)
+        check_number("penalty", self.penalty, 0, math.inf)
+        # Adam moves every weight by about the rate, so wide layers need a smaller one.
+        rate = self.learning_rate
+        rate = 0.015 * min(1, 4 / math.sqrt(features)) if rate is None else rate
+        check_number("learning_rate", rate, 0, math.inf)
+        # Small tables share a few batch sizes, and so a few compilations.
+        batch_size = min(self.batch_size, max(256, 1 << (rows - 1).bit_length()))
+        return Recipe(
+            hidden=self._hidden_sizes(features),
+            penalty=self.penalty,
+            share=self.contamination,
+            steps=self.epochs * math.ceil(rows / batch_size) if self.epochs else self.steps,
+            batch_size=batch_size,
+            learning_rate=rate,
+            decay=bool(self.decay),
+            seed=int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max)),
+        )
+
+    def _hidden_sizes(self, features: int) -> tuple[int, ...]:
+        sizes = self.hidden_layer_sizes
+        if isinstance(sizes, str) and sizes == "paper":
+            return (8, 8) if features > 100 else (2, 2)
+        if not isinstance(sizes, tuple | list) or not sizes:
+            raise InputError(
+                f"hidden_layer_sizes must be a tuple of unit counts or 'paper', not {sizes!r}."
+            )
+        for size in sizes:
+            check_count("each of hidden_layer_sizes", size)
+        return tuple(sizes)

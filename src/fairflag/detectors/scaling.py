@@ -1,0 +1,108 @@
+"""Put columns of numbers on one scale, and fill their gaps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from scipy import sparse
+
+from fairflag.detectors.columns import Floats, Indices, Matrix
+from fairflag.errors import InputError
+
+Method = Literal["robust", "standard", "minmax"]
+Scaling = Method | None
+
+
+@dataclass
+class Scaler:
+    """A rising map for each column: a gap becomes the median, and then each value is bent if
+    `reaches` is set, less `shift`, over `scale`.
+
+    Attributes
+    ----------
+    reaches
+        For each column, the mean distance from the median of the values below it, and above it.
+    """
+
+    median: Floats
+    reaches: Floats | None
+    shift: Floats
+    scale: Floats
+
+    def transform(self, matrix: Matrix) -> Matrix:
+        """Scale a matrix. A sparse one stays sparse if the scaler was fitted on a sparse one."""
+        everywhere = slice(None)
+        if not sparse.issparse(matrix):
+            return np.ascontiguousarray(self._map(matrix, everywhere))
+        if self._map(np.zeros(matrix.shape[1]), everywhere).any():
+            return self.transform(matrix.toarray())
+        values = self._map(matrix.data, matrix.indices)
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+    def _map(self, values: Floats, columns: Indices | slice) -> Floats:
+        median = self.median[columns]
+        values = np.where(np.isnan(values), median, values)
+        if self.reaches is not None:
+            values = _bend(values - median, *self.reaches[:, columns])
+        values -= self.shift[columns]
+        values /= self.scale[columns]
+        return values
+
+
+def fit_scaler(matrix: Matrix, scaling: Scaling) -> Scaler:
+    if scaling is not None and scaling not in get_args(Method):
+        raise InputError(f"scaling must be one of {get_args(Method)} or None, not {scaling!r}.")
+    with np.errstate(over="ignore", invalid="ignore"):
+        fits = np.hstack([_fit_columns(block, scaling) for block in _column_blocks(matrix)])
+    if not np.isfinite(fits).all():
+        raise InputError("X holds numbers too large to add up. Rescale them, or make them gaps.")
+    median, below, above, shift, scale = fits
+    reaches = np.array([below, above]) if scaling == "robust" else None
+    if sparse.issparse(matrix):  # Zero must map to zero.
+        shift = _bend(-median, below, above) if scaling == "robust" else np.zeros_like(shift)
+    return Scaler(median, reaches, shift, scale)
+
+
+def _bend(offsets: Floats, below: Floats, above: Floats) -> Floats:
+    """Measure each side by its own reach, and draw the tails in without capping them.
+
+    Amounts of money are skewed and heavy-tailed. Left so, their squares drown every other column,
+    and a detector flags little but the rich. One logarithm still leaves them the widest tails.
+    """
+    return np.arcsinh(np.arcsinh(offsets / np.where(offsets < 0, below, above)))
+
+
+def _column_blocks(matrix: Matrix) -> Iterator[Floats]:
+    """The matrix as dense (columns, rows) copies of a bounded size."""
+    columns = matrix.T.tocsr() if sparse.issparse(matrix) else matrix.T
+    step = max(1, 2**16 // matrix.shape[0])
+    for start in range(0, matrix.shape[1], step):
+        block = columns[start : start + step]
+        yield block.toarray() if sparse.issparse(block) else block.copy()
+
+
+def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
+    ranked = np.sort(block, axis=1)  # Gaps sort last.
+    middle = np.maximum((~np.isnan(block)).sum(axis=1, keepdims=True) - 1, 0) // 2
+    median = np.nan_to_num(np.take_along_axis(ranked, middle, axis=1))
+    values = np.where(np.isnan(block), median, block)
+    offsets = values - median
+    below, above = _reach(-offsets), _reach(offsets)
+    # A side on which nothing was seen borrows the other's reach.
+    either = np.where(below + above > 0, below + above, 1)
+    below, above = np.where(below > 0, below, either), np.where(above > 0, above, either)
+    if scaling == "robust":
+        values = _bend(offsets, below[:, None], above[:, None])
+    width = np.ptp(values, axis=1)
+    if scaling is None:
+        shift, scale = np.zeros_like(width), np.ones_like(width)
+    elif scaling == "minmax":
+        shift, scale = values.min(axis=1), width
+    else:
+        shift, scale = values.mean(axis=1), values.std(axis=1)
+    return np.array([median[:, 0], below, above, shift, np.where(width * scale > 0, scale, 1)])
+
+
+def _reach(offsets: Floats) -> Floats:
+    return np.asarray(np.maximum(offsets, 0).sum(axis=1) / np.maximum((offsets > 0).sum(axis=1), 1))

@@ -1,0 +1,94 @@
+"""What FairOD and its baselines share: train BASE, train candidates, keep one without labels."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fairflag.detectors.autoencoder import AutoEncoder
+from fairflag.detectors.base import threshold_for
+from fairflag.detectors.columns import Floats, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.recipe import Recipe
+from fairflag.errors import InputError
+from fairflag.metrics import fairness, group_fidelity
+
+# A candidate's settings, and the object whose `errors(X)` gives its scores.
+Candidate = tuple[dict[str, float], Any]
+
+
+class FairAutoEncoder(AutoEncoder):
+    """An autoencoder that uses the groups in training, and never in scoring.
+
+    Attributes
+    ----------
+    candidates_ : list of dict
+        Each setting tried, with its ``fairness`` and ``group_fidelity`` on the training rows.
+        With several attributes, these are the lowest of the attributes' own.
+    best_params_ : dict
+        The setting that was kept.
+    """
+
+    needs_groups: ClassVar[bool] = True
+
+    @property
+    def base_(self) -> AutoEncoder:
+        """The fitted `AutoEncoder` with the same features, settings and seed."""
+        check_is_fitted(self)
+        base = AutoEncoder(**{one.name: getattr(self, one.name) for one in fields(AutoEncoder)})
+        vars(base).update({name: value for name, value in vars(self).items() if "feature" in name})
+        base.encoder_, base.network_ = self.encoder_, self.base_network_
+        base.threshold_ = self.base_threshold_
+        return base
+
+    @abstractmethod
+    def _candidates(
+        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
+    ) -> Iterable[Candidate]:
+        """Train a network for each setting."""
+
+    def _shortfall(self, result: dict[str, float]) -> float:
+        """The candidate with the least is kept: by default, the fairest."""
+        return 1 - result["fairness"]
+
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+        assert groups is not None
+        recipe = self._recipe(X)
+        from fairflag.detectors.training.reconstruction import train_autoencoder
+
+        self.base_network_ = train_autoencoder(X, recipe)
+        base_scores = self.base_network_.errors(X)
+        self.base_threshold_ = threshold_for(base_scores, self.contamination)
+        trained = list(self._candidates(X, groups, base_scores, recipe))
+        self.candidates_ = [
+            setting | self._measure(network.errors(X), base_scores, groups)
+            for setting, network in trained
+        ]
+        best = np.argmin([self._shortfall(result) for result in self.candidates_])
+        self.best_params_, self.network_ = trained[best]
+
+    def _measure(self, scores: Floats, base_scores: Floats, groups: Protected) -> dict[str, float]:
+        flags = scores > threshold_for(scores, self.contamination)
+        # A group that is not due one flag has a rate of 0 or far too much, whatever the network.
+        least = math.ceil(1 / self.contamination)
+        parities = [fairness(flags, each, min_group=least) for each in groups.attributes]
+        return {
+            "fairness": min((value for value in parities if not math.isnan(value)), default=0.0),
+            "group_fidelity": min(
+                group_fidelity(scores, base_scores, each) for each in groups.attributes
+            ),
+        }
+
+
+def as_grid(name: str, values: Any, most: float = math.inf) -> list[float]:
+    """One number or several, each checked to lie between 0 and `most`."""
+    grid = np.atleast_1d(values)
+    if grid.dtype.kind not in "iuf" or grid.ndim != 1 or not grid.size:
+        raise InputError(f"{name} must be a number or a list of numbers, not {values!r}.")
+    if not (np.isfinite(grid) & (grid >= 0) & (grid <= most)).all():
+        raise InputError(f"{name} must lie between 0 and {most}, not {values!r}.")
+    return [float(value) for value in grid]

@@ -1,0 +1,12 @@
+"""Training with JAX and Optax. Only `fit` imports this package, so scoring needs neither."""
+
+try:
+    import jax  # noqa: F401
+    import optax  # noqa: F401
+except ImportError as error:
+    from fairflag.errors import InputError
+
+    raise InputError(
+        "Training this detector needs JAX and Optax: pip install 'fairflag[train]'. "
+        "Scoring with a saved model and FairRescorer need neither."
+    ) from error

@@ -1,0 +1,171 @@
+"""Train FairOD from the base autoencoder's weights, at every point of the grid at once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from fairflag.detectors.columns import Floats, Indices, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.network import Array, Network, Weights, run_network
+from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.training import losses
+from fairflag.detectors.training.batches import EMPTY, Rows, deal, pack_rows, take
+from fairflag.detectors.training.loop import minimise
+
+# Ranks and flags are taken on log scores squashed into (0, 1), with the base threshold at 1/2.
+BINS = 64
+SHARPNESS = 60.0
+SOFT_FLAG_WIDTH = 0.02
+HARD_FLAG_WIDTH = 0.002
+# The base detector's own L_BASE. With this the paper's α runs from parity to reconstruction.
+RECONSTRUCTION_UNIT = 0.02
+DUAL_SPEED = 2.0
+DUAL_DAMPING = 10.0
+RELEVANCE_STEEPNESS = 4.0
+FIDELITY_UNIT = 1.0
+
+
+class Batch(NamedTuple):
+    """`codes` and `gains` are (attributes, rows), and `base` is squashed."""
+
+    rows: Rows
+    present: Array
+    codes: Array
+    gains: Array
+    base: Array
+
+
+class Setting(NamedTuple):
+    alpha: Array
+    gamma: Array
+    penalty: Array
+    share: Array
+    base_mean: Array
+    log_threshold: Array
+    log_spread: Array
+    parity_weights: Array
+
+
+@dataclass(frozen=True)
+class Objective:
+    """α·L_BASE + (1 − α)·L_SP + γ·L_GF. It is hashable, so each variant is compiled once."""
+
+    parity: str
+    fidelity: str | None
+
+    def __call__(self, parameters: tuple[Weights, Array], batch: Batch, setting: Setting) -> Array:
+        weights, duals = parameters
+        scores, _ = run_network(weights, batch.rows.project, batch.rows.norms, jnp)
+        squashed = _squash(scores, setting, jnp)
+        one_hot = batch.codes[:, None] == jnp.arange(len(duals))[:, None]
+        members = one_hot.any(axis=0) * batch.present
+        ranks, above = losses.soft_ranks(
+            squashed, batch.codes, batch.present, len(duals), SHARPNESS, BINS
+        )
+
+        error = losses.mean_over(scores, batch.present)
+        error += setting.penalty * losses.path_penalty(weights)
+        loss = setting.alpha * RECONSTRUCTION_UNIT * error / setting.base_mean
+
+        smooth = exact = scores
+        if self.parity == "flags":
+            flags = setting.share * len(batch.codes) * batch.present.sum()
+            knots = jnp.linspace(0, 1, BINS, dtype=squashed.dtype)
+            margins = squashed - jnp.interp(-flags, -above.sum(axis=0), knots)
+            smooth = jax.nn.sigmoid(margins / SOFT_FLAG_WIDTH)
+            exact = jax.nn.sigmoid(margins / HARD_FLAG_WIDTH)
+        disparities = losses.absolute_mean(
+            losses.correlations(smooth, members, batch.present),
+            losses.correlations(exact, members, batch.present),
+            DUAL_SPEED * duals,
+            DUAL_DAMPING,
+        )
+        loss += (1 - setting.alpha) * (setting.parity_weights * disparities).sum()
+
+        if self.fidelity == "ndcg":
+            loss += (
+                FIDELITY_UNIT * setting.gamma * (len(duals) - losses.total_ndcg(ranks, batch.gains))
+            )
+        elif self.fidelity == "correlation":
+            loss -= setting.gamma * losses.correlations_within(squashed, batch.base, members).sum()
+        return loss
+
+
+def train_grid(
+    X: Matrix,
+    protected: Protected,
+    base: Network,
+    base_scores: Floats,
+    grid: list[tuple[float, float]],
+    objective: Objective,
+    recipe: Recipe,
+) -> list[Network]:
+    """One network for each (α, γ) in `grid`."""
+    sizes = [len(attribute) for attribute in protected.attributes]
+    firsts = np.cumsum([0, *sizes[:-1]])
+    logs = np.log(np.maximum(base_scores, 1e-6))
+    setting = Setting(
+        alpha=0.0,
+        gamma=0.0,
+        penalty=recipe.penalty,
+        share=recipe.share,
+        base_mean=base_scores.mean() + 1e-6,
+        log_threshold=np.quantile(logs, 1 - recipe.share),
+        log_spread=logs.std() + 1e-3,
+        # The two one-hot columns of a binary attribute are one term.
+        parity_weights=np.repeat([0.5 if size == 2 else 1.0 for size in sizes], sizes),
+    )
+    rising = np.argsort(base_scores)
+    hands = deal(_by_group(rising, protected.crossed.codes), recipe)
+    codes = [attribute.codes for attribute in protected.attributes]
+    batches = Batch(
+        rows=pack_rows(X, hands, base),
+        present=take(np.ones(len(logs)), hands),
+        codes=np.stack([take(c + first, hands) for c, first in zip(codes, firsts, strict=True)], 1),
+        gains=np.stack([_gains(rising, column, hands, recipe.share) for column in codes], axis=1),
+        base=take(_squash(base_scores, setting, np), hands),
+    )
+    settings = [setting._replace(alpha=alpha, gamma=gamma) for alpha, gamma in grid]
+    start = base.weights, np.zeros(sum(sizes))
+    trained = minimise(objective, start, batches, settings, recipe, "Training FairOD")
+    return [Network(base.center, base.spread, weights) for weights, _ in trained]
+
+
+def _squash(scores: Array, setting: Setting, xp: Array) -> Array:
+    logs = xp.log(xp.maximum(scores, 1e-6))
+    return (1 + xp.tanh((logs - setting.log_threshold) / (2 * setting.log_spread))) / 2
+
+
+def _by_group(rows: Indices, codes: Indices) -> Indices:
+    """Sort rows by group, keeping their order within each."""
+    return rows[np.argsort(codes[rows].astype(np.min_scalar_type(codes.max())), kind="stable")]
+
+
+def _places(rows: Indices, codes: Indices) -> Indices:
+    """How many of its own group come before each of `rows`, indexed like `codes`."""
+    order, sizes = _by_group(rows, codes), np.bincount(codes)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return places
+
+
+def _gains(rising: Indices, codes: Indices, hands: Indices, share: float) -> Array:
+    """Each row's gain 2^b − 1, over the ideal DCG of its group in its batch.
+
+    Raw base scores as b would give one row nearly all the gain. Here b falls from 1 to 0 as a row
+    leaves its group's top `share`, so what is kept is whom the base would flag in each group.
+    """
+    depth = (_places(rising[::-1], codes) + 0.5) / np.bincount(codes)[codes] / share
+    gains = np.exp2(1 / (1 + depth**RELEVANCE_STEEPNESS)) - 1
+    batch, seat = np.nonzero(hands != EMPTY)
+    rows = hands[batch, seat]
+    lists = batch * (codes.max() + 1) + codes[rows]
+    discounts = 1 / np.log2(2 + _places(np.argsort(depth[rows]), lists))
+    # A group with no top row in this batch has no order here worth keeping.
+    ideals = np.maximum(np.bincount(lists, gains[rows] * discounts), 1)
+    dealt = np.zeros(hands.shape, np.float32)
+    dealt[batch, seat] = gains[rows] / ideals[lists]
+    return dealt

@@ -1,0 +1,67 @@
+"""The one training loop: Adam over dealt batches, for many settings at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from fairflag.detectors.network import Array
+from fairflag.detectors.recipe import Recipe
+from fairflag.errors import InputError
+from fairflag.progress import advance
+
+Tree = Any  # Arrays nested in tuples and lists.
+Loss = Callable[[Tree, Tree, Tree], Array]
+
+_ADAM = optax.scale_by_adam(b2=0.99)
+_STEPS_BETWEEN_REPORTS = 100
+
+
+def minimise(
+    loss: Loss, start: Tree, batches: Tree, settings: list[Tree], recipe: Recipe, task: str
+) -> list[Tree]:
+    """Minimise ``loss(parameters, batch, setting)`` from `start`, once for each setting.
+
+    Each array in `batches` has the batch as its first axis. The results are float64 NumPy arrays.
+    """
+    starts = jax.tree.map(lambda leaf: _stacked([leaf] * len(settings)), start)
+    stacked = jax.tree.map(lambda *leaves: _stacked(leaves), *settings)
+    zeros = jax.tree.map(np.zeros_like, starts)
+    state = starts, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+    # A GPU's default precision has about three digits, too few for the expanded error.
+    with jax.default_matmul_precision("highest"):
+        batches = jax.device_put(batches)
+        for done in range(0, recipe.steps, _STEPS_BETWEEN_REPORTS):
+            until = min(done + _STEPS_BETWEEN_REPORTS, recipe.steps)
+            rates = np.resize(recipe.rates(done, until), _STEPS_BETWEEN_REPORTS)
+            state = _run(loss, state, batches, stacked, rates.astype(np.float32), done, until)
+            jax.block_until_ready(state)  # type: ignore[no-untyped-call]
+            advance(task, until, recipe.steps)
+    trained = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), state[0])
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trained)):
+        raise InputError("Training diverged. Lower learning_rate, or leave scaling at its default.")
+    return [jax.tree.map(lambda leaf, at=at: leaf[at], trained) for at in range(len(settings))]
+
+
+def _stacked(leaves: Any) -> Array:
+    return np.array(leaves, np.float32)
+
+
+@partial(jax.jit, static_argnums=0)
+def _run(
+    loss: Loss, state: Tree, batches: Tree, settings: Tree, rates: Array, done: int, until: int
+) -> Tree:
+    gradient = jax.vmap(jax.grad(loss), in_axes=(0, None, 0))
+
+    def step(index: Array, state: Tree) -> Tree:
+        parameters, moments = state
+        batch = jax.tree.map(lambda leaf: leaf[index % len(leaf)], batches)
+        moves, moments = _ADAM.update(gradient(parameters, batch, settings), moments)
+        rate = jnp.asarray(rates)[index - done]
+        return jax.tree.map(lambda old, move: old - rate * move, parameters, moves), moments
+
+    return jax.lax.fori_loop(done, until, step, state)
