@@ -82,7 +82,7 @@ def value_terms(codes: Indices, sizes: Indices) -> Terms:
     return Terms(starts, np.concatenate(members, dtype=np.int32), len(codes))
 
 
-def settling_order(rows: Integers, siblings: Indices) -> Integers:
+def settling_order(rows: Integers, siblings: NDArray[np.integer]) -> Integers:
     """Order terms so that the heavy values of attributes with few values are settled first.
 
     Those merge the most cells for the fewest branches. `siblings` is, for each term, the number of

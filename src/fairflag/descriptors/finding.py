@@ -1,0 +1,156 @@
+"""The descriptor for one setting of α and β."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from fairflag.descriptors import chance as shuffling
+from fairflag.descriptors.decisions import judged_harmless
+from fairflag.descriptors.exclusions import escapes, solve_without
+from fairflag.descriptors.matching import read_exclusions
+from fairflag.descriptors.problem import Problem
+from fairflag.descriptors.results.descriptor import DescriptorResult, Status
+from fairflag.descriptors.settings import DEFAULT_BUDGET, Amount, check_choice, limits, whole_number
+from fairflag.errors import InputError
+from fairflag.output import PathLike
+from fairflag.search.branching import ANY, FEWEST, MOST
+from fairflag.search.querying import Answer, Query
+from fairflag.search.rounds import Rounds
+from fairflag.search.trie import Integers
+from fairflag.tables import RoleOptions, tabulate
+
+GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
+
+
+def find_descriptor(
+    data: Any,
+    *,
+    alpha: Amount | None = None,
+    beta: Amount | None = None,
+    preset: str | None = None,
+    objective: Literal["min", "max", "any"] = "min",
+    exclude: Any = None,
+    decisions: PathLike | None = None,
+    cross: int = 1,
+    binary: bool = False,
+    solver: Literal["search", "ilp"] = "search",
+    export: PathLike | None = None,
+    chance: bool = False,
+    seed: int = 0,
+    budget: int | None = None,
+    **roles: Unpack[RoleOptions],
+) -> DescriptorResult:
+    """Find an OR of protected values that covers all but β flagged people and at most α others.
+
+    This is Davidson and Ravi's (α, β)-VOD. Their α-VOD has β = 0, and their VOD has α = 0 too.
+    That no descriptor exists does not show that the flags are even: `fairflag.audit` tests that.
+
+    Parameters
+    ----------
+    data
+        A path, any data frame, or `Cells`.
+    alpha, beta
+        Counts, or percentages of the flagged such as ``"20%"``, which are rounded down. Both are
+        0 unless given.
+    preset
+        One of the paper's settings, from `fairflag.descriptors.PRESETS`.
+    objective
+        The descriptor with the fewest terms, the one with the most, or any one.
+    exclude
+        Earlier results or descriptors, mappings like ``{"sex": ["F"]}``, or single values like
+        ``"sex=F"``, that were judged harmless. Their people are not offered again, in other words
+        or with terms added.
+    decisions
+        A review's file. What it holds as harmless is excluded too.
+    cross
+        2 also offers pairs of values, such as "male and married", as single terms.
+    binary
+        The paper's general form: each column holds 0 and 1, and only the 1 may be chosen.
+    solver
+        ``"ilp"`` solves the paper's integer program with CP-SAT, from the extra ``ilp``.
+    export
+        Write that program to an ``.lp`` or ``.mps`` file as well.
+    chance
+        Count the shuffles of the flags in which a descriptor exists too.
+    seed
+        Fixes the shuffles.
+    budget
+        Work allowed, in visits of a cell. The default takes some seconds to run out.
+    **roles
+        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> people = pl.DataFrame({"job": list("aaabbbccc"), "alert": [1, 1, 0, 1, 0, 0, 0, 0, 0]})
+    >>> result = find_descriptor(people, protected=["job"], flag="alert", alpha=1, beta=1)
+    >>> result.status, result.descriptor.to_dict(), result.flagged_covered
+    ('optimal', {'job': ['a']}, 2)
+    """
+    check_choice("objective", objective, GOALS)
+    check_choice("solver", solver, ("search", "ilp"))
+    cross, seed = whole_number("cross", cross, 1), whole_number("seed", seed, 0)
+    budget = DEFAULT_BUDGET if budget is None else whole_number("budget", budget, 0)
+    cells = tabulate(data, **roles)
+    if preset is not None and cells.population_sample:
+        raise InputError(
+            "The presets count the unflagged, and --population-sample has only a sample of "
+            "everyone. Give --alpha as a number of sampled people, and --beta."
+        )
+    problem = Problem(cells, cross, binary, every_pair=objective == "max")
+    counts = limits(alpha, beta, preset, problem.all_flagged, problem.all_unflagged)
+    query = query_for(problem, *counts, objective)
+    harmless, notes = ([], []) if decisions is None else judged_harmless(decisions, cells)
+    excluded = tuple(dict.fromkeys(read_exclusions(exclude, cells) + harmless))
+    people = [descriptor.covers(cells) for descriptor in excluded]
+    exclusions = [escapes(problem.terms, covered) for covered in people if covered.any()]
+
+    if solver == "ilp" or export is not None:
+        from fairflag.descriptors.integer_program import IntegerProgram
+
+        program = IntegerProgram(problem, query, exclusions)
+        if export is not None:
+            program.export(export)
+    if solver == "ilp":
+        answer = program.solve(budget)
+    else:
+        answer = solve_without(query, exclusions, Rounds(budget, "Searching for a descriptor"))
+
+    def exists(flagged: Integers, unflagged: Integers) -> Answer:
+        shuffled = query._replace(flagged=flagged, unflagged=unflagged, goal=ANY)
+        return solve_without(shuffled, exclusions, Rounds(shuffling.SHUFFLE_BUDGET * 3, ""))
+
+    options: dict[str, Any] = {"alpha": counts[0], "beta": counts[1], "preset": preset}
+    options |= {"objective": objective, "cross": cross, "binary": bool(binary), "solver": solver}
+    options |= {"chance": bool(chance), "seed": seed, "budget": budget}
+    result = as_result(problem, answer, options)
+    found = shuffling.count_found(shuffling.on_shuffles(problem, seed, exists)) if chance else None
+    return replace(result, excluded=excluded, chance=found, notes=tuple(notes))
+
+
+def query_for(problem: Problem, alpha: int, beta: int, objective: str) -> Query:
+    alpha, beta = min(alpha, problem.all_unflagged), min(beta, problem.all_flagged)
+    usable = np.ones(problem.terms.total, dtype=np.bool_)
+    counts = problem.flagged, problem.unflagged
+    return Query(problem.terms, *counts, alpha, beta, GOALS[objective], usable)
+
+
+def as_result(problem: Problem, answer: Answer, options: Mapping[str, Any]) -> DescriptorResult:
+    """Name the answer's terms and count its people. `options` has α, β and the objective."""
+    setting = options["alpha"], options["beta"], options["objective"]
+    if answer.chosen is None:
+        status: Status = "infeasible" if answer.finished else "unknown"
+        return DescriptorResult(problem.cells, options, status, *setting, None, None, None, None)
+    covered = problem.terms.union(answer.chosen)
+    return DescriptorResult(
+        problem.cells,
+        options,
+        "optimal" if answer.finished else "feasible",
+        *setting,
+        descriptor=problem.descriptor(answer.chosen),
+        flagged_covered=int(problem.flagged @ covered),
+        unflagged_covered=int(problem.unflagged @ covered),
+        bound=None if options["objective"] == "any" else answer.bound,
+    )

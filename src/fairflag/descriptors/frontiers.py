@@ -1,0 +1,77 @@
+"""The whole frontier of a table."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from fairflag.descriptors import chance as shuffling
+from fairflag.descriptors.problem import Problem
+from fairflag.descriptors.results.frontier import ChanceBand, Frontier, FrontierPoint
+from fairflag.descriptors.settings import DEFAULT_BUDGET, whole_number
+from fairflag.search.staircase import Staircase
+from fairflag.search.tracing import trace_frontier
+from fairflag.tables import RoleOptions, tabulate
+
+
+def frontier(
+    data: Any,
+    *,
+    cross: int = 1,
+    binary: bool = False,
+    chance: bool = False,
+    seed: int = 0,
+    budget: int | None = None,
+    **roles: Unpack[RoleOptions],
+) -> Frontier:
+    """Find the least α at every β, with a descriptor for each point.
+
+    The frontier answers every question of whether a descriptor exists at once.
+
+    Parameters
+    ----------
+    data
+        A path, any data frame, or `Cells`.
+    cross, binary, seed, budget
+        As for `find_descriptor`.
+    chance
+        Add the band that shuffled flags give, and mark the points that lie below it.
+    **roles
+        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> people = pl.DataFrame({"job": list("aaabbbccc"), "alert": [1, 1, 0, 1, 0, 0, 0, 0, 0]})
+    >>> for point in frontier(people, protected=["job"], flag="alert").points:
+    ...     print(point.beta, point.alpha, point.descriptor)
+    0 3 job is a or b
+    1 1 job is a
+    3 0 nobody
+    """
+    cross, seed = whole_number("cross", cross, 1), whole_number("seed", seed, 0)
+    budget = DEFAULT_BUDGET if budget is None else whole_number("budget", budget, 0)
+    problem = Problem(tabulate(data, **roles), cross, binary)
+    staircase, complete = trace_frontier(problem.layout, problem.flagged, problem.unflagged, budget)
+    band = None
+    if chance:
+        shuffled = shuffling.on_shuffles(
+            problem,
+            seed,
+            lambda *flags: shuffling.alphas_on_grid(problem, shuffling.sketch(problem, *flags)),
+        )
+        band = shuffling.chance_band(problem, staircase, shuffled)
+    options = {"cross": cross, "binary": bool(binary), "chance": bool(chance), "seed": seed}
+    return as_frontier(problem, staircase, complete, band, {**options, "budget": budget})
+
+
+def as_frontier(
+    problem: Problem,
+    staircase: Staircase,
+    complete: bool,
+    band: ChanceBand | None,
+    options: Mapping[str, Any],
+) -> Frontier:
+    beta, alpha = staircase.cost, problem.all_unflagged - staircase.gain
+    beyond = shuffling.beyond_chance(band, beta, alpha) if band else [None] * len(staircase)
+    descriptors = map(problem.descriptor, staircase.chosen)
+    points = tuple(map(FrontierPoint, beta.tolist(), alpha.tolist(), descriptors, beyond))
+    return Frontier(problem.cells, options, points, complete, band)

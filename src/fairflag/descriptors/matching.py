@@ -1,0 +1,103 @@
+"""Match the descriptors and values that users name to the attributes of a table."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from fairflag.cells import Attribute, Cells
+from fairflag.descriptors.results.descriptor import DescriptorResult
+from fairflag.descriptors.terms import JOINT, Descriptor, Term
+from fairflag.errors import InputError
+from fairflag.report.wording import listed, text_of
+
+
+def read_exclusions(exclude: Any, cells: Cells) -> list[Descriptor]:
+    """Turn what `find_descriptor` accepts as `exclude` into descriptors of these cells."""
+    is_one = isinstance(exclude, str | Mapping) or not isinstance(exclude, Iterable)
+    items = [] if exclude is None else [exclude] if is_one or _is_pair(exclude) else exclude
+    descriptors = (read_descriptor(item, cells) for item in items)
+    return [descriptor for descriptor in descriptors if descriptor]
+
+
+def read_descriptor(item: Any, cells: Cells) -> Descriptor:
+    """Match a descriptor, a result, a mapping, a pair or ``attribute=value`` to the cells."""
+    if isinstance(item, DescriptorResult):
+        item = item.descriptor or Descriptor(())
+    if isinstance(item, Descriptor):
+        item = item.to_dict()
+    if isinstance(item, Mapping):
+        pairs = [
+            (str(key), value)
+            for key, values in item.items()
+            for value in (values if isinstance(values, list | tuple | set) else [values])
+        ]
+    elif isinstance(item, str) and "=" in item:
+        pairs = [_split(item, cells)]
+    elif _is_pair(item):
+        pairs = [item]
+    else:
+        raise InputError(
+            f"--exclude takes attribute=value, such as sex=Male, or an earlier descriptor. "
+            f"Got {item!r}."
+        )
+    return Descriptor(tuple(dict.fromkeys(_term(*pair, cells) for pair in pairs)))
+
+
+def _is_pair(item: Any) -> bool:
+    return (
+        isinstance(item, tuple)
+        and len(item) == 2
+        and isinstance(item[0], str)
+        and "=" not in item[0]
+    )
+
+
+def _split(text: str, cells: Cells) -> tuple[str, str | None]:
+    """Split at the sign that follows an attribute's name, since either side may hold one too."""
+    names = {_loosely(attribute.name) for attribute in cells.attributes}
+    signs = [at for at, character in enumerate(text) if character == "="]
+    at = next((at for at in reversed(signs) if _loosely(text[:at]) in names), signs[0])
+    return text[:at], text[at + 1 :].strip() or None
+
+
+def _term(key: str, value: Any, cells: Cells) -> Term:
+    values = value if isinstance(value, list | tuple) else [value]
+    known = {attribute.name: attribute for attribute in cells.attributes}
+    attributes = _attributes(key.split(JOINT), len(values), known)
+    if not attributes:
+        raise InputError(
+            f"Cannot exclude by {key!r}: the protected attributes are {listed(known, most=20)}."
+        )
+    return Term(tuple(each.name for each in attributes), tuple(map(_value, attributes, values)))
+
+
+def _attributes(
+    pieces: Sequence[str], count: int, known: Mapping[str, Attribute]
+) -> list[Attribute]:
+    """The `count` attributes behind a joined key. A name that holds " & " arrives in pieces."""
+    if count == 1:
+        return [known[name] for name in _match(JOINT.join(pieces), known)[:1]]
+    for cut in range(1, len(pieces)):
+        first = _attributes(pieces[:cut], 1, known)
+        if first and (rest := _attributes(pieces[cut:], count - 1, known)):
+            return first + rest
+    return []
+
+
+def _value(attribute: Attribute, value: Any) -> str | None:
+    if matched := _match(None if value is None else str(value), attribute.values):
+        return None if matched[0] is None else str(matched[0])
+    raise InputError(
+        f"Cannot exclude {attribute.name}={text_of(None if value is None else str(value))}: its "
+        f"values are {listed(map(text_of, attribute.values), most=20)}."
+    )
+
+
+def _match(wanted: str | None, options: Iterable[Any]) -> list[Any]:
+    """The options that equal `wanted`, or failing that those that do but for case and spaces."""
+    exact = [option for option in options if option == wanted]
+    return exact or [option for option in options if _loosely(option) == _loosely(wanted)]
+
+
+def _loosely(text: str | None) -> str | None:
+    return None if text is None else unicodedata.normalize("NFC", text.strip()).casefold()

@@ -1,0 +1,1 @@
+"""What the descriptor tests return: frozen figures, with no searching in them."""

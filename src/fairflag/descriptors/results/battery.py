@@ -1,0 +1,86 @@
+"""All of the paper's tests on one table."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fairflag.descriptors.results import measures
+from fairflag.descriptors.results.base import Result
+from fairflag.descriptors.results.descriptor import DescriptorResult
+from fairflag.descriptors.results.frontier import Frontier
+from fairflag.descriptors.results.measures import Measure
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class SettingTest:
+    """One of the paper's settings, and its answer."""
+
+    name: str
+    title: str
+    explanation: str
+    result: DescriptorResult
+
+    @property
+    def alpha(self) -> int:
+        return self.result.alpha
+
+    @property
+    def beta(self) -> int:
+        return self.result.beta
+
+    @property
+    def outcome(self) -> str:
+        """``found``, ``none exists`` or ``unknown``."""
+        return self.result.outcome
+
+    @property
+    def chance_text(self) -> str:
+        """How often shuffled flags give a descriptor too."""
+        return str(self.result.chance or "not computed")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The setting and its answer as strict JSON values."""
+        names = "name", "title", "explanation", "outcome"
+        return {**{name: getattr(self, name) for name in names}, **self.result.figures()}
+
+
+@dataclass(frozen=True, repr=False)
+class DescriptorTests(Result):
+    """All of Davidson and Ravi's tests on one table. Print it for plain sentences."""
+
+    frontier: Frontier
+    settings: tuple[SettingTest, ...]
+    least_alpha: Measure
+    least_beta: Measure | None
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON values."""
+        return self._document(
+            {
+                **measures.as_json(self.least_alpha, self.least_beta),
+                "tests": [setting.to_dict() for setting in self.settings],
+                "frontier": self.frontier.figures(),
+                "notes": list(self.notes),
+            }
+        )
+
+    def to_frame(self) -> "pl.DataFrame":
+        """One row for each of the paper's settings."""
+        import polars as pl
+
+        schema = {"name": str, "alpha": int, "beta": int, "outcome": str, "chance_text": str}
+        rows = [[getattr(setting, name) for name in schema] for setting in self.settings]
+        return pl.DataFrame(rows, schema, orient="row").rename({"chance_text": "by_chance"})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the frontier against its chance band, with the paper's settings marked."""
+        from fairflag.report.plots import plot_frontier
+
+        return plot_frontier(self.frontier, ax=ax, settings=self.settings)
+
+    def __repr__(self) -> str:
+        return f"DescriptorTests({', '.join(f'{s.name}: {s.outcome}' for s in self.settings)})"

@@ -1,0 +1,127 @@
+"""The answer for one setting of α and β."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from fairflag.descriptors.results.base import Result
+from fairflag.descriptors.terms import JOINT, Descriptor
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+
+@dataclass(frozen=True)
+class ChanceCount:
+    """In how many `shuffles` of the flags a descriptor was `found`, or left `unknown`."""
+
+    shuffles: int
+    found: int
+    unknown: int
+
+    def __str__(self) -> str:
+        unsettled = f" ({self.unknown} more not settled)" if self.unknown else ""
+        return f"{self.found} of {self.shuffles} shuffles{unsettled}"
+
+
+@dataclass(frozen=True, repr=False)
+class DescriptorResult(Result):
+    """The answer for one setting of α and β. Print it for plain sentences.
+
+    Attributes
+    ----------
+    status
+        ``optimal``: found, and none is better. ``feasible``: found, and the budget ran out before
+        it was proved the best. ``infeasible``: none exists. ``unknown``: the budget ran out first.
+    descriptor, flagged_covered, unflagged_covered
+        None unless one was found.
+    bound
+        No descriptor is smaller than this (or larger, for ``objective="max"``).
+    excluded
+        The descriptors that were ruled out as harmless.
+    """
+
+    status: Status
+    alpha: int
+    beta: int
+    objective: str
+    descriptor: Descriptor | None
+    flagged_covered: int | None
+    unflagged_covered: int | None
+    bound: int | None
+    excluded: tuple[Descriptor, ...] = ()
+    chance: ChanceCount | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def outcome(self) -> str:
+        """``found``, ``none exists`` or ``unknown``."""
+        return {"infeasible": "none exists", "unknown": "unknown"}.get(self.status, "found")
+
+    @property
+    def size(self) -> int | None:
+        """The number of terms."""
+        return None if self.descriptor is None else len(self.descriptor)
+
+    @property
+    def gap(self) -> int | None:
+        """By how many terms the best descriptor could differ from this one."""
+        return None if self.size is None or self.bound is None else abs(self.size - self.bound)
+
+    @property
+    def f_cover(self) -> float | None:
+        """The share of the flagged that it covers."""
+        return None if self.flagged_covered is None else self.flagged_covered / self.flagged
+
+    @property
+    def g_anti_cover(self) -> float | None:
+        """The share of the unflagged that it covers."""
+        return None if self.unflagged_covered is None else self.unflagged_covered / self.unflagged
+
+    @property
+    def rate_covered(self) -> float | None:
+        """P(flagged | descriptor). A population sample cannot estimate it."""
+        covered = (self.flagged_covered or 0) + (self.unflagged_covered or 0)
+        if self.cells.population_sample or not covered:
+            return None
+        return (self.flagged_covered or 0) / covered
+
+    @property
+    def rate_overall(self) -> float | None:
+        """P(flagged). A population sample cannot estimate it."""
+        if self.cells.population_sample:
+            return None
+        return self.flagged / (self.flagged + self.unflagged)
+
+    def figures(self) -> dict[str, Any]:
+        """The answer as JSON values, without the settings and the input."""
+        names = "size", "flagged_covered", "unflagged_covered", "alpha", "beta", "objective"
+        shares = "f_cover", "g_anti_cover", "rate_covered", "rate_overall"
+        return {
+            "status": self.status,
+            "descriptor": None if self.descriptor is None else self.descriptor.to_dict(),
+            **{name: getattr(self, name) for name in (*names, "bound", "gap", *shares)},
+            "chance": self.chance and asdict(self.chance),
+            "excluded": [descriptor.to_dict() for descriptor in self.excluded],
+            "notes": list(self.notes),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON values."""
+        return self._document(self.figures())
+
+    def to_frame(self) -> "pl.DataFrame":
+        """One row for each term of the descriptor, with the people that it covers by itself."""
+        import polars as pl
+
+        rows = []
+        for term in self.descriptor.terms if self.descriptor else ():
+            covered = Descriptor((term,)).covers(self.cells)
+            flagged, people = int(self.cells.flagged @ covered), int(self.cells.rows @ covered)
+            rows.append((JOINT.join(term.attributes), list(term.values), flagged, people - flagged))
+        schema = {"attribute": str, "values": list[str], "flagged": int, "unflagged": int}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def __repr__(self) -> str:
+        return f"DescriptorResult(status={self.status!r}, size={self.size})"

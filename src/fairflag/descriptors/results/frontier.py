@@ -1,0 +1,157 @@
+"""The least α at every β."""
+
+from bisect import bisect_right
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fairflag.descriptors.results import measures
+from fairflag.descriptors.results.base import Result
+from fairflag.descriptors.results.measures import Measure
+from fairflag.descriptors.terms import Descriptor
+from fairflag.report.figures import counted, p_value
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class FrontierPoint:
+    """A descriptor that misses `beta` flagged people and covers `alpha` unflagged."""
+
+    beta: int
+    alpha: int
+    descriptor: Descriptor
+    beyond_chance: bool | None = None
+
+
+@dataclass(frozen=True)
+class ChanceBand:
+    """The least α that shuffled flags give, on a grid of β.
+
+    The frontier of flags that fall at random dips below `low`, anywhere at all, in at most one
+    table of twenty. `p_value` ranks the data's deepest dip among those of the shuffles.
+    """
+
+    shuffles: int
+    p_value: float
+    beta: tuple[int, ...]
+    low: tuple[int, ...]
+    median: tuple[int, ...]
+    high: tuple[int, ...]
+
+    def median_at(self, beta: int) -> int:
+        """The shuffles' typical least α, between the steps of the grid too."""
+        return round(float(np.interp(beta, self.beta, self.median)))
+
+
+@dataclass(frozen=True, repr=False)
+class Frontier(Result):
+    """The least α at every β. Print it for plain sentences.
+
+    Attributes
+    ----------
+    points
+        Each β at which the least α falls, in rising order.
+    complete
+        Whether the points are proved. Otherwise each is real, and a lower α may exist.
+    """
+
+    points: tuple[FrontierPoint, ...]
+    complete: bool
+    chance: ChanceBand | None = None
+
+    def point_at(self, beta: int) -> FrontierPoint | None:
+        """The point with the least α among those that miss at most `beta` flagged people."""
+        position = bisect_right(self.points, beta, key=lambda point: point.beta)
+        return self.points[position - 1] if position else None
+
+    def alpha_at(self, beta: int) -> int | None:
+        """The least α at `beta`, or None if no descriptor misses so few."""
+        point = self.point_at(beta)
+        return point.alpha if point else None
+
+    def beta_at(self, alpha: int) -> int | None:
+        """The least β at `alpha`."""
+        return next((point.beta for point in self.points if point.alpha <= alpha), None)
+
+    @property
+    def least_alpha(self) -> Measure:
+        """The least α at β = 0. The paper's largest α with no solution is one less."""
+        return measures.least_alpha(self.cells, self.alpha_at(0), self.complete)
+
+    @property
+    def least_beta(self) -> Measure | None:
+        """The least β at α = |O|, except under `population_sample`."""
+        return measures.least_beta(self.cells, self.beta_at(self.flagged), self.complete)
+
+    @property
+    def summary(self) -> list[str]:
+        """How far the frontier is proved, and how it compares with chance, in sentences."""
+        points = counted(len(self.points), "point")
+        extent = f"The frontier has {points}, and no descriptor does better."
+        if not self.complete:
+            extent = (
+                f"The search stopped at its work budget. Each of the {points} is a real "
+                "descriptor, but better ones may exist."
+            )
+        if self.chance is None:
+            return [extent, "It was not compared with shuffled flags, which give descriptors too."]
+        evidence = f"{self.chance.shuffles} shuffles, p = {p_value(self.chance.p_value, 0.95)}"
+        beyond = [point.beta for point in self.points if point.beyond_chance]
+        if not beyond:
+            return [
+                extent,
+                f"Nowhere does it fall clearly below what shuffled flags give ({evidence}). That "
+                "does not rule out a disparity, least of all in a small group.",
+            ]
+        where = f"from {beyond[0]:,} to {beyond[-1]:,}" if beyond[1:] else f"{beyond[0]:,}"
+        return [
+            extent,
+            f"At {counted(len(beyond), 'point')}, with β {where}, it falls below what shuffled "
+            f"flags give ({evidence}). So the protected values tell the {self.nouns.flagged} "
+            "apart by more than chance. That does not establish the cause.",
+        ]
+
+    def figures(self) -> dict[str, Any]:
+        """The frontier as JSON values, without the settings and the input."""
+        band = asdict(self.chance) if self.chance else {}
+        return {
+            "complete": self.complete,
+            "points": [
+                {**vars(point), "descriptor": point.descriptor.to_dict()} for point in self.points
+            ],
+            "chance": {k: list(v) if isinstance(v, tuple) else v for k, v in band.items()} or None,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON values."""
+        return self._document(measures.as_json(self.least_alpha, self.least_beta) | self.figures())
+
+    def to_frame(self) -> "pl.DataFrame":
+        """One row for each point."""
+        import polars as pl
+
+        rows = [
+            (
+                point.beta,
+                point.alpha,
+                len(point.descriptor),
+                str(point.descriptor),
+                point.beyond_chance,
+            )
+            for point in self.points
+        ]
+        schema = {"beta": int, "alpha": int, "size": int, "descriptor": str, "beyond_chance": bool}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the frontier against its chance band."""
+        from fairflag.report.plots import plot_frontier
+
+        return plot_frontier(self, ax=ax)
+
+    def __repr__(self) -> str:
+        return f"Frontier(points={len(self.points)}, complete={self.complete})"
