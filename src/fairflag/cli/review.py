@@ -32,7 +32,7 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
             decisions = path if Path(path).exists() else None
             result = find_descriptor(cells, decisions=decisions, **settings)
         if saved:  # The exclusions and notes have been seen.
-            show(printing.finding(result))
+            show(printing.outcome(result))
         else:
             show([*printing.opening(result), *printing.answer(result)])
         if not result.descriptor or (answer := _ask()) is None:

@@ -23,6 +23,11 @@ def as_text(result: Result) -> str:
 def blocks(result: Result) -> Iterator[Block]:
     """The input as it was read, the answer, and what to keep in mind."""
     yield from opening(result)
+    yield from findings(result)
+
+
+def findings(result: Result) -> Iterator[Block]:
+    """All but the input, for where that has been read back already."""
     if isinstance(result, DescriptorResult):
         yield from answer(result)
     elif isinstance(result, Frontier):
@@ -62,10 +67,10 @@ def answer(result: DescriptorResult) -> Iterator[Block]:
     for descriptor in result.excluded:
         yield Line(f"Excluded as harmless: {_briefly(descriptor)}.", bullet="  - ")
     yield from (Line(note, bullet="  - ") for note in result.notes)
-    yield from finding(result)
+    yield from outcome(result)
 
 
-def finding(result: DescriptorResult) -> Iterator[Block]:
+def outcome(result: DescriptorResult) -> Iterator[Block]:
     yield from ("", Line(_headline(result), "bold"))
     if result.descriptor:
         clauses = result.descriptor.clauses(_MOST_VALUES)
