@@ -12,10 +12,12 @@ from fairflag.output import PathLike
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
 
     from fairflag.descriptors import DescriptorTests
 
 Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
+PlotName = Literal["findings", "values", "heat_map", "frontier"]
 TableName = Literal["findings", "minor_differences", "not_cleared", "values"]
 SCHEMA_VERSION = 1
 
@@ -118,6 +120,19 @@ class AuditResult:
         schema, rows = records(self, table)
         return pl.DataFrame(rows, schema=schema)
 
+    def plot(self, ax: "Axes | None" = None, *, kind: PlotName = "findings") -> "Axes":
+        """Draw one of the report's pictures on `ax`, or on new axes, and return the axes."""
+        from fairflag.report.audit.plotting import plot_audit
+
+        return plot_audit(self, kind, ax)
+
+    def save_report(self, path: PathLike) -> None:
+        """Write the report: one self-contained HTML page that can be printed and filed."""
+        from fairflag.report.audit.page import audit_page
+        from fairflag.report.page import save
+
+        save(path, audit_page(self), inputs=[self.cells.reading.source])
+
     def save_csv(self, path: PathLike) -> None:
         """Write the findings as a file that is safe to open in a spreadsheet."""
         from fairflag.report.audit.records import records
@@ -131,6 +146,11 @@ class AuditResult:
         from fairflag.report.terminal import audit_blocks
 
         return render(audit_blocks(self))
+
+    def _repr_html_(self) -> str:
+        from fairflag.report.audit.page import audit_fragment
+
+        return audit_fragment(self)
 
     def __repr__(self) -> str:
         return (

@@ -18,6 +18,10 @@ class Table:
     note: str = ""
     words: Collection[int] = (0,)
 
+    def untitled(self) -> "Table":
+        """The table for where a heading gives its title."""
+        return replace(self, title="")
+
     def without(self, *titles: str) -> "Table":
         """The table less the named columns, for where space is short."""
         kept = [at for at, title in enumerate(self.header) if at == 0 or title not in titles]
@@ -98,6 +102,15 @@ class RangeChart:
         if self.logarithmic:
             return math.log(self.clip(value) / low) / math.log(high / low)
         return (self.clip(value) - low) / (high - low)
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Each method's Fairness, with its range, against another measure named by `axis`."""
+
+    title: str
+    axis: str
+    points: Sequence[tuple[RangeRow, float]]
 
 
 def _drawable(values: Iterable[float | None]) -> list[float]:

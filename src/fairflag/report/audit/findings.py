@@ -21,6 +21,7 @@ class FindingSummary:
     full_label: str
     sentence: str
     counts: Table
+    rates: list[float | None]
     figures: list[Fact]
     remarks: list[str]
     details: list[Table]
@@ -47,6 +48,7 @@ def summarise_finding(design: Design, finding: Finding) -> FindingSummary:
         design.label(finding, MOST_VALUES_LISTED),
         statement(design, finding),
         Table("", ["", *design.count_titles], sides),
+        _rates(finding) if shown and not design.sampled else [None, None],
         facts,
         remarks,
         details,
@@ -74,6 +76,20 @@ def sureness(design: Design, finding: Finding) -> str:
     if finding.beyond_tolerance:
         return f"The whole range is above the tolerance of {design.tolerance}."
     return f"The excess is real, but it may lie within the tolerance of {design.tolerance}."
+
+
+def arithmetic(design: Design) -> str:
+    """How a reader can redo a ratio from the four counts."""
+    verb = design.terms.verb.capitalize()
+    quotient = "Flagged ÷ Sampled" if design.sampled else f"{verb} ÷ People"
+    name = f"raw {design.rate_ratio_name}" if design.cells.controls else design.rate_ratio_name
+    return (
+        f"To redo the {name}, work out {quotient} on both lines and divide the first by the second."
+    )
+
+
+def _rates(finding: Finding) -> list[float | None]:
+    return [finding.flagged / finding.rows, finding.other_flagged / finding.other_rows]
 
 
 def _remarks(design: Design, finding: Finding) -> Iterator[str]:

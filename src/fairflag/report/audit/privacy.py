@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,18 @@ from fairflag.cells import Counts
 from fairflag.report.wording import Conditions
 
 Mask = NDArray[np.bool_]
-Block = Sequence[ValueEstimate]
+
+
+class Counted(Protocol):
+    """Any group that knows its people and its flags."""
+
+    @property
+    def rows(self) -> int: ...
+    @property
+    def flagged(self) -> int: ...
+
+
+Value = TypeVar("Value", bound=Counted)
 
 
 class Disclosure:
@@ -28,7 +40,7 @@ class Disclosure:
     def __init__(self, result: AuditResult) -> None:
         self.total, self.min_group = result.rows, result.min_group
         self.shown: list[Conditions] = []
-        self._blocks: dict[str, list[Block]] = {
+        self._blocks: dict[str, list[Sequence[ValueEstimate]]] = {
             name: [values] for name, values in result.attributes.items()
         }
         self.hidden: dict[str, set[str | None]] = defaultdict(set)
@@ -37,7 +49,7 @@ class Disclosure:
         for estimate in (*findings, *lesser, *(part for f in findings for part in f.parts)):
             self.release(estimate.group, estimate.rows)
         for name, blocks in self._blocks.items():
-            self.hidden[name] = {value.value for block in blocks for value in self._cover(block)}
+            self.hidden[name] = {v.value for block in blocks for v in cover(block, self.min_group)}
 
     def shows(self, estimate: Estimate) -> bool:
         """Whether any figure made from the flag count of this group may be shown."""
@@ -64,13 +76,14 @@ class Disclosure:
         self.shown.append(group)
         return True
 
-    def _cover(self, block: Block) -> Block:
-        """The small values of `block`, with the smallest other one if their total would tell."""
-        small = [value for value in block if value.rows < self.min_group]
-        others = [value for value in block if value.rows >= self.min_group]
-        if not small or not others or (_people(small) >= self.min_group and _mixed(small)):
-            return small
-        return [*small, min(others, key=lambda value: (not _mixed([*small, value]), value.rows))]
+
+def cover(block: Sequence[Value], min_group: int) -> list[Value]:
+    """The small values of `block`, with the smallest other one if their total would tell."""
+    small = [value for value in block if value.rows < min_group]
+    others = [value for value in block if value.rows >= min_group]
+    if not small or not others or (_people(small) >= min_group and _mixed(small)):
+        return small
+    return [*small, min(others, key=lambda value: (not _mixed([*small, value]), value.rows))]
 
 
 def hidden_cells(rows: Counts, flagged: Counts, min_group: int, known: Sequence[Mask]) -> Mask:
@@ -105,10 +118,10 @@ def _moves(
     return moves
 
 
-def _people(values: Block) -> int:
+def _people(values: Sequence[Counted]) -> int:
     return sum(value.rows for value in values)
 
 
-def _mixed(values: Block) -> bool:
+def _mixed(values: Sequence[Counted]) -> bool:
     """Some are flagged and some are not, so the total does not give each value's count."""
     return 0 < sum(value.flagged for value in values) < _people(values)

@@ -9,7 +9,7 @@ from fairflag.cells import Attribute, Cells
 from fairflag.report import figures
 from fairflag.report.audit import verdict
 from fairflag.report.audit.design import TERMS, Design, highest
-from fairflag.report.audit.findings import FindingSummary, summarise_finding
+from fairflag.report.audit.findings import FindingSummary, arithmetic, summarise_finding
 from fairflag.report.audit.values import concern
 from fairflag.report.blocks import Fact, RangeChart, Table
 
@@ -37,6 +37,7 @@ class AuditSummary:
     cautions: list[str]
     chart: RangeChart
     findings: list[FindingSummary]
+    arithmetic: str
     minor_differences: Table
     not_cleared: Table
     attributes: list[Attribute]
@@ -55,6 +56,7 @@ def summarise(result: AuditResult) -> AuditSummary:
         list(verdict.cautions(design)),
         _chart(design),
         [summarise_finding(design, finding) for finding in result.findings],
+        arithmetic(design),
         _groups(design, "Real differences within the tolerance", result.minor_differences),
         _groups(
             design,

@@ -1,0 +1,63 @@
+"""Davidson and Ravi's tests, as a section of an audit's page."""
+
+from dataclasses import dataclass
+
+from fairflag.descriptors import DescriptorResult, DescriptorTests
+from fairflag.report.audit.design import Design
+from fairflag.report.wording import describe_group
+
+
+@dataclass(frozen=True)
+class SettingSummary:
+    """One of the paper's settings, and what came of it."""
+
+    title: str
+    explanation: str
+    limits: str
+    outcome: str
+    found: str
+    chance: str
+
+
+@dataclass(frozen=True)
+class DescriptorSummary:
+    """What is said of the frontier, and of each setting marked on it."""
+
+    sentences: list[str]
+    settings: list[SettingSummary]
+
+
+def summarise_descriptors(design: Design, tests: DescriptorTests) -> DescriptorSummary:
+    """Put the tests into words, leaving out any descriptor that would expose a small group."""
+    measures = [measure.text for measure in (tests.least_alpha, tests.least_beta) if measure]
+    settings = [
+        SettingSummary(
+            setting.title,
+            setting.explanation,
+            f"α = {setting.alpha:,}, β = {setting.beta:,}",
+            setting.outcome,
+            _found(design, tests, setting.result) if setting.outcome == "found" else "",
+            setting.chance_text,
+        )
+        for setting in tests.settings
+    ]
+    return DescriptorSummary([*tests.frontier.summary, *measures, *tests.notes], settings)
+
+
+def _found(design: Design, tests: DescriptorTests, result: DescriptorResult) -> str:
+    named = result.descriptor.to_dict() if result.descriptor else {}
+    attributes = design.cells.attributes
+    left_out = {
+        attribute.name: [value for value in attribute.values if value not in named[attribute.name]]
+        for attribute in attributes
+        if attribute.name in named
+    }
+    covered = (result.flagged_covered or 0) + (result.unflagged_covered or 0)
+    if not design.disclosure.release(left_out, covered):
+        return "It is not shown, since it would reveal the flags of very few people."
+    terms = [describe_group({name: values}, False, attributes) for name, values in named.items()]
+    nouns = tests.frontier.nouns
+    return (
+        f"{', or '.join(terms)}. It covers {result.flagged_covered:,} {nouns.flagged} and "
+        f"{result.unflagged_covered:,} {nouns.unflagged}."
+    )

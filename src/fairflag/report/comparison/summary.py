@@ -1,0 +1,145 @@
+"""The summary of a comparison that the terminal, the notebook and the page all start from."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fairflag.comparing.result import Comparison, MethodResult
+from fairflag.report import figures
+from fairflag.report.audit import verdict
+from fairflag.report.audit.design import Design
+from fairflag.report.audit.findings import sureness
+from fairflag.report.blocks import Fact, RangeChart, Table
+from fairflag.report.comparison import moves, tables
+from fairflag.report.comparison.tables import score
+from fairflag.report.wording import listed, text_of
+
+CAUTIONS = [
+    "Fairness here is the name of one measure: equal flag rates. It does not show that flags are "
+    "justified, or lawful.",
+    "The figures come from one split of the rows. Methods whose ranges overlap may swap places "
+    "on another.",
+]
+
+
+@dataclass(frozen=True)
+class MethodSummary:
+    """What is said of one method. The base has no `moves`."""
+
+    title: str
+    audit: str
+    moves: str
+    tables: list[Table]
+    desiderata: list[Fact]
+
+
+@dataclass(frozen=True)
+class ComparisonSummary:
+    """What is said of a comparison."""
+
+    opening: str
+    headline: str
+    answers: list[Fact]
+    chart: RangeChart
+    tables: list[Table]
+    methods: list[MethodSummary]
+    cautions: list[str]
+    scope: list[Fact]
+
+
+def summarise(comparison: Comparison) -> ComparisonSummary:
+    """Put a comparison into words, leading with the other method that flags most evenly."""
+    base, *others = comparison.methods
+    hidden = moves.hidden_values(comparison)
+    measured = [method for method in others if not math.isnan(method.fairness.value)]
+    best = max(measured, key=lambda method: method.fairness.value, default=base)
+    side_by_side = [tables.evenness, tables.costs, tables.detections]
+    notes = dict.fromkeys(note for method in comparison.methods for note in method.notes)
+    return ComparisonSummary(
+        f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}, on rows held "
+        f"out from the {comparison.training_rows:,} used for training.",
+        _headline(base, best),
+        [
+            ("Who gains or loses", _moves(comparison, best, hidden) or "Nothing was compared."),
+            ("What it costs", _cost(comparison, best)),
+            ("What a fresh audit says", _audit(best)),
+        ],
+        tables.fairness_chart(comparison),
+        [table for make in side_by_side if (table := make(comparison)).rows],
+        [_method(comparison, method, hidden) for method in comparison.methods],
+        [*notes, *CAUTIONS],
+        _scope(comparison),
+    )
+
+
+def _headline(base: MethodResult, best: MethodResult) -> str:
+    own = score(best.fairness.value)
+    if best is base:
+        return f"{base.title} has a Fairness of {own}, where 1 is even."
+    both = f"Fairness is {own} against {score(base.fairness.value)}, where 1 is even"
+    if best.fairness.low > base.fairness.high:
+        return f"{best.title} flags more evenly than {base.title}: {both}."
+    if best.fairness.value > base.fairness.value:
+        return f"{best.title} looks more even than {base.title}, but their ranges overlap: {both}."
+    return (
+        f"No method flags more evenly than {base.title}. For {best.title}, the next best, {both}."
+    )
+
+
+def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> str:
+    if method.against == method.name:
+        return ""
+    against = comparison[method.against].title
+    return f"Against {against}, {moves.largest_moves(method, hidden)}"
+
+
+def _cost(comparison: Comparison, method: MethodResult) -> str:
+    if method.against == method.name:
+        return "Nothing was compared."
+    text = f"Within each group, its top rows overlap the earlier ones by {method.top_overlap:.0%}."
+    if (found := method.accuracy) is None:
+        return f"{text} Without known outcomes, lost detections cannot be counted."
+    return (
+        f"Of {figures.counted(found.positives, 'true case')} it catches {found.detected:,}, "
+        f"against {found.detected + found.lost - found.gained:,} for "
+        f"{comparison[method.against].title}. {text}"
+    )
+
+
+def _audit(method: MethodResult) -> str:
+    if method.audit is None:
+        return "There is nothing to audit: it flagged nobody, or everybody."
+    design = Design(method.audit)
+    sentences = [f"{verdict.TITLES[method.audit.verdict]}.", verdict.headline(design)]
+    if method.audit.findings:
+        first, *others = method.audit.findings
+        if not first.beyond_tolerance:
+            sentences.append(sureness(design, first))
+        if others:
+            sentences.append(f"It found {figures.counted(len(others), 'more group')}.")
+    return " ".join(sentences)
+
+
+def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> MethodSummary:
+    moved = _moves(comparison, method, hidden)
+    details = [moves.moves_table(method, hidden)] if moved else []
+    if len(method.fairness_by) > 1:
+        details.append(tables.by_attribute(method))
+    checks = [
+        (f"{check.name} {check.title}", f"{check.status.capitalize()}. {check.detail}")
+        for check in method.desiderata
+    ]
+    return MethodSummary(method.title, _audit(method), moved, details, checks)
+
+
+def _scope(comparison: Comparison) -> list[Fact]:
+    def names(columns: Iterable[str]) -> str:
+        return listed(map(text_of, columns), most=12) + "."
+
+    rows = f"{comparison.training_rows:,} for training, and {comparison.held_out_rows:,} held out."
+    return [
+        ("Rows", rows),
+        ("Protected", names(comparison.protected)),
+        ("Features", names(comparison.features)),
+        ("Outcome", names([comparison.label]) if comparison.label else "none was given."),
+    ]

@@ -1,0 +1,134 @@
+"""Draw results on Matplotlib axes. Each function makes its own axes if it is given none."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from fairflag.report.audit.heat_map import HeatMap
+from fairflag.report.blocks import RangeChart, Scatter
+
+if TYPE_CHECKING:
+    from fairflag.descriptors import Frontier, SettingTest
+
+INK, BLUE, RED, GREY, PALE = "#1c2430", "#1f5a96", "#a8321f", "#5b6675", "#d9dee5"
+HEAT = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#eb9a62"])
+# Users' text must never be read as mathematics.
+PLAIN: dict[str, Any] = {"parse_math": False}
+
+
+def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
+    """Draw each figure with its range, against the chart's limit."""
+    ax = _prepared(ax, (7.5, 1.5 + 0.5 * len(chart.rows)))
+    for line, row in enumerate(chart.rows):
+        colour = RED if row.alarming else BLUE
+        ends = [chart.clip(row.low), chart.clip(row.high)]
+        ax.plot(ends, [line, line], color=colour, linewidth=2)
+        ax.plot(chart.clip(row.value), line, "o", color=colour, clip_on=False)
+        for end, true_end, arrow in zip(ends, (row.low, row.high), "<>", strict=True):
+            if end != true_end:
+                ax.plot(end, line, arrow, color=colour, clip_on=False)
+    marks = [(chart.clip(r.marker), at) for at, r in enumerate(chart.rows) if r.marker is not None]
+    if marks:
+        ax.plot(
+            *zip(*marks, strict=True), "D", color=INK, fillstyle="none", label=chart.marker_name
+        )
+    ax.axvline(chart.limit, color=INK, linestyle="--", linewidth=1, label=chart.limit_name)
+    if chart.logarithmic:
+        ax.axvline(1, color=GREY, linewidth=0.8)
+        ax.set_xscale("log")
+    ax.set_xticks(chart.ticks, [f"{tick:g}" for tick in chart.ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_yticks(range(len(chart.rows)), _wrapped([row.label for row in chart.rows], 36), **PLAIN)
+    ax.set(xlim=chart.bounds, ylim=(max(len(chart.rows), 1) - 0.4, -0.6))
+    ax.set(xlabel=chart.axis, title=chart.title)
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_heat_map(heat: HeatMap, ax: Axes | None = None) -> Axes:
+    """Draw the crossed attributes, with each cell's figure written in it."""
+    ax = _prepared(ax, (3 + 1.2 * len(heat.column_labels), 1.6 + 0.55 * len(heat.row_labels)))
+    shades = np.array([[cell.heat for cell in row] for row in heat.cells], dtype=np.float64)
+    ax.imshow(shades, cmap=HEAT, vmin=0, vmax=1, aspect="auto")
+    for row, column in np.ndindex(shades.shape):
+        cell = heat.cells[row][column]
+        text = f"{cell.text}\n{cell.detail}".strip()
+        ax.text(column, row, text, ha="center", va="center", color=INK, fontsize="small")
+    ax.set_xticks(range(shades.shape[1]), _wrapped(heat.column_labels, 14), **PLAIN)
+    ax.set_yticks(range(shades.shape[0]), _wrapped(heat.row_labels, 28), **PLAIN)
+    ax.set_xlabel(heat.column_name, **PLAIN)
+    ax.set_ylabel(heat.row_name, **PLAIN)
+    ax.set_title(heat.title, **PLAIN)
+    return ax
+
+
+def plot_frontier(
+    frontier: "Frontier", ax: Axes | None = None, settings: Sequence["SettingTest"] = ()
+) -> Axes:
+    """Draw the least α at each β against what shuffled flags give, and number the `settings`."""
+    ax = _prepared(ax, (6, 4.2))
+    if band := frontier.chance:
+        ax.fill_between(band.beta, band.low, band.high, color=PALE, label="Shuffled flags")
+        ax.plot(band.beta, band.median, color=GREY, linestyle=":", linewidth=1)
+    betas = [*(point.beta for point in frontier.points), frontier.flagged]
+    alphas = [*(point.alpha for point in frontier.points), 0]
+    label = "These flags" if frontier.complete else "These flags (best found)"
+    ax.step(betas, alphas, where="post", color=BLUE, linewidth=1.8, label=label)
+    _number(ax, [(setting.beta, setting.alpha) for setting in settings], frontier)
+    ax.set_xlabel(f"β: {frontier.nouns.flagged} left out")
+    ax.set_ylabel(f"α: {frontier.nouns.unflagged} covered")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter("{x:,.0f}")
+    ax.legend(frameon=False, loc="upper right")
+    return ax
+
+
+def plot_scatter(scatter: Scatter, ax: Axes | None = None) -> Axes:
+    """Draw a point for each method, each with its own shape and the range of its Fairness."""
+    ax = _prepared(ax, (6, 4.6))
+    for (row, across), shape in zip(scatter.points, cycle("osD^vP*X<>ph"), strict=False):
+        (point,) = ax.plot(across, row.value, shape, markersize=7, label=row.label)
+        ax.vlines(across, row.low, row.high, color=point.get_color(), linewidth=1, alpha=0.6)
+    ax.set(xlabel=scatter.axis, ylabel="Fairness (1 is even)", ylim=(-0.02, 1.04))
+    ax.margins(x=0.12)
+    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.ticklabel_format(useOffset=False)
+    legend = ax.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
+def _number(ax: Axes, points: Sequence[tuple[int, int]], frontier: "Frontier") -> None:
+    """Mark the points, with one label for those that would be drawn on top of each other."""
+    size = np.array([frontier.flagged, frontier.unflagged])
+    labels: dict[tuple[int, int], list[str]] = {}
+    for number, point in enumerate(points, 1):
+        near = (other for other in labels if (abs(np.subtract(point, other)) < size / 16).all())
+        labels.setdefault(next(near, point), []).append(str(number))
+    for point, numbers in labels.items():
+        offset: dict[str, Any] = {"xytext": (6, 3), "textcoords": "offset points"}
+        ax.annotate(", ".join(numbers), point, color=RED, weight="bold", **offset)
+    if points:
+        marks = zip(*points, strict=True)
+        ax.plot(*marks, "D", color=RED, markersize=4, label="The paper's settings")
+
+
+def _prepared(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _wrapped(labels: Sequence[str], width: int) -> list[str]:
+    return [textwrap.fill(label, width, max_lines=3, placeholder="...") for label in labels]
