@@ -6,10 +6,10 @@ from sklearn.utils import check_random_state
 
 from fairflag.detectors.base import Detector
 from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.encoding import Scaling
 from fairflag.detectors.geometry import squared_distances
-from fairflag.detectors.groups import Groups
+from fairflag.detectors.groups import Protected
 from fairflag.detectors.parameters import check_count
+from fairflag.detectors.scaling import Scaling
 from fairflag.search.runtime import kernel
 
 
@@ -58,7 +58,7 @@ class Deviation(Detector):
         self.scaling = scaling
         self.random_state = random_state
 
-    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
         check_count("n_iter", self.n_iter)
         random = check_random_state(self.random_state)
         size = X.shape[0]

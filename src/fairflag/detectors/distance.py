@@ -1,16 +1,15 @@
 """Knorr and Ng's distance-based outliers."""
 
 import math
-from typing import Any, Self
 
 import numpy as np
 
 from fairflag.detectors.base import Detector
 from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.encoding import Scaling
 from fairflag.detectors.geometry import distinct_rows, nearest
-from fairflag.detectors.groups import Groups
+from fairflag.detectors.groups import Protected
 from fairflag.detectors.parameters import check_number
+from fairflag.detectors.scaling import Scaling
 
 _USUAL_NEIGHBOURS = 20
 
@@ -60,17 +59,11 @@ class DistanceOutliers(Detector):
         self.pi = pi
         self.scaling = scaling
 
-    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
-        super().fit(X, sensitive_features=sensitive_features)
-        if self.epsilon is not None:
-            self.threshold_ = float(self.epsilon)
-        return self
-
     @property
     def epsilon_(self) -> float:
         return self.threshold_
 
-    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
         if self.epsilon is not None:
             check_number("epsilon", self.epsilon, 0, math.inf)
         others = X.shape[0] - 1
@@ -91,3 +84,6 @@ class DistanceOutliers(Detector):
             enough = self.counts_[positions].cumsum(axis=1) - is_known >= self.n_neighbors_
             radii[rows] = distances[np.arange(len(rows)), enough.argmax(axis=1)]
         return radii[places]
+
+    def _threshold(self, scores: Floats) -> float:
+        return super()._threshold(scores) if self.epsilon is None else float(self.epsilon)

@@ -123,9 +123,9 @@ def _emptiest_side(all_angles: Indices, all_moves: Indices, above: int, total: i
             if min(lowest, total - highest) < least:
                 sizes[sector] = tallies[sector, _SIZE]
         kept_angles, kept_moves, starts = _gather(angles, moves, sectors, sizes)
-        for sector in np.flatnonzero(sizes):
-            start, end = starts[sector], starts[sector] + sizes[sector]
-            pending.append((kept_angles[start:end], kept_moves[start:end], entries[sector]))
+        for chosen in np.flatnonzero(sizes):
+            start, end = starts[chosen], starts[chosen] + sizes[chosen]
+            pending.append((kept_angles[start:end], kept_moves[start:end], entries[chosen]))
     return least
 
 

@@ -12,7 +12,7 @@ from fairflag.detectors.base import Detector
 from fairflag.detectors.columns import Floats, Indices, Matrix, as_table
 from fairflag.detectors.encoding import Encoder
 from fairflag.detectors.geometry import distinct_rows, rows_among, squared_distances
-from fairflag.detectors.groups import Groups
+from fairflag.detectors.groups import Protected
 from fairflag.detectors.halfspace import directional_depth, planar_depth
 from fairflag.detectors.parameters import check_count
 
@@ -69,7 +69,7 @@ class IsoDepth(Detector):
         check_is_fitted(self)
         return self._depth(self.encoder_.encode(as_table(X), type(self).__name__))
 
-    def _fit(self, X: Matrix, groups: Groups | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
         if self.n_directions is not None:
             check_count("n_directions", self.n_directions)
         width = X.shape[1]
