@@ -16,13 +16,13 @@ Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "mi
 class Attribute:
     """A protected attribute. A cell's code is a position in `values`.
 
-    Values are text as in the file. Missing is `None` and comes last. An `ordered` attribute was
-    cut into ranges, which are listed from low to high.
+    Values are text as in the file. Missing is `None` and comes last. Where numbers were cut into
+    ranges, those come first, from low to high, and `ordered` counts them.
     """
 
     name: str
     values: tuple[str | None, ...]
-    ordered: bool = False
+    ordered: int = 0
 
 
 @dataclass(frozen=True, eq=False)

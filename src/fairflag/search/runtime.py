@@ -1,9 +1,10 @@
 """Compile kernels, and run them on all cores."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
@@ -14,6 +15,8 @@ from fairflag.progress import advance
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_worker = threading.local()
 
 
 def kernel(function: Kernel) -> Kernel:
@@ -34,15 +37,22 @@ def core_count() -> int:
 
 
 def on_all_cores(
-    work: Callable[[Job], Result], jobs: Sequence[Job], task: str = "Searching"
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    task: str = "Searching",
+    most_at_once: int | None = None,
 ) -> Iterator[Result]:
     """Yield ``work(job)`` for each job in order, computed on threads.
 
-    Ctrl-C waits only for the jobs under way, so each should take well under a second. Threads
-    compile several times faster than Numba's parallel loops, and are safe to call concurrently.
+    Threads compile several times faster than Numba's parallel loops, and are safe to start from
+    other threads. Ctrl-C waits for the jobs under way, so long ones use `interruptible`.
     """
-    cores = core_count()
-    pool = ThreadPoolExecutor(cores)
+    if len(jobs) == 1:
+        yield work(jobs[0])
+        return
+    cores = min(core_count(), most_at_once or core_count())
+    stopped = threading.Event()
+    pool = ThreadPoolExecutor(cores, initializer=lambda: setattr(_worker, "stopped", stopped))
     pending: deque[Future[Result]] = deque()
     try:
         for done in range(len(jobs)):
@@ -51,4 +61,14 @@ def on_all_cores(
             yield pending.popleft().result()
             advance(task, done + 1, len(jobs))
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def interruptible(steps: Iterable[Job]) -> Iterator[Job]:
+    """Yield the steps of a job of `on_all_cores`, and give up if its caller has stopped."""
+    stopped = getattr(_worker, "stopped", None)
+    for step in steps:
+        if stopped is not None and stopped.is_set():
+            raise CancelledError
+        yield step

@@ -36,3 +36,14 @@ def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: 
         + divergence(rows_out - flagged_out, rows_out * (1 - rate)),
         0.0,
     )
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def score_flags(flagged: Any, yardstick: Any) -> Any:
+    """Score a group that holds `flagged` flags, on its effective table (see `contrasts`)."""
+    expected, gain, rows_in, rows_all, rate = yardstick
+    flagged_all = rows_all * rate
+    least = np.maximum(flagged_all - (rows_all - rows_in), 0.0)
+    most = np.minimum(rows_in, flagged_all)
+    flagged_in = np.minimum(np.maximum(rows_in * rate + gain * (flagged - expected), least), most)
+    return likelihood_ratio(rows_in, flagged_in, rows_all, flagged_all)

@@ -1,0 +1,25 @@
+# Each target sets up what it needs. Python 3.11 or later is the only requirement.
+PYTHON ?= python3
+UV := .tools/bin/uv
+SYNC := $(UV) sync --locked --inexact --all-extras --python $(PYTHON)
+
+.PHONY: demo test lint setup
+
+demo: $(UV)
+	$(SYNC) --no-dev --quiet
+	.venv/bin/fairflag demo
+
+test: setup
+	.venv/bin/pytest -n 2 --dist loadgroup $(PYTEST_ARGS)
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+setup: $(UV)
+	$(SYNC) --quiet
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,203 @@
+"""How often the audit raises a false alarm, misses a planted group, or misstates a ratio."""
+
+from dataclasses import dataclass, replace
+from statistics import mean
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+import fairflag
+from benchmarks.adult import FIVE
+from benchmarks.printing import option_parser, print_table
+from fairflag.datasets.public import load_adult
+
+# Rows, the number of values of each attribute, and the share flagged.
+SHAPES = [
+    (600, (2, 3, 4), 0.10),
+    (3_000, (2, 2, 3, 5, 8), 0.05),
+    (10_000, (2, 3, 6, 12), 0.005),
+    (20_000, (2, 2, 3, 3, 4, 5, 9), 0.02),
+    (50_000, (2, 2, 2, 2, 2, 3, 3, 3, 4, 6), 0.01),
+]
+DESIGNS = {
+    "controls, 5 strata": {"controls": ["office"]},
+    "controls, 500 strata": {"controls": ["street"], "bins": {"street": "none"}},
+    "unit": {"unit": "person"},
+    "false-positive rate": {"label": "fraud", "metric": "false-positive-rate"},
+    "false-discovery rate": {"label": "fraud", "metric": "false-discovery-rate"},
+    "miss rate": {"label": "fraud", "metric": "miss-rate"},
+    "population sample": {"population_sample": True},
+}
+# A faint group is this many standard errors above chance: near the edge of what can be found.
+FAINTNESS = 4.5
+
+
+def people(rows, sizes, rng):
+    """Uneven attributes that are correlated through a hidden class."""
+    hidden, columns = rng.integers(0, 3, rows), {}
+    for index, size in enumerate(sizes):
+        shares = rng.dirichlet(np.full(size, 4.0), 3).cumsum(axis=1)
+        columns[f"a{index}"] = (rng.random((rows, 1)) > shares[hidden, :-1]).sum(axis=1)
+    return pl.DataFrame(columns).cast(pl.String)
+
+
+def cells_of(frame):
+    alternate = np.arange(len(frame)) % 2
+    return fairflag.tabulate(frame, protected=frame.columns, flag=alternate)
+
+
+def holds(cells, group, excepted=False):
+    inside = np.ones(len(cells), bool)
+    for codes, attribute in zip(cells.codes.T, cells.attributes, strict=True):
+        if attribute.name in group:
+            inside &= np.array([value in group[attribute.name] for value in attribute.values])[
+                codes
+            ]
+    return inside ^ excepted
+
+
+def audit_at(cells, rates, rng):
+    drawn = replace(cells, flagged=rng.binomial(cells.rows, rates))
+    return fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
+
+
+def faint_group(cells, rate, rng):
+    """A random intersection of two or three values that holds 2% to 8% of people, and its ratio."""
+    while True:
+        chosen = rng.choice(len(cells.attributes), rng.integers(2, 4), replace=False)
+        attributes = [cells.attributes[index] for index in chosen]
+        group = {a.name: (a.values[rng.integers(len(a.values))],) for a in attributes}
+        size = cells.rows[holds(cells, group)].sum()
+        if 0.02 <= size / cells.rows.sum() <= 0.08:
+            # On the arcsine scale a rate's standard error does not depend on the rate.
+            error = 0.5 * np.sqrt(1 / size + 1 / (cells.rows.sum() - size))
+            return group, np.sin(np.arcsin(np.sqrt(rate)) + FAINTNESS * error) ** 2 / rate
+
+
+def bonferroni_finds(result, group):
+    """Whether Fisher's test of each single value, with Bonferroni, points at a part of `group`."""
+    values = [value for values in result.attributes.values() for value in values]
+    parts = [value for value in values if value.group.items() <= group.items()]
+    tails = [stats.hypergeom.sf(v.flagged - 1, result.rows, result.flagged, v.rows) for v in parts]
+    return 2 * min(tails) <= 0.05 / len(values)
+
+
+@dataclass
+class Trial:
+    found: bool
+    exact: bool
+    bonferroni: bool
+    covered: list
+
+
+def planted_trial(cells, rate, group, ratio, rng):
+    rates = np.where(holds(cells, group), ratio * rate, rate)
+    result = audit_at(cells, rates, rng)
+
+    def covers(finding):
+        inside = holds(cells, finding.group, finding.excepted)
+        own, other = (
+            np.average(rates[side], weights=cells.rows[side]) for side in (inside, ~inside)
+        )
+        return finding.ratio_low <= own / other <= finding.ratio_high
+
+    boxes = [finding.group for finding in result.findings if not finding.excepted]
+    return Trial(
+        found=any(box.items() & group.items() for box in boxes),
+        exact=any(np.array_equal(holds(cells, box), holds(cells, group)) for box in boxes),
+        bonferroni=bonferroni_finds(result, group),
+        covered=[covers(finding) for finding in result.findings],
+    )
+
+
+def power(trials):
+    """The shares found, found exactly and found by Bonferroni, and of intervals that cover."""
+    covered = [cover for trial in trials for cover in trial.covered]
+    shares = (mean(getattr(t, name) for t in trials) for name in ("found", "exact", "bonferroni"))
+    return [*map(float, shares), float(mean(covered))]
+
+
+def false_alarms(cells, rate, audits, rng):
+    return float(mean(audit_at(cells, rate, rng).verdict == "disparity" for _ in range(audits)))
+
+
+def design_trial(frame, options, ratio, rng):
+    """Audit under a design, with the audited rate `ratio` times as high where a0 is 0."""
+    size, lift = len(frame), np.where(frame["a0"] == "0", ratio, 1.0)
+    # The controls and the label depend on the attributes, so ignoring them would show.
+    office = (frame["a0"].cast(int) + frame["a1"].cast(int) + rng.integers(0, 2, size)).to_numpy()
+    fraud = rng.random(size) < (
+        0.2 if "discovery" in options.get("metric", "") else 0.1 + 0.1 * office
+    )
+    rate = lift * (0.02 + 0.02 * office if "controls" in options else 0.05)
+    flag = rng.random(size) < rate
+    match options.get("metric"):
+        case "false-positive-rate":
+            flag = np.where(fraud, rng.random(size) < 0.6, flag)
+        case "miss-rate":
+            flag = np.where(fraud, rng.random(size) > 3 * rate, flag)
+        case "false-discovery-rate":
+            flag, fraud = rng.random(size) < 0.1 + 0.1 * office, rng.random(size) > 3 * rate
+    street = 100 * office + rng.integers(0, 100, size)
+    data = frame.with_columns(
+        flag=flag, fraud=fraud, office=office, street=street, person=np.arange(size)
+    )
+    if "unit" in options:
+        data = data[np.repeat(np.arange(size), 1 + rng.poisson(2, size))]
+    if "population_sample" in options:
+        sample = data.sample(size // 8, seed=int(rng.integers(2**31))).with_columns(flag=False)
+        data = pl.concat([data.filter("flag"), sample])
+    seed = int(rng.integers(2**31))
+    return fairflag.audit(
+        data, protected=frame.columns, flag="flag", seed=seed, budget=0, **options
+    )
+
+
+def design_rates(frame, options, audits, rng):
+    """False alarms; then, at a true ratio of 1.3, intervals that cover it and wrong clearances."""
+    alarms = [design_trial(frame, options, 1, rng).verdict == "disparity" for _ in range(audits)]
+    values = [
+        design_trial(frame, options, 1.3, rng).attributes["a0"][0] for _ in range(audits // 4)
+    ]
+    covered = [value.ratio_low <= 1.3 <= value.ratio_high for value in values]
+    cleared = [value.status == "cleared" for value in values]
+    return [float(mean(outcomes)) for outcomes in (alarms, covered, cleared)]
+
+
+def percents(shares):
+    return [f"{share:.1%}" for share in shares]
+
+
+def main():
+    parser = option_parser(__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    audits, rng = 8 if arguments.quick else 400, np.random.default_rng(arguments.seed)
+
+    rows = []
+    for size, sizes, rate in SHAPES:
+        cells = cells_of(people(size, sizes, rng))
+        trials = [
+            planted_trial(cells, rate, *faint_group(cells, rate, rng), rng)
+            for _ in range(audits // 2)
+        ]
+        shares = [false_alarms(cells, rate, audits, rng), *power(trials)]
+        rows.append(
+            [f"{size:,} rows, {len(sizes)} attributes, {rate:.1%} flagged", *percents(shares)]
+        )
+    cells, women = cells_of(load_adult().select(FIVE)), {"race": ("Black",), "sex": ("Female",)}
+    trials = [planted_trial(cells, 0.05, women, 1.5, rng) for _ in range(audits)]
+    shares = [false_alarms(cells, 0.05, audits, rng), *power(trials)]
+    rows.append(["Adult, Black women at 1.5", *percents(shares)])
+    header = ["Table", "False alarms", "Found", "Found exactly", "Bonferroni", "Intervals cover"]
+    print_table(header, rows, f"Table shapes ({audits} audits of coin flips each)")
+
+    frame = people(20_000, (2, 3, 5), rng)
+    rows = [[name, *percents(design_rates(frame, o, audits, rng))] for name, o in DESIGNS.items()]
+    header = ["Design", "False alarms", "Intervals cover", "Cleared at 1.3"]
+    print_table(header, rows, f"Study designs ({audits} audits with no disparity each)")
+
+
+if __name__ == "__main__":
+    main()

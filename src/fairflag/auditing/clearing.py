@@ -1,0 +1,71 @@
+"""Work out which groups are shown to lie within the tolerance, and what could still hide."""
+
+import numpy as np
+
+from fairflag.auditing.estimates import Clearance
+from fairflag.auditing.groups import Group
+from fairflag.auditing.measuring import Measurer
+from fairflag.auditing.ratios import Scale, exceeds
+from fairflag.auditing.space import LARGE_SHARE, Space
+from fairflag.search.climbing import Masks
+from fairflag.search.conjunctions import Counts
+from fairflag.search.contrasts import Contrasts, Floats
+
+_MOST_LISTED = 5
+
+
+def clear(measurer: Measurer) -> tuple[Clearance, Masks]:
+    """Try to clear every group that the verdict needs. Also mark the slots that were cleared."""
+    space, scale = measurer.space, Scale.judged(measurer.space.cells)
+    groups = _required(space)
+    contrasts, critical = space.contrasts[groups], measurer.chance.critical[space.family[groups]]
+    # Row 0 is each group, and row 1 is everyone else.
+    highest = np.array([scale.highest(side, critical) for side in _both_sides(contrasts)])
+    per_row = _ratios_per_row(space, groups)
+    worst = np.fmax(highest, per_row)
+    cleared = ~exceeds(worst, measurer.tolerance).any(axis=0)
+
+    failed = np.flatnonzero(~cleared)
+    failed = failed[np.argsort(-worst.max(axis=0)[failed], kind="stable")]
+    clearance = Clearance(
+        groups=len(groups),
+        cleared=int(cleared.sum()),
+        largest_ratio=float(highest.max()) if len(groups) else None,
+        not_cleared=tuple(measurer.estimates(*_distinct(space, groups[failed], worst[:, failed]))),
+        no_comparison=int(np.isnan(scale.ratios(contrasts)).sum()),
+        above_per_row=int(exceeds(per_row, measurer.tolerance).any(axis=0).sum()),
+    )
+    slots = np.zeros(space.layout.offsets[-1], np.bool_)
+    slots[space.conditions[groups[cleared & (space.family[groups] == 0)], 0]] = True
+    return clearance, slots
+
+
+def _required(space: Space) -> Counts:
+    inside, outside = space.contrasts.inside, space.contrasts.outside
+    large = inside.rows >= LARGE_SHARE * (inside.rows + outside.rows) - 1e-9
+    if space.cells.population_sample:
+        sampled = space.cells.rows.sum() - space.cells.flagged.sum()
+        large |= inside.rows - inside.flagged >= LARGE_SHARE * sampled - 1e-9
+    return np.flatnonzero((large | (space.family == 0)) & space.is_large_enough(space.contrasts))
+
+
+def _both_sides(contrasts: Contrasts) -> tuple[Contrasts, Contrasts]:
+    return contrasts, contrasts.swapped()
+
+
+def _ratios_per_row(space: Space, groups: Counts) -> Floats:
+    if (records := space.cells.records) is None:
+        return np.full((2, len(groups)), np.nan)
+    contrasts = space.contrast(groups, records.rows, records.hits, space.cells.strata)
+    return np.array([Scale.RATES.ratios(side) for side in _both_sides(contrasts)])
+
+
+def _distinct(space: Space, groups: Counts, worst: Floats) -> tuple[list[Group], list[int]]:
+    """The first few groups that hold different people, facing their worse side, with families."""
+    listed: dict[bytes, tuple[Group, int]] = {}
+    for index, excepted in zip(groups, worst.argmax(axis=0), strict=True):
+        group = Group.of(space.layout, space.conditions[index], excepted)
+        listed.setdefault(group.holds.tobytes(), (group, space.family[index]))
+        if len(listed) == _MOST_LISTED:
+            break
+    return [group for group, _ in listed.values()], [family for _, family in listed.values()]

@@ -1,0 +1,116 @@
+"""The audit, from data to verdict."""
+
+import math
+from numbers import Integral, Real
+from typing import Any, Unpack
+
+from fairflag.auditing.boxes import best_boxes
+from fairflag.auditing.candidates import significant_groups
+from fairflag.auditing.chance import shuffle_and_search
+from fairflag.auditing.clearing import clear
+from fairflag.auditing.estimates import Finding, Search
+from fairflag.auditing.measuring import Measurer
+from fairflag.auditing.result import AuditResult, Verdict
+from fairflag.auditing.selection import Selection
+from fairflag.auditing.space import FAMILIES, Space
+from fairflag.errors import InputError
+from fairflag.tables import RoleOptions, tabulate
+
+
+def audit(
+    data: Any,
+    *,
+    tolerance: float = 1.25,
+    confidence: float = 0.95,
+    min_group: int = 10,
+    seed: int = 0,
+    budget: int | None = None,
+    **roles: Unpack[RoleOptions],
+) -> AuditResult:
+    """Search every combination of protected attributes for a group that is flagged too often.
+
+    Parameters
+    ----------
+    data
+        A path, any data frame, or `Cells`.
+    tolerance
+        The highest acceptable ratio of a group's flag rate to everyone else's.
+    confidence
+        From 0.5 to 0.999. Flags that fall at random give a finding in at most
+        ``1 - confidence`` of audits.
+    min_group
+        A group is assessed only if it, and everyone else, number at least this many people.
+    seed
+        Fixes the shuffles. The same data, settings and seed give the same result.
+    budget
+        Work allowed for proving the best free box, in cell visits. The default takes a moment.
+    **roles
+        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
+
+    Raises
+    ------
+    InputError
+        If the data or the settings cannot be used.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> counts = pl.DataFrame(
+    ...     {"sex": ["F", "F", "M", "M"], "alert": [1, 0, 1, 0], "people": [90, 910, 40, 960]}
+    ... )
+    >>> result = audit(counts, protected=["sex"], flag="alert", count="people")
+    >>> result.verdict, result.findings[0].group, round(result.findings[0].ratio, 2)
+    ('disparity', {'sex': ('F',)}, 2.25)
+    """
+    _check("tolerance", tolerance, Real, 1, math.inf, "a ratio of 1 or more, such as 1.25")
+    _check("confidence", confidence, Real, 0.5, 0.999, "from 0.5 to 0.999, such as 0.95")
+    _check("min_group", min_group, Integral, 1, 10**9, "a whole number from 1 to a billion")
+    _check("seed", seed, Integral, 0, math.inf, "a whole number of 0 or more")
+    _check("budget", budget or 0, Integral, 0, 10**18, "a whole number from 0 to 10**18")
+    tolerance, confidence, min_group = float(tolerance), float(confidence), int(min_group)
+
+    space = Space.over(tabulate(data, **roles), min_group)
+    chance = shuffle_and_search(space, confidence, seed)
+    summits, best_box = best_boxes(space, budget)
+    candidates = significant_groups(space, chance, summits)
+    selection = Selection(candidates, chance, tolerance)
+    measurer = Measurer(space, chance, tolerance)
+    clearance, cleared_slots = clear(measurer)
+
+    def measured(chosen: list[int]) -> tuple[Finding, ...]:
+        found = (measurer.finding(candidates.group(i), candidates.family[i]) for i in chosen)
+        return tuple(sorted(found, key=lambda finding: -finding.excess))
+
+    verdict: Verdict = "inconclusive"
+    if selection.findings:
+        verdict = "disparity"
+    elif 0 < clearance.groups == clearance.cleared and not space.cut_short:
+        verdict = "within_tolerance"
+    return AuditResult(
+        verdict=verdict,
+        p_value=chance.p_value,
+        findings=measured(selection.findings),
+        minor_differences=measured(selection.minor),
+        attributes=measurer.values(cleared_slots),
+        clearance=clearance,
+        search=Search(
+            deals=chance.deals,
+            groups=int(space.is_large_enough(space.contrasts).sum()),
+            depth=min(len(space.levels), len(space.cells.attributes)),
+            cut_short=space.cut_short,
+            critical_scores=dict(zip(FAMILIES, chance.critical.tolist(), strict=True)),
+            best_box=best_box,
+        ),
+        tolerance=tolerance,
+        confidence=confidence,
+        min_group=min_group,
+        seed=int(seed),
+        budget=None if budget is None else int(budget),
+        cells=space.cells,
+    )
+
+
+def _check(name: str, value: Any, kind: type, least: float, most: float, allowed: str) -> None:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most and value != math.inf):
+        raise InputError(f"--{name.replace('_', '-')} must be {allowed}. Got {value!r}.")

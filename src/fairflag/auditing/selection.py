@@ -1,0 +1,128 @@
+"""Choose, from thousands of overlapping significant groups, the few that say different things.
+
+Groups are taken by merit. Each one taken removes its *echoes*: the groups that stop being
+significant once people are compared only with others on the same side of it. A group within the
+tolerance is taken in the same way, so that a small real difference cannot lend its significance
+to a chance subgroup.
+"""
+
+import numpy as np
+
+from fairflag.auditing.candidates import Candidates
+from fairflag.auditing.chance import Chance
+from fairflag.auditing.groups import Group
+from fairflag.auditing.ratios import Scale, exceeds
+from fairflag.auditing.space import FREE, LARGE_SHARE
+from fairflag.search.climbing import Masks
+from fairflag.search.conjunctions import Counts, Indices
+from fairflag.search.contrasts import Contrasts
+
+MOST_FINDINGS = 5
+# Two groups are one finding if they share more than this part of the people in either.
+_MOST_OVERLAP = 2 / 3
+
+
+def split_strata(strata: Indices, holds: Masks) -> Indices:
+    """Cut every stratum in two, by a group."""
+    return (2 * strata + holds).astype(np.int32)
+
+
+class Selection:
+    """`findings` and `minor` list the candidates taken, above the tolerance and within it."""
+
+    def __init__(self, candidates: Candidates, chance: Chance, tolerance: float) -> None:
+        self.findings: list[int] = []
+        self.minor: list[int] = []
+        self._candidates, self._chance, self._tolerance = candidates, chance, tolerance
+        self._cells = candidates.space.cells
+        self._scale = Scale.judged(self._cells)
+        self._critical = chance.critical[candidates.family]
+        lowest = self._scale.lowest(candidates.contrasts, self._critical)
+        self._above = exceeds(self._scale.ratios(candidates.contrasts), tolerance)
+        self._beyond = exceeds(lowest, tolerance)
+        self._open = lowest > 1
+        # A group's evidence is the least score that it keeps beside any group taken.
+        self._evidence = candidates.contrasts.scores.copy()
+        self._reported: list[Masks] = []
+        while self._open.any() and len(self.findings) < MOST_FINDINGS:
+            self._take(self._next())
+
+    def _next(self) -> int:
+        merit = (self._evidence - self._candidates.price).round(6)
+        best = int(np.argmax(np.where(self._open, merit, -np.inf)))
+        if not self._above[best] and (self._open & self._beyond).any():
+            # A mild group can owe its lead to a stark one inside it, which therefore goes first.
+            best = int(np.argmax(np.where(self._open & self._beyond, merit, -np.inf)))
+        parts = self._parts_that_stand_alone(self._candidates.group(best))
+        if len(self.findings) == MOST_FINDINGS - 1:
+            parts = [part for part in parts if not self._above[part]]
+        return max(parts, key=lambda part: merit[part], default=best)
+
+    def _parts_that_stand_alone(self, whole: Group) -> list[int]:
+        """The single values in `whole` that also matter where `whole` says that they should not.
+
+        They go first: "African-American or under 25" must not hide either half as its echo.
+        """
+        candidates, space = self._candidates, self._candidates.space
+        singles = np.flatnonzero(self._open & (candidates.family == 0) & ~candidates.excepted)
+        slots = space.conditions[candidates.enumerated[singles], 0]
+        in_whole = whole.mask[slots] ^ whole.excepted
+        standing: list[int] = []
+        for attribute in whole.named:
+            parts = singles[in_whole & (space.layout.attribute_of[slots] == attribute)]
+            if len(parts):
+                within = candidates.within(parts, self._strata_apart_from(whole, attribute))
+                # Weak evidence is enough for a minor part, whose only effect is to demand more.
+                weak = self._chance.lone_critical
+                needed = np.where(self._above[parts], self._critical[parts], weak)
+                standing.extend(parts[(within.scores > needed) & (within.surplus > 0)])
+        return standing
+
+    def _strata_apart_from(self, whole: Group, attribute: int) -> Indices:
+        """Strata that agree on `whole`, and on whether each of its other conditions is met."""
+        strata = split_strata(self._cells.strata, whole.holds)
+        for other in whole.named:
+            if other != attribute:
+                strata = split_strata(strata, whole.only(other).holds)
+                strata = (np.cumsum(np.bincount(strata) > 0) - 1)[strata].astype(np.int32)
+        return strata
+
+    def _take(self, index: int) -> None:
+        self._open[index] = False
+        holds, rows = self._candidates.group(index).holds, self._cells.rows
+        if any(
+            rows @ (holds & was) > _MOST_OVERLAP * (rows @ (holds | was)) for was in self._reported
+        ):
+            return
+        if not self._above[index]:
+            self.minor.append(index)
+            self._open &= self._above | (len(self.minor) < MOST_FINDINGS)
+            self._drop_echoes(holds, of_finding=False)
+            return
+        self.findings.append(index)
+        self._reported.append(holds)
+        # "Everyone but these few" has the most excess flags, and would bury who is singled out.
+        self._open &= self._candidates.contrasts.outside.rows >= LARGE_SHARE * rows.sum()
+        if len(self.findings) < MOST_FINDINGS:
+            self._drop_echoes(holds, of_finding=True)
+            if len(self._reported) > 1:
+                self._drop_echoes(np.any(self._reported, axis=0), of_finding=True)
+
+    def _drop_echoes(self, holds: Masks, *, of_finding: bool) -> None:
+        # Nothing within the tolerance explains a group whose whole interval lies above it.
+        tested = np.flatnonzero(self._open if of_finding else self._open & ~self._beyond)
+        within = self._candidates.within(tested, split_strata(self._cells.strata, holds))
+        distinct = (within.scores > self._critical[tested]) & (within.surplus > 0)
+        if of_finding:
+            still_above = exceeds(self._scale.ratios(within), self._tolerance)
+            distinct &= (still_above | ~self._above[tested]) & ~self._pads(tested, within, holds)
+        self._open[tested] = distinct
+        self._evidence[tested] = np.minimum(self._evidence[tested], within.scores)
+
+    def _pads(self, tested: Counts, within: Contrasts, holds: Masks) -> Masks:
+        """Which are wider lists, such as "all but one", that owe `holds` most of their score."""
+        candidates = self._candidates
+        is_list = candidates.excepted[tested] | (candidates.family[tested] == FREE)
+        wider = within.inside.rows > self._cells.rows @ holds
+        owing = 2 * within.scores < candidates.contrasts.scores[tested]
+        return np.asarray(is_list & wider & owing)

@@ -1,0 +1,138 @@
+"""The groups that an audit searches, and the one search that data and deals both go through."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairflag.auditing.groups import Group, members_of
+from fairflag.cells import Cells
+from fairflag.search.climbing import Masks, Terrain, climb, start_masks, survey
+from fairflag.search.conjunctions import DEPTH, Counts, Indices, Layout, Level, enumerate_levels
+from fairflag.search.contrasts import Contrasts, Floats, contrast
+from fairflag.search.runtime import interruptible
+
+FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes")
+FREE = DEPTH
+LARGE_SHARE = 0.05
+"""A group that holds this share of people must be cleared for `within_tolerance`."""
+
+# Climbs are run in slices of about this many cell visits, so that Ctrl-C is heard.
+_SLICE_VISITS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The enumerated groups of some cells, numbered level after level, and the terrain to climb."""
+
+    cells: Cells
+    min_group: int
+    layout: Layout
+    levels: list[Level]
+    terrain: Terrain
+
+    @classmethod
+    def over(cls, cells: Cells, min_group: int) -> "Space":
+        layout = Layout.of(cells.codes, cells.sizes)
+        ordered = np.array([attribute.ordered for attribute in cells.attributes], np.int32)
+        levels = list(enumerate_levels(layout, cells.rows, min_group))
+        terrain = survey(layout, ordered, cells.rows, cells.flagged, cells.strata, min_group)
+        return cls(cells, min_group, layout, levels, terrain)
+
+    @property
+    def cut_short(self) -> bool:
+        """The budget left out a level that these attributes have."""
+        return len(self.levels) < min(DEPTH, len(self.cells.attributes))
+
+    @cached_property
+    def bounds(self) -> Counts:
+        """Family f has the groups from ``bounds[f]`` up to ``bounds[f + 1]``."""
+        return np.cumsum([0, *map(len, self.levels)])
+
+    @cached_property
+    def family(self) -> Counts:
+        return np.repeat(np.arange(len(self.levels)), np.diff(self.bounds))
+
+    @cached_property
+    def conditions(self) -> Indices:
+        """Each group's slots, padded with -1. An extra last row, group -1, is everyone."""
+        conditions = np.full((self.bounds[-1] + 1, DEPTH), -1, np.int32)
+        for family, level in enumerate(self.levels):
+            conditions[self.bounds[family] : self.bounds[family + 1], : family + 1] = (
+                level.conditions
+            )
+        return conditions
+
+    @cached_property
+    def contrasts(self) -> Contrasts:
+        """Every enumerated group against everyone else."""
+        cells = self.cells
+        return self.contrast(np.arange(self.bounds[-1]), cells.rows, cells.flagged, cells.strata)
+
+    @cached_property
+    def yardsticks(self) -> Floats:
+        """What deals are scored by. A group with too few people outside it scores nothing."""
+        return self.contrasts.yardsticks * self.is_large_enough(self.contrasts)[:, None]
+
+    def is_large_enough(self, contrasts: Contrasts) -> Masks:
+        return np.minimum(contrasts.inside.rows, contrasts.outside.rows) >= self.min_group
+
+    def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
+        """Compare enumerated `groups`, in rising order, on any counts and strata."""
+        by_level = np.split(groups, np.searchsorted(groups, self.bounds[1:-1]))
+        parts = zip(self.levels, by_level, self.bounds, strict=False)
+        return Contrasts.join(
+            [level.contrast(own - start, rows, flagged, strata) for level, own, start in parts]
+        )
+
+    def compare(self, groups: list[Group], strata: Indices | None = None) -> Contrasts:
+        """Compare any groups with everyone else, in the audit's strata unless others are given."""
+        strata = self.cells.strata if strata is None else strata
+        return contrast(members_of(groups), self.cells.rows, self.cells.flagged, strata)
+
+    def family_of(self, group: Group) -> int:
+        """The first family that holds the group or its opposite."""
+        allowed, sizes = group.allowed[group.named], self.cells.sizes[group.named]
+        single = (allowed == 1) | ((len(allowed) == 1) & (allowed == sizes - 1))
+        return len(allowed) - 1 if single.all() and 0 < len(allowed) <= len(self.levels) else FREE
+
+    def search(self, deals: Indices, count: int) -> Floats:
+        """Each family's best score, for the flags in each of the first `count` columns."""
+        scores = np.zeros((count, len(FAMILIES)))
+        # Climbs start from everyone, in both directions, and from the best pair and triple.
+        starts, signs = [np.full(count, -1)] * 2, [np.full(count, 1), np.full(count, -1)]
+        for family, level in enumerate(self.levels):
+            yardsticks = self.yardsticks[self.bounds[family] : self.bounds[family + 1]]
+            best, group, flags = (lanes[:count] for lanes in level.best_in_lanes(yardsticks, deals))
+            scores[:, family] = best
+            if family > 0 and len(level):
+                starts.append(np.where(group < 0, -1, group + self.bounds[family]))
+                signs.append(np.where(flags > yardsticks[group, 0], 1, -1))
+        lanes = np.repeat(np.arange(count), len(starts))
+        masks, climbed = self.climb(deals, lanes, np.ravel(starts, "F"), np.ravel(signs, "F"))
+        summit = np.arange(count) * len(starts) + climbed.reshape(count, -1).argmax(axis=1)
+        stratified = self.cells.strata.any()
+        scores[:, FREE] = self._rescore(deals, masks[summit]) if stratified else climbed[summit]
+        scores[:, FREE] = scores.max(axis=1)
+        return scores
+
+    def climb(
+        self, deals: Indices, lanes: Counts, starts: Counts, signs: Counts
+    ) -> tuple[Masks, Floats]:
+        """Climb from enumerated groups, and return the boxes reached with their scores."""
+        masks, scores = start_masks(self.layout, self.conditions[starts]), np.empty(len(starts))
+        step = max(_SLICE_VISITS // self.terrain.slots.size, 4)
+        for first in interruptible(range(0, len(starts), step)):
+            part = slice(first, first + step)
+            scores[part] = climb(self.terrain, deals, lanes[part], signs[part], masks[part])
+        return masks, scores
+
+    def _rescore(self, deals: Indices, masks: Masks) -> Floats:
+        cells, parts = self.cells, []
+        for lane, mask in interruptible(enumerate(masks)):
+            members = members_of([Group(self.layout, mask)])
+            parts.append(
+                contrast(members, cells.rows, deals[:, lane].astype(np.int64), cells.strata)
+            )
+        contrasts = Contrasts.join(parts)
+        return np.asarray(contrasts.scores * self.is_large_enough(contrasts))

@@ -1,0 +1,83 @@
+"""`fairflag audit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fairflag.cli.feedback import print_json, searching
+from fairflag.cli.options import role_options
+from fairflag.errors import InputError
+from fairflag.output import check_destination
+
+# A gate on `inconclusive` means "pass only what was cleared", so it fails a disparity too.
+FAILING = {"disparity": {"disparity"}, "inconclusive": {"disparity", "inconclusive"}}
+
+
+@click.command()
+@role_options
+@click.option(
+    "--tolerance",
+    default=1.25,
+    show_default=True,
+    help="The highest acceptable ratio of a group's flag rate to everyone else's.",
+)
+@click.option("--confidence", default=0.95, show_default=True, help="From 0.5 to 0.999.")
+@click.option("--min-group", default=10, show_default=True, help="The smallest group to assess.")
+@click.option("--seed", default=0, show_default=True, help="Fixes the shuffles.")
+@click.option("--budget", type=int, help="Work allowed for proving the best box, in cell visits.")
+@click.option("--report", metavar="FILE", help="Write a self-contained HTML report.")
+@click.option("--csv", metavar="FILE", help="Write the findings as CSV.")
+@click.option("--json", is_flag=True, help="Print the result as JSON instead of text.")
+@click.option("--descriptors", is_flag=True, help="Add Davidson and Ravi's tests to the output.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(list(FAILING)),
+    multiple=True,
+    help="Exit with status 1 on this verdict. `inconclusive` fails a disparity too.",
+)
+def audit(
+    file: str,
+    report: str | None,
+    csv: str | None,
+    json: bool,
+    descriptors: bool,
+    fail_on: tuple[str, ...],
+    **settings: Any,
+) -> None:
+    """Find the groups that a system flags too often.
+
+    \b
+    fairflag audit alerts.csv --protected sex,race,age --flag alert
+    fairflag audit scores.xlsx --protected sex,age --score risk --top 5% --report audit.html
+    """
+    _check_outputs(file, report, csv)
+
+    from fairflag import auditing
+    from fairflag.report.terminal import print_audit
+
+    with searching():
+        result = auditing.audit(file, **settings)
+        if descriptors:
+            _ = result.descriptor_tests
+        if report:
+            result.save_report(report)
+        if csv:
+            result.save_csv(csv)
+    if json:
+        print_json(result.to_dict(descriptors=descriptors))
+    else:
+        print_audit(result)
+        if descriptors:
+            click.echo(f"\n{result.descriptor_tests}")
+    for path in filter(None, (report, csv)):
+        click.echo(f"Wrote {path}", err=True)
+    if any(result.verdict in FAILING[gate] for gate in fail_on):
+        raise SystemExit(1)
+
+
+def _check_outputs(file: str, report: str | None, csv: str | None) -> None:
+    for path in filter(None, (report, csv)):
+        check_destination(path, [file])
+    if report and csv and Path(report).resolve() == Path(csv).resolve():
+        raise InputError(f"--report and --csv both name {report}. Give each its own file.")

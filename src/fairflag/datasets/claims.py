@@ -1,0 +1,42 @@
+"""Simulated benefit claims, in which one intersection is unusual for an innocent reason."""
+
+import numpy as np
+import polars as pl
+
+CLAIM_ATTRIBUTES = ("sex", "age", "born")
+CLAIM_FEATURES = ("amount", "income", "weeks_claimed", "employers", "income_changes", "days_late")
+
+_FRAUD_RATE = 0.02
+
+
+def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
+    """Invent benefit claims, with protected attributes, features and a true `fraud` label.
+
+    Fraud is equally common in every group. But young women born abroad more often hold several
+    short jobs, so an outlier detector finds them unusual.
+
+    Examples
+    --------
+    >>> simulate_claims(1000).shape
+    (1000, 10)
+    """
+    rng = np.random.default_rng(seed)
+    sex = rng.choice(["female", "male"], rows)
+    age = rng.choice(["18-34", "35-49", "50-66"], rows, p=[0.34, 0.36, 0.30])
+    born = rng.choice(["at home", "abroad"], rows, p=[0.64, 0.36])
+    fraud = rng.random(rows) < _FRAUD_RATE
+    short_jobs = (sex == "female") & (age == "18-34") & (born == "abroad")
+    return pl.DataFrame(
+        {
+            "sex": sex,
+            "age": age,
+            "born": born,
+            "amount": rng.lognormal(6.6 + 0.6 * fraud, 0.3).round(2),
+            "income": rng.lognormal(7.0 - 0.5 * fraud, 0.35).round(2),
+            "weeks_claimed": 1 + rng.poisson(12 + 6 * fraud),
+            "employers": 1 + rng.poisson(0.8 + 0.45 * short_jobs),
+            "income_changes": rng.poisson(2.0 + 0.8 * short_jobs),
+            "days_late": rng.poisson(3 + 3 * fraud),
+            "fraud": fraud,
+        }
+    )

@@ -1,0 +1,43 @@
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from populations import tables
+
+from fairflag.search.contrasts import Members, contrast
+
+
+def random_group(table, seed):
+    holds = np.random.default_rng(seed).random(len(table.rows)) < 0.4
+    members = Members(np.array([0, holds.sum()]), np.flatnonzero(holds).astype(np.int32))
+    return holds, contrast(members, table.rows, table.flagged, table.strata)
+
+
+@given(tables(), st.integers(0, 99))
+def test_one_stratum_scores_as_the_plain_table(table, seed):
+    holds, contrasts = random_group(table, seed)
+    expected = naive.score(holds, table.rows, table.flagged)
+    assert contrasts.scores[0] == pytest.approx(expected, abs=1e-8)
+    assert contrasts.swapped().scores[0] == pytest.approx(expected, abs=1e-8)
+
+
+@given(tables(most_strata=5), st.integers(0, 99))
+def test_sums_are_mantel_and_haenszels(table, seed):
+    holds, contrasts = random_group(table, seed)
+    strata = naive.strata_tables(holds, table.rows, table.flagged, table.strata)
+    hits = np.array([contrasts.inside.hits[0], contrasts.outside.hits[0]])
+    assert [*hits, *(hits - contrasts.joint)] == pytest.approx(naive.mantel_haenszel(strata))
+
+
+@given(tables(most_strata=5), st.integers(0, 99))
+def test_the_effective_table_has_the_cmh_chi_squared(table, seed):
+    holds, contrasts = random_group(table, seed)
+    strata = naive.strata_tables(holds, table.rows, table.flagged, table.strata)
+    _, gain, rows_in, rows_all, rate = contrasts.yardsticks[0]
+    compared = contrasts.inside.compared_rows[0] + contrasts.outside.compared_rows[0]
+    chi_squared = 0.0
+    if rows_in:
+        variance = rows_in * (rows_all - rows_in) / rows_all * rate * (1 - rate)
+        chi_squared = (gain * contrasts.surplus[0]) ** 2 / variance * (compared - 1) / compared
+    assert chi_squared == pytest.approx(naive.cochran_mantel_haenszel(strata), abs=1e-8)
