@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fairflag.detectors.oddball import OddBall
     from fairflag.detectors.rescorer import FairRescorer
     from fairflag.detectors.rw import RW
+    from fairflag.detectors.wrapped import Wrapped
 
 __all__ = [
     "ARL",
@@ -30,6 +31,7 @@ __all__ = [
     "FairRescorer",
     "IsoDepth",
     "OddBall",
+    "Wrapped",
     "load",
 ]
 
@@ -47,6 +49,7 @@ _HOMES = {
     "LFR": "lfr",
     "OddBall": "oddball",
     "RW": "rw",
+    "Wrapped": "wrapped",
     "load": "base",
 }
 

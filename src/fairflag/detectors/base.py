@@ -1,7 +1,8 @@
 """What every detector shares: scikit-learn's contract, preprocessing, the threshold and files."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from inspect import signature
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from fairflag.detectors.parameters import check_contamination
 from fairflag.detectors.scaling import Scaling
 from fairflag.errors import InputError
 from fairflag.output import PathLike
+
+Plain = TypeVar("Plain", bound="Detector")
 
 
 class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -129,6 +132,13 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _threshold(self, scores: Floats) -> float:
         return threshold_for(scores, self.contamination)
 
+    def _twin(self, kind: type[Plain], **fitted: Any) -> Plain:
+        """A fitted detector of a simpler kind, with this one's settings and preprocessing."""
+        twin = kind(**{name: getattr(self, name) for name in signature(kind).parameters})
+        shared = {name: value for name, value in vars(self).items() if "feature" in name}
+        vars(twin).update(shared, encoder_=self.encoder_, **fitted)
+        return twin
+
     def _read_groups(self, sensitive_features: Any, table: Any) -> Protected | None:
         groups = None if sensitive_features is None else read_groups(sensitive_features, table)
         if self.needs_groups and groups is None:
@@ -179,7 +189,4 @@ def load(path: PathLike) -> Detector:
     """
     from fairflag.detectors.modelfile import read_model
 
-    model = read_model(path)
-    if not isinstance(model, Detector):
-        raise InputError(f"{path} is damaged: it holds no detector.")
-    return model
+    return read_model(path)

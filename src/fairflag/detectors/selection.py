@@ -3,11 +3,9 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from fairflag.detectors.autoencoder import AutoEncoder
 from fairflag.detectors.base import threshold_for
@@ -38,12 +36,7 @@ class FairAutoEncoder(AutoEncoder):
     @property
     def base_(self) -> AutoEncoder:
         """The fitted `AutoEncoder` with the same features, settings and seed."""
-        check_is_fitted(self)
-        base = AutoEncoder(**{one.name: getattr(self, one.name) for one in fields(AutoEncoder)})
-        vars(base).update({name: value for name, value in vars(self).items() if "feature" in name})
-        base.encoder_, base.network_ = self.encoder_, self.base_network_
-        base.threshold_ = self.base_threshold_
-        return base
+        return self._twin(AutoEncoder, network_=self.base_network_, threshold_=self.base_threshold_)
 
     @abstractmethod
     def _candidates(

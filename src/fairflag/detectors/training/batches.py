@@ -7,20 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from fairflag.detectors.columns import Indices, Matrix
-from fairflag.detectors.network import Array, Network, squared_distances
+from fairflag.detectors.network import Array, DenseRows, Rows, View, squared_distances
 from fairflag.detectors.recipe import Recipe
 
 EMPTY = -1
-
-
-class DenseRows(NamedTuple):
-    """A batch as (features, rows): with rows last, the small products vectorise well."""
-
-    values: Array
-    norms: Array
-
-    def project(self, matrix: Array) -> Array:
-        return matrix @ self.values
 
 
 class SparseRows(NamedTuple):
@@ -36,9 +26,6 @@ class SparseRows(NamedTuple):
         terms = matrix.T[self.columns] * self.values[:, None]
         sums = jax.ops.segment_sum(terms, self.rows, len(self.norms))
         return (sums - matrix @ self.center).T
-
-
-Rows = DenseRows | SparseRows
 
 
 def deal(order: Indices, recipe: Recipe) -> Indices:
@@ -60,9 +47,9 @@ def take(values: Array, hands: Indices, padding: Any = 0) -> Array:
     return np.where(hands == EMPTY, padding, values[hands]).astype(dtype)
 
 
-def pack_rows(X: Matrix, hands: Indices, network: Network) -> Rows:
+def pack_rows(X: Matrix, hands: Indices, view: View) -> Rows:
     """The dealt rows as the network sees them, with the batch as each field's first axis."""
-    center, spread = network.center, network.spread
+    center, spread = view.center, view.spread
     if not sparse.issparse(X):
         values = np.empty((len(hands), X.shape[1], hands.shape[1]), np.float32)
         for batch, hand in zip(values, hands, strict=True):

@@ -9,10 +9,10 @@ import numpy as np
 
 from fairflag.detectors.columns import Floats, Indices, Matrix
 from fairflag.detectors.groups import Protected
-from fairflag.detectors.network import Array, Network, Weights, run_network
+from fairflag.detectors.network import Array, Network, Rows, Weights, run_network
 from fairflag.detectors.recipe import Recipe
 from fairflag.detectors.training import losses
-from fairflag.detectors.training.batches import EMPTY, Rows, deal, pack_rows, take
+from fairflag.detectors.training.batches import EMPTY, deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
 
 # Ranks and flags are taken on log scores squashed into (0, 1), with the base threshold at 1/2.
@@ -58,7 +58,7 @@ class Objective:
 
     def __call__(self, parameters: tuple[Weights, Array], batch: Batch, setting: Setting) -> Array:
         weights, duals = parameters
-        scores, _ = run_network(weights, batch.rows.project, batch.rows.norms, jnp)
+        scores, _ = run_network(weights, batch.rows, jnp)
         squashed = _squash(scores, setting, jnp)
         one_hot = batch.codes[:, None] == jnp.arange(len(duals))[:, None]
         members = one_hot.any(axis=0) * batch.present
@@ -122,7 +122,7 @@ def train_grid(
     hands = deal(_by_group(rising, protected.crossed.codes), recipe)
     codes = [attribute.codes for attribute in protected.attributes]
     batches = Batch(
-        rows=pack_rows(X, hands, base),
+        rows=pack_rows(X, hands, base.view),
         present=take(np.ones(len(logs)), hands),
         codes=np.stack([take(c + first, hands) for c, first in zip(codes, firsts, strict=True)], 1),
         gains=np.stack([_gains(rising, column, hands, recipe.share) for column in codes], axis=1),
@@ -131,7 +131,7 @@ def train_grid(
     settings = [setting._replace(alpha=alpha, gamma=gamma) for alpha, gamma in grid]
     start = base.weights, np.zeros(sum(sizes))
     trained = minimise(objective, start, batches, settings, recipe, "Training FairOD")
-    return [Network(base.center, base.spread, weights) for weights, _ in trained]
+    return [Network(base.view, weights) for weights, _ in trained]
 
 
 def _squash(scores: Array, setting: Setting, xp: Array) -> Array:

@@ -71,6 +71,13 @@ def total_ndcg(ranks: Array, gains: Array) -> Array:
     return (gains / jnp.log2(1 + jnp.maximum(ranks, 1))).sum()
 
 
+def usage_gap(shares: Array, members: Array) -> Array:
+    """LFR's disparity: how far each group's mean use of each prototype is from everyone's."""
+    sizes, totals = members.sum(axis=1), shares @ members.T
+    overall = totals.sum(axis=1, keepdims=True) / sizes.sum()
+    return (jnp.abs(totals / jnp.maximum(sizes, 1) - overall) * (sizes > 0)).sum()
+
+
 def absolute_mean(value: Array, measured: Array, dual: Array, gain: float) -> Array:
     """A term whose descent lowers |`measured` averaged over the batches|, by moving `value`.
 

@@ -1,0 +1,110 @@
+"""DIR, Feldman and others' disparate impact remover, as a baseline of the FairOD paper."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fairflag.detectors.columns import Floats, Indices, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.network import Network
+from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+
+_KNOTS = 32
+
+
+@dataclass
+class Repaired:
+    """Moves each value as far as the training values like it moved on average, then scores."""
+
+    knots: Floats
+    moves: Floats
+    network: Network
+
+    def errors(self, X: Matrix) -> Floats:
+        def moved(at: int, values: Floats) -> Floats:
+            return np.asarray(values + np.interp(values, self.knots[at], self.moves[at]))
+
+        return self.network.errors(_map_columns(X, moved))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class DIR(FairAutoEncoder):
+    """An autoencoder trained on features that were edited to look alike in every group.
+
+    Each value moves towards the median, over the groups, of its quantile in its own group. That
+    needs the group, so in scoring a value makes the mean move of the training values near it. The
+    fairest level is kept. It takes the parameters of `AutoEncoder`, and this one.
+
+    Parameters
+    ----------
+    repair_level : float or sequence of float
+        How far the values move, from 0 to 1.
+
+    Examples
+    --------
+    >>> from fairflag.datasets.synthetic import make_synth1
+    >>> X, y, group = make_synth1()
+    >>> DIR(repair_level=[0, 1], random_state=0).fit(X, sensitive_features=group).best_params_
+    {'repair_level': 1.0}
+    """
+
+    repair_level: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 1.0)
+
+    def _candidates(
+        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
+    ) -> Iterator[Candidate]:
+        from fairflag.detectors.training.reconstruction import train_autoencoder
+
+        levels = as_grid("repair_level", self.repair_level, most=1)
+        knots, moves = np.empty((2, X.shape[1], _KNOTS))
+
+        def full_move(at: int, values: Floats) -> Floats:
+            move = repair(values, groups.crossed.members) - values
+            knots[at], moves[at] = _mean_moves(values, move)
+            return move
+
+        full_moves = _map_columns(X, full_move)
+        for level in levels:
+            network = train_autoencoder(X + level * full_moves, recipe)
+            yield {"repair_level": level}, Repaired(knots, level * moves, network)
+
+
+def repair(values: Floats, members: list[Indices]) -> Floats:
+    """Give each group's values the same distribution, keeping the order within each."""
+    shares, ranked = np.empty_like(values), []
+    for rows in members:
+        ordered = np.sort(values[rows])
+        ends = (np.searchsorted(ordered, values[rows], side) for side in ("left", "right"))
+        shares[rows] = sum(ends) / (2 * len(rows))
+        ranked.append(ordered)
+    distinct, places = np.unique(shares, return_inverse=True)
+    quantiles = [ordered[(distinct * len(ordered)).astype(int)] for ordered in ranked]
+    return np.asarray(np.median(quantiles, axis=0)[places])
+
+
+def _mean_moves(values: Floats, moves: Floats) -> tuple[Floats, Floats]:
+    """The mean value and move in up to `_KNOTS` ranges, padded by repeating the last."""
+    ordered = np.sort(values)
+    ranges = np.searchsorted(ordered, values) * _KNOTS // len(values)
+    sizes = np.bincount(ranges)
+    used = np.flatnonzero(sizes)
+    used = used[np.minimum(np.arange(_KNOTS), len(used) - 1)]
+    knots, mean_moves = (np.bincount(ranges, each)[used] / sizes[used] for each in (values, moves))
+    return knots, mean_moves
+
+
+def _map_columns(X: Matrix, change: Callable[[int, Floats], Floats]) -> Matrix:
+    """Apply ``change(position, column)``. In a sparse matrix, the zeros stay as they are."""
+    if not sparse.issparse(X):
+        return np.column_stack([change(at, column) for at, column in enumerate(X.T)])
+    columns = X.tocsc(copy=True)
+    columns.eliminate_zeros()
+    for at in range(X.shape[1]):
+        stored = slice(*columns.indptr[at : at + 2])
+        column = np.zeros(X.shape[0])
+        column[columns.indices[stored]] = columns.data[stored]
+        columns.data[stored] = change(at, column)[columns.indices[stored]]
+    return columns.tocsr()

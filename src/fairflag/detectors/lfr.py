@@ -1,0 +1,73 @@
+"""LFR, Zemel and others' learned fair representations, as a baseline of the FairOD paper."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairflag.detectors.columns import Floats, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.network import Network, View, prototype_shares
+from fairflag.detectors.parameters import check_count
+from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+
+
+@dataclass
+class Prototyped:
+    """Rebuilds each row as a mixture of `prototypes`, and scores that.
+
+    `places` are the prototypes' coordinates within their own span, so wide rows are never built.
+    """
+
+    view: View
+    prototypes: Floats
+    places: Floats
+    network: Network
+
+    def errors(self, X: Matrix) -> Floats:
+        return self.network.errors(_mixtures(X, self.view, self.prototypes, self.places))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class LFR(FairAutoEncoder):
+    """An autoencoder trained on rows rebuilt from prototypes that every group uses alike.
+
+    The prototypes minimise A_z·disparity + (1 − A_z)·reconstruction, with no classification term.
+    The fairest A_z is kept. It takes the parameters of `AutoEncoder`, and these.
+
+    Parameters
+    ----------
+    parity_weight : float or sequence of float
+        A_z, from 0 to 1.
+    n_prototypes : int
+
+    Examples
+    --------
+    >>> from fairflag.datasets.synthetic import make_synth1
+    >>> X, y, group = make_synth1()
+    >>> len(LFR(random_state=0).fit(X, sensitive_features=group).candidates_)
+    5
+    """
+
+    parity_weight: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 0.9)
+    n_prototypes: int = 10
+
+    def _candidates(
+        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
+    ) -> Iterator[Candidate]:
+        from fairflag.detectors.training.reconstruction import train_autoencoder
+        from fairflag.detectors.training.representations import train_prototypes
+
+        check_count("n_prototypes", self.n_prototypes)
+        grid = as_grid("parity_weight", self.parity_weight, most=1)
+        view = self.base_network_.view
+        trained = train_prototypes(X, groups.crossed, view, self.n_prototypes, grid, recipe)
+        for weight, prototypes in zip(grid, trained, strict=True):
+            places = np.linalg.qr(prototypes.T, mode="r")
+            network = train_autoencoder(_mixtures(X, view, prototypes, places), recipe)
+            yield {"parity_weight": weight}, Prototyped(view, prototypes, places, network)
+
+
+def _mixtures(X: Matrix, view: View, prototypes: Floats, places: Floats) -> Floats:
+    return view.apply(X, lambda rows: places @ prototype_shares(prototypes, rows, np)[0]).T

@@ -1,0 +1,147 @@
+"""Any scikit-learn or PyOD detector, with fairflag's preprocessing, threshold and model files."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.ensemble import IsolationForest
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state, get_tags
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.columns import Floats, Matrix
+from fairflag.detectors.groups import Protected
+from fairflag.detectors.portable import SUPPORTED, restate
+from fairflag.detectors.scaling import Scaling
+from fairflag.errors import InputError
+from fairflag.output import PathLike
+
+_PROBES = 16
+
+
+@dataclass
+class Live:
+    """Scores by calling the estimator, which no model file can hold."""
+
+    estimator: Any
+    row_by_row: bool = False
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        X = self.readable(X)
+        if self.row_by_row:
+            return np.concatenate([self._call(X[at : at + 1]) for at in range(X.shape[0])])
+        return self._call(X)
+
+    def readable(self, X: Matrix) -> Matrix:
+        if not sparse.issparse(X):
+            return X
+        tagged = hasattr(self.estimator, "__sklearn_tags__")
+        if not (tagged and get_tags(self.estimator).input_tags.sparse):
+            return X.toarray()
+        # scikit-learn's trees refuse 64-bit indices, which this constructor narrows.
+        return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape)
+
+    def _call(self, X: Matrix) -> Floats:
+        last = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
+        if hasattr(last, "decision_scores_"):  # PyOD's mark. Its scores rise for outliers.
+            return np.asarray(self.estimator.decision_function(X), float)
+        for method in ("score_samples", "decision_function"):
+            if hasattr(self.estimator, method):
+                return -np.asarray(getattr(self.estimator, method)(X), float)
+        raise InputError(
+            f"{type(last).__name__} cannot score new rows: it has no score_samples or "
+            "decision_function."
+        )
+
+
+@dataclass(repr=False, eq=False)
+class Wrapped(Detector):
+    """Give another library's detector frames, a fixed threshold and safe model files.
+
+    It does nothing about fairness, beyond leaving the protected columns out.
+
+    Parameters
+    ----------
+    estimator : outlier detector, optional
+        From scikit-learn, PyOD or fairflag, and by default an IsolationForest. A clone is fitted.
+        A loaded model has only its description here.
+    contamination : float
+        The share of the training rows to flag. The estimator's own is not used.
+    scaling : {"standard", "robust", "minmax", None}
+    random_state : int, RandomState or None
+        It also seeds an estimator that has no seed of its own.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import LocalOutlierFactor
+    >>> model = Wrapped(LocalOutlierFactor(5)).fit(np.arange(100.0)[:, None])
+    >>> model.predict([[50.5], [400]]).tolist()
+    [1, -1]
+    """
+
+    estimator: Any = None
+    contamination: float = field(default=0.05, kw_only=True)
+    scaling: Scaling = field(default="standard", kw_only=True)
+    random_state: Any = field(default=None, kw_only=True)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, or refuse if its estimator cannot be stored without pickling it."""
+        if isinstance(getattr(self, "scorer_", None), Live):
+            raise InputError(
+                f"Cannot save {self.estimator!r} in a file that runs no code when it is loaded. "
+                f"These can be saved: {SUPPORTED}."
+            )
+        super().save(path)
+
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+        live = Live(self._new_estimator())
+        X = live.readable(X)
+        live.estimator.fit(X)
+        self.scorer_ = live.estimator if isinstance(live.estimator, Detector) else _scorer(live, X)
+
+    def _score(self, X: Matrix) -> Floats:
+        scores = np.asarray(self.scorer_.outlier_score(X))
+        if not np.isfinite(scores).all():
+            raise InputError(f"{self.estimator!r} gave a score that is not a finite number.")
+        return scores
+
+    def _new_estimator(self) -> Any:
+        estimator = IsolationForest() if self.estimator is None else self.estimator
+        if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+            raise InputError(
+                f"estimator must be a detector, such as IsolationForest(): {estimator!r}."
+            )
+        estimator = clone(estimator)
+        seed = check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
+        for name, value in estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: int(seed)})
+            elif name.endswith("novelty"):  # Without it, LOF scores no new rows.
+                estimator.set_params(**{name: True})
+        return estimator
+
+
+def _scorer(live: Live, X: Matrix) -> Any:
+    """The plain form where it matches the estimator, and else the estimator itself."""
+    probes = X[np.unique(np.linspace(0, X.shape[0] - 1, _PROBES).astype(int))]
+    one_by_one = Live(live.estimator, row_by_row=True)
+    try:
+        alone = one_by_one.outlier_score(probes)
+    except InputError:
+        raise
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{type(live.estimator).__name__} cannot score a row by itself, so a person's score "
+            f"would depend on who else is in the batch: {error}"
+        ) from error
+    plain = restate(live.estimator, sparse.csr_array(X) if sparse.issparse(X) else X)
+    if plain is not None and _agree(plain.outlier_score(probes), alone):
+        return plain
+    return live if np.allclose(live.outlier_score(probes), alone, atol=0) else one_by_one
+
+
+def _agree(scores: Floats, others: Floats) -> bool:
+    """Whether two sets of scores differ by no more than a constant, as PyOD's often do."""
+    return bool(np.ptp(scores - others) <= 1e-6 * np.abs(scores).max())
