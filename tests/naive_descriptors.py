@@ -74,3 +74,15 @@ def best_size(matrix, unflagged, flagged, alpha, beta, objective, excluded=()):
 def smallest_set_cover(universe, sets):
     covers = [chosen for chosen in subsets(sets) if set().union(*chosen) == set(universe)]
     return min(map(len, covers), default=None)
+
+
+def one_hot(columns, cross=1):
+    """Each combination of up to `cross` values that somebody has, and who has it."""
+    people = [
+        dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)
+    ]
+    held = [
+        {frozenset(part) for part in subsets(p.items()) if 0 < len(part) <= cross} for p in people
+    ]
+    names = sorted(set().union(*held), key=sorted)
+    return names, np.array([[name in own for name in names] for own in held])

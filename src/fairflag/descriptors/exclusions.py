@@ -46,9 +46,13 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
     waiting, seen, arrival = [(min(0, sign * query.terms.total), 0, forced)], {forced}, count(1)
     while waiting and waiting[0][0] < record:
         bound, _, banned = heapq.heappop(waiting)
-        # Work on an answer that turns out to be a repeat is lost, so some is kept back.
-        kept_back = 2 * (rounds.budget - rounds.spent) // 3 if _open(exclusions, banned) else 0
-        answer = _solve_banning(query, banned, rounds, kept_back)
+        usable = query.usable.copy()
+        usable[list(banned)] = False
+        answer = solve(
+            query._replace(usable=usable),
+            rounds,
+            not_worth_proving=lambda chosen: bool(_ways_out(chosen, exclusions)),
+        )
         bound = 0 if query.goal == ANY else max(bound, sign * answer.bound)
         ways_out = _ways_out(answer.chosen, exclusions)
         if answer.chosen is not None and not ways_out:
@@ -66,20 +70,6 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
             break
     bound = min(record, unsettled, *(entry[0] for entry in waiting[:1]))
     return Answer(best, sign * bound, bound == record)
-
-
-def _open(exclusions: Sequence[Escapes], banned: frozenset[int]) -> bool:
-    """Whether an exclusion could still be repeated without the banned terms."""
-    return any(not any(way <= banned for way in ways) for ways in exclusions)
-
-
-def _solve_banning(query: Query, banned: frozenset[int], rounds: Rounds, kept_back: int) -> Answer:
-    usable = query.usable.copy()
-    usable[list(banned)] = False
-    rounds.budget -= kept_back
-    answer = solve(query._replace(usable=usable), rounds)
-    rounds.budget += kept_back
-    return answer
 
 
 def _ways_out(chosen: Mask | None, exclusions: Sequence[Escapes]) -> Escapes:

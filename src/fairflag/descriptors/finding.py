@@ -107,14 +107,15 @@ def find_descriptor(
     people = [descriptor.covers(cells) for descriptor in excluded]
     exclusions = [escapes(problem.terms, covered) for covered in people if covered.any()]
 
-    if solver == "ilp" or export is not None:
-        from fairflag.descriptors.integer_program import IntegerProgram
+    if export is not None:
+        from fairflag.descriptors.exporting import export_program
+        from fairflag.descriptors.integer_program import integer_program
 
-        program = IntegerProgram(problem, query, exclusions)
-        if export is not None:
-            program.export(export)
+        export_program(export, integer_program(query, exclusions), problem)
     if solver == "ilp":
-        answer = program.solve(budget)
+        from fairflag.descriptors.integer_program import integer_program, solve_with_cp_sat
+
+        answer = solve_with_cp_sat(integer_program(query, exclusions), budget)
     else:
         answer = solve_without(query, exclusions, Rounds(budget, "Searching for a descriptor"))
 

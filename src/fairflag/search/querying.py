@@ -1,5 +1,6 @@
 """Find the smallest, the largest or any descriptor for one setting of α and β."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from fairflag.search.windows import Layout, WindowSearch, slope_between
 
 _SET_UP_COST = 10  # For each member of each term, in the budget's units.
 _HEAD_START = 1_000_000
+_LONG_SEARCH = 30_000_000
+_CALL_COST = 100_000
 
 
 class Query(NamedTuple):
@@ -40,9 +43,18 @@ class Answer(NamedTuple):
     finished: bool
 
 
-def solve(query: Query, rounds: Rounds, known: Staircase | None = None) -> Answer:
-    """Answer a query within the budget. `known` holds good descriptors made of usable terms."""
-    rounds.spent += len(query.terms.members) + _HEAD_START // 10
+def solve(
+    query: Query,
+    rounds: Rounds,
+    known: Staircase | None = None,
+    not_worth_proving: Callable[[Mask], bool] = lambda _: False,
+) -> Answer:
+    """Answer a query within the budget.
+
+    `known` holds good descriptors made of usable terms. A long search stops early if its best
+    descriptor is `not_worth_proving`.
+    """
+    rounds.spent += len(query.terms.members) + _CALL_COST
     # These are the steps of Davidson and Ravi's Algorithm 1, which at α = 0 settles the largest
     # descriptor: strike out the terms that cover too many unflagged, and try all the rest at once.
     usable = query.usable & (query.terms.sums(query.unflagged) <= query.alpha)
@@ -59,7 +71,7 @@ def solve(query: Query, rounds: Rounds, known: Staircase | None = None) -> Answe
     search = _Search(query, usable, rounds)
     if all_will_do:
         search.offer(usable[None, usable])
-    return search.run(known)
+    return search.run(known, not_worth_proving)
 
 
 class _Search:
@@ -97,7 +109,7 @@ class _Search:
         charges = np.sort(np.bincount(owner, self.query.unflagged[held], self.count))
         return int((np.cumsum(charges) <= self.query.alpha).sum())
 
-    def run(self, known: Staircase | None) -> Answer:
+    def run(self, known: Staircase | None, not_worth_proving: Callable[[Mask], bool]) -> Answer:
         if known is not None:
             self._offer_points(known, known.chosen[:, self.usable])
         self.rounds.spent += _SET_UP_COST * len(self.layout.terms.members)
@@ -109,11 +121,18 @@ class _Search:
                 self._start_box(known)
             else:
                 self._run_round()
+            is_long = self.rounds.spent > head_start + _LONG_SEARCH
+            if is_long and self.best is not None and not_worth_proving(self._among_all(self.best)):
+                break
         if self.best is None:
             return Answer(None, self.bound, self.finished)
+        bound = self.record if self.finished else self.bound
+        return Answer(self._among_all(self.best), bound, self.finished)
+
+    def _among_all(self, among_usable: Mask) -> Mask:
         chosen = np.zeros_like(self.usable)
-        chosen[self.usable] = self.best
-        return Answer(chosen, self.record if self.finished else self.bound, self.finished)
+        chosen[self.usable] = among_usable
+        return chosen
 
     def offer(self, descriptors: Mask) -> None:
         """Keep the best of some descriptors that meet the setting, if it beats the record."""
