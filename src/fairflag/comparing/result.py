@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fairflag.cells import Reading
 from fairflag.errors import InputError
+from fairflag.fitting.methods import GroupUse
 from fairflag.metrics import Desideratum, FairnessEstimate
 from fairflag.output import PathLike
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from fairflag.auditing import AuditResult
 
 SCHEMA_VERSION = 1
-GroupUse = Literal["never", "in training", "inferred"]
 
 
 @dataclass(frozen=True)
@@ -151,29 +151,33 @@ class Comparison:
 
     def save_report(self, path: PathLike) -> None:
         """Write a self-contained HTML report."""
-        from fairflag.report import save_report
+        from fairflag.report.comparison.page import comparison_page
+        from fairflag.report.page import save
 
-        save_report(self, path)
+        save(path, comparison_page(self), inputs=[self.reading.source])
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw each method's Fairness on Matplotlib axes, and return them."""
-        from fairflag.report import plot
+    def plot(
+        self, kind: Literal["fairness", "fidelity", "accuracy"] = "fairness", ax: Any = None
+    ) -> Any:
+        """Draw Fairness by itself, or against fidelity or accuracy. Returns Matplotlib axes."""
+        from fairflag.report.comparison.plotting import plot_comparison
 
-        return plot(self, ax=ax)
+        return plot_comparison(self, kind=kind, ax=ax)
 
     def __str__(self) -> str:
-        from fairflag.report import as_text
+        from fairflag.report.comparison.text import comparison_blocks
+        from fairflag.report.console import render
 
-        return as_text(self)
+        return render(comparison_blocks(self))
 
     def __repr__(self) -> str:
         names = ", ".join(method.name for method in self.methods)
         return f"<Comparison of {names} on {self.held_out_rows:,} held-out rows>"
 
     def _repr_html_(self) -> str:
-        from fairflag.report import as_notebook_html
+        from fairflag.report.comparison.page import comparison_fragment
 
-        return as_notebook_html(self)
+        return comparison_fragment(self)
 
 
 def _row(method: MethodResult) -> dict[str, Any]:

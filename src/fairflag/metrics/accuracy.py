@@ -63,6 +63,13 @@ def ap_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> f
     return _majority_ratio(average_precision, labels, scores, sensitive_features)
 
 
+def furthest_from_one(ratios: ArrayLike) -> float:
+    """The most uneven of the ratios that are known, taking a half to be as far as a double."""
+    values = np.asarray(ratios)
+    with np.errstate(divide="ignore"):
+        return float(values[np.nan_to_num(np.abs(np.log(values)), nan=-1).argmax()])
+
+
 def _on_known(measure: Measure, labels: ArrayLike, scores: ArrayLike) -> float:
     values = as_scores(scores)
     positive, known = as_labels(labels, len(values))
@@ -84,5 +91,4 @@ def _majority_ratio(
     if len(found) < 2:
         return math.nan
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.where(found[1:] == found[0], 1.0, found[0] / found[1:])
-        return float(ratios[np.abs(np.log(ratios)).argmax()])
+        return furthest_from_one(np.where(found[1:] == found[0], 1.0, found[0] / found[1:]))

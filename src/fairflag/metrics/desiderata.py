@@ -72,6 +72,7 @@ def check_desiderata(
     found = dict.fromkeys(TITLES, NO_LABELS)
 
     def equal(rate: str, hits: Mask, exposure: NDArray[Any]) -> Outcome:
+        rate = f"{rate} by {groups.name}"
         return _equal_rates(rate, groups.count(hits), exposure, tolerance, confidence)
 
     found["D2"] = _treatment_parity(flagged, blind_flags)
@@ -90,7 +91,7 @@ def check_desiderata(
             found["D4"] = equal("recall", flagged & positive, groups.count(positive))
             # As printed, D5 asks each precision to equal its base rate, which D1 forbids.
             expected = groups.count(flagged & known) * base_rates
-            found["D5"] = equal("precision relative to its base rate", flagged & positive, expected)
+            found["D5"] = equal("ratio of precision to base rate", flagged & positive, expected)
     return tuple(Desideratum(name, TITLES[name], *found[name]) for name in TITLES)
 
 

@@ -35,6 +35,11 @@ class Groups:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def name(self) -> str:
+        """The attributes' names, joined."""
+        return " & ".join(self.names)
+
     @cached_property
     def sizes(self) -> Positions:
         """The number of rows in each group."""

@@ -1,0 +1,61 @@
+"""`fairflag compare`."""
+
+from typing import Any
+
+import click
+
+from fairflag.cli.feedback import print_json, searching
+from fairflag.cli.options import columns_option
+from fairflag.cli.training import Share, training_options
+from fairflag.fitting.methods import FAMILIES, METHODS
+from fairflag.output import check_destination
+
+
+@click.command(short_help="Show how evenly detectors flag, and what that costs.")
+@click.argument("file", metavar="FILE")
+@columns_option("--protected", help="The attributes to compare by. They are never features.")
+@columns_option(
+    "--methods",
+    "--method",
+    help=f"FairOD and an Isolation Forest unless given. Any of {', '.join(METHODS)}; or the "
+    f"families {', '.join(FAMILIES)}. The rescorer infers groups when it scores.",
+)
+@click.option(
+    "--base", metavar="NAME", help="The detector to rescore and to measure the others against."
+)
+@click.option(
+    "--test-share", type=Share(), default="30%", show_default=True, help="The rows to hold out."
+)
+@click.option("--unit", metavar="COLUMN", help="Whose each row is. A person's rows stay together.")
+@click.option("--tolerance", default=1.25, show_default=True, help="As in `fairflag audit`.")
+@click.option("--confidence", default=0.95, show_default=True, help="As in `fairflag audit`.")
+@click.option("--min-group", default=10, show_default=True, help="As in `fairflag audit`.")
+@click.option("--report", metavar="FILE.html", help="Write a report that can be filed.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+@training_options
+def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> None:
+    """Train detectors on some rows of FILE, and judge them on the rest.
+
+    Each gets its Fairness, the flags that it moves, the detections that it loses if there is a
+    --label, and a fresh audit.
+
+    \b
+    fairflag compare claims.csv --protected sex --label fraud
+    fairflag compare claims.csv --protected sex,age --methods classic
+    """
+    if report:
+        check_destination(report, [file])
+    from fairflag import comparing
+    from fairflag.report.comparison.text import comparison_blocks
+    from fairflag.report.console import show
+
+    with searching():
+        comparison = comparing.compare(file, **settings)
+        if report:
+            comparison.save_report(report)
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        show(comparison_blocks(comparison))
+    if report:
+        click.echo(f"Wrote {report}", err=True)

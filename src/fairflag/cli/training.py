@@ -1,0 +1,56 @@
+"""The options that `fit`, `score` and `compare` share."""
+
+from typing import Any
+
+import click
+
+from fairflag.cli.options import _stack as stack
+from fairflag.cli.options import _values_option as values_option
+from fairflag.cli.options import (
+    bins_option,
+    columns_option,
+    config_option,
+    file_options,
+    label_options,
+)
+
+
+class Share(click.ParamType[float]):
+    """A share, typed as 5% or as 0.05."""
+
+    name = "P%"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        text = str(value).strip().replace(",", ".")
+        try:
+            share = float(text[:-1] + "e-2" if text.endswith("%") else text)
+        except ValueError:
+            share = 0
+        if not 0 < share < 1:
+            self.fail(f"{value!r} is not a share, such as 5% or 0.05.", param, ctx)
+        return share
+
+
+missing_option = values_option("--missing", "A word that stands for a missing number, as NA does.")
+
+training_options = stack(
+    click.option(
+        "--contamination",
+        type=Share(),
+        default="5%",
+        show_default=True,
+        help="The share of the training rows to flag.",
+    ),
+    columns_option("--features", help="Use only these columns."),
+    columns_option("--ignore", help="Leave these columns out."),
+    columns_option("--numeric", help="Use these as numbers, whatever they look like."),
+    columns_option("--categorical", help="Use these as categories, whatever they look like."),
+    missing_option,
+    bins_option,
+    label_options,
+    click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
+    file_options,
+    config_option,
+)

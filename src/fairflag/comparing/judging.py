@@ -1,0 +1,139 @@
+"""Measure one method's scores and flags on the held-out rows."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from fairflag import metrics
+from fairflag.auditing import AuditResult
+from fairflag.comparing.result import Accuracy, GroupFlags, MethodResult
+from fairflag.comparing.trial import Trial
+from fairflag.metrics import Desideratum, FairnessEstimate, Groups
+from fairflag.metrics.accuracy import furthest_from_one
+from fairflag.metrics.vectors import Floats, Mask
+
+# A group that is due fewer flags often gets none by chance, which would make every Fairness 0.
+FEWEST_EXPECTED_FLAGS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """The held-out rows' groups and outcomes, and the settings to judge by."""
+
+    attributes: list[Groups]
+    labels: Floats | None
+    audit: Callable[[Mask], AuditResult]
+    contamination: float
+    tolerance: float
+    confidence: float
+    seed: int
+
+    def judge(self, trial: Trial, against: Trial) -> MethodResult:
+        """Where there are several attributes, each measure is that of its worst one."""
+        audit = self.audit(trial.flags) if 0 < trial.flags.mean() < 1 else None
+        estimates = [self._fairness(trial, groups) for groups in self._divisions]
+        values = [estimate.value for estimate in estimates[: len(self.attributes)]]
+        worst = int(np.nan_to_num(values, nan=math.inf).argmin())
+        pair, share = (trial.scores, against.scores), self.contamination
+        return MethodResult(
+            name=trial.method.name,
+            title=trial.method.title,
+            uses_groups=trial.method.uses_groups,
+            against=against.method.name,
+            flagged=int(trial.flags.sum()),
+            fairness=estimates[worst],
+            fairness_attribute=self.attributes[worst].name,
+            fairness_by={
+                g.name: found for g, found in zip(self._divisions, estimates, strict=True)
+            },
+            group_fidelity=min(metrics.group_fidelity(*pair, g) for g in self.attributes),
+            top_overlap=min(metrics.top_overlap(*pair, g, share=share) for g in self.attributes),
+            rank_agreement=metrics.top_k_agreement(*pair, math.ceil(share * len(trial.scores))),
+            added=int((trial.flags & ~against.flags).sum()),
+            removed=int((against.flags & ~trial.flags).sum()),
+            groups=tuple(self._group_flags(trial.flags, against.flags)),
+            accuracy=self._accuracy(trial, against),
+            desiderata=self._desiderata(trial, against),
+            seconds=trial.seconds,
+            audit=audit,
+            notes=trial.method.notes,
+        )
+
+    def notes(self) -> Iterator[str]:
+        """Say who is too few to count towards Fairness."""
+        for groups in self.attributes:
+            small = groups.sizes < self._min_group(groups)
+            if small.any():
+                yield (
+                    f"Fairness leaves out {small.sum():,} of the {len(groups):,} values of "
+                    f"{groups.name}, which {groups.sizes[small].sum():,} held-out rows hold: "
+                    f"each is due fewer than {FEWEST_EXPECTED_FLAGS} flags. The audits and the "
+                    "desiderata include them."
+                )
+
+    @cached_property
+    def _divisions(self) -> list[Groups]:
+        crossed = [reduce(Groups.cross, self.attributes)] if len(self.attributes) > 1 else []
+        return self.attributes + crossed
+
+    def _min_group(self, groups: Groups) -> int:
+        """Small groups are left out only while two others remain to compare."""
+        enough = math.ceil(FEWEST_EXPECTED_FLAGS / self.contamination)
+        return min(enough, int(np.sort(groups.sizes)[-2:].min()))
+
+    def _fairness(self, trial: Trial, groups: Groups) -> FairnessEstimate:
+        return metrics.estimate_fairness(
+            trial.flags,
+            groups,
+            min_group=self._min_group(groups),
+            confidence=self.confidence,
+            seed=self.seed,
+        )
+
+    def _group_flags(self, flags: Mask, before: Mask) -> Iterator[GroupFlags]:
+        for groups in self.attributes:
+            counts = map(groups.count, (flags, flags & ~before, before & ~flags))
+            table = np.column_stack([groups.sizes, *counts]).tolist()
+            least = self._min_group(groups)
+            for (value,), (rows, flagged, added, removed) in zip(groups.labels, table, strict=True):
+                yield GroupFlags(groups.name, value, rows, flagged, added, removed, rows >= least)
+
+    def _accuracy(self, trial: Trial, against: Trial) -> Accuracy | None:
+        if (labels := self.labels) is None:
+            return None
+        pair = labels, trial.scores
+        positive, reviewed = labels == 1, trial.flags & ~np.isnan(labels)
+        return Accuracy(
+            auc=metrics.roc_auc(*pair),
+            average_precision=metrics.average_precision(*pair),
+            auc_ratio=furthest_from_one([metrics.auc_ratio(*pair, g) for g in self.attributes]),
+            ap_ratio=furthest_from_one([metrics.ap_ratio(*pair, g) for g in self.attributes]),
+            precision=float(positive[reviewed].mean()) if reviewed.any() else math.nan,
+            positives=int(positive.sum()),
+            detected=int((positive & trial.flags).sum()),
+            lost=int((positive & against.flags & ~trial.flags).sum()),
+            gained=int((positive & trial.flags & ~against.flags).sum()),
+        )
+
+    def _desiderata(self, trial: Trial, against: Trial) -> tuple[Desideratum, ...]:
+        checks = [
+            metrics.check_desiderata(
+                trial.flags,
+                groups,
+                labels=self.labels,
+                blind_flags=trial.flags,  # A trial is never shown the held-out rows' groups.
+                scores=trial.scores,
+                base_scores=against.scores,
+                tolerance=self.tolerance,
+                confidence=self.confidence,
+            )
+            for groups in self.attributes
+        ]
+        worst_first = ["not met", "unclear", "not checked", "met"]
+        return tuple(
+            min(found, key=lambda check: (worst_first.index(check.status), check.value))
+            for found in zip(*checks, strict=True)
+        )

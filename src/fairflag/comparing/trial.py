@@ -1,0 +1,40 @@
+"""Train one method, and score the rows that were held out."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from fairflag.fitting.methods import Method
+from fairflag.metrics.vectors import Floats, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The rows to train on, with their groups, and the features alone of the others."""
+
+    features: pl.DataFrame
+    protected: pl.DataFrame
+    held_out: pl.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What a method made of the held-out rows."""
+
+    method: Method
+    scores: Floats
+    flags: Mask
+    seconds: float
+
+
+def run_trial(method: Method, detector: Any, split: Split) -> Trial:
+    """The threshold is the one fixed in training, as it would be in use."""
+    started = time.perf_counter()
+    if method.scores_new_rows:
+        detector.fit(split.features, sensitive_features=split.protected)
+        scores = detector.outlier_score(split.held_out)
+    else:
+        scores = detector.fit(split.held_out).outlier_scores_
+    return Trial(method, scores, scores > detector.threshold_, time.perf_counter() - started)

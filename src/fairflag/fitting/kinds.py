@@ -1,0 +1,147 @@
+"""Tell what a column holds, so that identifiers, dates, notes and outcomes are not features."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+FEW_VALUES = 20
+SAMPLE_VALUES = 2_000
+
+# Each pattern is searched for in a column's name, written as lower-case words.
+_OWNERS = "account|case|claim|client|cust|customer|member|order|person|policy|row|transaction|user"
+_IDENTIFIER = re.compile(
+    rf"^id |\b(({_OWNERS})?id|[gu]uid|key|ref|reference|no|nr|number|name|index"
+    r"|iban|ssn|bsn|email|phone|address)$"
+)
+_CODE = re.compile(r"\b(id|code|zip|zipcode|postcode|plz|mcc)$")
+_MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b|\b(time|at|ts)$")
+_PROSE = re.compile(r"\b(note|comment|remark|description|narrative|memo)s?$")
+_OUTCOME = re.compile(
+    r"\b(fraud|fraudulent|isfraud|chargeback|label|target|outcome|verdict|outlier|anomaly|alert"
+    r"|flagged|investigated|confirmed)\b|^(y|class|flag|result|decision|default)$"
+)
+_PROTECTED = re.compile(
+    r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
+)
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_OR_TIME = (
+    r"(?i)^(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}($|[ T,])|(19|20)\d\d[-/](0\d|1[0-2])$"
+    r"|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$|\d{1,2}:\d\d"
+    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]{{0,2}}[ -])?{_MONTH}[ .,-]+\d)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A column, with null for each gap and no margins on its text."""
+
+    values: pl.Series
+    is_numeric: bool
+
+    @cached_property
+    def words(self) -> str:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.values.name)
+        return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+    @cached_property
+    def distinct(self) -> pl.Series:
+        return self.values.drop_nulls().unique(maintain_order=True)
+
+    @property
+    def filled(self) -> int:
+        return self.values.count()
+
+    @property
+    def is_code(self) -> bool:
+        """Whether its numbers name things, so that their size means nothing."""
+        return bool(_CODE.search(self.words))
+
+    @property
+    def seems_protected(self) -> bool:
+        return bool(_PROTECTED.search(self.words))
+
+    def unfitness(self) -> str | None:
+        """Why the column should not be a feature, if there is a reason."""
+        if not self.filled:
+            return "empty"
+        if len(self.distinct) == 1 and (self.is_numeric or self.filled == len(self.values)):
+            return "the same on every row"
+        if self.words.startswith("fairflag ") or self._is_outcome():
+            return "looks like an outcome or a decision"
+        if self._is_moment():
+            return "looks like a date or a time"
+        if self._is_prose():
+            return "looks like free text"
+        if self._is_identifier():
+            return "looks like an identifier"
+        return None
+
+    def determines(self, other: "Profile") -> bool:
+        """Whether each of this column's values comes with one value of the other.
+
+        That proves nothing of a column whose values seldom repeat.
+        """
+        if not 1 < other.distinct.len() <= self.distinct.len() <= self.filled / 10:
+            return False
+        pairs = pl.DataFrame({"own": self.values, "other": other.values})
+        # The opening rows settle nearly every pair of columns.
+        return all(
+            part.n_unique() == part["own"].n_unique() and part["own"].is_duplicated().any()
+            for part in (pairs.head(SAMPLE_VALUES), pairs)
+        ) and bool(self.values.is_duplicated().sum() > 0.95 * len(self.values))
+
+    def predicts(self, labels: pl.Series) -> bool:
+        """Whether a guess from this column mends four in five mistakes of the best blind guess."""
+        if len(self.distinct) > min(FEW_VALUES, len(labels) / 10):
+            return False
+        known = pl.DataFrame({"value": self.values, "label": labels}).drop_nans("label")
+        mistakes = pl.min_horizontal(pl.sum("label"), pl.len() - pl.sum("label")).alias("mistakes")
+        informed = known.group_by("value").agg(mistakes)["mistakes"].sum()
+        return bool(5 * informed < known.select(mistakes).item())
+
+    @cached_property
+    def _texts(self) -> pl.Series:
+        return self.distinct.head(SAMPLE_VALUES).cast(pl.String)
+
+    @cached_property
+    def _whole_range(self) -> tuple[float, float] | None:
+        """The least and the greatest value, if all are whole numbers."""
+        numbers = self.distinct.cast(pl.Float64, strict=False).to_numpy()
+        whole = self.is_numeric and (numbers == numbers.round()).all()
+        return (numbers.min(), numbers.max()) if whole else None
+
+    def _is_outcome(self) -> bool:
+        most = 2 if self.is_numeric else FEW_VALUES
+        return len(self.distinct) <= most and bool(_OUTCOME.search(self.words))
+
+    def _is_moment(self) -> bool:
+        if self._texts.str.contains(_DATE_OR_TIME).sum() >= 0.8 * len(self._texts):
+            return True
+        # As numbers, spreadsheets count days and Unix counts seconds.
+        return bool(_MOMENT.search(self.words) and (self._whole_range or (0,))[0] >= 10_000)
+
+    def _is_prose(self) -> bool:
+        if self.is_numeric:
+            return False
+        wordy = self._texts.str.count_matches(" ").sum() >= 3 * len(self._texts)
+        return bool(_PROSE.search(self.words)) or (wordy and self._seldom_repeats())
+
+    def _is_identifier(self) -> bool:
+        count = len(self.distinct)
+        unique = count == self.filled > 2
+        if _IDENTIFIER.search(self.words) and (count > FEW_VALUES or unique):
+            return not self.is_numeric or self._whole_range is not None
+        if not self.is_numeric:
+            return self._seldom_repeats()
+        if self._whole_range is None or count <= FEW_VALUES:
+            return False
+        low, high = self._whole_range
+        consecutive = unique and high - low < (2 * count if count > 120 else count)
+        return consecutive or (low >= 1e6 and high < 10 * low)
+
+    def _seldom_repeats(self) -> bool:
+        count = len(self.distinct)
+        return count > max(10, self.filled / 2) or count > max(100, self.filled / 10)
