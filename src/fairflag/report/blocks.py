@@ -4,8 +4,17 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 Fact = tuple[str, str]
+
+
+class Answer(NamedTuple):
+    """One of a reader's first questions, answered in a few words and then in sentences."""
+
+    question: str
+    short: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class RangeRow:
     range_text: str
     marker: float | None = None
     marker_text: str = ""
+    detail: str = ""
     alarming: bool = False
 
 

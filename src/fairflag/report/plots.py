@@ -20,6 +20,12 @@ INK, BLUE, RED, GREY, PALE = "#1c2430", "#1f5a96", "#a8321f", "#5b6675", "#d9dee
 HEAT = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#eb9a62"])
 # Users' text must never be read as mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False}
+_ABOVE: dict[str, Any] = {
+    "frameon": False,
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+}
 
 
 def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
@@ -46,8 +52,9 @@ def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_yticks(range(len(chart.rows)), _wrapped([row.label for row in chart.rows], 36), **PLAIN)
     ax.set(xlim=chart.bounds, ylim=(max(len(chart.rows), 1) - 0.4, -0.6))
-    ax.set(xlabel=chart.axis, title=chart.title)
-    ax.legend(frameon=False)
+    ax.set_xlabel(chart.axis)
+    ax.set_title(chart.title, pad=24)
+    ax.legend(**_ABOVE, ncols=2)
     return ax
 
 
@@ -78,7 +85,7 @@ def plot_frontier(
         ax.plot(band.beta, band.median, color=GREY, linestyle=":", linewidth=1)
     betas = [*(point.beta for point in frontier.points), frontier.flagged]
     alphas = [*(point.alpha for point in frontier.points), 0]
-    label = "These flags" if frontier.complete else "These flags (best found)"
+    label = "These flags" if frontier.complete else "Best found"
     ax.step(betas, alphas, where="post", color=BLUE, linewidth=1.8, label=label)
     _number(ax, [(setting.beta, setting.alpha) for setting in settings], frontier)
     ax.set_xlabel(f"β: {frontier.nouns.flagged} left out")
@@ -86,7 +93,7 @@ def plot_frontier(
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axis.set_major_formatter("{x:,.0f}")
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(**_ABOVE, ncols=3, handlelength=1.2, columnspacing=1, handletextpad=0.5)
     return ax
 
 
@@ -109,16 +116,17 @@ def plot_scatter(scatter: Scatter, ax: Axes | None = None) -> Axes:
 def _number(ax: Axes, points: Sequence[tuple[int, int]], frontier: "Frontier") -> None:
     """Mark the points, with one label for those that would be drawn on top of each other."""
     size = np.array([frontier.flagged, frontier.unflagged])
-    labels: dict[tuple[int, int], list[str]] = {}
-    for number, point in enumerate(points, 1):
-        near = (other for other in labels if (abs(np.subtract(point, other)) < size / 16).all())
-        labels.setdefault(next(near, point), []).append(str(number))
-    for point, numbers in labels.items():
-        offset: dict[str, Any] = {"xytext": (6, 3), "textcoords": "offset points"}
-        ax.annotate(", ".join(numbers), point, color=RED, weight="bold", **offset)
+    clusters: dict[tuple[int, int], list[int]] = {}
+    for at, point in enumerate(points):
+        near = (other for other in clusters if (abs(np.subtract(point, other)) < size / 12).all())
+        clusters.setdefault(next(near, point), []).append(at)
+    for cluster in clusters.values():
+        corner = tuple(np.max([points[at] for at in cluster], axis=0))
+        numbers = ", ".join(str(at + 1) for at in cluster)
+        ax.annotate(numbers, corner, (4, 3), textcoords="offset points", color=RED, weight="bold")
     if points:
         marks = zip(*points, strict=True)
-        ax.plot(*marks, "D", color=RED, markersize=4, label="The paper's settings")
+        ax.plot(*marks, "D", color=RED, markersize=4, label="Settings")
 
 
 def _prepared(ax: Axes | None, size: tuple[float, float]) -> Axes:

@@ -44,10 +44,10 @@ def provenance(verb: str, reading: Reading, settings: Mapping[str, Any]) -> Prov
 
 
 def source_name(reading: Reading) -> str:
-    """The input in a word or two."""
+    """The input in a word or two, or nothing for a data frame."""
     if reading.source == "-":
         return "standard input"
-    return text_of(PurePath(reading.source).name) if reading.source else "a data frame"
+    return text_of(PurePath(reading.source).name) if reading.source else ""
 
 
 def _plain(value: Any) -> str:

@@ -28,8 +28,8 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
     yield ""
     yield Line(f"Verdict: {summary.title.lower()}", STYLES[result.verdict])
     yield Line(summary.headline, "bold")
-    for question, answer in summary.answers:
-        yield Line(f"{question}: {answer}", bullet="  - ")
+    for question, short, text in summary.answers:
+        yield Line(f"{question}: {short[0].lower()}{short[1:]}. {text}", bullet="  - ")
     for number, finding in enumerate(summary.findings, 1):
         yield from _finding(number, finding)
     for table in (summary.minor_differences, summary.not_cleared):

@@ -11,7 +11,7 @@ Conditions = Mapping[str, Sequence[str | None]]
 
 MISSING = "(missing)"
 LONGEST_TEXT = 120
-_READS_AS_SEVERAL = re.compile(r"""[,;"]| (or|and|through) |^(not|anything) |^\s*$""")
+_READS_AS_SEVERAL = re.compile(r"""[,;"]| (or|and) |^(not|anything) |^\s*$""")
 
 
 def text_of(value: str | None) -> str:
@@ -65,8 +65,11 @@ def describe_people(
     >>> describe_people({"sex": ["M"], "job": ["yes"]}, True, [Attribute("sex", ("F", "M"))])
     'people whose sex is F, or whose job is not yes'
     """
-    joint = ", or whose " if excepted else " and whose "
-    return "people whose " + joint.join(_conditions(group, attributes, 3, negated=excepted))
+    conditions = _conditions(group, attributes, 3, negated=excepted)
+    if excepted:
+        return "people whose " + ", or whose ".join(conditions)
+    has_lists = any(" or " in condition for condition in conditions)
+    return "people whose " + (", and whose ".join(conditions) if has_lists else listed(conditions))
 
 
 def capitalised(sentence: str) -> str:
@@ -88,7 +91,7 @@ def _allowed(
     values: Sequence[str | None], attribute: Attribute | None, most: int | None, negated: bool
 ) -> str:
     if attribute is None:
-        terms = [_quoted(value) for value in values]
+        terms = [_quoted(value, len(values) > 1) for value in values]
         return _none_of(terms, most) if negated else listed(terms, "or", most)
     named = set(values)
     allowed = [value for value in attribute.values if (value in named) != negated]
@@ -100,19 +103,33 @@ def _allowed(
 
 
 def _terms(attribute: Attribute, values: Sequence[str | None]) -> list[str]:
-    """The `values`, with three or more neighbouring ranges named by their ends."""
+    """The `values`, with neighbouring ranges joined into one."""
     chosen, ranges = set(values), attribute.values[: attribute.ordered]
-    terms: list[str] = []
-    for inside, run in groupby(ranges, chosen.__contains__):
-        words = [_quoted(value) for value in run if inside]
-        terms += [f"{words[0]} through {words[-1]}"] if len(words) > 2 else words
-    return terms + [_quoted(value) for value in values if value not in ranges]
+    runs = [list(run) for inside, run in groupby(ranges, chosen.__contains__) if inside]
+    words = [value for value in values if value not in ranges]
+    several = len(runs) + len(words) > 1
+    spans = [_span(text_of(run[0]), text_of(run[-1])) for run in runs]
+    return spans + [_quoted(word, several) for word in words]
+
+
+def _span(first: str, last: str) -> str:
+    """The range from the start of `first` to the end of `last`, as `tables.ranges` names them."""
+    if first == last:
+        return first
+    low, high = first.split(" to ")[0], last.split(" to ")[-1]
+    if last.endswith(" and over"):
+        return "any number" if first.startswith("under ") else f"{low} and over"
+    if first.startswith("under "):
+        return high if high.startswith("under ") else f"up to {high}"
+    return f"{low} to {high}"
 
 
 def _none_of(terms: Sequence[str], most: int | None) -> str:
     return ("not " if len(terms) == 1 else "anything but ") + listed(terms, "or", most)
 
 
-def _quoted(value: str | None) -> str:
-    text = text_of(value)
-    return f'"{text}"' if value is not None and _READS_AS_SEVERAL.search(value) else text
+def _quoted(value: str | None, among_several: bool) -> str:
+    unclear = value is not None and (
+        _READS_AS_SEVERAL.search(value) or (among_several and " " in value)
+    )
+    return f'"{text_of(value)}"' if unclear else text_of(value)

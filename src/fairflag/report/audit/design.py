@@ -164,5 +164,26 @@ class Design:
             range_text=self.span(judged),
             marker=marker,
             marker_text=text,
+            detail=self._in_brief(estimate),
             alarming=alarming,
         )
+
+    def shares(self, estimate: Estimate) -> tuple[str, str]:
+        """The two percentages behind the ratio that is judged."""
+        if self.sampled:
+            *_, of_flagged, of_sample = self.counts(estimate.rows, estimate.flagged)
+            return of_flagged, of_sample
+        own, other = (
+            figures.percent(rows - flagged if self.by_complement else flagged, rows)
+            for rows, flagged in [
+                (estimate.rows, estimate.flagged),
+                (estimate.other_rows, estimate.other_flagged),
+            ]
+        )
+        return own, other
+
+    def _in_brief(self, estimate: Estimate) -> str:
+        own, other = self.shares(estimate)
+        if self.sampled:
+            return f"{own} of flags; {other} of the sample"
+        return f"{figures.people(estimate.rows)}; {own} against {other}"

@@ -46,7 +46,7 @@ def summarise_finding(design: Design, finding: Finding) -> FindingSummary:
     return FindingSummary(
         design.label(finding),
         design.label(finding, MOST_VALUES_LISTED),
-        statement(design, finding),
+        statement(design, finding, "these people"),
         Table("", ["", *design.count_titles], sides),
         _rates(finding) if shown and not design.sampled else [None, None],
         facts,
@@ -55,9 +55,9 @@ def summarise_finding(design: Design, finding: Finding) -> FindingSummary:
     )
 
 
-def statement(design: Design, finding: Finding) -> str:
-    """Who is affected and by how much, in one sentence."""
-    terms, who, judged = design.terms, design.subject(finding), finding.judged
+def statement(design: Design, finding: Finding, who: str) -> str:
+    """By how much the group, called `who`, is affected, in one sentence."""
+    terms, judged = design.terms, finding.judged
     often = "more often than"
     if judged and math.isfinite(judged.ratio) and design.disclosure.shows(finding):
         often = f"{design.ratio(judged.ratio)} times as often as"
@@ -99,8 +99,7 @@ def _remarks(design: Design, finding: Finding) -> Iterator[str]:
     if finding.other_flagged == 0:
         yield f"Nobody outside this group was {terms.verb}, so its ratio is infinite."
     if finding.complement:
-        own = figures.percent(finding.rows - finding.flagged, finding.rows)
-        rest = figures.percent(finding.other_rows - finding.other_flagged, finding.other_rows)
+        own, rest = design.shares(finding)
         yield f"Its {terms.complement} is {own}, against {rest} for everyone else."
     if finding.adds_to_parts is not None:
         yield (
@@ -137,7 +136,9 @@ def _outcomes(design: Design, outcomes: Outcomes) -> str:
             (outcomes.other_confirmed, outcomes.other_reviewed),
         ]
     )
-    return f"Of its flags with a known outcome, {own} proved right, against {rest} of others'."
+    return (
+        f"Of its flags with a known outcome, {own} proved right, against {rest} of everyone else's."
+    )
 
 
 def _details(design: Design, finding: Finding) -> Iterator[Table]:

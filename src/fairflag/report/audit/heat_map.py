@@ -10,10 +10,11 @@ from fairflag.report import figures
 from fairflag.report.audit.design import HIDDEN, Design
 from fairflag.report.audit.privacy import Mask, hidden_cells
 from fairflag.report.audit.values import concern
-from fairflag.report.wording import Conditions, text_of
+from fairflag.report.wording import Conditions, listed, text_of
 
 MOST_ROWS = 12
 MOST_COLUMNS = 5
+MINOR_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class _Side:
     line_of_value: Counts
 
     def lines_of(self, group: Conditions) -> Mask:
-        named = [value in group[self.attribute.name] for value in self.attribute.values]
-        return np.isin(range(len(self.labels)), self.line_of_value[named])
+        """The lines that make up the group's condition, or none if it cuts through one."""
+        named = np.array([value in group[self.attribute.name] for value in self.attribute.values])
+        lines = np.isin(range(len(self.labels)), self.line_of_value[named])
+        return np.asarray(lines & (lines[self.line_of_value] == named).all())
 
 
 def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | None:
@@ -58,7 +61,8 @@ def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | No
     if len(usable) < 2:
         return None
     narrow, long = sorted(usable, key=lambda attribute: len(attribute.values))
-    down, across = _side(design, long, MOST_ROWS), _side(design, narrow, MOST_COLUMNS)
+    across = _side(narrow, _own_lines(design, narrow, MOST_COLUMNS))
+    down = _without_thin_lines(design, long, across)
     rows, flagged = _cross(design, down, across)
     known = [
         np.outer(down.lines_of(group), across.lines_of(group))
@@ -69,7 +73,7 @@ def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | No
     measure = "Ratio to everyone else" if design.sampled else design.terms.rate.capitalize()
     return HeatMap(
         f"{measure} by {text_of(long.name)} and {text_of(narrow.name)}",
-        _note(design),
+        _note(design, bool(concealed.any())),
         text_of(long.name),
         text_of(narrow.name),
         down.labels,
@@ -78,17 +82,42 @@ def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | No
     )
 
 
-def _side(design: Design, attribute: Attribute, most: int) -> _Side:
-    """Hidden values share the last line, so that every margin of the map is public already."""
+def _own_lines(design: Design, attribute: Attribute, most: int) -> list[int]:
+    """The values that get a line each, the most telling first.
+
+    The rest share one, hidden values among them, so every margin of the map is public already.
+    """
     values = design.result.attributes[attribute.name]
     shown = [at for at, value in enumerate(values) if design.disclosure.shows(value)]
     shown.sort(key=lambda at: (-max(concern(design, values[at]), 1), -values[at].rows))
-    kept = sorted(shown if len(values) <= most + 1 else shown[:most])
-    lines = np.full(len(values), len(kept))
-    lines[kept] = range(len(kept))
-    labels = [text_of(values[at].value) for at in kept]
-    if others := len(values) - len(kept):
-        labels.append(f"({figures.counted(others, 'other value')})")
+    return shown if len(values) <= most + 1 else shown[:most]
+
+
+def _without_thin_lines(design: Design, attribute: Attribute, across: _Side) -> _Side:
+    """Merge minor values while they have small cells, each of which would hide three others."""
+    kept = _own_lines(design, attribute, MOST_ROWS)
+    while True:
+        down = _side(attribute, kept)
+        rows, _ = _cross(design, down, across)
+        last = design.result.attributes[attribute.name][kept[-1]]
+        thin = ((rows > 0) & (rows < design.result.min_group)).any(axis=1)
+        minor = last.rows < MINOR_SHARE * rows.sum() and concern(design, last) <= 1
+        if (
+            len(kept) == 1
+            or not minor
+            or not (thin[down.line_of_value[kept[-1]]] or thin[len(kept) :].any())
+        ):
+            return down
+        kept.pop()
+
+
+def _side(attribute: Attribute, kept: Sequence[int]) -> _Side:
+    lines = np.full(len(attribute.values), len(kept))
+    lines[sorted(kept)] = range(len(kept))
+    labels = [text_of(attribute.values[at]) for at in sorted(kept)]
+    rest = [text_of(value) for at, value in enumerate(attribute.values) if at not in kept]
+    if rest:
+        labels.append(listed(rest) if len(rest) < 4 else f"({len(rest):,} other values)")
     return _Side(attribute, labels, lines)
 
 
@@ -124,9 +153,10 @@ def _cells(design: Design, rows: Counts, flagged: Counts, shown: Mask) -> list[l
     return [[cell((row, column)) for column in range(rows.shape[1])] for row in range(len(rows))]
 
 
-def _note(design: Design) -> str:
+def _note(design: Design, any_hidden: bool) -> str:
     raw = " These figures ignore the controls." if design.cells.controls else ""
+    hidden = " Very small cells are hidden, with any that would reveal them." if any_hidden else ""
     return (
         "These two attributes matter most to the verdict. Darker is higher. A small cell can be "
-        f"high or low by chance, and only a finding allows for that.{raw}"
+        f"high or low by chance, and only a finding allows for that.{raw}{hidden}"
     )

@@ -1,41 +1,30 @@
 """What was audited, by what method and within what limits, for the audit's page."""
 
-from collections.abc import Mapping
-from typing import Any
+from itertools import accumulate
 
 from fairflag.report import figures
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.summary import opening
 from fairflag.report.blocks import Fact
-from fairflag.report.provenance import source_name
 from fairflag.report.wording import capitalised, listed, text_of
 
-MOST_NAMES = 12
+MOST_NAMES = 6
+NOTE_LENGTH = 450
 
 
 def scope(design: Design) -> list[Fact]:
-    """What was audited, for the first page."""
-    cells, search = design.cells, design.result.search
+    """What was audited, with as many assumptions as leave the first page on one sheet."""
+    cells, reading = design.cells, design.cells.reading
     names = listed((text_of(attribute.name) for attribute in cells.attributes), most=MOST_NAMES)
-    return [
-        ("Data", f"{source_name(cells.reading)}."),
-        ("People", opening(cells)),
-        ("Flagged means", decision(cells.reading.settings)),
-        ("Attributes", f"{names}, with {figures.counted(search.groups, 'group')} examined."),
-    ]
-
-
-def decision(settings: Mapping[str, Any]) -> str:
-    """The rule that decided who counts as flagged."""
-    column = text_of(str(settings.get("flag") or settings.get("score") or "the flag"))
-    low = settings.get("low_is_outlier")
-    if settings.get("threshold") is not None:
-        return f"{column} is {settings['threshold']} or {'less' if low else 'more'}."
-    if settings.get("top") is not None:
-        return f"{column} is among the {'lowest' if low else 'highest'} {settings['top']}."
-    values = settings.get("flagged", "true (or 1, or yes)")
-    named = values if isinstance(values, list | tuple) else [values]
-    return f"{column} is {listed((text_of(str(value)) for value in named), 'or', most=5)}."
+    groups = figures.counted(design.result.search.groups, "group")
+    facts = [("People", opening(cells)), ("Searched", f"{groups}, made from {names}.")]
+    if column := reading.settings.get("flag") or reading.settings.get("score"):
+        facts.insert(0, ("Decision", f"the column {text_of(str(column))}."))
+    lengths = accumulate(map(len, reading.notes))
+    notes = [note for note, end in zip(reading.notes, lengths, strict=True) if end <= NOTE_LENGTH]
+    if left := len(reading.notes) - len(notes):
+        notes.append(f"The last section lists {figures.counted(left, 'further assumption')}.")
+    return [*facts, ("Assumed", " ".join(notes))] if notes else facts
 
 
 def method(design: Design) -> list[Fact]:

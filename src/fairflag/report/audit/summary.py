@@ -11,7 +11,7 @@ from fairflag.report.audit import verdict
 from fairflag.report.audit.design import TERMS, Design, highest
 from fairflag.report.audit.findings import FindingSummary, arithmetic, summarise_finding
 from fairflag.report.audit.values import concern
-from fairflag.report.blocks import Fact, RangeChart, Table
+from fairflag.report.blocks import Answer, RangeChart, Table
 
 MOST_CHARTED = 5
 
@@ -33,7 +33,7 @@ class AuditSummary:
     opening: str
     title: str
     headline: str
-    answers: list[Fact]
+    answers: list[Answer]
     cautions: list[str]
     chart: RangeChart
     findings: list[FindingSummary]
@@ -92,28 +92,30 @@ def _groups(design: Design, title: str, groups: Sequence[Estimate]) -> Table:
     return Table(title, ["Group", *design.count_titles, *titles], rows)
 
 
+def _charted(design: Design) -> tuple[str, Sequence[Estimate]]:
+    """The groups that bear most on the verdict, under a title."""
+    result = design.result
+    if result.findings:
+        return "The groups found" if len(
+            result.findings
+        ) > 1 else "The group found", result.findings
+    if result.clearance.not_cleared:
+        return "Not findings: the groups that could hide the most", result.clearance.not_cleared
+    ranked = sorted(filter(design.disclosure.shows, design.values), key=highest, reverse=True)
+    distinct = {design.label(group): group for group in (*result.minor_differences, *ranked)}
+    return "Where the ratios are highest", list(distinct.values())
+
+
 def _chart(design: Design) -> RangeChart:
     result, terms = design.result, design.terms
-    groups: Sequence[Estimate]
-    if result.findings:
-        title, groups = "The groups found", result.findings
-    elif result.clearance.not_cleared:
-        title, groups = (
-            "Not findings: the groups that could hide the most",
-            result.clearance.not_cleared,
-        )
-    else:
-        assessed = [v for v in design.values if design.disclosure.shows(v)]
-        ranked = sorted(assessed, key=highest, reverse=True)
-        labelled = {design.label(group): group for group in (*result.minor_differences, *ranked)}
-        title, groups = "The groups nearest the tolerance", list(labelled.values())
-    numbered = len(result.findings) > 1
-    rows = (
-        design.range_row(
-            f"{number}. " * numbered + design.label(group), group, bool(result.findings)
-        )
-        for number, group in enumerate(groups[:MOST_CHARTED], 1)
-    )
+    title, groups = _charted(design)
+    labelled = [(design.label(group), group) for group in groups[:MOST_CHARTED]]
+    if len(result.findings) > 1:
+        labelled = [(f"{n}. {label}", group) for n, (label, group) in enumerate(labelled, 1)]
+    rows = [design.range_row(label, group, bool(result.findings)) for label, group in labelled]
+    if len(result.findings) == 1 and 0 < len(parts := result.findings[0].parts) < MOST_CHARTED:
+        title = "The group found, and each of its conditions by itself"
+        rows += [design.range_row(design.label(part), part, False) for part in parts]
     axis = f"Times as often {terms.verb} as everyone else"
     if design.by_complement:
         axis = f"Everyone else's {terms.complement} over the group's"

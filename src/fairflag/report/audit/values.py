@@ -28,7 +28,7 @@ class ValueTable:
 
 
 def concern(design: Design, value: ValueEstimate) -> float:
-    """The ratio that a value surely reaches. It ranks values where not all can be listed."""
+    """The ratio that a value surely reaches. Unlike its own ratio, chance cannot inflate this."""
     return value.judged.low if value.judged and design.disclosure.shows(value) else -1
 
 
@@ -38,7 +38,7 @@ def value_table(design: Design, attribute: Attribute, most: int) -> ValueTable:
     values = design.result.attributes[attribute.name]
     kept = _kept(design, values, most)
     if not attribute.ordered:
-        kept.sort(key=lambda v: (not shows(v), -v.judged.ratio if shows(v) and v.judged else 0))
+        kept.sort(key=lambda value: -concern(design, value))
     titles = [title for title, _ in design.ratios(values[0])]
     blank = [""] * len(titles)
     rows = [
@@ -55,7 +55,7 @@ def value_table(design: Design, attribute: Attribute, most: int) -> ValueTable:
     if rest := [value for value in values if value.value not in given]:
         people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
         kind = "hidden" if len(kept) == len(values) else "other"
-        label = f"({figures.counted(len(rest), f'{kind} value')} together)"
+        label = f"({figures.counted(len(rest), f'{kind} value')})"
         rows.append([label, *design.counts(people, flagged), *blank, ""])
         rates.append(flagged / people)
     header = [text_of(attribute.name), *design.count_titles, *titles, "Cleared"]

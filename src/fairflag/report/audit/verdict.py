@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from fairflag.auditing.estimates import Estimate
 from fairflag.report import figures
 from fairflag.report.audit.design import Design, highest
 from fairflag.report.audit.findings import statement, sureness
-from fairflag.report.blocks import Fact
+from fairflag.report.blocks import Answer
 from fairflag.report.wording import listed, text_of
 
+WITHHELD = ("Hidden", "The figure would reveal the flags of very few people.")
 TITLES = {
     "disparity": "Disparity found",
     "within_tolerance": "Within tolerance",
@@ -22,7 +25,7 @@ def headline(design: Design) -> str:
     """The one sentence that a reader should take away."""
     result, terms = design.result, design.terms
     if result.findings:
-        return statement(design, result.findings[0])
+        return statement(design, result.findings[0], design.subject(result.findings[0]))
     if result.verdict == "inconclusive":
         return "No disparity was found, but these data cannot rule one out."
     gap = f"{terms.verb} more than {design.tolerance} times as often as everyone else"
@@ -31,18 +34,18 @@ def headline(design: Design) -> str:
     return f"No disparity was found, and none of the groups checked is {gap}."
 
 
-def answers(design: Design) -> list[Fact]:
+def answers(design: Design) -> list[Answer]:
     """A reader's first questions, each with its answer."""
     if design.result.findings:
         return [
-            ("Who is affected", _affected(design)),
-            ("By how much", _how_much(design)),
-            ("How sure this is", _how_sure(design)),
+            Answer("Who is affected", *_affected(design)),
+            Answer("By how much", *_how_much(design)),
+            Answer("How sure this is", *_how_sure(design)),
         ]
     return [
-        ("What was found", _nothing_found(design)),
-        ("What was ruled out", _ruled_out(design)),
-        ("What could still hide", " ".join(_could_hide(design))),
+        Answer("What was found", *_nothing_found(design)),
+        Answer("What was ruled out", *_ruled_out(design)),
+        Answer("What could still hide", *_could_hide(design)),
     ]
 
 
@@ -51,10 +54,13 @@ def cautions(design: Design) -> Iterator[str]:
     result, cells, terms = design.result, design.cells, design.terms
     if result.findings:
         yield "A finding shows a difference. It does not establish the cause."
+    if result.verdict == "inconclusive":
+        yield "Inconclusive is not a pass. More rows, or more flags, may settle it."
     yield from _stopped_early(design)
     if cells.controls:
+        controls = listed(map(text_of, cells.controls), most=5)
         yield (
-            f"People were compared only within the same {listed(map(text_of, cells.controls))}. "
+            f"People were compared only with others of the same {controls}. "
             "A control can itself be a proxy for a protected attribute and hide a real "
             "disparity, so read the raw ratios too."
         )
@@ -72,113 +78,121 @@ def cautions(design: Design) -> Iterator[str]:
     if design.sampled:
         yield "Flagged cases and a sample of everyone show ratios of flag rates, but not the rates."
     yield from _unassessed(design)
-    default = (
-        " is a convention, not law" if result.tolerance == 1.25 else " was chosen, and is not law"
+    standing = "a convention" if result.tolerance == 1.25 else "a choice"
+    yield (
+        f"A {design.rate_ratio_name} is a group's {terms.rate} over everyone else's. The tolerance "
+        f"of {design.tolerance} is {standing}, not law."
     )
-    yield f"The tolerance of {design.tolerance}{default}."
 
 
-def _affected(design: Design) -> str:
+def _affected(design: Design) -> tuple[str, str]:
     result = design.result
     first, *others = result.findings
     if not design.sampled:
-        share = figures.percent(first.rows, result.rows)
-        text = f"The group holds {figures.people(first.rows)}, {share} of those audited."
+        short = figures.people(first.rows)
+        text = f"That is {figures.percent(first.rows, result.rows)} of those audited."
     elif design.disclosure.shows(first):
-        share = figures.percent(first.rows - first.flagged, result.rows - result.flagged)
-        text = f"By the random sample, the group is {share} of everyone."
+        short, text = f"{design.shares(first)[1]} of everyone", "That is by the random sample."
     else:
-        text = "The group's share is hidden."
+        short, text = WITHHELD
     if others:
-        text += (
-            f" The audit found {figures.counted(len(others), 'more group')}, which may overlap it."
-        )
-    return text
+        text += f" The audit found {figures.counted(len(others), 'more group')}; they may overlap."
+    return short, text
 
 
-def _how_much(design: Design) -> str:
+def _how_much(design: Design) -> tuple[str, str]:
     first, terms = design.result.findings[0], design.terms
     if not design.disclosure.shows(first):
-        return "The figures are hidden, since they would reveal those of very few people."
-    excess = f"That is about {first.excess:,.0f} {terms.excess}"
+        return WITHHELD
+    own, other = design.shares(first)
+    excess = f"about {first.excess:,.0f} {terms.excess}"
     if design.sampled:
-        share = figures.percent(first.flagged, design.result.flagged)
-        return f"The group received {share} of the flags. {excess}."
-    own = figures.percent(first.flagged, first.rows)
-    rest = figures.percent(first.other_flagged, first.other_rows)
-    rates = f"Of them, {own} were {terms.verb}, against {rest} of everyone else"
+        return f"{own} of the flags", f"That is {excess}."
+    rate = terms.complement if design.by_complement else terms.rate
+    text = f"That is their {rate}, and everyone else's. The gap comes to {excess}"
     if design.cells.controls:
-        raw = design.ratio(first.raw_ratio)
-        return (
-            f"{rates}: a raw ratio of {raw}. After the controls, {excess[0].lower() + excess[1:]}."
-        )
-    return f"{rates}. {excess}."
+        raw = f"raw {design.rate_ratio_name} is {design.ratio(first.raw_ratio)}"
+        text += f" after the controls. Without them, the {raw}"
+    if per_row := first.per_row:
+        text += f". Per row, the ratio is {design.ratio(per_row.ratio)}"
+    return f"{own} against {other}", f"{text}."
 
 
-def _how_sure(design: Design) -> str:
+def _how_sure(design: Design) -> tuple[str, str]:
     first = design.result.findings[0]
-    text = f"More than chance explains: {_chance(design, first.p_value)}."
+    text = _chance(design, first.p_value)
     if design.disclosure.shows(first):
         text += f" With {design.confidence} confidence, the ratio is {design.span(first.judged)}."
-    return f"{text} {sureness(design, first)}"
+    return "More than chance", f"{text} {sureness(design, first)}"
 
 
 def _chance(design: Design, p_value: float) -> str:
-    often = (
-        f"about 1 time in {1 / p_value:,.0f}" if p_value <= 0.1 else f"{p_value:.0%} of the time"
-    )
+    often = f"about 1 time in {1 / p_value:,.0f}"
+    if p_value > 0.1:
+        often = f"{p_value:.0%} of the time"
     written = figures.p_value(p_value, design.result.confidence)
-    return f"randomly shuffled flags give some group this uneven {often} (p = {written})"
+    return f"Randomly shuffled flags give some group this uneven {often} (p = {written})."
 
 
-def _nothing_found(design: Design) -> str:
+def _nothing_found(design: Design) -> tuple[str, str]:
     result = design.result
     chance = _chance(design, result.p_value)
-    if result.minor_differences:
-        groups = figures.counted(len(result.minor_differences), "group differs", "groups differ")
-        return f"{groups} by more than chance explains, but within the tolerance: {chance}."
+    if minor := result.minor_differences:
+        differ = figures.counted(len(minor), "group differs", "groups differ")
+        text = f"{differ} by more than chance, at a ratio within the tolerance. {chance}"
+        return "Smaller differences", text
     if result.p_value <= 1 - result.confidence + 1e-12:
-        return (
-            f"The flags are not spread evenly: {chance}. But no distinct group of "
-            f"{result.min_group:,} or more was shown to be above the tolerance."
-        )
-    return f"Nothing beyond chance: {chance}."
+        text = f"{chance} But no distinct group was shown to be above the tolerance."
+        return "Some unevenness", text
+    return "Nothing beyond chance", chance
 
 
-def _ruled_out(design: Design) -> str:
-    clearance = design.result.clearance
+def _ruled_out(design: Design) -> tuple[str, str]:
+    result, clearance = design.result, design.result.clearance
     if not clearance.groups:
-        return "Nothing: no group is large enough to assess."
-    cleared = f"{clearance.cleared:,}" if clearance.cleared else "none"
-    share = "all" if clearance.cleared == clearance.groups else f"{cleared} of the"
+        return "Nothing", "No group is large enough to assess."
     return (
-        f"A ratio above {design.tolerance} is ruled out, with {design.confidence} confidence, for "
-        f"{share} {figures.counted(clearance.groups, 'group')} checked. Those are each value held "
-        f"by {design.result.min_group:,} or more people, and each group of up to "
-        f"{figures.counted(design.result.search.depth, 'condition')} that holds 5% of people, "
-        "along with everyone outside it."
+        f"{clearance.cleared:,} of {figures.counted(clearance.groups, 'group')} cleared",
+        f"Cleared means that a ratio above {design.tolerance} is ruled out, with "
+        f"{design.confidence} confidence, for a group and for everyone outside it. The groups are "
+        f"each value held by {result.min_group:,} or more people, and each group of up to "
+        f"{figures.counted(result.search.depth, 'condition')} that holds 5% of people.",
     )
 
 
-def _could_hide(design: Design) -> Iterator[str]:
+def _could_hide(design: Design) -> tuple[str, str]:
     clearance = design.result.clearance
     largest = clearance.largest_ratio
-    listed_groups = (group for group in clearance.not_cleared if group.judged)
-    worst = max(listed_groups, key=highest, default=None)
-    if worst is not None and not design.disclosure.shows(worst):
-        yield "The largest ratio that could hide is withheld: it rests on very few people."
-    elif largest is not None:
-        size = "of any size" if math.isinf(largest) else f"as high as {design.ratio(largest)}"
+    worst = max((g for g in clearance.not_cleared if g.judged), key=highest, default=None)
+    sentences = []
+    if largest is None:
+        short = "A ratio of any size"
+    elif worst is not None and not design.disclosure.shows(worst):
+        short, sentences = WITHHELD[0], [WITHHELD[1]]
+    else:
+        size = "of any size" if math.isinf(largest) else f"of up to {design.ratio(largest)}"
         named = worst if worst and math.isclose(highest(worst), largest) else None
-        where = f"for {design.subject(named)}" if named else "among the groups checked"
-        yield f"A ratio {size}, {where}."
+        short, sentences = f"A ratio {size}", [f"That is {_where(design, named)}."]
+        single = max(filter(design.disclosure.shows, design.values), key=highest, default=None)
+        if named and single and 0 < highest(single) < largest:
+            bound = design.ratio(highest(single))
+            sentences.append(
+                f"Among single values the most is {bound}, where {design.label(single)}."
+            )
     if clearance.no_comparison:
-        groups = figures.counted(clearance.no_comparison, "group")
-        yield f"Any ratio in {groups} with nobody of the same controls to be compared with."
+        groups = figures.counted(clearance.no_comparison, "group has", "groups have")
+        sentences.append(f"{groups} nobody with the same controls to be compared with.")
     if clearance.above_per_row:
         groups = figures.counted(clearance.above_per_row, "group")
-        yield f"The per-row ratio is above the tolerance in {groups}."
-    yield "Groups too small to be checked are not cleared."
+        sentences.append(f"The per-row ratio is above the tolerance for {groups}.")
+    return short, " ".join([*sentences, "Groups too small to be checked could hide more."])
+
+
+def _where(design: Design, group: Estimate | None) -> str:
+    if group is None:
+        return "among the groups checked"
+    who = design.subject(replace(group, excepted=False))
+    return f"for everyone else against {who}" if group.excepted else f"for {who}"
 
 
 def _stopped_early(design: Design) -> Iterator[str]:

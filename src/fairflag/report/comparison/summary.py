@@ -9,7 +9,7 @@ from fairflag.report import figures
 from fairflag.report.audit import verdict
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.findings import sureness
-from fairflag.report.blocks import Fact, RangeChart, Table
+from fairflag.report.blocks import Answer, Fact, RangeChart, Table
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
 from fairflag.report.wording import listed, text_of
@@ -39,7 +39,7 @@ class ComparisonSummary:
 
     opening: str
     headline: str
-    answers: list[Fact]
+    answers: list[Answer]
     chart: RangeChart
     tables: list[Table]
     methods: list[MethodSummary]
@@ -59,11 +59,7 @@ def summarise(comparison: Comparison) -> ComparisonSummary:
         f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}, on rows held "
         f"out from the {comparison.training_rows:,} used for training.",
         _headline(base, best),
-        [
-            ("Who gains or loses", _moves(comparison, best, hidden) or "Nothing was compared."),
-            ("What it costs", _cost(comparison, best)),
-            ("What a fresh audit says", _audit(best)),
-        ],
+        _answers(comparison, best, hidden),
         tables.fairness_chart(comparison),
         [table for make in side_by_side if (table := make(comparison)).rows],
         [_method(comparison, method, hidden) for method in comparison.methods],
@@ -93,31 +89,46 @@ def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -
     return f"Against {against}, {moves.largest_moves(method, hidden)}"
 
 
-def _cost(comparison: Comparison, method: MethodResult) -> str:
+def _answers(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> list[Answer]:
+    audit = Answer("What a fresh audit says", *_audit(method))
     if method.against == method.name:
-        return "Nothing was compared."
-    text = f"Within each group, its top rows overlap the earlier ones by {method.top_overlap:.0%}."
-    if (found := method.accuracy) is None:
-        return f"{text} Without known outcomes, lost detections cannot be counted."
+        return [audit]
+    moved = f"{figures.counted(max(method.added, method.removed), 'flag')} moved"
+    return [
+        Answer("Who gains or loses", moved, _moves(comparison, method, hidden)),
+        Answer("What it costs", *_cost(method, comparison[method.against])),
+        audit,
+    ]
+
+
+def _cost(method: MethodResult, against: MethodResult) -> tuple[str, str]:
+    if method.accuracy is None or against.accuracy is None:
+        return (
+            f"Overlap of {score(method.top_overlap)}",
+            f"That is how far each group's top rows match those of {against.title}. Without known "
+            "outcomes, lost detections cannot be counted.",
+        )
+    caught, before = method.accuracy.detected, against.accuracy.detected
+    change = f"{abs(caught - before):,} {'fewer' if caught < before else 'more'} caught"
     return (
-        f"Of {figures.counted(found.positives, 'true case')} it catches {found.detected:,}, "
-        f"against {found.detected + found.lost - found.gained:,} for "
-        f"{comparison[method.against].title}. {text}"
+        change if caught != before else "As many caught",
+        f"Of {figures.counted(method.accuracy.positives, 'true case')} it catches {caught:,}, "
+        f"against {before:,} for {against.title}.",
     )
 
 
-def _audit(method: MethodResult) -> str:
+def _audit(method: MethodResult) -> tuple[str, str]:
     if method.audit is None:
-        return "There is nothing to audit: it flagged nobody, or everybody."
+        return "Nothing to audit", "It flagged nobody, or everybody."
     design = Design(method.audit)
-    sentences = [f"{verdict.TITLES[method.audit.verdict]}.", verdict.headline(design)]
+    sentences = [verdict.headline(design)]
     if method.audit.findings:
         first, *others = method.audit.findings
         if not first.beyond_tolerance:
             sentences.append(sureness(design, first))
         if others:
             sentences.append(f"It found {figures.counted(len(others), 'more group')}.")
-    return " ".join(sentences)
+    return verdict.TITLES[method.audit.verdict], " ".join(sentences)
 
 
 def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> MethodSummary:
@@ -129,7 +140,7 @@ def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) 
         (f"{check.name} {check.title}", f"{check.status.capitalize()}. {check.detail}")
         for check in method.desiderata
     ]
-    return MethodSummary(method.title, _audit(method), moved, details, checks)
+    return MethodSummary(method.title, ". ".join(_audit(method)), moved, details, checks)
 
 
 def _scope(comparison: Comparison) -> list[Fact]:
