@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import narwhals as nw
 
 from fairflag.errors import InputError
 from fairflag.tables.limits import MAX_VALUES
-from fairflag.tables.rows import Column, Rows, among, bad_values
+from fairflag.tables.rows import Column, Values, among, bad_values
 from fairflag.tables.spelling import as_text, fold, is_gap, listed, quoted, value_key
 
 NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
@@ -36,9 +36,11 @@ def read_truth(value: object) -> bool | None:
     return key in YES if key in YES | NO else None
 
 
-def read_flag(rows: Rows, column: Column, flagged: Sequence[str]) -> tuple[nw.Expr, list[str]]:
+def read_flag(
+    survey: Values | None, column: Column, flagged: Sequence[str]
+) -> tuple[nw.Expr, list[str]]:
     """An expression that is 1 for a flagged row and 0 for any other, and notes."""
-    values = _values(rows, column, "flag", " If it is a score, name it with --score.")
+    values = _within_limit(survey, column, "flag", " If it is a score, name it with --score.")
     keys = {raw: _answer_key(raw) for raw in values}
     if gaps := [raw for raw in values if is_gap(as_text(raw)) and not _named(raw, flagged)]:
         advice = "Every row needs a flag. Fill it in, or delete the row if it is a note or a total."
@@ -61,10 +63,10 @@ def read_flag(rows: Rows, column: Column, flagged: Sequence[str]) -> tuple[nw.Ex
 
 
 def read_outcome(
-    rows: Rows, column: Column, positive: Sequence[str], negative: Sequence[str]
+    survey: Values | None, column: Column, positive: Sequence[str], negative: Sequence[str]
 ) -> tuple[nw.Expr, list[str]]:
     """An expression that is `POSITIVE`, `NEGATIVE` or `UNKNOWN` for each row, and notes."""
-    values = _values(rows, column, "label")
+    values = _within_limit(survey, column, "label")
     keys = {raw: _answer_key(raw) for raw in values}
     confirming = _find(positive, values, column, "--positive") if positive else YES
     clearing = _find(negative, values, column, "--negative") if negative else None
@@ -86,8 +88,7 @@ def read_outcome(
     return outcome, [note]
 
 
-def _values(rows: Rows, column: Column, role: str, hint: str = "") -> dict[Any, int]:
-    values = rows.values(column.key)
+def _within_limit(values: Values | None, column: Column, role: str, hint: str = "") -> Values:
     if values is None:
         raise InputError(
             f"The column {quoted(column.name)} has more than {MAX_VALUES:,} values, so it cannot "
@@ -101,15 +102,15 @@ def _answer_key(raw: object) -> str | None:
     if (text := as_text(raw)) is None:
         return None
     key = value_key(text)
-    is_numeral = re.fullmatch(r"[-+−]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
-    return as_text(float(key.replace("−", "-"))) if is_numeral else key
+    is_numeral = re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
+    return as_text(float(key)) if is_numeral else key
 
 
 def _named(raw: object, names: Sequence[str]) -> bool:
     return _answer_key(raw) in {_answer_key(name) for name in names}
 
 
-def _is_header(raw: Any, column: Column, values: Mapping[Any, int], flagged: Sequence[str]) -> bool:
+def _is_header(raw: Any, column: Column, values: Values, flagged: Sequence[str]) -> bool:
     """Whether a rare value is the column's own name, as where two files were joined."""
     return (
         fold(str(raw)) == fold(column.name)
@@ -126,7 +127,7 @@ def _is_unreviewed(raw: object) -> bool:
 
 
 def _find(
-    names: Sequence[str], values: Mapping[Any, int], column: Column, option: str
+    names: Sequence[str], values: Values, column: Column, option: str
 ) -> frozenset[str | None]:
     present = {_answer_key(raw) for raw in values}
     for name in names:
@@ -139,7 +140,7 @@ def _find(
     return frozenset(map(_answer_key, names))
 
 
-def _counted(values: Mapping[Any, int], raws: Collection[Any] | None = None) -> str:
+def _counted(values: Values, raws: Collection[Any] | None = None) -> str:
     """List values with their counts, commonest first."""
     counts: Counter[str] = Counter()
     for raw in values if raws is None else raws:

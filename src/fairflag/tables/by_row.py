@@ -12,10 +12,9 @@ from fairflag.cells import Attribute, Codes
 from fairflag.tables.answers import NEGATIVE, POSITIVE, read_outcome
 from fairflag.tables.frames import to_series
 from fairflag.tables.groups import group_column
-from fairflag.tables.numerals import NUMBER, is_number, read_numbers, with_numbers
+from fairflag.tables.numerals import NUMBER, is_code, is_number, read_numbers, with_numbers
 from fairflag.tables.roles import parse_cuts, parse_decimal, parse_values
-from fairflag.tables.rows import SAMPLE_ROWS, VALUE, Column, Rows
-from fairflag.tables.spelling import GAP_PATTERN
+from fairflag.tables.rows import SAMPLE_ROWS, VALUE, Column, Rows, holds_gap
 
 
 def numeric_columns(frame: pl.LazyFrame | pl.DataFrame) -> list[str]:
@@ -35,8 +34,9 @@ def numeric_columns(frame: pl.LazyFrame | pl.DataFrame) -> list[str]:
     figures = {}
     for key, _ in columns:
         numeral = is_number(key)
-        padded = nw.col(key).str.contains("^ *0[0-9]+ *$").any()
-        figures[key] = (numeral.sum() > 9 * (~numeral & ~_is_gap(key)).sum()) & ~padded
+        figures[key] = (numeral.sum() > 9 * (~numeral & ~holds_gap(key)).sum()) & ~is_code(
+            key
+        ).any()
     found = rows.summarise(**figures) if texts else {}
     numerals = {name for key, name in columns if found[key]}
     return [name for name, dtype in schema.items() if dtype.is_numeric() or name in numerals]
@@ -61,7 +61,7 @@ def as_numbers(
     readings = read_numbers(rows, keyed, decimal and parse_decimal(decimal))
     for numbers in readings:
         if numbers.unread:
-            gap = _is_gap(VALUE) if numbers.dtype == nw.String else nw.col(VALUE).is_null()
+            gap = holds_gap(VALUE) if numbers.dtype == nw.String else nw.col(VALUE).is_null()
             numbers.refuse(rows, NUMBER.is_null() & ~gap, "It needs a finite number, or nothing.")
     added: pl.LazyFrame = with_numbers(rows.frame, readings).to_native()
     cast = {numbers.column.name: numbers.key for numbers in readings}
@@ -86,7 +86,9 @@ def read_groups(
     """
     rows, column = _alone(values, "protected")
     mark = parse_decimal(decimal) if decimal else None
-    grouping = group_column(rows, column, "auto" if bins is None else parse_cuts(bins), mark)
+    grouping = group_column(
+        rows, column, rows.values(VALUE), () if bins is None else parse_cuts(bins), mark
+    )
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return grouping.attribute, codes, list(grouping.notes)
 
@@ -103,7 +105,7 @@ def read_labels(
     """
     rows, column = _alone(values, "label")
     named = (() if texts is None else parse_values(texts) for texts in (positive, negative))
-    expression, notes = read_outcome(rows, column, *named)
+    expression, notes = read_outcome(rows.values(VALUE), column, *named)
     outcome = rows.fetch(rows.frame.select(outcome=expression))["outcome"].to_numpy()
     return np.select([outcome == POSITIVE, outcome == NEGATIVE], [1.0, 0.0], np.nan), notes
 
@@ -119,7 +121,3 @@ def _keyed(frame: pl.LazyFrame, names: Sequence[str]) -> tuple[Rows, list[Column
     columns = [Column(keys[name], name) for name in names]
     renamed = Rows(nw.from_native(frame.rename(keys)))
     return renamed.tidy([column.key for column in columns]), columns
-
-
-def _is_gap(key: str) -> nw.Expr:
-    return nw.col(key).fill_null("").str.contains(rf"(?i)^\s*({GAP_PATTERN}|\?)?\s*$")

@@ -14,7 +14,7 @@ from fairflag.tables.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.tables.decisions import LEVEL
 from fairflag.tables.groups import Grouping
 from fairflag.tables.limits import cell_limit
-from fairflag.tables.rows import PEOPLE, VALUE, BadValue, Column, Frame, Rows
+from fairflag.tables.rows import PEOPLE, VALUE, BadValue, Column, Frame, Rows, holds_gap
 from fairflag.tables.spelling import as_text, quoted
 
 OUTCOME = "outcome"
@@ -47,19 +47,23 @@ def count_rows(rows: Rows, groupings: Sequence[Grouping], levels: int) -> Profil
     possible = math.prod(len(grouping.attribute.values) for grouping in groupings)
     if possible > limit and rows.head(2 * limit).distinct(keys) > limit:
         raise too_many_cells(len(keys))
-    counts = rows.tally([*keys, LEVEL, OUTCOME], 3 * levels * limit)
+    counts = rows.having(_with_outcome_levels(rows.frame)).tally(
+        [*keys, *_LEVELS], 3 * levels * limit
+    )
     if counts is None:
         raise too_many_cells(len(keys))
-    frame = _with_outcome_levels(nw.from_native(counts.lazy())).to_native().collect()
-    return _profiles(frame, groupings)
+    return _profiles(counts, groupings)
 
 
 def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Profiles:
     """Count each unit once."""
+    _refuse_nameless(rows, unit)
     frame = rows.frame
+    if frame.collect_schema()[unit.key] == nw.String:
+        frame = frame.with_columns(nw.col(unit.key).str.strip_chars())
     for grouping in groupings:
         frame = grouping.merge_spellings(frame)
-    frame = _with_outcome_levels(_with_units(frame))
+    frame = _with_outcome_levels(frame)
     keys = [grouping.column.key for grouping in groupings]
     units = frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max())
     counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
@@ -69,20 +73,6 @@ def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Prof
     return _profiles(counts, groupings)
 
 
-def check_units(rows: Rows, unit: Column) -> None:
-    """Refuse a row that belongs to nobody."""
-
-    def nameless(frame: Frame) -> Frame:
-        is_text = frame.collect_schema()[VALUE] == nw.String
-        value = nw.col(VALUE)
-        return frame.filter(
-            value.fill_null("").str.strip_chars() == "" if is_text else value.is_null()
-        )
-
-    if rows.fetch(nameless(rows.frame.select(nw.col(unit.key).alias(VALUE))).head(1)).height:
-        raise BadValue(unit.name, None, "With --unit, every row must say whose it is.", nameless)
-
-
 def too_many_cells(columns: int) -> InputError:
     return InputError(
         f"The {columns:,} protected and control columns have more than {cell_limit(columns):,} "
@@ -90,16 +80,24 @@ def too_many_cells(columns: int) -> InputError:
     )
 
 
-def _with_units(frame: Frame) -> Frame:
-    is_text = frame.collect_schema()["unit"] == nw.String
-    return frame.with_columns(nw.col("unit").str.strip_chars()) if is_text else frame
-
-
 def _with_outcome_levels(frame: Frame) -> Frame:
     def level_if(outcome: int) -> nw.Expr:
         return (nw.col(LEVEL) + 1) * (nw.col(OUTCOME) == outcome).cast(nw.Int32) - 1
 
     return frame.with_columns(positive_level=level_if(POSITIVE), unknown_level=level_if(UNKNOWN))
+
+
+def _refuse_nameless(rows: Rows, unit: Column) -> None:
+    """Rows that belong to nobody would otherwise be merged into one person."""
+
+    def nameless(frame: Frame) -> Frame:
+        is_text = frame.collect_schema()[VALUE] == nw.String
+        return frame.filter(holds_gap(VALUE) if is_text else nw.col(VALUE).is_null())
+
+    for value in rows.fetch(nameless(rows.frame.select(nw.col(unit.key).alias(VALUE))).head(1))[
+        VALUE
+    ]:
+        raise BadValue(unit.name, value, "With --unit, every row must say whose it is.", nameless)
 
 
 def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:

@@ -1,4 +1,4 @@
-"""Say who was flagged: by a flag, or by cutting a score at one point and at a few near it."""
+"""Say who was flagged by cutting a score, at the chosen point and at a few near it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import narwhals as nw
 
 from fairflag.errors import InputError
-from fairflag.tables.numerals import NUMBER, Numbers, read_numbers, with_numbers
+from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.tables.ranges import shown
 from fairflag.tables.ranks import Distribution, steps_reached
 from fairflag.tables.roles import Roles, top_size
-from fairflag.tables.rows import Column, Frame, Rows
+from fairflag.tables.rows import Column, Rows, no_rows
 from fairflag.tables.spelling import quoted
 
 LEVEL = "level"
@@ -19,24 +19,17 @@ FEWER, MORE = (0.5, 0.75), (1.5, 2.0)  # Nearby cuts flag about these multiples 
 
 @dataclass(frozen=True)
 class Decision:
-    """Gives each row a `LEVEL`. It is flagged if that is at least `chosen`.
+    """What a row's `LEVEL` means. The row is flagged if that is at least `chosen`.
 
     With a score, level n means that it reaches the first n `thresholds`, mildest first.
     """
 
-    level: nw.Expr
     notes: Sequence[str]
     chosen: int = 1
     thresholds: Sequence[float] = ()
-    numbers: Numbers | None = None
-
-    def apply(self, frame: Frame) -> Frame:
-        if self.numbers is not None:
-            frame = with_numbers(frame, [self.numbers])
-        return frame.with_columns(self.level.alias(LEVEL))
 
 
-def cut_score(rows: Rows, column: Column, roles: Roles) -> Decision:
+def cut_score(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Decision]:
     """Flag the scores at or beyond the cut that `top` or `threshold` gives."""
     [numbers] = read_numbers(rows, [column], roles.decimal)
     if numbers.unread:
@@ -45,6 +38,8 @@ def cut_score(rows: Rows, column: Column, roles: Roles) -> Decision:
             "Mend it, or delete the row if it is a note or a total."
         )
         numbers.refuse(rows, NUMBER.is_null(), advice)
+    if numbers.low > numbers.high:
+        raise no_rows()
     # From here on, higher is always more suspicious.
     sign = -1.0 if roles.low_is_outlier else 1.0
     suspicion = nw.col(numbers.key) * sign + 0.0
@@ -75,12 +70,11 @@ def cut_score(rows: Rows, column: Column, roles: Roles) -> Decision:
             f"{shown(numbers.typed(numbers.high))}."
         )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
-    return Decision(
-        steps_reached(suspicion, cuts),
+    level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
+    return rows.having(scored.with_columns(level)), Decision(
         [*numbers.notes, _note(rule, roles, asked, flagged)],
         cuts.index(cut) + 1,
         [numbers.typed(sign * cut + 0.0) for cut in cuts],
-        numbers,
     )
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import os
 import re
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Thread
-from typing import IO
+from typing import IO, cast
 
 import polars as pl
 
@@ -84,7 +85,7 @@ def _open_bytes(source: str) -> tuple[IO[bytes], Callable[[], str]]:
 
 
 def _digest(stream: IO[bytes]) -> str:
-    return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    return "sha256:" + hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
 
 
 def _digest_in_background(stream: IO[bytes]) -> Callable[[], str]:
@@ -132,7 +133,7 @@ def _open_kind(
         )
     if re.match(r"\s*\[\s*\{", start):
         raise InputError(f"{source} is one JSON array. Save it as JSON Lines: one object a line.")
-    if re.match(r'\s*\{\s*["}]', start):
+    if re.match(r'\s*\{\s*["}]', start) or source.endswith((".jsonl", ".ndjson")):
         table = open_json_lines(stream, source, columns)
     else:
         table = open_delimited(stream, source, columns, names)

@@ -92,10 +92,14 @@ def select_as(frame: Frame, names: Mapping[str, str]) -> Frame:
     for name in found:
         if (dtype := places[name][1]).is_nested() or dtype == nw.Binary:
             raise InputError(f"The column {quoted(name)} holds {dtype}. It needs plain values.")
-    if frame.implementation.is_polars():  # By place, since Polars reads ^a$ or * as a pattern.
-        chosen = {key: pl.nth(places[name][0]) for key, name in zip(names, found, strict=True)}
-        return nw.from_native(frame.to_native().select(**chosen))
-    return frame.select(nw.col(name).alias(key) for key, name in zip(names, found, strict=True))
+    # Columns go by their places, since Polars reads ^a$ as a pattern and Spark a.b as a field.
+    plain = {name: f"column{place}" for place, name in enumerate(schema)}
+    if frame.implementation.is_spark_like():
+        frame = nw.from_native(frame.to_native().toDF(*plain.values()))
+    else:
+        frame = frame.rename(plain)
+    chosen = (f"column{places[name][0]}" for name in found)
+    return frame.select(nw.col(old).alias(key) for key, old in zip(names, chosen, strict=True))
 
 
 def _columns_of(data: Any) -> tuple[list[str], Callable[[int], Any]]:

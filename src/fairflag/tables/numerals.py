@@ -1,5 +1,6 @@
 """Read numbers from text, strictly, in the notation that the column itself shows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +31,7 @@ class Numbers:
     """How a column is read as numbers, and what that gives. Anything not finite becomes null.
 
     `plain` text needs only a cast. `unread` counts the rows that became null, empty ones too.
+    `low` is above `high` if there are no numbers.
     """
 
     column: Column
@@ -48,7 +50,7 @@ class Numbers:
 
     @property
     def notes(self) -> list[str]:
-        note = f"Numbers in {quoted(self.column.name)} were read with a decimal comma."
+        note = f"Numbers in {quoted(self.column.name)} were read as in 1.234,5."
         return [note] if self.decimal == "," else []
 
     def stored(self, number: float) -> float:
@@ -120,6 +122,11 @@ def is_number(key: str) -> nw.Expr:
     return _matches(key, _NUMBER["."]) | _matches(key, _NUMBER[","])
 
 
+def is_code(key: str) -> nw.Expr:
+    """Whether a text is digits with a leading zero, such as 02134, and so no amount."""
+    return _matches(key, f"^{_SPACE}0[0-9]+{_SPACE}$")
+
+
 def _castable(numbers: Numbers, lenient: bool) -> nw.Expr:
     value = nw.col(numbers.column.key)
     if numbers.dtype != nw.String:
@@ -163,12 +170,16 @@ def _measure(rows: Rows, readings: Sequence[Numbers]) -> list[Numbers]:
         replace(
             numbers,
             unread=int(found[f"{numbers.key}_unread"] or 0),
-            low=found[f"{numbers.key}_low"] or 0.0,
-            high=found[f"{numbers.key}_high"] or 0.0,
+            low=_or(found[f"{numbers.key}_low"], math.inf),
+            high=_or(found[f"{numbers.key}_high"], -math.inf),
             whole=not found[f"{numbers.key}_fraction"],
         )
         for numbers in readings
     ]
+
+
+def _or(number: float | None, default: float) -> float:
+    return default if number is None or math.isnan(number) else number
 
 
 def _decimal_marks(
@@ -177,7 +188,7 @@ def _decimal_marks(
     """Each column's decimal mark, or None where its values could be read both ways."""
     if decimal or not readings:
         return {numbers.key: decimal for numbers in readings}
-    figures = {}
+    figures: dict[str, nw.Expr] = {}
     for numbers in readings:
         key = numbers.column.key
         point, comma = _matches(key, _NUMBER["."]), _matches(key, _NUMBER[","])
@@ -197,10 +208,13 @@ def _decimal_mark(found: Mapping[str, int], key: str, whole: bool) -> str | None
     point, comma = found[f"{key}_point"] or 0, found[f"{key}_comma"] or 0
     if point or comma:
         return "." if point >= comma else ","
-    if found[f"{key}_either_comma"] and not whole:
-        return None
-    # 1.250 beside 950, or in a column of counts, may well be over a thousand.
-    return None if found[f"{key}_either_point"] and (whole or found[f"{key}_hundreds"]) else "."
+    point, comma, hundreds = (
+        found[f"{key}_{sign}"] for sign in ("either_point", "either_comma", "hundreds")
+    )
+    # 1.250 beside 950 may well be over a thousand, and among counts it must be.
+    if whole and hundreds and not (point and comma):
+        return "," if point else "."
+    return None if comma or (point and (whole or hundreds)) else "."
 
 
 def _refuse_ambiguous(rows: Rows, numbers: Numbers) -> None:

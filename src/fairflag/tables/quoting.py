@@ -7,13 +7,16 @@ notice a row with too many fields unless every column is read.
 import csv
 import io
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.errors import InputError
 from fairflag.tables.streams import CHUNK_BYTES, rewound, scratch, text_lines
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 QUOTE, LF, CR = b'"\n\r'
 Bytes = NDArray[np.uint8]
@@ -77,7 +80,7 @@ def requoted(stream: IO[bytes], separator: str, skip: int, source: str) -> IO[by
     return rewound(copy.detach())
 
 
-def split_rows(lines: Iterator[str], separator: str, strict: bool = False) -> "csv.Reader":
+def split_rows(lines: Iterator[str], separator: str, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

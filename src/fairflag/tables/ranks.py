@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
+from operator import add, or_
 
 import narwhals as nw
 import numpy as np
@@ -66,7 +68,7 @@ class Distribution:
 
     def _group(self, spans: Sequence[tuple[float, float]], bucket: nw.Expr) -> pl.DataFrame:
         number = nw.col(self._key)
-        inside = nw.any_horizontal((number.is_between(*span) for span in spans), ignore_nulls=True)
+        inside = reduce(or_, (number.is_between(*span) for span in spans))
         groups = self._rows.frame.filter(inside).with_columns(bucket=bucket).group_by("bucket")
         query = groups.agg(self._rows.people, low=number.min(), high=number.max())
         found = self._rows.fetch(query).select("low", "high", pl.col(PEOPLE).cast(pl.Int64))
@@ -75,4 +77,4 @@ class Distribution:
 
 def steps_reached(number: nw.Expr, cuts: Sequence[float]) -> nw.Expr:
     """How many of the `cuts` a number is at or above."""
-    return nw.sum_horizontal((number.fill_null(-math.inf) >= cut).cast(nw.Int32) for cut in cuts)
+    return reduce(add, ((number.fill_null(-math.inf) >= cut).cast(nw.Int32) for cut in cuts))

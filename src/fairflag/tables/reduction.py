@@ -1,6 +1,6 @@
 """Reduce rows to cells. Every engine and every file takes this one path."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import narwhals as nw
@@ -9,14 +9,14 @@ from fairflag.cells import Cells, Reading
 from fairflag.errors import InputError
 from fairflag.tables.answers import UNKNOWN, read_flag, read_outcome
 from fairflag.tables.assembly import assemble
-from fairflag.tables.counting import OUTCOME, check_units, count_rows, count_units
-from fairflag.tables.decisions import Decision, cut_score
+from fairflag.tables.counting import OUTCOME, count_rows, count_units
+from fairflag.tables.decisions import LEVEL, Decision, cut_score
 from fairflag.tables.groups import ATTRIBUTE_RANGES, CONTROL_RANGES, Grouping, group_column
-from fairflag.tables.limits import MAX_PEOPLE, MAX_VALUES
+from fairflag.tables.limits import MAX_PEOPLE
 from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.tables.rates import check_rate, left_out
 from fairflag.tables.roles import Roles
-from fairflag.tables.rows import PEOPLE, Column, Rows, bad_values
+from fairflag.tables.rows import PEOPLE, Column, Rows, Values, bad_values, no_rows
 from fairflag.tables.spelling import is_total, quoted
 
 
@@ -31,50 +31,57 @@ def role_columns(roles: Roles) -> dict[str, Column]:
 def reduce_rows(rows: Rows, roles: Roles) -> Cells:
     """Make cells from rows that hold the `role_columns` under their keys."""
     columns = role_columns(roles)
-    rows_read, notes = None, []
+    rows_read, count_notes = None, list[str]()
     if "count" in columns:
-        rows, rows_read, notes = _weigh(rows.tidy(), columns.pop("count"), roles.decimal)
-    if "unit" not in columns:
-        rows = rows.condensed(list(columns))
-    rows = rows.tidy()
-    if not rows.head(1).distinct(list(columns)[:1]):
-        raise InputError("The table has no rows, so there is nothing to audit.")
-    source = _sources(rows, [key for key in columns if key not in ("score", "unit")])
+        rows, rows_read, count_notes = _weigh(rows.tidy(), columns.pop("count"), roles.decimal)
+    rows, decision, groupings, notes = _interpret(rows, columns, roles)
 
-    if "score" in columns:
-        decision = cut_score(rows, columns["score"], roles)
-    else:
-        decision = Decision(*read_flag(source["flag"], columns["flag"], roles.flagged))
-    outcome, label_notes = nw.lit(UNKNOWN), list[str]()
-    if "label" in columns:
-        outcome, label_notes = read_outcome(
-            source["label"], columns["label"], roles.positive, roles.negative
-        )
-    groupings = [_group(source[key], columns[key], roles) for key in columns if "group" in key]
-
-    frame = decision.apply(rows.frame).with_columns(outcome.alias(OUTCOME))
-    for grouping in groupings:
-        frame = grouping.apply(frame)
-    rows = rows.having(frame)
     people, records = count_rows(rows, groupings, len(decision.thresholds) + 2), None
     total = _within_limit(int(people.people.sum()))
     steps = [("Rows read", rows_read or total)]
-    if rows_read:
-        steps.append((f"People, adding up {quoted(str(roles.count))}", total))
-    if "unit" in columns:
-        check_units(rows, columns["unit"])
+    if roles.count:
+        steps.append((f"People, adding up {quoted(roles.count)}", total))
+    if roles.unit:
         people, records = count_units(rows, groupings, columns["unit"]), people
-        steps.append((f"People, one for each {quoted(str(roles.unit))}", int(people.people.sum())))
+        steps.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
+    steps += [step for step in left_out(people, roles.metric, decision.chosen) if step[1]]
+    notes += [*count_notes, *_design_notes(roles), *check_rate(people, roles, decision.chosen)]
 
-    notes += [*decision.notes, *label_notes, *_design_notes(roles)]
-    notes += [note for grouping in groupings for note in grouping.notes]
-    notes += check_rate(people, roles, decision.chosen)
     attributes = [grouping.attribute for grouping in groupings[len(roles.controls) :]]
     cells = assemble(people, records, attributes, decision, roles)
-    steps += [step for step in left_out(people, roles.metric, decision.chosen) if step[1]]
     steps.append(("People audited", int(cells.rows.sum())))
     reading = Reading(reconciliation=tuple(steps), notes=tuple(notes), settings=roles.settings)
     return replace(cells, reading=reading)
+
+
+def _interpret(
+    rows: Rows, columns: Mapping[str, Column], roles: Roles
+) -> tuple[Rows, Decision, list[Grouping], list[str]]:
+    """Give every row its groups, its `LEVEL` and its `OUTCOME`, and note how."""
+    keys = [key for key in columns if key not in ("score", "unit")]
+    rows = (rows if roles.unit else rows.condensed(list(columns))).tidy()
+    if roles.score:
+        rows, decision = cut_score(rows, columns["score"], roles)
+        # Scores may all differ, but their levels are few.
+        rows = rows if roles.unit else rows.condensed([*keys, LEVEL])
+    values = rows.survey(keys)
+    if values[keys[0]] == {}:
+        raise no_rows()
+    frame = rows.frame
+    if not roles.score:
+        level, flag_notes = read_flag(values["flag"], columns["flag"], roles.flagged)
+        frame, decision = frame.with_columns(level.alias(LEVEL)), Decision(flag_notes)
+    outcome, label_notes = nw.lit(UNKNOWN), list[str]()
+    if roles.label:
+        outcome, label_notes = read_outcome(
+            values["label"], columns["label"], roles.positive, roles.negative
+        )
+    frame = frame.with_columns(outcome.alias(OUTCOME))
+    groupings = [_group(rows, columns[key], values[key], roles) for key in keys if "group" in key]
+    for grouping in groupings:
+        frame = grouping.apply(frame)
+    notes = [note for grouping in groupings for note in grouping.notes]
+    return rows.having(frame), decision, groupings, [*decision.notes, *label_notes, *notes]
 
 
 def _weigh(rows: Rows, column: Column, decimal: str | None) -> tuple[Rows, int, list[str]]:
@@ -99,20 +106,10 @@ def _within_limit(people: int) -> int:
     return people
 
 
-def _sources(rows: Rows, keys: Sequence[str]) -> Mapping[str, Rows]:
-    """The cheapest rows to ask about each column. One pass serves all that have few values."""
-    if rows.is_small:
-        return dict.fromkeys(keys, rows)
-    sizes = rows.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
-    few = [key for key in keys if sizes[key] <= MAX_VALUES // 10]
-    summary = rows.condensed(few) if few else rows
-    return {key: summary if key in few else rows for key in keys}
-
-
-def _group(rows: Rows, column: Column, roles: Roles) -> Grouping:
+def _group(rows: Rows, column: Column, values: Values | None, roles: Roles) -> Grouping:
     ranges = CONTROL_RANGES if column.name in roles.controls else ATTRIBUTE_RANGES
-    cuts = roles.bins.get(column.name, "auto")
-    grouping = group_column(rows, column, cuts, roles.decimal, ranges)
+    cuts = roles.bins.get(column.name, ())
+    grouping = group_column(rows, column, values, cuts, roles.decimal, ranges)
     totals = [raw for members in grouping.members for raw in members if is_total(raw)]
     if roles.count and totals and len(grouping.attribute.values) > 2:
         advice = "That row adds up others, whose people would be counted twice. Delete it."

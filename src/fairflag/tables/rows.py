@@ -1,6 +1,6 @@
 """Rows in any engine, and the few questions that are put to them. Only summaries come back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,12 +9,14 @@ import polars as pl
 
 from fairflag.errors import InputError
 from fairflag.tables.limits import MAX_VALUES, cell_limit
-from fairflag.tables.spelling import as_text, quoted
+from fairflag.tables.spelling import GAP_PATTERN, as_text, quoted
 
 Frame = nw.LazyFrame[Any]
+Values = Mapping[Any, int]  # A column's raw values, and the people who hold each.
 PEOPLE = "people"
 VALUE = "value"
 SAMPLE_ROWS = 100_000
+HANDFUL = 5_000  # Python adds up this many rows sooner than an engine plans the query.
 
 
 class Column(NamedTuple):
@@ -64,6 +66,11 @@ def among(key: str, values: Sequence[Any]) -> nw.Expr:
     return found | column.is_null() if len(present) < len(values) else found
 
 
+def holds_gap(key: str) -> nw.Expr:
+    """Whether a text is empty, or is a program's mark for "no value"."""
+    return nw.col(key).fill_null("").str.to_lowercase().str.contains(rf"^\s*(?:{GAP_PATTERN})?\s*$")
+
+
 def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
     """The error for the rows that hold any of `values`."""
     return BadValue(name, values[0], advice, lambda frame: frame.filter(among(VALUE, values)))
@@ -96,8 +103,9 @@ class Rows:
     def having(self, frame: Frame) -> "Rows":
         return replace(self, frame=frame)
 
-    def head(self, size: int = SAMPLE_ROWS) -> "Rows":
+    def head(self, size: int | None = None) -> "Rows":
         """The opening rows. They choose a route or a quick refusal, never a result."""
+        size = size or SAMPLE_ROWS
         if self.height is not None and self.height <= size:
             return self
         return replace(self, frame=self.frame.head(size), height=self.height and size)
@@ -113,22 +121,39 @@ class Rows:
     def summarise(self, **figures: nw.Expr) -> dict[str, Any]:
         return self.fetch(self.frame.select(**figures)).row(0, named=True)
 
+    def total(self) -> int:
+        """Count the people."""
+        return int(self.summarise(people=self.people)[PEOPLE] or 0)
+
     def tally(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
         """Count the people in each combination of `keys`, unless there are over `limit`."""
         counts = self.fetch(self.frame.group_by(*keys).agg(self.people).head(limit + 1))
-        return counts.cast({PEOPLE: pl.Int64}) if counts.height <= limit else None
+        return counts if counts.height <= limit else None
 
     def distinct(self, keys: Sequence[str]) -> int:
         """Count the combinations of `keys`."""
         groups = self.having(self.frame.group_by(*keys).agg(nw.len().alias("rows")))
         return int(groups.summarise(groups=nw.len())["groups"])
 
-    def values(self, key: str) -> dict[Any, int] | None:
+    def values(self, key: str) -> Values | None:
         """A column's values with their people, unless there are more than `MAX_VALUES`."""
         if not self.is_small and self.head().distinct([key]) > MAX_VALUES:
             return None
         counts = self.tally([key], MAX_VALUES)
-        return None if counts is None else dict(counts.iter_rows())
+        return None if counts is None else {raw: int(people) for raw, people in counts.rows()}
+
+    def survey(self, keys: Sequence[str]) -> dict[str, Values | None]:
+        """The `values` of several columns. One pass serves all those that have few."""
+        if self.height is not None and self.height <= HANDFUL:
+            table = self.fetch(self.frame)
+            people = table[PEOPLE].to_list() if self.weighted else [1] * table.height
+            return {key: _add_up(table[key].to_list(), people) for key in keys}
+        few, summary = [], self
+        if self.height is None:
+            sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
+            few = [key for key in keys if sizes[key] <= MAX_VALUES // 10]
+            summary = self.condensed(few) if few else self
+        return {key: (summary if key in few else self).values(key) for key in keys}
 
     def condensed(self, keys: Sequence[str]) -> "Rows":
         """Bring back one weighted row for each combination of `keys`, if that saves much.
@@ -138,7 +163,9 @@ class Rows:
         if not self.is_small and self.head().distinct(keys) > SAMPLE_ROWS // 2:
             return self
         counts = self.tally(keys, cell_limit(len(keys)))
-        return self if counts is None else Rows.of(counts, weighted=True)
+        if counts is None:
+            return self
+        return Rows(nw.from_native(counts.lazy().cast({PEOPLE: pl.Int64})), True, counts.height)
 
     def tidy(self, keys: Sequence[str] | None = None) -> "Rows":
         """Leave only text, numbers and Booleans, with null as the one kind of gap."""
@@ -152,3 +179,14 @@ class Rows:
             elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
                 changes.append(nw.col(key).cast(nw.String))
         return self.having(self.frame.with_columns(changes)) if changes else self
+
+
+def no_rows() -> InputError:
+    return InputError("The table has no rows, so there is nothing to audit.")
+
+
+def _add_up(raws: Sequence[Any], people: Sequence[int]) -> Values:
+    totals: dict[Any, int] = dict.fromkeys(raws, 0)
+    for raw, count in zip(raws, people, strict=True):
+        totals[raw] += count
+    return totals

@@ -8,8 +8,12 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
+_PADDING = "\0\u200b\ufeff"
+_TYPOGRAPHY = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING
+)
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
-GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|#(n/a|div/0!|value!|ref!|name\?|num!|null!)"
+GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
 _TOTAL = re.compile(
     r"(grand |sub-? ?)?(totals?|totaal|totale|totalt|gesamt|insgesamt|summe|summa|sum):?"
 )
@@ -22,7 +26,7 @@ def as_text(value: object) -> str | None:
     ['F', '2', '0.5', None, None]
     """
     if isinstance(value, str):
-        return value.strip() or None
+        return unicodedata.normalize("NFC", value).strip().strip(_PADDING).strip() or None
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, numbers.Integral):
@@ -34,8 +38,8 @@ def as_text(value: object) -> str | None:
 
 
 def fold(text: str) -> str:
-    """What is left of a name when case, spacing and the coding of accents are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What is left of a name when case, spacing and typography are set aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
 
 
 def value_key(text: str) -> str:

@@ -76,7 +76,7 @@ def _fitting(
 
 
 def _cells(workbook: CalamineWorkbook, name: str, height: int | None = None) -> list[list[str]]:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=height is None)
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     rows = [
         [cell.value if isinstance(cell, CellError) else as_text(cell) or "" for cell in row]
         for row in sheet.to_python(skip_empty_area=False, nrows=height, preserve_errors=True)

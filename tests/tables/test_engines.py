@@ -1,0 +1,116 @@
+"""Every engine gives the cells that the same rows give in memory."""
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from naive_tables import DESIGNS, claims, everything
+
+from fairflag import InputError, tabulate
+from fairflag.tables import ranks, rows, tabulation
+
+SIZE = 1_500
+cluster = [pytest.mark.cluster, pytest.mark.slow]
+
+
+@pytest.fixture(
+    params=[
+        "pandas",
+        "pandas objects",
+        "pandas nullable",
+        "arrow",
+        "lazy",
+        "duckdb",
+        pytest.param("dask", marks=cluster),
+        pytest.param("spark", marks=cluster),
+    ]
+)
+def engine(request):
+    def in_duckdb(frame):
+        import duckdb
+
+        return duckdb.connect().from_arrow(frame.to_arrow())
+
+    def in_dask(frame):
+        import dask.dataframe as dd
+
+        request.getfixturevalue("dask_client")
+        return dd.from_pandas(frame.to_pandas(), npartitions=3)
+
+    return {
+        "pandas": pl.DataFrame.to_pandas,
+        "pandas objects": lambda frame: frame.to_pandas().astype(object),
+        "pandas nullable": lambda frame: frame.to_pandas().convert_dtypes(),
+        "arrow": pl.DataFrame.to_arrow,
+        "lazy": pl.DataFrame.lazy,
+        "duckdb": in_duckdb,
+        "dask": in_dask,
+        "spark": lambda frame: request.getfixturevalue("spark").createDataFrame(frame.to_arrow()),
+    }[request.param]
+
+
+@pytest.fixture
+def seem_large(monkeypatch):
+    """Call it to send a small table down the routes that a large one takes."""
+
+    def shrink():
+        for module in (rows, ranks, tabulation):
+            monkeypatch.setattr(module, "SAMPLE_ROWS", 200)
+        monkeypatch.setattr(rows, "MAX_VALUES", 100)
+        monkeypatch.setattr(rows, "HANDFUL", 50)
+        monkeypatch.setattr(ranks, "BUCKETS", 32)
+
+    return shrink
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_cells_equal_those_made_in_memory(engine, design, seem_large):
+    frame = pl.DataFrame(claims(SIZE))
+    expected = tabulate(frame, **DESIGNS[design])
+    seem_large()
+    found = tabulate(engine(frame), **DESIGNS[design])
+    assert everything(found) == everything(expected)
+    assert found.reading.reconciliation == expected.reading.reconciliation
+    assert found.reading.digest == expected.reading.digest
+
+
+def test_no_answer_that_comes_back_has_a_row_for_each_person(engine, seem_large, monkeypatch):
+    frame = pl.DataFrame(claims(SIZE)).with_columns(risk=np.random.default_rng(0).random(SIZE))
+    heights, fetch = [], rows.Rows.fetch
+
+    def watched(self, query):
+        heights.append((result := fetch(self, query)).height)
+        return result
+
+    seem_large()
+    monkeypatch.setattr(rows.Rows, "fetch", watched)
+    tabulate(engine(frame), protected=["sex", "income"], score="risk", top="5%")
+    assert max(heights) < SIZE / 4
+
+
+def test_nan_and_null_are_one_missing_value(engine):
+    frame = pl.DataFrame({"code": [1.0, None, float("nan"), 1.0], "alert": [0, 1, 0, 1]})
+    cells = tabulate(engine(frame), protected="code", flag="alert")
+    assert (cells.attributes[0].values, cells.rows.tolist()) == (("1", None), [2, 2])
+
+
+def test_a_nan_score_is_refused(engine):
+    frame = pl.DataFrame({"sex": ["F", "M", "F"], "risk": [0.1, float("nan"), 0.9]})
+    with pytest.raises(InputError, match="'risk' is empty"):
+        tabulate(engine(frame), protected="sex", score="risk", threshold=0.5)
+
+
+def test_odd_column_names(engine):
+    frame = pl.DataFrame({"^a.b$": ["F", "M", "F"], "people": [1, 1, 2], "The Level ": [0, 1, 1]})
+    cells = tabulate(engine(frame), protected=["^a.b$", "people"], flag="the level")
+    assert cells.flagged.tolist() == [0, 1, 1]
+
+
+def test_an_array_cannot_join_rows_that_have_no_order():
+    import duckdb
+
+    relation = duckdb.connect().from_df(pd.DataFrame({"sex": ["F", "M"]}))
+    assert isinstance(nw.from_native(relation), nw.LazyFrame)
+    with pytest.raises(InputError, match="no fixed order"):
+        tabulate(relation, protected="sex", flag=[0, 1])
