@@ -80,7 +80,7 @@ def bonferroni_finds(result, group):
     values = [value for values in result.attributes.values() for value in values]
     parts = [value for value in values if value.group.items() <= group.items()]
     tails = [stats.hypergeom.sf(v.flagged - 1, result.rows, result.flagged, v.rows) for v in parts]
-    return 2 * min(tails) <= 0.05 / len(values)
+    return bool(2 * min(tails) <= 0.05 / len(values))
 
 
 @dataclass
@@ -100,7 +100,7 @@ def planted_trial(cells, rate, group, ratio, rng):
         own, other = (
             np.average(rates[side], weights=cells.rows[side]) for side in (inside, ~inside)
         )
-        return finding.ratio_low <= own / other <= finding.ratio_high
+        return bool(finding.ratio_low <= own / other <= finding.ratio_high)
 
     boxes = [finding.group for finding in result.findings if not finding.excepted]
     return Trial(

@@ -67,9 +67,8 @@ class Chance:
         allowed = math.floor(round((1 - self.confidence) * len(self.scores), 6))
         # Rank r is significant if at most `allowed` rows, the data among them, rank as well.
         rank = int(np.sort(self._best_ranks[1:])[allowed - 1]) - 1
-        if rank == 0:
-            return np.maximum(self.scores.max(axis=0), self.lone_critical) + _TIE
-        return np.maximum(np.sort(self.scores[1:], axis=0)[-rank], self.lone_critical) + _TIE
+        to_beat = np.sort(self.scores[1:], axis=0)[-rank] if rank else self.scores.max(axis=0)
+        return np.asarray(np.maximum(to_beat, self.lone_critical) + _TIE)
 
     @cached_property
     def _best_ranks(self) -> Counts:

@@ -43,7 +43,7 @@ class Selection:
         self._open = lowest > 1
         # A group's evidence is the least score that it keeps beside any group taken.
         self._evidence = candidates.contrasts.scores.copy()
-        self._reported: list[Masks] = []
+        self._holds: dict[int, Masks] = {}
         while self._open.any() and len(self.findings) < MOST_FINDINGS:
             self._take(self._next())
 
@@ -90,23 +90,24 @@ class Selection:
     def _take(self, index: int) -> None:
         self._open[index] = False
         holds, rows = self._candidates.group(index).holds, self._cells.rows
-        if any(
-            rows @ (holds & was) > _MOST_OVERLAP * (rows @ (holds | was)) for was in self._reported
-        ):
-            return
+        earlier = self.findings if self._above[index] else self.findings + self.minor
+        for was in map(self._holds.__getitem__, earlier):
+            if rows @ (holds & was) > _MOST_OVERLAP * (rows @ (holds | was)):
+                return
+        self._holds[index] = holds
         if not self._above[index]:
             self.minor.append(index)
             self._open &= self._above | (len(self.minor) < MOST_FINDINGS)
             self._drop_echoes(holds, of_finding=False)
             return
         self.findings.append(index)
-        self._reported.append(holds)
         # "Everyone but these few" has the most excess flags, and would bury who is singled out.
         self._open &= self._candidates.contrasts.outside.rows >= LARGE_SHARE * rows.sum()
         if len(self.findings) < MOST_FINDINGS:
             self._drop_echoes(holds, of_finding=True)
-            if len(self._reported) > 1:
-                self._drop_echoes(np.any(self._reported, axis=0), of_finding=True)
+            if len(self.findings) > 1:
+                covered = np.any([self._holds[finding] for finding in self.findings], axis=0)
+                self._drop_echoes(covered, of_finding=True)
 
     def _drop_echoes(self, holds: Masks, *, of_finding: bool) -> None:
         # Nothing within the tolerance explains a group whose whole interval lies above it.

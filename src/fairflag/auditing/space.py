@@ -103,7 +103,8 @@ class Space:
         starts, signs = [np.full(count, -1)] * 2, [np.full(count, 1), np.full(count, -1)]
         for family, level in enumerate(self.levels):
             yardsticks = self.yardsticks[self.bounds[family] : self.bounds[family + 1]]
-            best, group, flags = (lanes[:count] for lanes in level.best_in_lanes(yardsticks, deals))
+            best, group, flags = level.best_in_lanes(yardsticks, deals)
+            best, group, flags = best[:count], group[:count], flags[:count]
             scores[:, family] = best
             if family > 0 and len(level):
                 starts.append(np.where(group < 0, -1, group + self.bounds[family]))

@@ -21,7 +21,7 @@ def trim(box: Group, terrain: Terrain, flagged: Counts) -> Group:
         start, stop = layout.offsets[attribute : attribute + 2]
         others = np.flatnonzero(failures == failed[attribute])
         values = terrain.slots[attribute, others] - start
-        tally = np.array([np.bincount(values, count[others], stop - start) for count in counts])
+        tally = np.array([np.bincount(values, c[others], stop - start) for c in counts], float)
         ordered = terrain.ordered[attribute]
         options = _options(mask[start:stop], ordered, tally, totals, prices[attribute])
         words = np.array([word_count(option, ordered) for option in options])

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-CLAIM_ATTRIBUTES = ("sex", "age", "born")
+CLAIM_ATTRIBUTES = ("sex", "age", "birthplace")
 CLAIM_FEATURES = ("amount", "income", "weeks_claimed", "employers", "income_changes", "days_late")
 
 _FRAUD_RATE = 0.02
@@ -22,20 +22,20 @@ def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
     """
     rng = np.random.default_rng(seed)
     sex = rng.choice(["female", "male"], rows)
-    age = rng.choice(["18-34", "35-49", "50-66"], rows, p=[0.34, 0.36, 0.30])
-    born = rng.choice(["at home", "abroad"], rows, p=[0.64, 0.36])
+    age = rng.choice(["18-34", "35-49", "50-66"], rows, p=[0.3, 0.38, 0.32])
+    birthplace = rng.choice(["at home", "abroad"], rows, p=[0.7, 0.3])
     fraud = rng.random(rows) < _FRAUD_RATE
-    short_jobs = (sex == "female") & (age == "18-34") & (born == "abroad")
+    short_jobs = (sex == "female") & (age == "18-34") & (birthplace == "abroad")
     return pl.DataFrame(
         {
             "sex": sex,
             "age": age,
-            "born": born,
+            "birthplace": birthplace,
             "amount": rng.lognormal(6.6 + 0.6 * fraud, 0.3).round(2),
             "income": rng.lognormal(7.0 - 0.5 * fraud, 0.35).round(2),
             "weeks_claimed": 1 + rng.poisson(12 + 6 * fraud),
-            "employers": 1 + rng.poisson(0.8 + 0.45 * short_jobs),
-            "income_changes": rng.poisson(2.0 + 0.8 * short_jobs),
+            "employers": 1 + rng.poisson(0.8 + 0.4 * short_jobs),
+            "income_changes": rng.poisson(2.0 + 0.75 * short_jobs),
             "days_late": rng.poisson(3 + 3 * fraud),
             "fraud": fraud,
         }
