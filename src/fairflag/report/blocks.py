@@ -116,10 +116,14 @@ class RangeChart:
 
 @dataclass(frozen=True)
 class Scatter:
-    """Each method's Fairness, with its range, against another measure named by `axis`."""
+    """Each method's Fairness, with its range, against another measure named by `axis`.
+
+    That axis reaches down to `floor`, about what guessing gives, so that small gaps look small.
+    """
 
     title: str
     axis: str
+    floor: float
     points: Sequence[tuple[RangeRow, float]]
 
 

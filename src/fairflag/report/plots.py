@@ -104,9 +104,9 @@ def plot_scatter(scatter: Scatter, ax: Axes | None = None) -> Axes:
         (point,) = ax.plot(across, row.value, shape, markersize=7, label=row.label)
         ax.vlines(across, row.low, row.high, color=point.get_color(), linewidth=1, alpha=0.6)
     ax.set(xlabel=scatter.axis, ylabel="Fairness (1 is even)", ylim=(-0.02, 1.04))
-    ax.margins(x=0.12)
-    ax.xaxis.set_major_locator(MaxNLocator(4))
-    ax.ticklabel_format(useOffset=False)
+    ax.update_datalim([(scatter.floor, 0), (1, 1)])
+    ax.autoscale(axis="x")
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     legend = ax.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -1,9 +1,9 @@
 """Decide which flag counts may be shown, so that a small group's cannot be read or worked out."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import product
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +17,14 @@ Mask = NDArray[np.bool_]
 
 
 class Counted(Protocol):
-    """Any group that knows its people and its flags."""
+    """Any value that knows its people and its flags."""
 
+    @property
+    def value(self) -> str | None: ...
     @property
     def rows(self) -> int: ...
     @property
     def flagged(self) -> int: ...
-
-
-Value = TypeVar("Value", bound=Counted)
 
 
 class Disclosure:
@@ -49,7 +48,9 @@ class Disclosure:
         for estimate in (*findings, *lesser, *(part for f in findings for part in f.parts)):
             self.release(estimate.group, estimate.rows)
         for name, blocks in self._blocks.items():
-            self.hidden[name] = {v.value for block in blocks for v in cover(block, self.min_group)}
+            self.hidden[name] = {
+                value for block in blocks for value in cover(block, self.min_group)
+            }
 
     def shows(self, estimate: Estimate) -> bool:
         """Whether any figure made from the flag count of this group may be shown."""
@@ -77,13 +78,15 @@ class Disclosure:
         return True
 
 
-def cover(block: Sequence[Value], min_group: int) -> list[Value]:
-    """The small values of `block`, with the smallest other one if their total would tell."""
-    small = [value for value in block if value.rows < min_group]
-    others = [value for value in block if value.rows >= min_group]
-    if not small or not others or (_people(small) >= min_group and _mixed(small)):
-        return small
-    return [*small, min(others, key=lambda value: (not _mixed([*small, value]), value.rows))]
+def cover(
+    block: Sequence[Counted], min_group: int, hidden: Container[str | None] = ()
+) -> set[str | None]:
+    """The small and `hidden` values, with the smallest other one if their total would tell."""
+    pool = [value for value in block if value.rows < min_group or value.value in hidden]
+    others = [value for value in block if value.rows >= min_group and value.value not in hidden]
+    if pool and others and not (_people(pool) >= min_group and _mixed(pool)):
+        pool.append(min(others, key=lambda value: (not _mixed([*pool, value]), value.rows)))
+    return {value.value for value in pool}
 
 
 def hidden_cells(rows: Counts, flagged: Counts, min_group: int, known: Sequence[Mask]) -> Mask:

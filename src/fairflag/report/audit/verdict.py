@@ -92,7 +92,10 @@ def _affected(design: Design) -> tuple[str, str]:
         short = figures.people(first.rows)
         text = f"That is {figures.percent(first.rows, result.rows)} of those audited."
     elif design.disclosure.shows(first):
-        short, text = f"{design.shares(first)[1]} of everyone", "That is by the random sample."
+        short, text = (
+            f"{design.shares(first)[1]} of everyone",
+            "That is their share of the random sample.",
+        )
     else:
         short, text = WITHHELD
     if others:

@@ -1,17 +1,16 @@
 """Who gains and who loses flags when one detector takes the place of another."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from fairflag.comparing.result import Comparison, GroupFlags, MethodResult
 from fairflag.report import figures
 from fairflag.report.audit.privacy import Disclosure, cover
 from fairflag.report.blocks import Table
-from fairflag.report.wording import describe_group, text_of
+from fairflag.report.wording import describe_group
 
 Hidden = Mapping[str, set[str | None]]
 
-MIN_GROUP = 10
 MOST_ROWS = 60
 HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "Change"]
 
@@ -19,40 +18,48 @@ HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "C
 def hidden_values(comparison: Comparison) -> Hidden:
     """The values hidden for any method, since one method's table gives another's counts too."""
     hidden: dict[str, set[str | None]] = defaultdict(set)
+    for audit in (method.audit for method in comparison.methods):
+        # The page gives the ratio of each audit's first finding, which must not split a pool.
+        if audit and audit.findings and len(group := audit.findings[0].group) == 1:
+            (name,) = group
+            hidden[name] |= Disclosure(audit).hidden[name]
     for method in comparison.methods:
-        least = method.audit.min_group if method.audit else MIN_GROUP
         for name, groups in _by_attribute(method).items():
-            hidden[name].update(group.value for group in cover(groups, least))
-        for name, values in Disclosure(method.audit).hidden.items() if method.audit else ():
-            hidden[name] |= values
+            hidden[name] |= cover(groups, comparison.reading.settings["min_group"], hidden[name])
     return hidden
 
 
 def moves_table(method: MethodResult, hidden: Hidden) -> Table:
     """Each group's flags before and after. Those that are hidden, or move least, share a row."""
-    attributes = _by_attribute(method)
-    most = max(MOST_ROWS // len(attributes), 2)
-    rows = []
-    for name, groups in attributes.items():
-        shown = [group for group in groups if group.value not in hidden[name]]
-        shown = sorted(shown, key=lambda group: -abs(_change(group)))[:most]
-        rows += [_row(_label(g), [g]) for g in sorted(shown, key=_change, reverse=True)]
-        if rest := [group for group in groups if group not in shown]:
-            others = figures.counted(len(rest), "other value")
-            rows.append(_row(f"{text_of(name)}: {others} together", rest))
+    most = max(MOST_ROWS // len(hidden), 2)
+    rows = [_row(label, groups) for label, groups in _lines(method, hidden, most)]
     return Table("Who gains or loses flags", HEADER, rows)
 
 
 def largest_moves(method: MethodResult, hidden: Hidden) -> str:
     """The group that gains most flags and the one that loses most, to follow "Against X,"."""
-    shown = [group for group in method.groups if group.value not in hidden[group.attribute]]
-    ranked = sorted(shown, key=_change)
-    sentences = [f"it adds {figures.counted(method.added, 'flag')} and removes {method.removed:,}."]
-    if ranked and (change := _change(ranked[0])) < 0:
-        sentences.append(f"Flags fall most where {_label(ranked[0])} ({change:+,}).")
-    if ranked and (change := _change(ranked[-1])) > 0:
-        sentences.append(f"They rise most where {_label(ranked[-1])} ({change:+,}).")
-    return " ".join(sentences)
+    lines = _lines(method, hidden, len(method.groups))
+    changes = sorted((sum(map(_change, groups)), label) for label, groups in lines)
+    (fall, loser), (rise, gainer) = changes[0], changes[-1]
+    text = f"it adds {figures.counted(method.added, 'flag')} and removes {method.removed:,}."
+    if fall < 0:
+        text += f" Flags fall most where {loser} ({fall:+,})."
+    if rise > 0:
+        text += f" They rise most where {gainer} ({rise:+,})."
+    return text
+
+
+def _lines(
+    method: MethodResult, hidden: Hidden, most: int
+) -> Iterator[tuple[str, list[GroupFlags]]]:
+    for name, groups in _by_attribute(method).items():
+        shown = [group for group in groups if group.value not in hidden[name]]
+        shown = sorted(shown, key=lambda group: -abs(_change(group)))[:most]
+        for group in sorted(shown, key=_change, reverse=True):
+            yield describe_group({name: [group.value]}), [group]
+        given = set(shown)
+        if rest := [group for group in groups if group not in given]:
+            yield describe_group({name: [group.value for group in rest]}, most=3), rest
 
 
 def _by_attribute(method: MethodResult) -> dict[str, list[GroupFlags]]:
@@ -68,10 +75,6 @@ def _row(label: str, groups: Sequence[GroupFlags]) -> list[str]:
     rates = [figures.percent(flags, people) for flags in (after - added + removed, after)]
     change = f"{added - removed:+,}" if added != removed else "0"
     return [label, f"{people:,}", *rates, f"{added:,}", f"{removed:,}", change]
-
-
-def _label(group: GroupFlags) -> str:
-    return describe_group({group.attribute: [group.value]})
 
 
 def _change(group: GroupFlags) -> int:

@@ -15,8 +15,8 @@ from fairflag.report.comparison.tables import score
 from fairflag.report.wording import listed, text_of
 
 CAUTIONS = [
-    "Fairness here is the name of one measure: equal flag rates. It does not show that flags are "
-    "justified, or lawful.",
+    "Fairness is the name of one measure: the lowest group's flag rate over the highest, so 1 is "
+    "even. It does not show that flags are justified, or lawful.",
     "The figures come from one split of the rows. Methods whose ranges overlap may swap places "
     "on another.",
 ]
@@ -69,17 +69,13 @@ def summarise(comparison: Comparison) -> ComparisonSummary:
 
 
 def _headline(base: MethodResult, best: MethodResult) -> str:
-    own = score(best.fairness.value)
-    if best is base:
-        return f"{base.title} has a Fairness of {own}, where 1 is even."
-    both = f"Fairness is {own} against {score(base.fairness.value)}, where 1 is even"
-    if best.fairness.low > base.fairness.high:
-        return f"{best.title} flags more evenly than {base.title}: {both}."
-    if best.fairness.value > base.fairness.value:
-        return f"{best.title} looks more even than {base.title}, but their ranges overlap: {both}."
-    return (
-        f"No method flags more evenly than {base.title}. For {best.title}, the next best, {both}."
-    )
+    own, before = score(best.fairness.value), score(base.fairness.value)
+    if not best.fairness.value > base.fairness.value:
+        lead = "" if best is base else "No other method was more even. "
+        return f"{lead}{base.title} has a Fairness of {before}, where 1 is even."
+    text = f"Most even: {best.title}, at a Fairness of {own} against {before} for {base.title}."
+    clear = best.fairness.low > base.fairness.high
+    return text if clear else f"{text} That gap may be chance."
 
 
 def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> str:
@@ -90,7 +86,7 @@ def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -
 
 
 def _answers(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> list[Answer]:
-    audit = Answer("What a fresh audit says", *_audit(method))
+    audit = Answer(f"Fresh audit of {method.title}", *_audit(method))
     if method.against == method.name:
         return [audit]
     moved = f"{figures.counted(max(method.added, method.removed), 'flag')} moved"
@@ -136,8 +132,13 @@ def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) 
     details = [moves.moves_table(method, hidden)] if moved else []
     if len(method.fairness_by) > 1:
         details.append(tables.by_attribute(method))
+    # These checks quote the lowest rate of any group, however small.
+    quiet = ("D3", "D4", "D5") if any(hidden.values()) else ()
     checks = [
-        (f"{check.name} {check.title}", f"{check.status.capitalize()}. {check.detail}")
+        (
+            f"{check.name} {check.title}",
+            f"{check.status.capitalize()}. {'' if check.name in quiet else check.detail}".strip(),
+        )
         for check in method.desiderata
     ]
     return MethodSummary(method.title, ". ".join(_audit(method)), moved, details, checks)

@@ -1,6 +1,7 @@
 """The tables and charts that set a comparison's methods side by side."""
 
 import math
+from dataclasses import replace
 
 from fairflag.comparing.result import Comparison, MethodResult
 from fairflag.metrics import FairnessEstimate
@@ -30,17 +31,18 @@ def evenness(comparison: Comparison) -> Table:
             score(method.fairness.value),
             span(method.fairness),
             score(method.fairness.ceiling),
+            score(list(method.fairness_by.values())[-1].value),
             TITLES[method.audit.verdict].split(" found")[0].lower() if method.audit else "none",
         ]
         for method in comparison.methods
     ]
-    worst = ", on the attribute where that is worst" if len(comparison.protected) > 1 else ""
-    note = (
-        f"Fairness is the lowest group's flag rate over the highest{worst}: 1 is even. The "
-        "ceiling is what a perfectly even detector would average on this many rows."
-    )
-    header = ["Method", "Flagged", "Fairness", "Range", "Ceiling", "Fresh audit"]
-    return Table("How evenly each flags", header, rows, note, words=(0, 5))
+    header = ["Method", "Flagged", "Fairness", "Range", "Ceiling", "Crossed", "Fresh audit"]
+    note = "The ceiling is what a perfectly even detector would average on this many rows."
+    table = Table("How evenly each flags", header, rows, note, words=(0, 6))
+    if len(comparison.protected) == 1:
+        return table.without("Crossed")
+    several = "Fairness is on the worst attribute, and Crossed on all their combinations."
+    return replace(table, note=f"{several} {note}")
 
 
 def costs(comparison: Comparison) -> Table:
@@ -55,7 +57,7 @@ def costs(comparison: Comparison) -> Table:
     header = ["Method", "Against", "Fidelity", "Overlap", "Added", "Removed", "Seconds"]
     note = (
         "Fidelity (GroupFidelity) is 1 if the order within each group is kept, but even random "
-        "scores pass 0.8. Overlap is stricter: how far each group's top rows stay the same."
+        "scores often pass 0.8. Overlap is stricter: how far each group's top rows stay the same."
     )
     return Table("What each changes", header, rows, note, words=(0, 1))
 
@@ -111,9 +113,9 @@ def trade_offs(comparison: Comparison) -> dict[str, Scatter]:
     methods = _measured(comparison)
     fidelity = [(_range_row(method), method.group_fidelity) for method in methods]
     accuracy = [(_range_row(m), m.accuracy.auc) for m in methods if m.accuracy]
-    plots = {"fidelity": Scatter("Fairness against fidelity", "GroupFidelity", fidelity)}
+    plots = {"fidelity": Scatter("Fairness against fidelity", "GroupFidelity", 0.8, fidelity)}
     if any(not math.isnan(auc) for _, auc in accuracy):
-        plots["accuracy"] = Scatter("Fairness against accuracy", "AUC", accuracy)
+        plots["accuracy"] = Scatter("Fairness against accuracy", "AUC", 0.5, accuracy)
     return plots
 
 
