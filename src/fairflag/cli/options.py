@@ -10,14 +10,15 @@ import click
 from fairflag.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Function], Function]
 
 CONFIG_VERSION = 1
 SHARING_A_POLICY = ("audit", "descriptor", "frontier")
 METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
 
 
-def _stack(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def stack(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """One decorator that adds several options, in the order given."""
+
     def decorate(function: Function) -> Function:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -56,7 +57,8 @@ def columns_option(*names: str, **attributes: Any) -> Callable[[Function], Funct
     )
 
 
-def _values_option(name: str, text: str) -> Callable[[Function], Function]:
+def values_option(name: str, text: str) -> Callable[[Function], Function]:
+    """An option that takes one value each time that it is given. It gives a list or None."""
     return click.option(
         name, metavar="VALUE", multiple=True, callback=_or_none, help=f"{text} Repeat for several."
     )
@@ -158,13 +160,13 @@ bins_option = click.option(
     help="Cut points, such as age=25,45,65, or zip=none to keep numbers as categories.",
 )
 
-label_options = _stack(
+label_options = stack(
     _column_option("--label", "The outcome, such as confirmed fraud. Empty means unknown."),
-    _values_option("--positive", "A label that confirms a flag, if not 1, true or yes."),
-    _values_option("--negative", "A label that clears a person. All others are then unknown."),
+    values_option("--positive", "A label that confirms a flag, if not 1, true or yes."),
+    values_option("--negative", "A label that clears a person. All others are then unknown."),
 )
 
-file_options = _stack(
+file_options = stack(
     click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, if it is misread."),
     columns_option("--names", help="The name of every column, for a file with no header."),
@@ -175,12 +177,12 @@ file_options = _stack(
     ),
 )
 
-role_options = _stack(
+role_options = stack(
     click.argument("file", metavar="FILE"),
     columns_option("--protected", help="The attributes to search, such as sex,race,age."),
     bins_option,
     _column_option("--flag", "The decision: who was flagged."),
-    _values_option("--flagged", "A value that means flagged, if not 1, true or yes."),
+    values_option("--flagged", "A value that means flagged, if not 1, true or yes."),
     _column_option("--score", "A risk score, in place of --flag. Needs --top or --threshold."),
     click.option("--top", metavar="N|P%", help="Flag the highest scores, such as 200 or 5%."),
     click.option("--threshold", type=float, help="Flag scores at or above this."),

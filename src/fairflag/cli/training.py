@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from fairflag.cli.options import _stack as stack
-from fairflag.cli.options import _values_option as values_option
 from fairflag.cli.options import (
     bins_option,
     columns_option,
     config_option,
     file_options,
     label_options,
+    stack,
+    values_option,
 )
 
 

@@ -59,15 +59,16 @@ def cut_score(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Decision]
         # Asking for the nearby ranks now saves a pass over the data later.
         cut, *_ = _from_top(scores, [asked * factor for factor in (1, *FEWER, *MORE)])
     flagged = scores.total - scores.people_below(cut)
+    edge = numbers.typed(sign * cut + 0.0)
     rule = (
         f"{quoted(column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
-        f"{shown(numbers.typed(sign * cut + 0.0))}"
+        f"{shown(edge) if asked is None else _rounded(edge)}"
     )
     if not 0 < flagged < scores.total:
         raise InputError(
             f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
-            f"audit. The scores run from {shown(numbers.typed(numbers.low))} to "
-            f"{shown(numbers.typed(numbers.high))}."
+            f"audit. The scores run from {_rounded(numbers.typed(numbers.low))} to "
+            f"{_rounded(numbers.typed(numbers.high))}."
         )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
     level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
@@ -93,6 +94,11 @@ def _nearby(scores: Distribution, cut: float, flagged: int) -> list[float]:
     if not any(near < cut for near in milder):
         milder += [near for near in _from_top(scores, [flagged + 1]) if scores.people_below(near)]
     return milder
+
+
+def _rounded(score: float) -> str:
+    short = float(f"{score:.6g}")
+    return shown(score) if short == score else f"about {shown(short)}"
 
 
 def _note(rule: str, roles: Roles, asked: int | None, flagged: int) -> str:

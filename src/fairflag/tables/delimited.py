@@ -10,8 +10,9 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
+from fairflag.tables.field_checks import is_regular
 from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header
-from fairflag.tables.quoting import is_regular, requoted, split_rows
+from fairflag.tables.quoting import requoted, split_rows
 from fairflag.tables.streams import check_utf8, text_lines
 from fairflag.tables.table import Table, total_label, totals_error, unique_names
 

@@ -1,5 +1,6 @@
 """Open a file of any supported kind, which its first bytes tell."""
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -7,10 +8,9 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from threading import Thread
 from typing import IO, cast
 
 import polars as pl
@@ -35,6 +35,7 @@ def open_table(
     sheet: str | None = None,
     encoding: str | None = None,
     names: Sequence[str] | None = None,
+    every_column: bool = False,
 ) -> Table:
     """Open CSV, TSV, JSON Lines, Parquet or xlsx as a table that streams.
 
@@ -46,6 +47,8 @@ def open_table(
         Names that the header must hold. They tell it from title lines, and settle the separator.
     sheet, encoding, names
         As in `fairflag.tabulate`.
+    every_column
+        Read JSON Lines to its end for keys that the opening records lack.
 
     Examples
     --------
@@ -57,53 +60,35 @@ def open_table(
     """
     source = os.fspath(path)
     try:
-        stream, digest = _open_bytes(source)
+        stream = original = _open_bytes(source)
+        size = os.fstat(stream.fileno()).st_size
         if opening(stream, 2) == _GZIP:
             stream = spooled(gzip.GzipFile(fileobj=stream))
-        table = _open_kind(stream, source, columns, sheet, encoding, names or ())
+        table = _open_kind(stream, source, columns, sheet, encoding, names or (), every_column)
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {source}: {reason}.") from error
     table.match(columns)
-    return replace(table, digest=digest)
+    return replace(table, size=size, digest=lambda: _digest(original))
 
 
-def _open_bytes(source: str) -> tuple[IO[bytes], Callable[[], str]]:
-    """A seekable stream, and a function that gives its digest."""
-    path = Path(source).expanduser()
-    if source != "-" and path.is_dir():
-        raise InputError(f"{source} is a folder. Name one file: {_KINDS}.")
-    if source != "-" and path.is_file():
-        return path.open("rb"), _digest_in_background(path.open("rb"))
+def _open_bytes(source: str) -> IO[bytes]:
+    """A stream that can be read more than once."""
     if source == "-":
-        stream = spooled(sys.stdin.buffer)
-    else:
-        with path.open("rb") as pipe:
-            stream = spooled(pipe)
-    digest = _digest(stream)
-    return rewound(stream), lambda: digest
+        return spooled(sys.stdin.buffer)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise InputError(f"{source} is a folder. Name one file: {_KINDS}.")
+    if path.is_file():
+        return path.open("rb")
+    with path.open("rb") as pipe:
+        return spooled(pipe)
 
 
 def _digest(stream: IO[bytes]) -> str:
-    return "sha256:" + hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
-
-
-def _digest_in_background(stream: IO[bytes]) -> Callable[[], str]:
-    found = []
-
-    def work() -> None:
-        with stream:
-            found.append(_digest(stream))
-
-    # A daemon, so that a refusal or Ctrl-C does not wait for a large file to be read.
-    thread = Thread(target=work, daemon=True)
-    thread.start()
-
-    def result() -> str:
-        thread.join()
-        return found[0]
-
-    return result
+    digest = hashlib.file_digest(cast(io.BufferedReader, rewound(stream)), "sha256")
+    rewound(stream)
+    return f"sha256:{digest.hexdigest()}"
 
 
 def _open_kind(
@@ -113,6 +98,7 @@ def _open_kind(
     sheet: str | None,
     encoding: str | None,
     names: Sequence[str],
+    every_column: bool,
 ) -> Table:
     magic = opening(stream, 4)
     if magic in _WORKBOOKS:
@@ -124,7 +110,8 @@ def _open_kind(
     if magic == _PARQUET:
         raw = pl.scan_parquet(stream)
         return Table(source, raw.collect_schema().names(), raw, lambda row: f"row {row + 1:,}")
-    stream, notes = in_utf8(stream, encoding, source)
+    original, (stream, notes) = stream, in_utf8(stream, encoding, source)
+    plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)
     start = opening(stream, 4096).decode("utf-8-sig", "replace")
     if start.count("\0") > len(start) / 20:
         raise InputError(
@@ -134,7 +121,7 @@ def _open_kind(
     if re.match(r"\s*\[\s*\{", start):
         raise InputError(f"{source} is one JSON array. Save it as JSON Lines: one object a line.")
     if re.match(r'\s*\{\s*["}]', start) or source.endswith((".jsonl", ".ndjson")):
-        table = open_json_lines(stream, source, columns)
+        table = open_json_lines(stream, source, columns, every_column)
     else:
         table = open_delimited(stream, source, columns, names)
-    return replace(table, notes=[*notes, *table.notes])
+    return replace(table, notes=[*notes, *table.notes], plain_utf8=plain_utf8)

@@ -17,7 +17,7 @@ from fairflag.tables.spelling import as_text, quoted
 def to_polars(data: Any, columns: Sequence[str] | None = None) -> pl.DataFrame:
     """Convert a frame in memory, or a mapping of columns, to Polars.
 
-    Columns of mixed Python objects and pandas categories become text, and every kind of gap in
+    Python objects and the levels of pandas categories become text, and every kind of gap among
     them becomes null. With `columns`, only those are converted, and they take those names.
 
     Examples
@@ -129,7 +129,8 @@ def _from_pandas(values: Any) -> pl.Series:
         codes, distinct = values.factorize()
     except TypeError as error:
         raise InputError(f"The column {quoted(str(values.name))} needs plain values.") from error
-    return _texts([*distinct, None]).gather(codes)  # A gap's code is -1.
+    texts = _texts([*distinct, None])  # A gap's code is -1.
+    return (texts.cast(pl.Categorical) if values.dtype == "category" else texts).gather(codes)
 
 
 def _texts(values: Sequence[Any]) -> pl.Series:

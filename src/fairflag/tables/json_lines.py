@@ -16,11 +16,13 @@ from fairflag.tables.table import Table
 OPENING_RECORDS = 1_000
 
 
-def open_json_lines(stream: IO[bytes], source: str, wanted: Sequence[str]) -> Table:
+def open_json_lines(
+    stream: IO[bytes], source: str, wanted: Sequence[str], every_key: bool
+) -> Table:
     """Open UTF-8 text with one JSON object on each line. Every value is read as text."""
     if _needs_rewriting(stream):
         stream = _rewritten(stream, source)
-    keys = _keys(stream, source, wanted)
+    keys = _keys(stream, source, wanted, every_key)
 
     def place(row: int) -> str:
         with text_lines(stream, errors="replace") as text:
@@ -35,7 +37,7 @@ def open_json_lines(stream: IO[bytes], source: str, wanted: Sequence[str]) -> Ta
     return Table(source, keys, raw, place, diagnose=diagnose)
 
 
-def _keys(stream: IO[bytes], source: str, wanted: Sequence[str]) -> list[str]:
+def _keys(stream: IO[bytes], source: str, wanted: Sequence[str], every_key: bool) -> list[str]:
     """The keys of the opening records, and of later ones while a wanted key has yet to appear."""
     keys: dict[str, None] = {}
     absent = {fold(name) for name in wanted}
@@ -43,7 +45,7 @@ def _keys(stream: IO[bytes], source: str, wanted: Sequence[str]) -> list[str]:
         if record and not record.keys() <= keys.keys():
             keys |= dict.fromkeys(record)
             absent -= {fold(key) for key in record}
-        if seen >= OPENING_RECORDS and not absent:
+        if seen >= OPENING_RECORDS and not absent and not every_key:
             break
     return list(keys)
 

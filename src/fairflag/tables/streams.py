@@ -11,7 +11,7 @@ from typing import IO
 from fairflag.errors import InputError
 
 OPENING_BYTES = 16 << 20
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 20
 
 
 def scratch() -> IO[bytes]:

@@ -32,7 +32,11 @@ class Table:
     diagnose
         Finds what is wrong with the file, once Polars has failed on it.
     digest
-        Gives the SHA-256 of the file's bytes, which is worked out in the background.
+        Gives the SHA-256 of the file's bytes.
+    size
+        The number of those bytes.
+    plain_utf8
+        False for text that had a byte-order mark or another encoding.
     separator
         What divides the fields of a delimited file.
     """
@@ -44,6 +48,8 @@ class Table:
     notes: Sequence[str] = ()
     diagnose: Callable[[], None] = lambda: None
     digest: Callable[[], str] = str
+    size: int = 0
+    plain_utf8: bool = True
     separator: str | None = None
 
     @property

@@ -17,6 +17,8 @@ from fairflag.tables.reduction import reduce_rows, role_columns
 from fairflag.tables.roles import RoleOptions, Roles, given_options, read_roles
 from fairflag.tables.rows import SAMPLE_ROWS, BadValue, Rows
 
+MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
+
 
 def tabulate(data: Any, **roles: Unpack[RoleOptions]) -> Cells:
     """Count people and flags for each combination of protected values.
@@ -93,7 +95,8 @@ def _from_file(path: str | os.PathLike[str], roles: Roles) -> Cells:
                 raise
             cells = _from_polars(table.rows, roles, table_names)
     notes = (*table.notes, *cells.reading.notes)
-    reading = replace(cells.reading, source=table.source, digest=table.digest(), notes=notes)
+    digest = table.digest() if table.size <= MOST_BYTES_DIGESTED else _digest(cells)
+    reading = replace(cells.reading, source=table.source, digest=digest, notes=notes)
     return replace(cells, reading=reading)
 
 
@@ -141,7 +144,7 @@ def _keys(roles: Roles, names: dict[str, str]) -> dict[str, str]:
 
 
 def _digest(cells: Cells) -> str:
-    """A frame has no bytes of its own, so its counts stand for it."""
+    """The counts stand for a frame, which has no bytes of its own, and for a large file."""
     digest = hashlib.sha256(ascii((cells.attributes, cells.controls, cells.metric)).encode())
     for counts in (cells.codes, cells.strata, cells.rows, cells.flagged):
         digest.update(counts.astype(counts.dtype.newbyteorder("<")).tobytes())
