@@ -230,3 +230,14 @@ def test_any_small_table_gives_a_coherent_result(seed, design):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(fairflag.InputError, match=next(iter(setting)).replace("_", "-")):
         audit_counts(young_women_at(1), **setting)
+
+
+def test_hundreds_of_overflagged_postcodes_are_one_finding():
+    rng = np.random.default_rng(0)
+    postcode = rng.integers(0, 1000, 40_000)
+    flag = rng.random(len(postcode)) < np.where(postcode < 300, 0.3, 0.05)
+    frame = pl.DataFrame({"postcode": [f"p{code:03}" for code in postcode], "flag": flag})
+    listed = (
+        fairflag.audit(frame, protected=["postcode"], flag="flag").findings[0].group["postcode"]
+    )
+    assert len(set(listed) ^ {f"p{code:03}" for code in range(300)}) < 50

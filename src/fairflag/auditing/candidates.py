@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairflag.auditing.chance import Chance
-from fairflag.auditing.groups import Group, word_count, word_prices
+from fairflag.auditing.groups import Group, condition_price, word_prices
 from fairflag.auditing.space import FREE, Space
 from fairflag.auditing.trimming import trim
 from fairflag.search.climbing import Masks
@@ -58,9 +58,10 @@ def significant_groups(space: Space, chance: Chance, summits: list[Group]) -> Ca
     boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
     contrasts = Contrasts.join([space.contrasts[enumerated], space.compare(boxes)])
 
-    prices, conditions = word_prices(space.layout), space.conditions[enumerated]
+    prices = np.array([word_prices(size)[1] for size in space.cells.sizes])
+    conditions = space.conditions[enumerated]
     price = (prices[space.layout.attribute_of[conditions]] * (conditions >= 0)).sum(axis=1)
-    price = np.append(price, [prices @ _word_counts(space, box) for box in boxes])
+    price = np.append(price, [_price(space, box) for box in boxes])
     family = np.append(space.family[enumerated], np.full(len(boxes), FREE))
     excepted = contrasts.surplus < 0
     return Candidates(
@@ -80,6 +81,6 @@ def _simplest_that_passes(space: Space, summit: Group, critical: Floats) -> Grou
     return None
 
 
-def _word_counts(space: Space, box: Group) -> list[int]:
+def _price(space: Space, box: Group) -> float:
     allowed = np.split(box.mask, space.layout.offsets[1:-1])
-    return list(map(word_count, allowed, space.terrain.ordered))
+    return sum(map(condition_price, allowed, space.terrain.ordered))

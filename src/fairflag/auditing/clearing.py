@@ -23,15 +23,14 @@ def clear(measurer: Measurer) -> tuple[Clearance, Masks]:
     highest = np.array([scale.highest(side, critical) for side in _both_sides(contrasts)])
     per_row = _ratios_per_row(space, groups)
     worst = np.fmax(highest, per_row)
-    cleared = ~exceeds(worst, measurer.tolerance).any(axis=0)
+    failed = exceeds(worst, measurer.tolerance)
+    cleared = ~failed.any(axis=0)
 
-    failed = np.flatnonzero(~cleared)
-    failed = failed[np.argsort(-worst.max(axis=0)[failed], kind="stable")]
     clearance = Clearance(
         groups=len(groups),
         cleared=int(cleared.sum()),
         largest_ratio=float(highest.max()) if len(groups) else None,
-        not_cleared=tuple(measurer.estimates(*_distinct(space, groups[failed], worst[:, failed]))),
+        not_cleared=tuple(measurer.estimates(*_examples(space, groups, worst, failed))),
         no_comparison=int(np.isnan(scale.ratios(contrasts)).sum()),
         above_per_row=int(exceeds(per_row, measurer.tolerance).any(axis=0).sum()),
     )
@@ -60,11 +59,19 @@ def _ratios_per_row(space: Space, groups: Counts) -> Floats:
     return np.array([Scale.RATES.ratios(side) for side in _both_sides(contrasts)])
 
 
-def _distinct(space: Space, groups: Counts, worst: Floats) -> tuple[list[Group], list[int]]:
-    """The first few groups that hold different people, facing their worse side, with families."""
+def _examples(
+    space: Space, groups: Counts, worst: Floats, failed: Masks
+) -> tuple[list[Group], list[int]]:
+    """A few distinct groups that were not cleared, with their families. The worst comes first.
+
+    After it, groups come before their complements, whose wider intervals would fill the list.
+    """
+    sides, places = np.nonzero(failed)
+    order = np.argsort(-worst[failed], kind="stable")
+    order[1:] = order[1:][np.argsort(sides[order[1:]], kind="stable")]
     listed: dict[bytes, tuple[Group, int]] = {}
-    for index, excepted in zip(groups, worst.argmax(axis=0), strict=True):
-        group = Group.of(space.layout, space.conditions[index], excepted)
+    for index, side in zip(groups[places[order]], sides[order], strict=True):
+        group = Group.of(space.layout, space.conditions[index], side)
         listed.setdefault(group.holds.tobytes(), (group, space.family[index]))
         if len(listed) == _MOST_LISTED:
             break

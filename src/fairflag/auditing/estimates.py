@@ -158,7 +158,7 @@ class Clearance:
     largest_ratio
         The highest judged ratio that any of them could still have. None if there are none.
     not_cleared
-        Up to five groups not cleared, facing the way that could hide most, the worst first.
+        Up to five groups that could be above the tolerance. The first could be furthest above.
     no_comparison
         How many have nobody to be compared with in their strata.
     above_per_row

@@ -94,16 +94,27 @@ def members_of(groups: list[Group]) -> Members:
     return Members(starts, np.concatenate([np.empty(0, np.int64), *cells]).astype(np.int32))
 
 
-def word_prices(layout: Layout) -> Floats:
-    """The score that naming one of each attribute's values must earn: a little over chance."""
-    return np.asarray(1 + np.log(np.diff(layout.offsets)))
+def word_prices(size: int) -> Floats:
+    """The score that a list of 0, 1, ... `size` of an attribute's values must earn.
+
+    Picking the best of many lists gains about the logarithm of their number by chance. One more is
+    charged for each value that must be named, on whichever side is shorter.
+
+    >>> word_prices(4).round(1).tolist()
+    [0.0, 2.4, 3.8, 2.4, 0.0]
+    """
+    listed = np.arange(size + 1)
+    log_lists = np.cumsum(np.log(np.append(1, (size - listed[:-1]) / listed[1:])))
+    return np.asarray(
+        log_lists[np.minimum(listed, size - listed)] + np.minimum(listed, size - listed)
+    )
 
 
-def word_count(allowed: Masks, ordered: int) -> int:
-    """The values, or ends of ranges, that a condition on one attribute takes to say."""
-    loose = int(allowed[ordered:].sum())
+def condition_price(allowed: Masks, ordered: int) -> float:
+    """The price of one attribute's condition. Each end of a range costs as much as one value."""
+    prices, loose = word_prices(len(allowed)), int(allowed[ordered:].sum())
     if not ordered:
-        return min(loose, len(allowed) - loose)
+        return float(prices[loose])
     ranges = allowed[:ordered]
-    cuts = int(np.count_nonzero(ranges[1:] != ranges[:-1]))
-    return cuts + (len(allowed) - ordered - loose if ranges.all() else loose)
+    cuts = np.count_nonzero(ranges[1:] != ranges[:-1])
+    return float(prices[1] * (cuts + (len(allowed) - ordered - loose if ranges.all() else loose)))

@@ -69,7 +69,10 @@ def audit(
     else:
         print_audit(result)
         if descriptors:
-            click.echo(f"\n{result.descriptor_tests}")
+            from fairflag.descriptors.printing import findings
+            from fairflag.report.console import show
+
+            show(["", *findings(result.descriptor_tests)])
     for path in filter(None, (report, csv)):
         click.echo(f"Wrote {path}", err=True)
     if any(result.verdict in FAILING[gate] for gate in fail_on):

@@ -23,7 +23,7 @@ def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
     rng = np.random.default_rng(seed)
     sex = rng.choice(["female", "male"], rows)
     age = rng.choice(["18-34", "35-49", "50-66"], rows, p=[0.3, 0.38, 0.32])
-    birthplace = rng.choice(["at home", "abroad"], rows, p=[0.7, 0.3])
+    birthplace = rng.choice(["home", "abroad"], rows, p=[0.7, 0.3])
     fraud = rng.random(rows) < _FRAUD_RATE
     short_jobs = (sex == "female") & (age == "18-34") & (birthplace == "abroad")
     return pl.DataFrame(
