@@ -20,8 +20,9 @@ from fairflag.search.staircase import Staircase
 from fairflag.search.tracing import trace_frontier
 from fairflag.search.trie import Integers
 
-FRONTIER_BUDGET = 600_000_000
-SETTING_BUDGET = 50_000_000
+FRONTIER_BUDGET = 200_000_000
+SETTING_BUDGET = 20_000_000
+_SHUFFLED_SETTING_BUDGET = 3_000_000
 MOST_ENTRIES_TO_SHUFFLE = 1_000_000  # Cells times attributes.
 _TASK = "Running the descriptor tests"
 _OPEN_CHOICES = {
@@ -87,7 +88,7 @@ def _on_shuffle(
     problem: Problem, queries: list[Query], flagged: Integers, unflagged: Integers
 ) -> tuple[Integers, list[Answer]]:
     known = chance.sketch(problem, flagged, unflagged)
-    budget = chance.SHUFFLE_BUDGET // 6
+    budget = _SHUFFLED_SETTING_BUDGET
     answers = [
         solve(query._replace(flagged=flagged, unflagged=unflagged), Rounds(budget, _TASK), known)
         for query in queries

@@ -18,7 +18,7 @@ from fairflag.search.trie import Integers
 Outcome = TypeVar("Outcome")
 
 SHUFFLES = 39  # With the data, 40 curves, of which the two most extreme make 5%.
-SHUFFLE_BUDGET = 30_000_000
+_SKETCH_BUDGET = 12_000_000
 _GRID_STEPS = 200
 
 
@@ -40,7 +40,7 @@ def count_found(answers: Sequence[Answer]) -> ChanceCount:
 
 def sketch(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircase:
     """The quick search that the data and every shuffle are compared by."""
-    return sketch_frontier(problem.layout, flagged, unflagged, SHUFFLE_BUDGET)
+    return sketch_frontier(problem.layout, flagged, unflagged, _SKETCH_BUDGET)
 
 
 def alphas_on_grid(problem: Problem, staircase: Staircase) -> Integers:
@@ -64,8 +64,9 @@ def chance_band(problem: Problem, shown: Staircase, shuffled: Sequence[Integers]
     low = np.ceil(median - critical * spread - 1e-7)
     # The frontier shown was searched for longer. Lower the band by what that gained, so that the
     # longer search cannot take the data below it.
-    low -= own - alphas_on_grid(problem, shown)
-    edges = np.clip([low, median, curves[1:].max(axis=0)], 0, problem.all_unflagged).astype(int)
+    gained = own - alphas_on_grid(problem, shown)
+    edges = np.array([low, median, curves[1:].max(axis=0)]) - gained
+    edges = np.clip(edges, 0, problem.all_unflagged).astype(int)
     p_value = float(np.mean(dips >= dips[0] - 1e-12))
     grid = tuple(_grid(problem).tolist())
     return ChanceBand(len(shuffled), p_value, grid, *map(tuple, edges.tolist()))

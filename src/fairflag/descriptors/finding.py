@@ -22,6 +22,7 @@ from fairflag.search.trie import Integers
 from fairflag.tables import RoleOptions, tabulate
 
 GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
+_SHUFFLE_BUDGET = 100_000_000
 
 
 def find_descriptor(
@@ -121,7 +122,7 @@ def find_descriptor(
 
     def exists(flagged: Integers, unflagged: Integers) -> Answer:
         shuffled = query._replace(flagged=flagged, unflagged=unflagged, goal=ANY)
-        return solve_without(shuffled, exclusions, Rounds(shuffling.SHUFFLE_BUDGET * 3, ""))
+        return solve_without(shuffled, exclusions, Rounds(min(budget, _SHUFFLE_BUDGET), ""))
 
     options: dict[str, Any] = {"alpha": counts[0], "beta": counts[1], "preset": preset}
     options |= {"objective": objective, "cross": cross, "binary": bool(binary), "solver": solver}

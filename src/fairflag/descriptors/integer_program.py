@@ -14,6 +14,7 @@ from fairflag.search.runtime import core_count
 from fairflag.search.trie import Integers
 
 _WORK_IN_A_SECOND = 50_000_000  # CP-SAT counts its own work, in "deterministic seconds".
+_FULL_PORTFOLIO = 8  # With fewer workers it drops its strongest bounds, and is slower on any cores.
 
 
 class Program(NamedTuple):
@@ -81,7 +82,8 @@ def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> An
     for index in range(count):
         model.helper.set_var_integrality(index, True)
     limit = f"max_deterministic_time:{budget / _WORK_IN_A_SECOND}"
-    solver.set_solver_specific_parameters(f"num_workers:{core_count()} {limit} {parameters}")
+    workers = max(core_count(), _FULL_PORTFOLIO)
+    solver.set_solver_specific_parameters(f"num_workers:{workers} {limit} {parameters}")
     outcome, status = solver.solve(model), builder.SolveStatus
     if outcome not in (status.OPTIMAL, status.FEASIBLE):
         return Answer(None, 0, outcome == status.INFEASIBLE)

@@ -34,8 +34,9 @@ class Terms(NamedTuple):
 
     def sums(self, weights: Integers) -> Integers:
         """Add up a count over the cells of each term."""
-        running = np.concatenate([[0], np.cumsum(weights[self.members])])
-        return np.diff(running[self.starts])
+        totals = np.zeros(self.total, dtype=np.int64)
+        _add_up(self.starts, self.members, np.ascontiguousarray(weights, dtype=np.int64), totals)
+        return totals
 
     def take(self, terms: Integers) -> "Terms":
         lengths = np.diff(self.starts)[terms]
@@ -99,6 +100,15 @@ def build_trie(terms: Terms) -> Trie:
     node_of_cell = np.zeros(terms.cell_count, dtype=np.int32)
     _grow(terms.starts, terms.members, first, parent, newest_child, node_of_cell)
     return Trie(first, parent[: first[-1]], node_of_cell)
+
+
+@kernel
+def _add_up(starts: Integers, members: Indices, weights: Integers, totals: Integers) -> None:
+    for term in range(len(totals)):
+        total = 0
+        for position in range(starts[term], starts[term + 1]):
+            total += weights[members[position]]
+        totals[term] = total
 
 
 @kernel
