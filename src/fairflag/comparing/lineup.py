@@ -35,7 +35,7 @@ def line_up(methods: Any, base: Any) -> list[tuple[Method, Method]]:
 
 
 def _find_all(methods: Any) -> list[Method]:
-    found = []
+    found: list[Method] = []
     for wanted in methods if isinstance(methods, list | tuple) else [methods]:
         family = FAMILIES.get(wanted.casefold()) if isinstance(wanted, str) else None
         found += map(find_method, family or [wanted])

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from fairflag import __version__
 from fairflag.comparing.judging import Judge
 from fairflag.comparing.lineup import line_up
-from fairflag.comparing.result import Comparison
+from fairflag.comparing.result import Comparison, MethodResult
 from fairflag.comparing.splitting import audit_held_out, hold_out
 from fairflag.comparing.trial import Split, run_trial
 from fairflag.detectors.parameters import check_number
@@ -76,7 +76,11 @@ def compare(
     >>> forest.fairness.high < 0.5, forest.audit.findings[0].group
     (True, {'sex': ('F',)})
     """
-    auditing = {"tolerance": tolerance, "confidence": confidence, "min_group": min_group}
+    auditing: dict[str, Any] = {
+        "tolerance": tolerance,
+        "confidence": confidence,
+        "min_group": min_group,
+    }
     check_number("test_share", test_share, 0.01, 1)
     if not table.get("protected"):
         raise InputError("Name the attributes to compare by with --protected, such as sex,age.")
@@ -95,7 +99,8 @@ def compare(
         confidence=confidence,
         seed=seed,
     )
-    trials, results = {}, []
+    trials = {}
+    results: list[MethodResult] = []
     for (method, against), detector in zip(lineup, detectors, strict=True):
         advance(f"Training {method.title}", len(results), len(lineup))
         trials[method.name] = run_trial(method, detector, split)

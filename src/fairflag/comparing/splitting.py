@@ -16,7 +16,7 @@ from fairflag.tables import tabulate
 
 def hold_out(extract: Extract, share: float, seed: int) -> Mask:
     """Choose a random `share` of each group and outcome. A unit's rows stay together."""
-    strata = [grouped.codes for grouped in extract.groups]
+    strata: list[Any] = [grouped.codes for grouped in extract.groups]
     if extract.labels is not None:
         strata.insert(0, extract.labels.to_numpy())
     owners = np.arange(extract.features.height) if extract.units is None else _owners(extract.units)

@@ -1,12 +1,14 @@
-"""Read features as numbers or as categories, in the same way when fitting and when scoring."""
+"""Read a table's features in the same way when fitting and when scoring."""
 
 from collections.abc import Sequence
 
 import narwhals as nw
 import polars as pl
 
+from fairflag.errors import InputError
 from fairflag.tables import as_numbers
 from fairflag.tables.rows import VALUE, BadValue, Frame
+from fairflag.tables.spelling import as_text, quoted
 
 OPENING_ROWS = 1_000
 _TRUTHS = {"true": "1", "false": "0", "True": "1", "False": "0", "TRUE": "1", "FALSE": "0"}
@@ -23,6 +25,8 @@ def with_numbers(
 
     `advice` is added to the refusal of any other word.
     """
+    if not columns:
+        return frame
     swaps = {**_TRUTHS, **{word.strip(): "" for word in missing}}
     swapped = [
         pl.nth(place).str.strip_chars().replace(swaps)
@@ -48,6 +52,17 @@ def with_numbers(
 
 def as_category(values: pl.Series) -> pl.Series:
     """Values as the text that a CSV file of them would hold."""
-    text = values.fill_nan(None) if values.dtype.is_float() else values
+    text = values.alias("text")
+    text = text.fill_nan(None) if text.dtype.is_float() else text
     # pandas writes whole numbers as 7.0 as soon as their column has a gap.
-    return text.cast(pl.String).str.replace(r"^\s*(-?\d+)\.0\s*$", "$1")
+    return text.cast(pl.String).str.replace(r"^\s*(-?\d+)\.0\s*$", "$1").alias(values.name)
+
+
+def check_last_row(rows: pl.DataFrame, source: str) -> None:
+    """Refuse a note under a table, which would pass for a person of whom nothing is known."""
+    for first, *others in rows.tail(1).iter_rows():
+        if isinstance(first, str) and len(others) > 2 and not any(map(as_text, others)):
+            raise InputError(
+                f"The last row of {source} holds only {quoted(first)}, so it looks like a note. "
+                "Delete it."
+            )

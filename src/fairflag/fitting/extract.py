@@ -9,7 +9,7 @@ import polars as pl
 
 from fairflag.cells import Attribute, Codes, Reading
 from fairflag.errors import InputError
-from fairflag.fitting.casts import as_category, with_numbers
+from fairflag.fitting.casts import as_category, check_last_row, with_numbers
 from fairflag.fitting.features import Choice, Wishes, choose_features
 from fairflag.metrics import Groups
 from fairflag.tables import Table, match_columns, open_table, read_groups, read_labels, to_polars
@@ -89,7 +89,7 @@ def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) ->
     with table.reading():
         frame = table.rows.collect()
         _check_rows(frame, table.source)
-        groups = _read_protected(frame[columns["protected"]], roles["protected"], options)
+        groups = _read_protected(frame, columns["protected"], roles["protected"], options)
         labels, label_notes = _read_label(frame, columns["label"], options)
         choice = choose_features(
             frame,
@@ -131,7 +131,9 @@ def _is_path(data: Any) -> bool:
 def _open(data: Any, wanted: list[str], options: ExtractOptions) -> Table:
     sheet, encoding, names = options.get("sheet"), options.get("encoding"), options.get("names")
     if _is_path(data):
-        return open_table(data, wanted, sheet=sheet, encoding=encoding, names=names)
+        return open_table(
+            data, wanted, sheet=sheet, encoding=encoding, names=names, every_column=True
+        )
     if sheet or encoding or names:
         raise InputError("sheet, encoding and names are for files, but the data are a frame.")
     lazy = lazy_frame(data)
@@ -162,19 +164,23 @@ def _check_roles(columns: list[str]) -> None:
 def _check_rows(frame: pl.DataFrame, source: str) -> None:
     if frame.height < FEWEST_ROWS:
         raise InputError(f"{source} has {frame.height} rows. Training needs {FEWEST_ROWS} or more.")
+    check_last_row(frame, source)
 
 
 def _read_protected(
-    frame: pl.DataFrame, names: list[str], options: ExtractOptions
+    frame: pl.DataFrame, columns: list[str], names: list[str], options: ExtractOptions
 ) -> dict[str, Grouped]:
     given = _settings(options).get("bins", {})
     bins = dict(zip(match_columns(given, names, "--protected"), given.values(), strict=True))
-    return {
-        values.name: Grouped(
-            *read_groups(values.alias(name), bins.get(name), options.get("decimal"))
+    groups = {
+        column: Grouped(
+            *read_groups(frame[column].alias(name), bins.get(name), options.get("decimal"))
         )
-        for values, name in zip(frame, names, strict=True)
+        for column, name in zip(columns, names, strict=True)
     }
+    if groups and all(grouped.codes.min() == grouped.codes.max() for grouped in groups.values()):
+        raise InputError(f"By {listed(map(quoted, names))}, all the rows are in one group.")
+    return groups
 
 
 def _read_label(

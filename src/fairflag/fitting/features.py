@@ -42,16 +42,18 @@ def choose_features(
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
     """
     left_out = _by_role(frame, list(protected), label, wishes)
-    profiles = _profiles(frame[[name for name in frame.columns if name not in left_out]])
+    candidates = pl.DataFrame(values for values in frame if values.name not in left_out)
+    numeric = numeric_columns(candidates)
     # Age gives away an age band, and a band derived from age gives away part of that.
     secrets = [
-        Profile(_tidy(values), is_numeric=False)
+        Profile.of(values)
         for name, groups in protected.items()
         for values in (frame[name], groups.alias(name))
     ]
     kinds, notes = {}, []
-    for profile in profiles:
-        name = profile.values.name
+    for values in candidates:
+        name = values.name
+        profile = Profile.of(values, is_numeric=name in numeric)
         if name not in wishes.insisted and (reason := _objection(profile, secrets, label)):
             left_out[name] = reason
             continue
@@ -96,32 +98,12 @@ def _unreadable(frame: pl.DataFrame) -> Iterable[tuple[str, pl.DataType]]:
     )
 
 
-def _profiles(frame: pl.DataFrame) -> list[Profile]:
-    numeric = set(numeric_columns(frame))
-    profiles = [Profile(_tidy(values), values.name in numeric) for values in frame]
-    return [_with_stray_words(profile) for profile in profiles]
-
-
-def _with_stray_words(profile: Profile) -> Profile:
-    """Amounts stay amounts, however often a word such as "unknown" stands among them."""
-    if profile.is_numeric or profile.values.dtype != pl.String or len(profile.distinct) < 10:
-        return profile
-    amounts = numeric_columns(profile.distinct.head(100).to_frame())
-    return Profile(profile.values, is_numeric=True) if amounts else profile
-
-
-def _tidy(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.String:
-        return values.str.strip_chars().replace("", None)
-    return values.fill_nan(None) if values.dtype.is_float() else values
-
-
 def _objection(profile: Profile, secrets: list[Profile], label: pl.Series | None) -> str | None:
     if reason := profile.unfitness():
         return reason
     for secret in secrets:
         if secret.determines(profile) or profile.determines(secret):
-            return f"restates {quoted(secret.values.name)}"
+            return f"restates {quoted(secret.name)}"
     if label is not None and profile.predicts(label):
         return "nearly repeats the label"
     return None

@@ -1,13 +1,15 @@
 """Tell what a column holds, so that identifiers, dates, notes and outcomes are not features."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 FEW_VALUES = 20
 SAMPLE_VALUES = 2_000
+# The years 2000 to 2039, as a spreadsheet counts days.
+FIRST_DAY, LAST_DAY = 36_526, 51_135
 
 # Each pattern is searched for in a column's name, written as lower-case words.
 _OWNERS = "account|case|claim|client|cust|customer|member|order|person|policy|row|transaction|user"
@@ -26,6 +28,7 @@ _PROTECTED = re.compile(
     r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
 )
 
+_AMOUNT = r"^[-+(]?[$€£¥]?\d+([., ']\d{3})*([.,]\d+)? ?[-%)]?$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE_OR_TIME = (
     r"(?i)^(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}($|[ T,])|(19|20)\d\d[-/](0\d|1[0-2])$"
@@ -38,12 +41,26 @@ _DATE_OR_TIME = (
 class Profile:
     """A column, with null for each gap and no margins on its text."""
 
+    name: str
     values: pl.Series
     is_numeric: bool
 
+    @classmethod
+    def of(cls, column: pl.Series, *, is_numeric: bool = False) -> "Profile":
+        """Amounts count as numeric even where stray words or an odd notation will be refused."""
+        values = column.alias("value")
+        if values.dtype != pl.String:
+            values = values.fill_nan(None) if values.dtype.is_float() else values
+            return cls(column.name, values, is_numeric)
+        profile = cls(column.name, values.str.strip_chars().replace("", None), is_numeric)
+        if is_numeric or len(profile.distinct) <= 10:
+            return profile
+        amounts = profile._share_like(_AMOUNT) >= 0.8 and not profile._share_like(r"^0\d+$")
+        return replace(profile, is_numeric=True) if amounts else profile
+
     @cached_property
     def words(self) -> str:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.values.name)
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
         return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
     @cached_property
@@ -88,10 +105,10 @@ class Profile:
             return False
         pairs = pl.DataFrame({"own": self.values, "other": other.values})
         # The opening rows settle nearly every pair of columns.
-        return all(
-            part.n_unique() == part["own"].n_unique() and part["own"].is_duplicated().any()
-            for part in (pairs.head(SAMPLE_VALUES), pairs)
-        ) and bool(self.values.is_duplicated().sum() > 0.95 * len(self.values))
+        parts = pairs.head(SAMPLE_VALUES), pairs
+        if any(part.n_unique() > part["own"].n_unique() for part in parts):
+            return False
+        return self.values.is_duplicated().sum() > 0.95 * len(self.values)
 
     def predicts(self, labels: pl.Series) -> bool:
         """Whether a guess from this column mends four in five mistakes of the best blind guess."""
@@ -109,19 +126,29 @@ class Profile:
     @cached_property
     def _whole_range(self) -> tuple[float, float] | None:
         """The least and the greatest value, if all are whole numbers."""
-        numbers = self.distinct.cast(pl.Float64, strict=False).to_numpy()
-        whole = self.is_numeric and (numbers == numbers.round()).all()
+        if not self.is_numeric:
+            return None
+        values = self.distinct
+        if self._share_like(r"^\d{1,3}([., ]\d{3}){2,}$") == 1:
+            values = values.str.replace_all(r"\D", "")
+        numbers = values.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
+        whole = len(numbers) > 0.9 * len(values) and (numbers == numbers.round()).all()
         return (numbers.min(), numbers.max()) if whole else None
+
+    def _share_like(self, pattern: str) -> float:
+        return self._texts.str.contains(pattern).sum() / len(self._texts)
 
     def _is_outcome(self) -> bool:
         most = 2 if self.is_numeric else FEW_VALUES
         return len(self.distinct) <= most and bool(_OUTCOME.search(self.words))
 
     def _is_moment(self) -> bool:
-        if self._texts.str.contains(_DATE_OR_TIME).sum() >= 0.8 * len(self._texts):
+        if self._share_like(_DATE_OR_TIME) >= 0.8:
             return True
-        # As numbers, spreadsheets count days and Unix counts seconds.
-        return bool(_MOMENT.search(self.words) and (self._whole_range or (0,))[0] >= 10_000)
+        low, high = self._whole_range or (0, 0)
+        if _MOMENT.search(self.words):
+            return low >= 10_000  # A count of days or of seconds since some epoch.
+        return low >= FIRST_DAY and high <= LAST_DAY and len(self.distinct) > FEW_VALUES
 
     def _is_prose(self) -> bool:
         if self.is_numeric:

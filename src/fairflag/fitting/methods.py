@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from numbers import Integral
 from typing import Any, Literal
 
 from fairflag.errors import InputError
@@ -62,10 +63,11 @@ class Method:
     def build(self, contamination: float, seed: int) -> Any:
         """An unfitted detector with the interface of `fairflag.detectors.Detector`."""
         from fairflag.detectors import Detector, Wrapped
-        from fairflag.detectors.parameters import check_contamination, check_number
+        from fairflag.detectors.parameters import check_contamination
 
         check_contamination(contamination)
-        check_number("seed", seed, 0, 2**32)
+        if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+            raise InputError(f"--seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
         detector = self._estimator(seed)
         if self.scores_new_rows and not isinstance(detector, Detector):
             detector = Wrapped(detector, random_state=seed)
@@ -80,7 +82,10 @@ class Method:
             estimator = getattr(import_module(module), name)(*inner, **self.parameters)
         else:
             estimator = clone(self.source)
-        if estimator.get_params().get("random_state", seed) is None:
+        own_seed = (
+            None if isinstance(self.source, str) else getattr(estimator, "random_state", None)
+        )
+        if own_seed is None and "random_state" in estimator.get_params():
             estimator.set_params(random_state=seed)
         return estimator
 

@@ -2,11 +2,13 @@
 
 import codecs
 import gzip
+import io
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -15,7 +17,9 @@ from polars.io.plugins import register_io_source
 
 from fairflag.errors import InputError
 from fairflag.output import PathLike, atomic_path
+from fairflag.report.figures import counted
 from fairflag.report.spreadsheet import FORMULA_STARTS
+from fairflag.tables import Table
 
 _KINDS = {
     ".tsv": "tsv",
@@ -59,40 +63,61 @@ def opened(path: PathLike, inputs: Sequence[PathLike]) -> Iterator[IO[bytes]]:
             yield file
 
 
-def write_parquet(file: IO[bytes], batches: Iterator[pl.DataFrame], schema: pl.Schema) -> None:
-    register_io_source(lambda *_: batches, schema=schema).sink_parquet(file)
-
-
-def write_json_lines(file: IO[bytes], batches: Iterator[pl.DataFrame]) -> None:
-    for batch in batches:
-        file.write(batch.write_ndjson().encode())
-
-
 @dataclass
-class DelimitedWriter:
-    """Writes text that a spreadsheet will not run. `guarded` counts the cells changed for that."""
+class Writer:
+    """Writes the rows of `table` with the `added` columns.
 
-    separator: str
+    Delimited text follows the input's separator and decimal mark, so that the spreadsheet that made
+    the input reads the result. `guarded` counts the cells changed so that it will not run them.
+    """
+
+    file: IO[bytes]
+    table: Table
+    added: Mapping[str, pl.DataType]
     decimal_comma: bool
-    byte_order_mark: bool
     guarded: int = 0
 
-    def write(
-        self, file: IO[bytes], batches: Iterator[pl.DataFrame], header: Sequence[str]
-    ) -> None:
-        file.write(codecs.BOM_UTF8 if self.byte_order_mark else b"")
-        file.write(self._text(pl.DataFrame([[name or None] for name in header], orient="col")))
-        for batch in batches:
-            file.write(self._text(batch))
+    def write(self, kind: str, batches: Iterator[pl.DataFrame]) -> None:
+        if kind == "parquet":
+            self._parquet(batches)
+        elif kind == "jsonl":
+            self.file.writelines(batch.write_ndjson().encode() for batch in batches)
+        else:
+            own = (self.table.separator or ",").replace(" ", ",")
+            self._delimited(batches, "\t" if kind == "tsv" else own)
 
-    def _text(self, batch: pl.DataFrame) -> bytes:
-        return (
-            pl.DataFrame(map(self._defused, batch))
-            .write_csv(
-                include_header=False, separator=self.separator, decimal_comma=self.decimal_comma
+    def notes(self) -> Iterator[str]:
+        if self.guarded:
+            yield (
+                f"An apostrophe was put before {counted(self.guarded, 'value')} that a spreadsheet "
+                "would run as a formula. Parquet output keeps them as they were."
             )
-            .encode()
-        )
+
+    def _parquet(self, batches: Iterator[pl.DataFrame]) -> None:
+        refusals = []
+
+        # Polars would turn a refusal that passed through it into an error of its own.
+        def source(*_: object) -> Iterator[pl.DataFrame]:
+            try:
+                yield from batches
+            except InputError as refusal:
+                refusals.append(refusal)
+
+        schema = pl.Schema({**self.table.raw.collect_schema(), **self.added})
+        register_io_source(source, schema=schema).sink_parquet(self.file)
+        if refusals:
+            raise refusals[0]
+
+    def _delimited(self, batches: Iterator[pl.DataFrame], separator: str) -> None:
+        # Without the mark, Excel reads UTF-8 as the local code page.
+        self.file.write(b"" if self.table.plain_utf8 else codecs.BOM_UTF8)
+        names = [name or None for name in (*self.table.header, *self.added)]
+        comma = self.decimal_comma and separator != ","
+        for batch in chain([pl.DataFrame([names], orient="row")], batches):
+            text = io.BytesIO()
+            safe = pl.DataFrame(map(self._defused, batch))
+            safe.write_csv(text, include_header=False, separator=separator, decimal_comma=comma)
+            self.file.write(text.getbuffer())
 
     def _defused(self, values: pl.Series) -> pl.Series:
         if values.dtype.is_nested() or values.dtype == pl.Binary:
@@ -102,10 +127,11 @@ class DelimitedWriter:
             )
         if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return values
-        text = values.cast(pl.String)
+        text = values.alias("text").cast(pl.String)
         signed = text.str.contains(_FORMULA).arg_true()
         formulas = signed.filter(~text.gather(signed).str.contains(_HARMLESS))
         if formulas.is_empty():
-            return text
+            return values
         self.guarded += len(formulas)
-        return text.scatter(formulas, text.gather(formulas).str.replace_all(_FORMULA, "$1'$2"))
+        defused = text.gather(formulas).str.replace_all(_FORMULA, "$1'$2")
+        return text.scatter(formulas, defused).alias(values.name)

@@ -1,0 +1,129 @@
+"""`fit`, `score` and `compare`, as they are typed."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from extracts import FEATURES, messy_claims, with_cells
+
+from fairflag.cli import main
+from fairflag.detectors import FairOD, load
+from fairflag.fitting.methods import METHODS
+
+CLAIMS = messy_claims(1000)
+FIT = "fit claims.csv --protected sex,age -o model.fairflag"
+COMPARE = "compare claims.csv --protected sex --label fraud --methods deviation,lof"
+WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from fairflag.cli import main; main()"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    CLAIMS.write_csv("claims.csv")
+    CLAIMS.drop("sex", "age").write_csv("new.csv")
+
+
+def run(line, status=0, typed=None):
+    result = CliRunner().invoke(main, line.split(), input=typed, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def run_without_jax(line):
+    command = [sys.executable, "-c", WITHOUT_JAX, *line.split()]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+
+@pytest.mark.slow
+def test_fit_then_score_without_jax_or_groups_then_audit():
+    said = words(run(FIT).stdout)
+    assert said.startswith("FairOD was trained on 1,000 rows, and flags 50 of them")
+    assert "As numbers: hours and amount." in said
+    assert "Looks like an identifier: claim_id." in said
+    model = load("model.fairflag")
+    assert (type(model), list(model.feature_names_in_)) == (FairOD, list(FEATURES))
+
+    assert run_without_jax("score model.fairflag new.csv -o blind.csv").returncode == 0
+    assert run("score model.fairflag claims.csv -o scored.csv").stdout.startswith("50 of 1,000")
+    assert pl.read_csv("scored.csv").drop("sex", "age").equals(pl.read_csv("blind.csv"))
+    audit = json.loads(run("audit scored.csv --protected sex --flag fairflag_flag --json").stdout)
+    assert (audit["flagged"], audit["findings"]) == (50, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", [FIT, "compare claims.csv --protected sex"])
+def test_without_the_train_extra_it_says_how_to_install_it(line):
+    result = run_without_jax(line)
+    assert result.returncode == 2
+    assert "fairflag[train]" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].scores_new_rows])
+def test_every_method_that_scores_new_rows_can_be_fitted_and_used(name):
+    fitted = words(run(f"{FIT} --method {name} --contamination 10%").stdout)
+    scored = words(run("score model.fairflag new.csv -o scored.csv").stdout)
+    flagged = pl.read_csv("scored.csv")["fairflag_flag"].sum()
+    assert f"flags {flagged} of them" in fitted
+    assert abs(flagged - 100) <= 5
+    assert ("infers the group" in fitted) == ("infers the group" in scored) == (name == "rescorer")
+
+
+def test_a_model_that_holds_the_rows_says_so():
+    assert "holds the training rows" in run(f"{FIT} --method lof").stdout
+
+
+def test_score_works_in_a_pipe():
+    run("fit new.csv --method deviation -o model.fairflag")
+    text = with_cells(CLAIMS.head(3), "amount", {1: "none"}).write_csv()
+    result = run("score model.fairflag - -o - --missing none --prefix x_", typed=text)
+    assert pl.read_csv(result.stdout_bytes).columns == [*CLAIMS.columns, "x_score", "x_flag"]
+    assert "of 3 flagged" in result.stderr
+
+
+def test_compare_prints_json_alone_and_writes_its_report():
+    result = run(f"{COMPARE} --test-share 50% --json --report report.html")
+    document = json.loads(result.stdout)
+    assert [method["name"] for method in document["methods"]] == ["deviation", "lof"]
+    assert document["held_out_rows"] == 500
+    assert document["reading"]["digest"] in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_compare_says_what_was_used_and_left_out():
+    said = words(run(COMPARE).stdout)
+    assert all(column in said for column in CLAIMS.columns)
+
+
+def test_the_users_text_stays_text():
+    CLAIMS.rename({"hours": "\x1b[31m[bold]"}).write_csv("claims.csv")
+    assert "\\x1b[31m[bold]" in run(f"{FIT} --method deviation").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit claims.csv -o model.fairflag", "--protected"),
+        ("fit claims.csv --protected sex -o claims.csv", "over the input"),
+        (f"{FIT} --method oddball", "compare --methods oddball"),
+        (f"{FIT} --base lof", "--method rescorer"),
+        (f"{FIT} --contamination 5", "such as 5%"),
+        (f"{FIT} --features hours,sex", "'sex' cannot be a feature"),
+        ("score model.fairflag new.csv -o model.fairflag", "over the input"),
+        ("score model.fairflag new.csv -o scored.csv", "model.fairflag"),
+        (f"{COMPARE} --report claims.csv", "over the input"),
+        (f"{COMPARE},forest", "Choose from"),
+    ],
+)
+def test_a_refusal_says_why_and_changes_no_file(line, message):
+    Path("model.fairflag").write_bytes(b"not a model")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(line, status=2).stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

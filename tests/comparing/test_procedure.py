@@ -1,0 +1,112 @@
+import json
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from extracts import FEATURES, messy_claims
+from sklearn.base import BaseEstimator
+
+import fairflag
+
+CLAIMS = messy_claims(4000)
+ROLES = {"protected": ["sex"], "ignore": ["age"], "label": "fraud"}
+
+
+class Spy(BaseEstimator):
+    """Scores by the first feature, and remembers what it is trained on."""
+
+    shapes = ()
+
+    def fit(self, X, y=None):
+        Spy.shapes += (X.shape,)
+        return self
+
+    def score_samples(self, X):
+        return X[:, 0]
+
+
+@pytest.fixture(scope="module")
+def rescored():
+    return fairflag.compare(CLAIMS, methods=["rescorer"], **ROLES)
+
+
+@pytest.mark.slow
+def test_fairod_evens_out_held_out_flags():
+    comparison = fairflag.compare(CLAIMS, **ROLES)
+    base, fair = comparison["autoencoder"], comparison["fairod"]
+    assert fair.fairness.value > max(base.fairness.value, 0.5)
+    assert fair.flagged == base.flagged + fair.added - fair.removed
+
+
+def test_the_rescorer_removes_a_disparity_and_says_that_it_infers_groups(rescored):
+    base, fair = rescored.methods
+    assert base.audit.findings[0].group == {"sex": ("F",)}
+    assert fair.audit.verdict != "disparity"
+    assert fair.fairness.value > fair.fairness.ceiling > base.fairness.high
+    assert fair.uses_groups == "inferred"
+    assert "infers the group" in " ".join(str(rescored).split())
+
+
+def test_a_detector_sees_only_the_features_of_the_training_rows():
+    comparison = fairflag.compare(CLAIMS, methods=[Spy()], test_share=0.25, **ROLES)
+    assert Spy.shapes == ((3000, len(FEATURES)),)
+    assert (comparison.training_rows, comparison["Spy"].audit.rows) == (3000, 1000)
+
+
+@pytest.mark.slow
+def test_every_classic_detector_runs():
+    comparison = fairflag.compare(CLAIMS.head(1500), methods="classic", **ROLES)
+    assert len(comparison.methods) == 6
+    assert all(5 < method.flagged < 60 for method in comparison.methods)
+    assert "cannot score new rows" in comparison["oddball"].notes[0]
+
+
+def test_the_recorded_settings_reproduce_the_result():
+    def untimed(comparison):
+        methods = tuple(replace(method, seconds=0) for method in comparison.methods)
+        return replace(comparison, methods=methods).to_dict()
+
+    roles = {"protected": ("sex", "age"), "bins": {"age": [40]}, "label": "fraud", "positive": 1}
+    first = fairflag.compare(CLAIMS, methods="iforest", seed=4, **roles)
+    settings = json.loads(json.dumps(first.to_dict()["reading"]["settings"]))
+    assert untimed(fairflag.compare(CLAIMS, **settings)) == untimed(first)
+
+
+def test_the_digest_follows_the_data(rescored):
+    changed = CLAIMS.with_columns(pl.col("amount").reverse())
+    other = fairflag.compare(changed, methods="deviation", **ROLES)
+    assert other.reading.digest != rescored.reading.digest
+
+
+def test_the_result_as_json_a_frame_a_page_and_a_plot(rescored, tmp_path):
+    fair = rescored["rescorer"]
+    document = json.loads(json.dumps(rescored.to_dict(), allow_nan=False))
+    assert document["methods"][1]["audit"]["verdict"] == fair.audit.verdict
+    assert document["features"] == FEATURES
+    assert rescored.to_frame()[1, "lost"] == fair.accuracy.lost
+    rescored.save_report(tmp_path / "report.html")
+    assert fair.title in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert fair.title in rescored._repr_html_()
+    assert "flag rate" in rescored.plot().get_xlabel()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"protected": None}, "--protected"),
+        ({"test_share": 1}, "test_share"),
+        ({"contamination": 0.9}, "contamination"),
+        ({"seed": -1}, "seed"),
+        ({"seed": 0.5}, "seed"),
+        ({"tolerance": 0}, "tolerance"),
+        ({"label": [0, 1]}, "name of a column"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(fairflag.InputError, match=message):
+        fairflag.compare(CLAIMS.head(200), methods="deviation", **ROLES | settings)
+
+
+def test_a_table_of_one_group_is_refused():
+    with pytest.raises(fairflag.InputError, match="one group"):
+        fairflag.compare(CLAIMS.filter(sex="M"), methods="deviation", **ROLES)

@@ -1,0 +1,86 @@
+import dask.dataframe as dd
+import numpy as np
+import polars as pl
+import pytest
+from extracts import FEATURES, messy_claims, with_cells
+
+from fairflag import InputError
+from fairflag.detectors import FairOD, FairRescorer, Wrapped
+from fairflag.scoring import score_frame
+
+CLAIMS = with_cells(messy_claims(1000), "amount", {4: None}).cast(
+    {"hours": pl.Float64, "amount": pl.Float64}
+)
+NEW = with_cells(CLAIMS.drop("sex", "age"), "channel", {1: None, 2: "fax"})
+
+
+def fitted(kind):
+    return kind(random_state=0).fit(CLAIMS[list(FEATURES)], sensitive_features=CLAIMS["sex"])
+
+
+@pytest.fixture(scope="module")
+def forest():
+    return fitted(Wrapped)
+
+
+@pytest.fixture(scope="module", params=[FairOD, FairRescorer])
+def fair(request):
+    return fitted(request.param)
+
+
+def assert_scored_as_in_memory(scored, detector):
+    scored = scored.sort("claim_id")
+    assert scored.drop("fairflag_score", "fairflag_flag").equals(NEW)
+    np.testing.assert_allclose(scored["fairflag_score"], detector.outlier_score(NEW), rtol=1e-12)
+    np.testing.assert_array_equal(scored["fairflag_flag"], detector.predict(NEW) == -1)
+
+
+@pytest.mark.parametrize("convert", ["clone", "lazy", "to_pandas", "to_arrow"])
+def test_a_frame_comes_back_as_its_own_kind(forest, convert):
+    frame = getattr(NEW, convert)()
+    scored = score_frame(forest, frame)
+    assert type(scored) is type(frame)
+    assert_scored_as_in_memory(
+        scored.collect() if convert == "lazy" else pl.DataFrame(scored), forest
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.cluster
+def test_dask_gives_the_scores_of_memory(fair, dask_client):
+    frame = dd.from_pandas(NEW.to_pandas(), npartitions=4)
+    scored = score_frame(fair, dd.concat([frame, frame[frame["hours"] > 1000]]))
+    assert scored.npartitions == 8
+    assert_scored_as_in_memory(pl.DataFrame(dask_client.compute(scored).result()), fair)
+
+
+@pytest.mark.slow
+@pytest.mark.cluster
+def test_spark_gives_the_scores_of_memory(fair, spark):
+    scored = score_frame(fair, spark.createDataFrame(NEW.to_pandas()).repartition(3))
+    assert_scored_as_in_memory(pl.DataFrame(scored.toArrow()), fair)
+
+
+def test_a_lazy_frame_is_refused_before_anything_runs(forest):
+    with pytest.raises(InputError, match="amount"):
+        score_frame(forest, dd.from_pandas(NEW.drop("amount").to_pandas(), npartitions=2))
+
+
+def test_no_column_is_overwritten(forest):
+    scored = score_frame(forest, NEW)
+    with pytest.raises(InputError, match="--prefix"):
+        score_frame(forest, scored.rename(str.upper))
+    assert score_frame(forest, scored, prefix="new_").columns[-4:] == [
+        "fairflag_score",
+        "fairflag_flag",
+        "new_score",
+        "new_flag",
+    ]
+
+
+def test_what_has_no_column_names_is_refused(forest):
+    numbers = CLAIMS["hours", "amount"].to_numpy()
+    with pytest.raises(InputError, match="Cannot score a ndarray"):
+        score_frame(forest, numbers)
+    with pytest.raises(InputError, match="knows no column names"):
+        score_frame(Wrapped().fit(numbers), NEW)
