@@ -196,12 +196,17 @@ def yes_or_no(truth):
 
 
 def main():
-    quick = option_parser(__doc__).parse_args().quick
+    parser = option_parser(__doc__)
+    parser.add_argument("--no-learners", action="store_true", help="skip Table 6, the slow one")
+    options = parser.parse_args()
+    quick = options.quick
     trials = 2 if quick else 10
     adult_tables(2_000 if quick else 32_561, trials)
     reed_table(trials)
     names = ["glass"] if quick else ODDS_SETS
-    learner_table(names, descriptor_table(names))
+    verdicts = descriptor_table(names)
+    if not options.no_learners:
+        learner_table(names, verdicts)
 
 
 if __name__ == "__main__":

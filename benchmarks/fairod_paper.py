@@ -16,7 +16,9 @@ from fairflag.detectors.autoencoder import PAPER_SETTINGS
 from fairflag.detectors.base import threshold_for
 
 TEXT = "Simulated text"
-PUBLISHED_SETS = ["Synth1", "Synth2", "Adult", "Credit", "Ads", TEXT]  # The last beside Tweets.
+# The two wide sets take most of the time, so they get fewer trials.
+SEEDS = {"Synth1": 10, "Synth2": 10, "Adult": 10, "Credit": 10, "Ads": 3, TEXT: 3}
+# In the order of SEEDS. The last figure is the paper's for Tweets.
 PUBLISHED = {
     ("BASE", "Fairness"): [0.20, 0.45, 0.83, 0.70, 0.90, 0.36],
     ("FairOD", "Fairness"): [1.00, 1.00, 0.97, 0.71, 1.00, 0.92],
@@ -107,7 +109,7 @@ def mean_of_trials(make_set, make_methods, seeds, **settings):
 def print_published(with_defaults, as_paper):
     rows = []
     for (method, name), figures in PUBLISHED.items():
-        published = dict(zip(PUBLISHED_SETS, figures, strict=True))
+        published = dict(zip(SEEDS, figures, strict=True))
         rows.append([f"{name}, {method}", "Published", *(published[each] for each in as_paper)])
         for source, means in [("Paper's settings", as_paper), ("Defaults", with_defaults)]:
             rows.append(["", source, *(each[method][name] for each in means.values())])
@@ -116,27 +118,23 @@ def print_published(with_defaults, as_paper):
 
 def main():
     parser = option_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=10, help="trials on each set")
     parser.add_argument("--plots", type=Path, help="their folder (default: a temporary one)")
     options = parser.parse_args()
-    sets, seeds, short, short_paper = {**SETS, TEXT: simulated_text}, options.seeds, {}, {}
-    if options.quick:
-        sets, seeds, short, short_paper = (
-            {"Synth1": SETS["Synth1"]},
-            1,
-            {"steps": 30},
-            {"epochs": 2},
-        )
-    with_defaults, as_paper = {}, {}
-    for name, make_set in sets.items():
-        means = with_defaults[name] = mean_of_trials(make_set, default_methods, seeds, **short)
+    sets = {**SETS, TEXT: simulated_text}
+    seeds = {"Synth1": 1} if options.quick else SEEDS
+    short, short_paper = ({"steps": 30}, {"epochs": 2}) if options.quick else ({}, {})
+    with_defaults = {}
+    for name, count in seeds.items():
+        means = with_defaults[name] = mean_of_trials(sets[name], default_methods, count, **short)
         rows = [[method, *map(values.get, COMPARED)] for method, values in means.items()]
-        print_table(["Method", *COMPARED], rows, f"{name}: means over seeds 0 to {seeds - 1}")
+        print_table(["Method", *COMPARED], rows, f"{name}, seeds 0 to {count - 1}")
     folder = options.plots or Path(tempfile.mkdtemp(prefix="fairod-plots-"))
     save_plots(with_defaults, folder)
     print(f"The plots are in {folder}.\n", flush=True)
-    for name, make_set in sets.items():
-        as_paper[name] = mean_of_trials(make_set, paper_methods, seeds, **short_paper)
+    as_paper = {
+        name: mean_of_trials(sets[name], paper_methods, count, **short_paper)
+        for name, count in seeds.items()
+    }
     print_published(with_defaults, as_paper)
 
 
