@@ -13,7 +13,7 @@ def climb_from_everyone(codes, sizes, ordered, rows, flagged, sign, min_rows=1):
     layout = Layout.of(codes, sizes)
     terrain = survey(layout, ordered, rows, flagged, np.zeros(len(rows), np.int32), min_rows)
     masks = start_masks(layout, np.array([[-1]], np.int32))
-    deals = flagged.astype(np.int32)[:, None]
+    deals = flagged.astype(np.int32)[None]
     return masks[0], climb(terrain, deals, np.array([0]), np.array([sign]), masks)[0]
 
 

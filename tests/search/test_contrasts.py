@@ -34,10 +34,7 @@ def test_sums_are_mantel_and_haenszels(table, seed):
 def test_the_effective_table_has_the_cmh_chi_squared(table, seed):
     holds, contrasts = random_group(table, seed)
     strata = naive.strata_tables(holds, table.rows, table.flagged, table.strata)
-    _, gain, rows_in, rows_all, rate = contrasts.yardsticks[0]
+    _, steepness, *_ = contrasts.yardsticks[0]
     compared = contrasts.inside.compared_rows[0] + contrasts.outside.compared_rows[0]
-    chi_squared = 0.0
-    if rows_in:
-        variance = rows_in * (rows_all - rows_in) / rows_all * rate * (1 - rate)
-        chi_squared = (gain * contrasts.surplus[0]) ** 2 / variance * (compared - 1) / compared
+    chi_squared = steepness * contrasts.surplus[0] ** 2 * (compared - 1) / max(compared, 1)
     assert chi_squared == pytest.approx(naive.cochran_mantel_haenszel(strata), abs=1e-8)

@@ -42,7 +42,7 @@ def _summits(space: Space) -> list[Group]:
     ]
     starts = np.concatenate([*leaders, [-1, -1]])
     signs = np.concatenate([np.where(surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
-    flags = space.cells.flagged.astype(np.int32)[:, None]
+    flags = space.cells.flagged.astype(np.int32)[None]
     masks, climbed = space.climb(flags, np.zeros(len(starts), np.int64), starts, signs)
     _, distinct = np.unique(-climbed.round(6), return_index=True)
     return [Group(space.layout, masks[index]) for index in distinct[:_MOST_BOXES]]

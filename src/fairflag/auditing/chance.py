@@ -8,16 +8,17 @@ from statistics import NormalDist
 import numpy as np
 
 from fairflag.auditing.space import Space
-from fairflag.search.conjunctions import LANES, Counts
+from fairflag.search.conjunctions import Counts
 from fairflag.search.contrasts import Floats
 from fairflag.search.dealing import deal
 from fairflag.search.runtime import interruptible, on_all_cores
+from fairflag.search.scanning import LANES
 
 # Scores this close are one score computed in two ways. Ties count against significance.
 _TIE = 1e-6
 # Counts dealt in one call, and counts held by all threads together.
 _DEALT_AT_ONCE = 8_000_000
-_HELD_AT_ONCE = 250_000_000
+_HELD_AT_ONCE = 150_000_000
 
 
 def deal_count(confidence: float) -> int:
@@ -87,15 +88,13 @@ def shuffle_and_search(space: Space, confidence: float, seed: int) -> Chance:
     def search_batch(first: int) -> Floats:
         rng = np.random.default_rng([seed, first])
         count, step = min(LANES, total - first), max(_DEALT_AT_ONCE // len(cells), 1)
-        deals = np.zeros((len(cells), LANES), np.int32)
+        deals = np.empty((count, len(cells)), np.int32)
         for start in interruptible(range(0, count, step)):
-            stop = min(start + step, count)
-            deals[:, start:stop] = deal(
-                cells.rows, cells.flagged, cells.strata, stop - start, rng
-            ).T
+            part = deals[start : start + step]
+            part[:] = deal(cells.rows, cells.flagged, cells.strata, len(part), rng)
         if first == 0:
-            deals[:, 0] = cells.flagged
-        return space.search(deals, count)
+            deals[0] = cells.flagged
+        return space.search(deals)
 
     threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
     batches = on_all_cores(

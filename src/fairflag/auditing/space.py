@@ -11,6 +11,7 @@ from fairflag.search.climbing import Masks, Terrain, climb, start_masks, survey
 from fairflag.search.conjunctions import DEPTH, Counts, Indices, Layout, Level, enumerate_levels
 from fairflag.search.contrasts import Contrasts, Floats, contrast
 from fairflag.search.runtime import interruptible
+from fairflag.search.scanning import Batch, best_groups
 
 FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes")
 FREE = DEPTH
@@ -96,15 +97,15 @@ class Space:
         single = (allowed == 1) | ((len(allowed) == 1) & (allowed == sizes - 1))
         return len(allowed) - 1 if single.all() and 0 < len(allowed) <= len(self.levels) else FREE
 
-    def search(self, deals: Indices, count: int) -> Floats:
-        """Each family's best score, for the flags in each of the first `count` columns."""
+    def search(self, deals: Indices) -> Floats:
+        """Each family's best score, for the flags in each row of `deals`."""
+        count, batch = len(deals), Batch.of(deals)
         scores = np.zeros((count, len(FAMILIES)))
         # Climbs start from everyone, in both directions, and from the best pair and triple.
         starts, signs = [np.full(count, -1)] * 2, [np.full(count, 1), np.full(count, -1)]
         for family, level in enumerate(self.levels):
             yardsticks = self.yardsticks[self.bounds[family] : self.bounds[family + 1]]
-            best, group, flags = level.best_in_lanes(yardsticks, deals)
-            best, group, flags = best[:count], group[:count], flags[:count]
+            best, group, flags = best_groups(level, yardsticks, batch)
             scores[:, family] = best
             if family > 0 and len(level):
                 starts.append(np.where(group < 0, -1, group + self.bounds[family]))
@@ -132,8 +133,6 @@ class Space:
         cells, parts = self.cells, []
         for lane, mask in interruptible(enumerate(masks)):
             members = members_of([Group(self.layout, mask)])
-            parts.append(
-                contrast(members, cells.rows, deals[:, lane].astype(np.int64), cells.strata)
-            )
+            parts.append(contrast(members, cells.rows, deals[lane].astype(np.int64), cells.strata))
         contrasts = Contrasts.join(parts)
         return np.asarray(contrasts.scores * self.is_large_enough(contrasts))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from fairflag.search.conjunctions import Counts, Indices, Layout
 from fairflag.search.contrasts import Floats
 from fairflag.search.runtime import kernel
+from fairflag.search.scanning import Words
 from fairflag.search.scores import likelihood_ratio
 
 Masks = NDArray[np.bool_]
-Words = NDArray[np.uint64]
 
 # A cell's rows and flags share one integer, so that one addition counts both.
 _SHIFT = 32
@@ -93,7 +93,7 @@ def start_masks(layout: Layout, conditions: Indices) -> Masks:
 def climb(terrain: Terrain, deals: Indices, lanes: Counts, signs: Counts, masks: Masks) -> Floats:
     """Improve each of `masks` in place, and return their scores.
 
-    Climb i uses the flags in column ``lanes[i]`` of `deals`, and seeks a high rate if
+    Climb i uses the flags in row ``lanes[i]`` of `deals`, and seeks a high rate if
     ``signs[i]`` is 1 or a low one if it is -1.
     """
     attributes, cells = terrain.slots.shape
@@ -132,7 +132,7 @@ def _climb_all(
     attributes, total = len(terrain.ordered), 0
     for index in range(len(masks)):
         if index == 0 or lanes[index] != lanes[index - 1]:
-            total = _pack(terrain, deals, lanes[index], scratch.packed)
+            total = _pack(terrain, deals[lanes[index]], scratch.packed)
         goal = _Goal(float(total >> _SHIFT), float(total & _FLAGS), terrain.min_rows, signs[index])
         mask = masks[index]
         scratch.allowed.fill(0)
@@ -149,14 +149,14 @@ def _climb_all(
 
 
 @kernel
-def _pack(terrain: Terrain, deals: Indices, lane: int, packed: Counts) -> int:
+def _pack(terrain: Terrain, flags: Indices, packed: Counts) -> int:
     total = 0
     for cell in range(len(packed)):
         packed[cell] = terrain.rows[cell] << _SHIFT
         total += packed[cell]
-    for cell in range(len(deals)):
-        packed[terrain.merged[cell]] += deals[cell, lane]
-        total += deals[cell, lane]
+    for cell in range(len(flags)):
+        packed[terrain.merged[cell]] += flags[cell]
+        total += flags[cell]
     return total
 
 

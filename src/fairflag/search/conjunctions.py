@@ -13,16 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.search.contrasts import Contrasts, Floats, Members, contrast
-from fairflag.search.runtime import interruptible, kernel, on_all_cores
-from fairflag.search.scores import score_flags
+from fairflag.search.contrasts import Contrasts, Members, contrast
+from fairflag.search.runtime import kernel, on_all_cores
 
 Indices = NDArray[np.int32]
 Counts = NDArray[np.int64]
 
 DEPTH = 3
-LANES = 64
-"""Deals are searched this many at a time, side by side, so that sums over cells are vector sums."""
 
 # The work budget. A level that would pass any of these is left out, and the search says so.
 MOST_GROUPS = 3_000_000
@@ -79,21 +76,12 @@ class Level:
 
     def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
         """Compare `groups` with everyone else, listing only a batch of their cells at a time."""
-        batches = [groups[start:stop] for start, stop in _batches(self.brood.cell_count[groups])]
+        parts = [groups[start:stop] for start, stop in batches(self.brood.cell_count[groups])]
 
         def compare(batch: Counts) -> Contrasts:
             return contrast(self.members(batch), rows, flagged, strata)
 
-        return Contrasts.join(list(on_all_cores(compare, batches, "Comparing groups")))
-
-    def best_in_lanes(self, yardsticks: Floats, deals: Indices) -> tuple[Floats, Counts, Counts]:
-        """For each column of `deals`: the best score, its group (-1 if none) and its flags."""
-        best = np.zeros(LANES), np.full(LANES, -1, np.int64), np.zeros(LANES, np.int64)
-        table = np.zeros((self.layout.offsets[-1], LANES), np.int32)
-        visits = _visits(self.layout, self.brood.parents, self.brood.first_attribute)
-        for start, stop in interruptible(_batches(visits)):
-            _scan_lanes(self.layout, self.brood, start, stop, yardsticks, deals, table, best)
-        return best
+        return Contrasts.join(list(on_all_cores(compare, parts, "Comparing groups")))
 
 
 def enumerate_levels(layout: Layout, rows: Counts, min_rows: int) -> Iterator[Level]:
@@ -115,11 +103,12 @@ def enumerate_levels(layout: Layout, rows: Counts, min_rows: int) -> Iterator[Le
         first_attribute = layout.attribute_of[brood.slot[fertile]] + np.int32(1)
 
 
-def _visits(layout: Layout, parents: Members, first_attribute: Indices) -> Counts:
+def visits_of(layout: Layout, parents: Members, first_attribute: Indices) -> Counts:
+    """The additions that counting each parent's children takes."""
     return np.asarray(np.diff(parents.starts) * (layout.slots.shape[1] - first_attribute))
 
 
-def _batches(visits: NDArray[np.integer]) -> list[tuple[int, int]]:
+def batches(visits: NDArray[np.integer]) -> list[tuple[int, int]]:
     """Cut a run of items into ranges of about equal work."""
     batch = np.cumsum(visits, dtype=np.int64) // _BATCH_VISITS
     return list(pairwise([*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(visits)]))
@@ -128,14 +117,14 @@ def _batches(visits: NDArray[np.integer]) -> list[tuple[int, int]]:
 def _breed(
     layout: Layout, parents: Members, first_attribute: Indices, rows: Counts, min_rows: int
 ) -> Brood | None:
-    visits = _visits(layout, parents, first_attribute)
+    visits = visits_of(layout, parents, first_attribute)
     if visits.sum() > MOST_VISITS:
         return None
     room = min(int(visits.sum()), MOST_GROUPS)
     starts = np.zeros(len(first_attribute) + 1, np.int64)
     brood = Brood(parents, first_attribute, starts, *np.empty((2, room), np.int32))
     counts = np.zeros((layout.offsets[-1], 2), np.int64)
-    for start, stop in _batches(visits):
+    for start, stop in batches(visits):
         if not _find_children(layout, brood, start, stop, rows, min_rows, counts):
             return None
     found = slice(starts[-1])
@@ -186,43 +175,3 @@ def _list_members(
         for sibling in range(start, stop):
             cursor[slot[sibling]] = -1
         start = stop
-
-
-@kernel
-def _scan_lanes(
-    layout: Layout,
-    brood: Brood,
-    start: int,
-    stop: int,
-    yardsticks: Floats,
-    deals: Indices,
-    table: Indices,
-    best: tuple[Floats, Counts, Counts],
-) -> None:
-    # Only the children's rows of `table` are cleared. The others gather sums that nobody reads.
-    parents, slots = brood.parents, layout.slots
-    best_score, best_group, best_flags = best
-    for parent in range(start, stop):
-        children = range(brood.starts[parent], brood.starts[parent + 1])
-        if len(children) == 0:
-            continue
-        for child in children:
-            for lane in range(LANES):
-                table[brood.slot[child], lane] = 0
-        for cell in parents.cells[parents.starts[parent] : parents.starts[parent + 1]]:
-            for attribute in range(brood.first_attribute[parent], slots.shape[1]):
-                slot, source = np.uint64(slots[cell, attribute]), np.uint64(cell)
-                for lane in range(LANES):
-                    table[slot, lane] += deals[source, lane]
-        for child in children:
-            expected, gain, rows_in, rows_all, rate = yardsticks[child]
-            if gain == 0:
-                continue
-            # A log-likelihood ratio never exceeds Pearson's chi-squared, which needs no logarithm.
-            steepness = gain**2 * rows_all / (rows_in * (rows_all - rows_in) * rate * (1 - rate))
-            for lane in range(LANES):
-                flags = table[brood.slot[child], lane]
-                if (flags - expected) ** 2 * steepness > best_score[lane]:
-                    score = score_flags(flags, (expected, gain, rows_in, rows_all, rate))
-                    if score > best_score[lane]:
-                        best_score[lane], best_group[lane], best_flags[lane] = score, child, flags

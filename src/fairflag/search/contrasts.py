@@ -113,7 +113,9 @@ class Contrasts:
         rows_all = rows_in + rows_out
         gain = _divide(_divide(rows_in * rows_out, rows_all), self.weight)
         expected = self.inside.flagged - self.surplus
-        return np.column_stack([expected, gain, rows_in, rows_all, self.rate])
+        # Pearson's chi-squared is this times the squared surplus.
+        steepness = _divide(gain, self.weight * self.rate * (1 - self.rate))
+        return np.column_stack([expected, steepness, gain, rows_in, rows_all, self.rate])
 
     @cached_property
     def scores(self) -> Floats:

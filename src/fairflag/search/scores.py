@@ -41,7 +41,7 @@ def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: 
 @register_jitable  # type: ignore[untyped-decorator]
 def score_flags(flagged: Any, yardstick: Any) -> Any:
     """Score a group that holds `flagged` flags, on its effective table (see `contrasts`)."""
-    expected, gain, rows_in, rows_all, rate = yardstick
+    expected, _, gain, rows_in, rows_all, rate = yardstick
     flagged_all = rows_all * rate
     least = np.maximum(flagged_all - (rows_all - rows_in), 0.0)
     most = np.minimum(rows_in, flagged_all)

@@ -1,0 +1,168 @@
+"""Time every feature through the library and the command line, with its peak memory.
+
+Each measurement is a new process, so this runs only where `os.wait4` exists (Linux, macOS).
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.printing import duration, option_parser, print_table, timed
+
+# Usual rows, the number of values of each attribute, strata, and the share flagged.
+TABLES = {
+    "usual": (30_000, (2, 3, 5, 6, 12), 1, 0.05),
+    "many rows": (1_000_000, (2, 3, 5, 6, 12), 1, 0.05),
+    "20 attributes": (10_000, (2, 2, 3, 4) * 5, 1, 0.05),
+    "2,000 values": (50_000, (2, 3, 5, 2000), 1, 0.05),
+    "1,000 strata": (50_000, (2, 3, 5, 6), 1000, 0.05),
+    "0.1% flagged": (200_000, (2, 3, 5, 6, 12), 1, 0.001),
+}
+SEARCHES = ("descriptor", "frontier", "report")
+CASES = [
+    *(("audit", table) for table in TABLES),
+    *(
+        (feature, table)
+        for feature in SEARCHES
+        for table in ("usual", "20 attributes", "2,000 values")
+    ),
+    *((feature, "usual") for feature in ("fit", "score", "compare")),
+]
+NUMBERS = [f"x{index}" for index in range(10)]
+
+
+def write_table(path, rows, sizes, strata, rate):
+    """Uneven attributes, a planted intersection at twice the rate, and numbers to train on."""
+    rng = np.random.default_rng(rows)
+    columns = {
+        f"a{index}": rng.choice(size, rows, p=rng.dirichlet(np.full(size, 3.0)))
+        for index, size in enumerate(sizes)
+    }
+    planted = (columns["a0"] == 0) & (columns["a2"] == 1)
+    frame = pl.DataFrame(columns | {"stratum": rng.integers(0, strata, rows)})
+    frame = frame.select(pl.format("v{}", name).alias(name) for name in frame.columns)
+    numbers = {name: rng.normal(0.3 * planted).round(3) for name in NUMBERS if rows <= 300_000}
+    frame.with_columns(flag=rng.random(rows) < rate * (1 + planted), **numbers).write_csv(path)
+
+
+def roles(table):
+    _, sizes, strata, _ = TABLES[table]
+    settings = {"protected": [f"a{index}" for index in range(len(sizes))], "flag": "flag"}
+    return settings | ({"controls": ["stratum"]} if strata > 1 else {})
+
+
+def command(feature, table):
+    from fairflag.tables import option_words
+
+    search, training = (
+        option_words(roles(table)),
+        ["--protected", "a0", "--features", ",".join(NUMBERS)],
+    )
+    return {
+        "audit": ["audit", "table.csv", *search],
+        "report": ["audit", "table.csv", *search, "--report", "audit.html"],
+        "descriptor": ["descriptor", "table.csv", *search, "--alpha", "500%", "--beta", "70%"],
+        "frontier": ["frontier", "table.csv", *search],
+        "fit": ["fit", "table.csv", *training, "-o", "model.fairflag"],
+        "score": ["score", "model.fairflag", "table.csv", "-o", "scored.csv"],
+        "compare": ["compare", "table.csv", *training],
+    }[feature]
+
+
+def time_library(feature, table):
+    """Print the seconds of a first and a second call on a frame in memory."""
+    import fairflag
+
+    frame, settings = pl.read_csv("table.csv"), roles(table)
+
+    def detectors():
+        import fairflag.detectors
+
+        return fairflag.detectors
+
+    work = {
+        "audit": lambda: fairflag.audit(frame, **settings),
+        "report": lambda: fairflag.audit(frame, **settings).save_report("audit.html"),
+        "descriptor": lambda: fairflag.find_descriptor(frame, **settings, alpha="500%", beta="70%"),
+        "frontier": lambda: fairflag.frontier(frame, **settings),
+        "fit": lambda: detectors().FairOD().fit(frame[NUMBERS], sensitive_features=frame["a0"]),
+        "score": lambda: detectors().load("model.fairflag").predict(frame[NUMBERS]),
+        "compare": lambda: fairflag.compare(frame, protected=["a0"], features=NUMBERS),
+    }[feature]
+    print(json.dumps([timed(work)[0], timed(work)[0]]))
+
+
+def run(words, folder, **environment):
+    """Seconds, peak megabytes and output of a Python process."""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(
+            [sys.executable, *words], cwd=folder, env=environment, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        text = output.read()
+    if status:
+        raise RuntimeError(f"{words} failed:\n{text}")
+    return seconds, usage.ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10), text
+
+
+def measure(feature, table, folder):
+    library = f"from benchmarks.interfaces import *; time_library({feature!r}, {table!r})"
+    first, second = json.loads(run(["-c", library], folder)[2].splitlines()[-1])
+    seconds, megabytes, _ = run(["-m", "fairflag", *command(feature, table)], folder)
+    return [duration(first), duration(second), duration(seconds), f"{megabytes:,} MB"]
+
+
+def start_up(folder):
+    """`--help`, and each search's first run after installing, when it is compiled."""
+    seconds = [run(["-m", "fairflag", "--help"], folder)[0] for _ in range(5)]
+    yield ["`--help`", duration(np.median(seconds))]
+    for feature in ("audit", "descriptor", "frontier"):
+        with tempfile.TemporaryDirectory() as cache:
+            words = ["-m", "fairflag", *command(feature, "usual")]
+            yield [
+                f"First `{feature}` ever",
+                duration(run(words, folder, NUMBA_CACHE_DIR=cache)[0]),
+            ]
+
+
+def main():
+    parser = option_parser(__doc__)
+    parser.add_argument("--only", help="run the cases whose feature or table has this name")
+    arguments = parser.parse_args()
+    cases = [case for case in CASES if arguments.only in (None, *case)]
+    with tempfile.TemporaryDirectory() as folder:
+        path, rows = Path(folder) / "table.csv", []
+        write_table(path, *TABLES["usual"])
+        for feature in ("audit", *SEARCHES, "fit"):  # Fill the caches, and leave a model to score.
+            run(["-m", "fairflag", *command(feature, "usual")], folder)
+        if not (arguments.quick or arguments.only):
+            print_table(["Command", "Whole process"], list(start_up(folder)), "Start-up")
+        for feature, table in cases[:1] if arguments.quick else cases:
+            for size in (TABLES[table][0], 10 * TABLES[table][0]):
+                write_table(path, size, *TABLES[table][1:])
+                rows.append([feature, table, size, *measure(feature, table, folder)])
+    header = [
+        "Feature",
+        "Table",
+        "Rows",
+        "Library, cold",
+        "Library, warm",
+        "Command",
+        "Peak memory",
+    ]
+    print_table(header, rows, "Every interface")
+
+
+if __name__ == "__main__":
+    main()
