@@ -1,6 +1,5 @@
 """Time the descriptor searches beside CP-SAT on the same cells, and the two wide Adult proofs."""
 
-import math
 import statistics
 
 import numpy as np
@@ -9,12 +8,14 @@ import polars as pl
 from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from benchmarks.printing import duration, option_parser, print_table, timed
 from fairflag import audit, find_descriptor, frontier, tabulate
+from fairflag.datasets.public import load_ads
 from fairflag.descriptors.finding import as_result, query_for
 from fairflag.descriptors.integer_program import integer_program, solve_with_cp_sat
 from fairflag.descriptors.problem import Problem
 
 AMPLE = 10**12
 PROVED = ("optimal", "infeasible")
+HEADER = ["Table", "α", "β", "Objective", "fairflag", "Answer", "CP-SAT", "Answer", "Ratio"]
 
 
 def adult(attributes):
@@ -26,8 +27,12 @@ def binary_columns(rows=2_000, columns=100, seed=0):
     rng = np.random.default_rng(seed)
     ones = rng.random((rows, columns)) < rng.uniform(0.01, 0.1, columns)
     risk = ones[:, :10].sum(axis=1) + rng.normal(size=rows)
-    frame = pl.DataFrame(ones.astype(int), [f"p{number:03}" for number in range(columns)])
-    return tabulate(frame, protected=frame.columns, flag=risk >= np.quantile(risk, 0.95))
+    return binary_cells(ones, risk >= np.quantile(risk, 0.95))
+
+
+def binary_cells(ones, flags):
+    frame = pl.DataFrame(ones.astype(int), orient="row")
+    return tabulate(frame, protected=frame.columns, flag=flags)
 
 
 def cp_sat(cells, binary, alpha, beta, objective, limit):
@@ -63,19 +68,33 @@ def whole_frontier(quick, limit):
     print_table(header, [row], "The frontier on five attributes")
 
 
-def settings_of(cells, binary):
-    """α a quarter above the best found, at it, and a fifth below, for half the flagged missed."""
-    beta = int(cells.flagged.sum()) // 2
-    alpha = frontier(cells, binary=binary, budget=200_000_000).alpha_at(beta)
-    return {
-        "easy": (alpha * 5 // 4, beta),
-        "tight": (alpha, beta),
-        "infeasible": (alpha * 4 // 5, beta),
-    }
+def queries_of(cells, binary):
+    """Settings above, at and below the best α found: missing nobody, and missing half."""
+    traced = frontier(cells, binary=binary, budget=200_000_000)
+    for point in traced.points[0], traced.point_at(traced.flagged // 2):
+        easy = min(point.alpha * 5 // 4, (point.alpha + traced.unflagged) // 2)
+        yield "easy", easy, point.beta, "min"
+        yield "easy", easy, point.beta, "max"
+        yield "tight", point.alpha, point.beta, "min"
+        yield "infeasible", point.alpha * 4 // 5, point.beta, "min"
 
 
 def outcome(result):
     return result.status if result.size is None else f"{result.status}, {result.size}"
+
+
+def side_by_side(cells, binary, alpha, beta, objective, limit):
+    """The cells of one row of a table, and the ratio of CP-SAT's time to ours."""
+    query = {"alpha": alpha, "beta": beta, "objective": objective, "binary": binary}
+    find_descriptor(cells, **query, budget=10**7)
+    ours, found = timed(lambda: find_descriptor(cells, **query))
+    theirs, peer = cp_sat(cells, binary, alpha, beta, objective, limit)
+    if found.status in PROVED and peer.status in PROVED:
+        assert found.size == peer.size, f"{query}: {found!r} and {peer!r}"
+    # An unproved answer wins nothing, however soon it comes.
+    ratio = theirs / ours if found.status in PROVED else min(theirs / ours, 1)
+    sides = duration(ours), outcome(found), duration(theirs), outcome(peer)
+    return [f"{alpha:,}", f"{beta:,}", objective, *sides, f"{ratio:,.2f}"], ratio
 
 
 def single_queries(quick, limit):
@@ -84,22 +103,31 @@ def single_queries(quick, limit):
         tables |= {"Adult, nine": (adult(NINE), False), "100 binary": (binary_columns(), True)}
     rows, ratios = [], []
     for name, (cells, binary) in tables.items():
-        for kind, (alpha, beta) in settings_of(cells, binary).items():
-            for objective in ("min",) if quick or kind == "infeasible" else ("min", "max"):
-                query = {"alpha": alpha, "beta": beta, "objective": objective, "binary": binary}
-                find_descriptor(cells, **query, budget=10**7)
-                ours, found = timed(lambda c=cells, q=query: find_descriptor(c, **q))
-                theirs, peer = cp_sat(cells, binary, alpha, beta, objective, limit)
-                if found.status in PROVED and peer.status in PROVED:
-                    assert found.size == peer.size, f"{name} {query}: {found!r} and {peer!r}"
-                # An unproved answer wins nothing, however soon it comes.
-                ratios.append(theirs / ours if found.status in PROVED else min(theirs / ours, 1))
-                sides = duration(ours), outcome(found), duration(theirs), outcome(peer)
-                rows.append([name, kind, objective, *sides, f"{ratios[-1]:,.1f}"])
-    mean = math.exp(statistics.mean(map(math.log, ratios)))
-    rows.append(["Geometric mean", *[""] * 6, f"{mean:,.1f}"])
-    header = ["Table", "Setting", "Objective", "fairflag", "Answer", "CP-SAT", "Answer", "Ratio"]
-    print_table(header, rows, f"Single queries, with CP-SAT stopped after {limit:g} s")
+        for kind, *query in list(queries_of(cells, binary))[:: 3 if quick else 1]:
+            row, ratio = side_by_side(cells, binary, *query, limit)
+            rows.append([f"{name}, {kind}", *row])
+            ratios.append(ratio)
+    rows.append(["Geometric mean", *[""] * 7, f"{statistics.geometric_mean(ratios):,.1f}"])
+    print_table(HEADER, rows, f"Single queries, with CP-SAT stopped after {limit:g} s")
+
+
+def worst_cases(limit):
+    """Very sparse columns, where a linear relaxation is nearly exact and so suits CP-SAT."""
+    ones, is_ad = load_ads()
+    ads = binary_cells(ones, is_ad)
+    traced = frontier(ads, binary=True, budget=10**9)
+    everyone, most = traced.points[0], traced.point_at(traced.flagged // 4)
+    three_sets_each = np.random.default_rng(0).permuted(
+        np.tile(np.arange(100) < 3, (100, 1)), axis=1
+    )
+    set_cover = binary_cells(np.vstack([three_sets_each, np.zeros(100)]), np.arange(101) < 100)
+    cases = [
+        ("Ads, 1,555 binary", ads, everyone.alpha, everyone.beta, "max"),
+        ("Ads, 1,555 binary", ads, most.alpha, most.beta, "min"),
+        ("Set cover, 100 sets", set_cover, 0, 0, "min"),
+    ]
+    rows = [[name, *side_by_side(cells, True, *query, limit)[0]] for name, cells, *query in cases]
+    print_table(HEADER, rows, "The worst cases found")
 
 
 def wide_proofs(quick):
@@ -129,11 +157,13 @@ def wide_proofs(quick):
 
 def main():
     parser = option_parser(__doc__)
-    parser.add_argument("--limit", type=float, default=10, help="seconds for each run of CP-SAT")
+    parser.add_argument("--limit", type=float, default=5, help="seconds for each run of CP-SAT")
     options = parser.parse_args()
     limit = min(options.limit, 2) if options.quick else options.limit
     whole_frontier(options.quick, limit)
     single_queries(options.quick, limit)
+    if not options.quick:
+        worst_cases(limit)
     wide_proofs(options.quick)
 
 

@@ -179,6 +179,7 @@ def _weigh(flagged: Bitsets, unflagged: Bitsets, state: _State, depth: int) -> i
             work += 4 + len(left) // 3
         else:
             shed[term] = 0
+    work += _strike_outdone(unflagged, state, depth) if depth > 0 else 0
     if _enough_terms_left(state, depth):
         left = state.unflagged_left[depth]
         for term in range(len(shed)):
@@ -186,6 +187,23 @@ def _weigh(flagged: Bitsets, unflagged: Bitsets, state: _State, depth: int) -> i
                 lost[term] = _people(unflagged.words[term], left, unflagged.worth)
                 shed[term] *= lost[term] <= state.to_spare[depth]
                 work += 4 + len(left) // 3
+    return work
+
+
+@kernel
+def _strike_outdone(unflagged: Bitsets, state: _State, depth: int) -> int:
+    """Take out of the branches that follow each term that the one just picked could replace.
+
+    It can if it covers all the flagged that the other would add, and no unflagged besides the
+    other's. Return the work done.
+    """
+    shed_before, lost_before = state.shed[depth - 1], state.lost[depth - 1]
+    left, lost_by_pick, work = state.unflagged_left[depth], lost_before[state.picked[depth - 1]], 0
+    for term in range(len(shed_before)):
+        if shed_before[term] and not state.shed[depth, term]:
+            work += 4 + len(left) // 3
+            together = lost_by_pick + _people(unflagged.words[term], left, unflagged.worth)
+            shed_before[term] *= together > lost_before[term]
     return work
 
 
