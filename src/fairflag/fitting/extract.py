@@ -14,7 +14,7 @@ from fairflag.fitting.features import Choice, Wishes, choose_features
 from fairflag.metrics import Groups
 from fairflag.tables import Table, match_columns, open_table, read_groups, read_labels, to_polars
 from fairflag.tables.frames import lazy_frame
-from fairflag.tables.roles import parse_cuts
+from fairflag.tables.role_values import parse_cuts
 from fairflag.tables.spelling import listed, quoted
 
 FEWEST_ROWS = 10
