@@ -8,7 +8,7 @@ import polars as pl
 from fairflag.fitting.casts import as_category, check_last_row, with_numbers
 from fairflag.progress import advance
 from fairflag.tables import Table
-from fairflag.tables.roles import parse_decimal
+from fairflag.tables.role_values import parse_decimal
 
 CELLS_IN_A_BATCH = 1_000_000
 OPENING_ROWS = 10_000
@@ -50,8 +50,8 @@ class Batches:
         done, total = 0, table.raw.select(pl.len()).collect().item()
         own = pl.DataFrame()
         for batch in rows.collect_batches(chunk_size=max(100, CELLS_IN_A_BATCH // len(self.own))):
-            own = pl.DataFrame(batch[copies.get(name, name)].alias(name) for name in self.own)
-            yield own, pl.DataFrame(self._feature(batch[name]) for name in self.features)
+            own = pl.DataFrame([batch[copies.get(name, name)].alias(name) for name in self.own])
+            yield own, pl.DataFrame([self._feature(batch[name]) for name in self.features])
             done += batch.height
             advance("Scoring", done, max(1, total))
         check_last_row(own, table.source)
