@@ -43,7 +43,7 @@ class AutoEncoder(Detector):
         The weight of a penalty that acts like noise on the inputs, and keeps the network from
         learning to reconstruct the outliers too.
     scaling : {"robust", "standard", "minmax", None}
-        "robust" evens out each column's skew and draws in its tails before standardising it.
+        "robust" draws in the tails of skewed columns, such as amounts, and then standardises.
     steps : int
         Steps of Adam, whatever the number of rows.
     epochs : int, optional
@@ -65,8 +65,8 @@ class AutoEncoder(Detector):
     """
 
     contamination: float = 0.05
-    hidden_layer_sizes: tuple[int, ...] | Literal["paper"] = (8,)
-    penalty: float = 2.0
+    hidden_layer_sizes: tuple[int, ...] | Literal["paper"] = (4,)
+    penalty: float = 5.0
     scaling: Scaling = "robust"
     steps: int = 300
     epochs: int | None = None

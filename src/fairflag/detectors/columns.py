@@ -1,5 +1,6 @@
 """Read any array, sparse matrix or data frame as columns of numbers and of categories."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Matrix = Any  # A float64 array or CSR array. SciPy ships no types for the latter.
 
+_BOOLEANS = {"true": "1", "false": "0"}
+_SHORT_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]*)?")
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -39,6 +43,14 @@ Column = Floats | Categories
 def fold(text: str) -> str:
     """The form in which names and values are compared: case, accents' form and margins aside."""
     return unicodedata.normalize("NFC", text).strip().casefold()
+
+
+def category_key(label: str) -> str:
+    """A category's identity, which survives a file reader that took it for a number or Boolean."""
+    text = fold(label)
+    if _SHORT_NUMBER.fullmatch(text):
+        return _label(float(text))
+    return _BOOLEANS.get(text, text)
 
 
 def as_table(data: Any) -> Any:
@@ -190,7 +202,7 @@ def _label(value: Any) -> str:
 def _number(label: str, name: str) -> float:
     text = fold(label)
     try:
-        return float({"": "nan", "true": "1", "false": "0"}.get(text, text))
+        return float(_BOOLEANS.get(text, text) or "nan")
     except ValueError:
         raise InputError(
             f"Column {name!r} held numbers when the detector was fitted, but here holds {label!r}."

@@ -15,15 +15,14 @@ from fairflag.detectors.columns import (
     Matrix,
     as_categories,
     as_numbers,
+    category_key,
     column_at,
     column_names,
-    fold,
     is_frame,
     locate,
 )
 from fairflag.detectors.groups import Protected, copies_in, named_in
-from fairflag.detectors.scaling import Scaler, fit_scaler
-from fairflag.detectors.scaling import Scaling as Scaling
+from fairflag.detectors.scaling import Scaler, Scaling, fit_scaler
 from fairflag.errors import InputError
 
 Rarities = dict[str, float]
@@ -112,7 +111,7 @@ def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple
 def _rarities(column: Categories) -> Rarities:
     counts: Counter[str] = Counter()
     for label, count in zip(column.labels, np.bincount(column.codes).tolist(), strict=False):
-        counts[fold(label)] += count
+        counts[category_key(label)] += count
     known = sorted(label for label, count in counts.items() if count >= FEWEST_SIGHTINGS)
     # Less than one sighting is added, to keep equally common values apart.
     return {
@@ -130,5 +129,7 @@ def _stack(
             out[:] = as_numbers(column, name)
         else:
             text = as_categories(column)
-            out[:] = np.array([known.get(fold(label), unseen) for label in text.labels])[text.codes]
+            out[:] = np.array([known.get(category_key(label), unseen) for label in text.labels])[
+                text.codes
+            ]
     return matrix.T

@@ -40,9 +40,6 @@ class Protected:
         return reduce(metrics.Groups.cross, self.attributes)
 
 
-Groups = Protected
-
-
 def read_groups(sensitive_features: Any, table: Any) -> Protected:
     """Read an array, Series, frame or mapping of groups, or the names of columns of `table`."""
     named = _named_columns(sensitive_features, table)

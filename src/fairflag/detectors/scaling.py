@@ -16,13 +16,12 @@ Scaling = Method | None
 
 @dataclass
 class Scaler:
-    """A rising map for each column: a gap becomes the median, and then each value is bent if
-    `reaches` is set, less `shift`, over `scale`.
+    """For each column: fill gaps with the median, bend if asked, subtract `shift`, and scale.
 
     Attributes
     ----------
     reaches
-        For each column, the mean distance from the median of the values below it, and above it.
+        For each column, the distances below and above the median at which bending sets in.
     """
 
     median: Floats
@@ -84,14 +83,11 @@ def _column_blocks(matrix: Matrix) -> Iterator[Floats]:
 
 def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
     ranked = np.sort(block, axis=1)  # Gaps sort last.
-    middle = np.maximum((~np.isnan(block)).sum(axis=1, keepdims=True) - 1, 0) // 2
-    median = np.nan_to_num(np.take_along_axis(ranked, middle, axis=1))
+    present = (~np.isnan(block)).sum(axis=1)
+    median = _middle(ranked, 0, present)[:, None]
     values = np.where(np.isnan(block), median, block)
     offsets = values - median
-    below, above = _reach(-offsets), _reach(offsets)
-    # A side on which nothing was seen borrows the other's reach.
-    either = np.where(below + above > 0, below + above, 1)
-    below, above = np.where(below > 0, below, either), np.where(above > 0, above, either)
+    below, above = _reaches(ranked - median, present)
     if scaling == "robust":
         values = _bend(offsets, below[:, None], above[:, None])
     width = np.ptp(values, axis=1)
@@ -104,5 +100,25 @@ def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
     return np.array([median[:, 0], below, above, shift, np.where(width * scale > 0, scale, 1)])
 
 
-def _reach(offsets: Floats) -> Floats:
-    return np.asarray(np.maximum(offsets, 0).sum(axis=1) / np.maximum((offsets > 0).sum(axis=1), 1))
+def _reaches(offsets: Floats, present: Indices) -> tuple[Floats, Floats]:
+    """Where bending sets in below and above the median, from each column's sorted offsets.
+
+    It is half the median distance on that side if the bulk is twice as wide on one side as on the
+    other, and moves out of sight as the bulk grows symmetric. So a bell-shaped column stays
+    straight, and its outliers, which barely move these medians, stay far out.
+    """
+    below = -_middle(offsets, 0, (offsets < 0).sum(axis=1))
+    above = _middle(offsets, present - (offsets > 0).sum(axis=1), present)
+    two_sided = (below > 0) & (above > 0)
+    # A side on which nothing was seen borrows the other's reach.
+    either = np.where(below + above > 0, below + above, 1)
+    below, above = np.where(two_sided, [below, above], either)
+    skew = np.where(two_sided, np.log2(above / below) ** 2, 1)
+    strength = 2 * np.clip(skew, 1e-3, 1)
+    return below / strength, above / strength
+
+
+def _middle(ranked: Floats, start: Indices | int, stop: Indices) -> Floats:
+    """The lower median of a range of each sorted column, or 0 if the range is empty."""
+    middle = ranked[np.arange(len(ranked)), (start + stop - 1) // 2]
+    return np.where(stop > start, middle, 0)

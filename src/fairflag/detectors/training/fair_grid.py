@@ -17,15 +17,12 @@ from fairflag.detectors.training.loop import minimise
 
 # Ranks and flags are taken on log scores squashed into (0, 1), with the base threshold at 1/2.
 BINS = 64
-SHARPNESS = 60.0
-SOFT_FLAG_WIDTH = 0.02
-HARD_FLAG_WIDTH = 0.002
-# The base detector's own L_BASE. With this the paper's α runs from parity to reconstruction.
-RECONSTRUCTION_UNIT = 0.02
-DUAL_SPEED = 2.0
-DUAL_DAMPING = 10.0
-RELEVANCE_STEEPNESS = 4.0
-FIDELITY_UNIT = 1.0
+SHARPNESS = 100.0
+# A wide flag gives the gradient many rows to draw on, and a narrow one measures the true parity.
+WIDE_FLAG, NARROW_FLAG = 0.02, 0.002
+# The terms' units, in which the paper's grid runs from full parity to hardly leaving BASE.
+RECONSTRUCTION_UNIT, FIDELITY_UNIT = 0.005, 4.0
+DUAL_SPEED, DUAL_DAMPING = 2.0, 10.0
 
 
 class Batch(NamedTuple):
@@ -72,11 +69,7 @@ class Objective:
 
         smooth = exact = scores
         if self.parity == "flags":
-            flags = setting.share * len(batch.codes) * batch.present.sum()
-            knots = jnp.linspace(0, 1, BINS, dtype=squashed.dtype)
-            margins = squashed - jnp.interp(-flags, -above.sum(axis=0), knots)
-            smooth = jax.nn.sigmoid(margins / SOFT_FLAG_WIDTH)
-            exact = jax.nn.sigmoid(margins / HARD_FLAG_WIDTH)
+            smooth, exact = _flags(squashed, above.sum(axis=0) / len(batch.codes), batch, setting)
         disparities = losses.absolute_mean(
             losses.correlations(smooth, members, batch.present),
             losses.correlations(exact, members, batch.present),
@@ -85,12 +78,11 @@ class Objective:
         )
         loss += (1 - setting.alpha) * (setting.parity_weights * disparities).sum()
 
+        weight = setting.gamma * FIDELITY_UNIT
         if self.fidelity == "ndcg":
-            loss += (
-                FIDELITY_UNIT * setting.gamma * (len(duals) - losses.total_ndcg(ranks, batch.gains))
-            )
+            loss += weight * (len(duals) - losses.total_ndcg(ranks, batch.gains))
         elif self.fidelity == "correlation":
-            loss -= setting.gamma * losses.correlations_within(squashed, batch.base, members).sum()
+            loss -= weight * losses.correlations_within(squashed, batch.base, members).sum()
         return loss
 
 
@@ -125,13 +117,28 @@ def train_grid(
         rows=pack_rows(X, hands, base.view),
         present=take(np.ones(len(logs)), hands),
         codes=np.stack([take(c + first, hands) for c, first in zip(codes, firsts, strict=True)], 1),
-        gains=np.stack([_gains(rising, column, hands, recipe.share) for column in codes], axis=1),
+        gains=np.stack(
+            [dealt_gains(rising, column, hands, recipe.share) for column in codes], axis=1
+        ),
         base=take(_squash(base_scores, setting, np), hands),
     )
     settings = [setting._replace(alpha=alpha, gamma=gamma) for alpha, gamma in grid]
     start = base.weights, np.zeros(sum(sizes))
     trained = minimise(objective, start, batches, settings, recipe, "Training FairOD")
     return [Network(base.view, weights) for weights, _ in trained]
+
+
+def _flags(squashed: Array, above: Array, batch: Batch, setting: Setting) -> tuple[Array, Array]:
+    """Wide and narrow soft flags for the batch's top rows, given the counts above each knot."""
+    due = setting.share * batch.present.sum()
+    margins = squashed - jnp.interp(-due, -above, jnp.linspace(0, 1, BINS, dtype=above.dtype))
+    wide = jax.nn.sigmoid(margins / WIDE_FLAG)
+    # Newton's method finds the exact cut, in a fraction of the time that a sort takes.
+    for width in (3 * NARROW_FLAG, NARROW_FLAG):
+        flags = jax.nn.sigmoid(margins / width) * batch.present
+        slope = (flags * (1 - flags)).sum() + 1e-3
+        margins -= width * jnp.clip((flags.sum() - due) / slope, -2, 2)
+    return wide, jax.nn.sigmoid(margins / NARROW_FLAG)
 
 
 def _squash(scores: Array, setting: Setting, xp: Array) -> Array:
@@ -152,14 +159,14 @@ def _places(rows: Indices, codes: Indices) -> Indices:
     return places
 
 
-def _gains(rising: Indices, codes: Indices, hands: Indices, share: float) -> Array:
+def dealt_gains(rising: Indices, codes: Indices, hands: Indices, share: float) -> Array:
     """Each row's gain 2^b − 1, over the ideal DCG of its group in its batch.
 
     Raw base scores as b would give one row nearly all the gain. Here b falls from 1 to 0 as a row
     leaves its group's top `share`, so what is kept is whom the base would flag in each group.
     """
     depth = (_places(rising[::-1], codes) + 0.5) / np.bincount(codes)[codes] / share
-    gains = np.exp2(1 / (1 + depth**RELEVANCE_STEEPNESS)) - 1
+    gains = np.exp2(1 / (1 + depth**4)) - 1
     batch, seat = np.nonzero(hands != EMPTY)
     rows = hands[batch, seat]
     lists = batch * (codes.max() + 1) + codes[rows]

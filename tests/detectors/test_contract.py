@@ -1,0 +1,126 @@
+"""What every trained detector promises, whichever method it is."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.ensemble import IsolationForest
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from fairflag import InputError
+from fairflag.datasets.synthetic import make_synth1
+from fairflag.detectors import ARL, DIR, LFR, RW, AutoEncoder, FairOD, FairRescorer, Wrapped, load
+from fairflag.detectors.base import threshold_for
+
+FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
+ALL = [AutoEncoder, Wrapped, *FAIR]
+X, _, GROUP = make_synth1()
+
+
+class SuppliesGroups:
+    """scikit-learn's checks know nothing of groups, so this puts the rows in two by turns."""
+
+    def _read_groups(self, sensitive_features, table):
+        return super()._read_groups(np.arange(table.shape[0]) % 2, table)
+
+
+# Module-level names, so that the pickling check can find them.
+CHECKED = [type(f"Checked{kind.__name__}", (SuppliesGroups, kind), {}) for kind in FAIR]
+globals().update({kind.__name__: kind for kind in CHECKED})
+
+
+@pytest.fixture(scope="module", params=ALL)
+def model(request):
+    return request.param(random_state=0).fit(X, sensitive_features=GROUP)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [AutoEncoder, Wrapped, *CHECKED])
+def test_passes_scikit_learns_checks(kind):
+    quick = (
+        {"estimator": IsolationForest(n_estimators=20)}
+        if issubclass(kind, Wrapped)
+        else {"steps": 5}
+    )
+    results = check_estimator(kind(**quick), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 35
+
+
+def test_flags_the_share_asked_for_with_scikit_learns_signs(model):
+    flagged = model.predict(X) == -1
+    assert flagged.sum() == 120
+    np.testing.assert_array_equal(flagged, model.outlier_score(X) > model.threshold_)
+    np.testing.assert_array_equal(flagged, model.score_samples(X) < model.offset_)
+
+
+def test_a_rows_score_does_not_depend_on_its_batch(model):
+    scores = model.outlier_score(X)
+    for rows in (slice(7, 8), slice(1000, 1777), slice(None, None, -1)):
+        np.testing.assert_allclose(model.outlier_score(X[rows]), scores[rows], rtol=1e-12)
+    assert (model.predict(X[scores > model.threshold_]) == -1).all()
+
+
+def test_sparse_rows_score_like_dense_ones(model):
+    np.testing.assert_allclose(model.outlier_score(sparse.coo_array(X)), model.outlier_score(X))
+
+
+def test_a_saved_model_gives_the_same_scores(model, tmp_path):
+    model.save(tmp_path / "model.fairflag")
+    loaded = load(tmp_path / "model.fairflag")
+    assert type(loaded) is type(model)
+    assert loaded.get_params() == model.get_params()
+    assert loaded.threshold_ == model.threshold_
+    np.testing.assert_array_equal(loaded.outlier_score(X + 1), model.outlier_score(X + 1))
+
+
+def test_a_seed_repeats_the_fit_however_the_groups_are_spelt(model):
+    again = clone(model).fit(X, sensitive_features=np.where(GROUP, "a", "b"))
+    np.testing.assert_array_equal(again.outlier_score(X), model.outlier_score(X))
+
+
+def test_works_in_a_pipeline(model):
+    pipeline = make_pipeline(StandardScaler(), clone(model))
+    pipeline.fit(X, **{f"{pipeline.steps[-1][0]}__sensitive_features": GROUP})
+    assert (pipeline.predict(X) == -1).sum() == 120
+
+
+@pytest.mark.parametrize("kind", FAIR)
+def test_a_fair_detector_needs_two_groups(kind):
+    with pytest.raises(InputError, match="sensitive_features"):
+        kind().fit(X)
+    with pytest.raises(InputError, match="same group"):
+        kind().fit(X, sensitive_features=np.zeros(len(X)))
+
+
+@pytest.mark.parametrize(("kind", "plain"), [(RW, AutoEncoder), (FairRescorer, Wrapped)])
+def test_base_is_the_plain_detector_with_the_same_seed(kind, plain):
+    base = kind(random_state=3).fit(X, sensitive_features=GROUP).base_
+    alone = plain(random_state=3).fit(X)
+    assert base.threshold_ == alone.threshold_
+    np.testing.assert_array_equal(base.outlier_score(X), alone.outlier_score(X))
+
+
+def test_a_failed_refit_leaves_no_half_fitted_model():
+    model = Wrapped().fit(X)
+    with pytest.raises(InputError, match="must be a detector"):
+        model.set_params(estimator="forest").fit(X)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("scores", "share", "flagged"),
+    [
+        (np.arange(100.0), 0.05, 5),
+        (np.arange(10.0), 0.01, 1),
+        (np.repeat([0.0, 1, 2], [93, 6, 1]), 0.05, 7),
+        (np.repeat([0.0, 1, 2], [50, 49, 1]), 0.05, 1),
+        (np.repeat([0.0, 1], [10, 90]), 0.05, 0),
+        (1 + 1e-15 * np.arange(100), 0.05, 0),
+    ],
+)
+def test_the_threshold_keeps_ties_together(scores, share, flagged):
+    assert (scores > threshold_for(scores, share)).sum() == flagged

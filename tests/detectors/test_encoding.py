@@ -1,0 +1,161 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from fairflag import InputError
+from fairflag.detectors import Detector
+
+
+class Distance(Detector):
+    def __init__(self, contamination=0.05):
+        self.contamination = contamination
+
+    def _fit(self, X, groups):
+        self.groups_ = groups
+
+    def _score(self, X):
+        return np.asarray((X * X).sum(axis=1))
+
+
+def claims(rows=200):
+    rng = np.random.default_rng(0)
+    return {
+        "amount": [None, *rng.lognormal(8, 1, rows - 1).tolist()],
+        "sex": ["f", "m"] * (rows // 2),
+        "office": rng.choice(np.array(["north", "south", "NA", None]), rows).tolist(),
+        "online": [*(rng.random(rows - 1) < 0.3).tolist(), None],
+        "visits": [*rng.integers(0, 9, rows - 1).tolist(), None],
+    }
+
+
+FRAME = pd.DataFrame(claims())
+FEATURES = ["amount", "office", "online", "visits"]
+MODEL = Distance().fit(FRAME, sensitive_features="sex")
+SCORES = MODEL.outlier_score(FRAME)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pl.DataFrame(claims()),
+        pl.DataFrame(claims()).lazy(),
+        pl.DataFrame(claims()).cast({"office": pl.Categorical}),
+        pa.table(claims()),
+        FRAME.convert_dtypes(),
+        FRAME.astype(object),
+        FRAME.astype({"office": "category"}),
+    ],
+)
+def test_every_kind_of_frame_gives_the_same_scores(frame):
+    np.testing.assert_array_equal(MODEL.outlier_score(frame), SCORES)
+    refitted = Distance().fit(frame, sensitive_features="sex")
+    np.testing.assert_array_equal(refitted.outlier_score(FRAME), SCORES)
+
+
+def test_scoring_finds_its_columns_by_name():
+    shuffled = FRAME[FEATURES[::-1]].assign(id=range(200), when=datetime.date(2020, 1, 1))
+    shuffled = shuffled.rename(columns={"amount": " Amount"})
+    np.testing.assert_array_equal(MODEL.outlier_score(shuffled), SCORES)
+    assert MODEL.categorical_features_ == ["office"]
+
+
+def test_numbers_may_arrive_as_text():
+    text = pl.DataFrame(claims()).cast(pl.String)
+    np.testing.assert_array_equal(MODEL.outlier_score(text), SCORES)
+    with pytest.raises(InputError, match=r"'visits' held numbers.*'many'"):
+        MODEL.outlier_score(FRAME.assign(visits="many"))
+
+
+@pytest.mark.parametrize("office", ["007", "TRUE", "2.50"])
+def test_a_category_is_known_when_a_reader_took_it_for_a_number(office):
+    frame = pl.DataFrame({"office": [office] * 90 + ["x"] * 10})
+    model = Distance().fit(frame)
+    guessed = pl.read_csv(f"office\n{office}\n".encode())
+    assert model.outlier_score(guessed)[0] == model.outlier_score(frame)[0]
+
+
+def test_a_category_counts_by_its_rarity_however_it_is_spelt():
+    model = Distance().fit(pl.DataFrame({"job": ["a"] * 90 + ["b"] * 10}))
+    common, spelt, rare, unseen = model.outlier_score(pl.DataFrame({"job": ["a", "A ", "b", "c"]}))
+    assert common == spelt < rare < unseen
+
+
+def test_identifiers_are_not_remembered_and_move_no_score():
+    frame = FRAME.assign(name=[f"person {number}" for number in range(200)])
+    model = Distance().fit(frame, sensitive_features="sex")
+    assert "person" not in repr(model.encoder_)
+    np.testing.assert_allclose(model.outlier_score(frame.assign(name="new")), SCORES)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "SEX",
+        ["sex"],
+        FRAME["sex"],
+        FRAME[["sex"]],
+        FRAME["sex"].tolist(),
+        FRAME["sex"].to_numpy(),
+        FRAME[["sex"]].to_numpy(),
+        (FRAME["sex"] == "f").rename("female"),
+        pl.Series(claims()["sex"]),
+        {"gender": claims()["sex"]},
+    ],
+)
+def test_the_protected_column_is_never_a_feature(given):
+    model = Distance().fit(FRAME, sensitive_features=given)
+    assert model.feature_names_in_.tolist() == FEATURES
+    assert model.excluded_features_ == ["sex"]
+    np.testing.assert_array_equal(model.groups_.crossed.codes, np.arange(200) % 2)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_one_hot_copies_of_the_groups_are_left_out_of_a_matrix(container):
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 3, 600)
+    nearly = np.r_[group[:-1], 7]
+    X = np.column_stack([rng.normal(size=600), np.eye(3)[group], nearly])
+    model = Distance().fit(container(X), sensitive_features=group)
+    assert model.excluded_features_ == ["1", "2", "3"]
+    np.testing.assert_allclose(model.outlier_score(X[:, [0, 4]]), model.outlier_score(X))
+
+
+def test_groups_merge_spellings_keep_gaps_and_cut_many_numbers():
+    given = {"sex": ["Female", "female ", None, "male"] * 50, "age": np.arange(200)}
+    sex, age = Distance().fit(FRAME[FEATURES], sensitive_features=given).groups_.attributes
+    assert sex.sizes.tolist() == [100, 50, 50]
+    assert age.sizes.tolist() == [50] * 4
+
+
+@pytest.mark.parametrize(
+    ("X", "given", "message"),
+    [
+        (FRAME, "gender", "lack the column 'gender'"),
+        (FRAME, ["sex", "race"], "lack the column 'race'"),
+        (FRAME, FRAME["sex"][:-1], "199 rows, but X has 200"),
+        (FRAME, FRAME["sex"][::-1], "different pandas indexes"),
+        (FRAME, np.arange(200).astype(str), "identifier"),
+        (FRAME, [], "empty"),
+        (np.ones((200, 2)), "sex", "no column names"),
+        (FRAME[["sex"]], "sex", "no columns but the protected"),
+        (FRAME[:0], None, "empty"),
+        (FRAME.assign(amount=np.inf), None, "'amount' holds an infinite"),
+        (FRAME.assign(amount=[1e300, 0] * 100), None, "too large"),
+        (FRAME.assign(when=pd.Timestamp(0)), None, "'when' holds"),
+        (pl.DataFrame({"when": [datetime.date.min] * 2}), None, "'when' holds"),
+        (FRAME[["amount", "amount"]], None, "More than one column"),
+    ],
+)
+def test_bad_training_data_is_refused(X, given, message):
+    with pytest.raises(InputError, match=message):
+        Distance().fit(X, sensitive_features=given)
+
+
+def test_a_missing_column_is_named():
+    with pytest.raises(InputError, match="lack the column 'office'"):
+        MODEL.predict(FRAME.drop(columns="office"))
