@@ -76,6 +76,13 @@ def test_a_review_never_offers_a_padded_descriptor(run):
     assert "No other such descriptor exists" in result.stdout
 
 
+def test_a_review_can_judge_one_term(run, tmp_path):
+    result = run("descriptor", "--alpha", "20", "--beta", "5", "--review", typed="t\n2\n\n")
+    assert "2. job is b" in result.stdout
+    saved = json.loads((tmp_path / "fairflag-decisions.json").read_text(encoding="utf-8"))
+    assert [decision["descriptor"] for decision in saved["decisions"]] == [{"job": ["b"]}]
+
+
 def test_a_review_without_answers_saves_nothing(run, tmp_path):
     assert run("descriptor", *QUERY, "--review", typed="").exit_code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["alerts.csv"]

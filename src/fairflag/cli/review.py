@@ -1,5 +1,7 @@
 """`fairflag descriptor --review`: test, ask, exclude, and test again."""
 
+import signal
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +13,9 @@ from fairflag.tables import RoleOptions
 
 if TYPE_CHECKING:
     from fairflag.descriptors.decisions import Judgement
+    from fairflag.descriptors.terms import Descriptor
 
 DEFAULT_DECISIONS = "fairflag-decisions.json"
-_JUDGEMENTS: dict[str, "Judgement"] = {"h": "harmless", "c": "concern"}
 
 
 def run_review(file: str, settings: dict[str, Any]) -> None:
@@ -35,11 +37,11 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
             show(printing.outcome(result))
         else:
             show([*printing.opening(result), *printing.answer(result)])
-        if not result.descriptor or (answer := _ask()) is None:
+        if not result.descriptor or (answer := _ask(result.descriptor)) is None:
             break
-        judgement, reason = answer
+        judged, judgement, reason = answer
         setting = result.alpha, result.beta, cells.reading.digest
-        record_decision(path, Decision(result.descriptor.to_dict(), judgement, reason, *setting))
+        record_decision(path, Decision(judged.to_dict(), judgement, reason, *setting))
         saved += 1
         if judgement == "concern":
             break
@@ -50,14 +52,30 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
         )
 
 
-def _ask() -> "tuple[Judgement, str] | None":
-    """The judgement and its reason, or None to stop."""
-    question = "\nIs it harmless (h) or a concern (c)? Or quit (q)"
-    choices = click.Choice([*_JUDGEMENTS, *_JUDGEMENTS.values(), "q", "quit"], case_sensitive=False)
+def _ask(descriptor: "Descriptor") -> "tuple[Descriptor, Judgement, str] | None":
+    """What was judged, the judgement and its reason, or None to stop."""
+    # Polars' own handler restarts reads, so that Ctrl-C would wait for Enter.
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    one_term = ", harmless in one term (t)" if len(descriptor) > 1 else ""
+    question = f"\nIs it harmless (h){one_term} or a concern (c)? Or quit (q)"
+    words = ["harmless", *(["term"] if one_term else []), "concern", "quit"]
+    choices = click.Choice([word[0] for word in words] + words, case_sensitive=False)
     try:
-        judgement = _JUDGEMENTS.get(click.prompt(question, type=choices, show_choices=False)[0])
-        if judgement is None:
+        letter = click.prompt(question, type=choices, show_choices=False)[0]
+        if letter == "q":
             return None
-        return judgement, click.prompt("Why? (optional)", default="", show_default=False)
+        judged = _one_term(descriptor) if letter == "t" else descriptor
+        reason = click.prompt("Why? (optional)", default="", show_default=False)
     except click.Abort:  # Ctrl-C, or the end of the input.
+        click.echo()
         return None
+    return judged, "concern" if letter == "c" else "harmless", reason
+
+
+def _one_term(descriptor: "Descriptor") -> "Descriptor":
+    from fairflag.report.console import Line, show
+
+    terms = [replace(descriptor, terms=(term,)) for term in descriptor.terms]
+    show(Line(str(term), bullet=f"  {number}. ") for number, term in enumerate(terms, 1))
+    number: int = click.prompt("Which is harmless?", type=click.IntRange(1, len(terms)))
+    return terms[number - 1]

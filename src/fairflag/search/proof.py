@@ -20,7 +20,7 @@ from fairflag.search.trie import Indices, Integers, build_trie, settling_order, 
 
 Mask = NDArray[np.bool_]
 
-AUDIT_BUDGET = 40_000_000
+AUDIT_BUDGET = 50_000_000
 """Proves tables of about five attributes, and gives up on wider ones in a blink."""
 
 _CHORDS_AT_ONCE = 12
