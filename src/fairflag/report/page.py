@@ -20,7 +20,12 @@ def render(template: str, **content: Any) -> str:
 def save(path: PathLike, html: str, inputs: Iterable[PathLike | None]) -> None:
     """Write a page atomically, and never over one of `inputs`."""
     with atomic_path(path, inputs) as scratch:
-        scratch.write_bytes(html.encode("utf-8", "backslashreplace"))
+        scratch.write_bytes(encoded(html))
+
+
+def encoded(html: str) -> bytes:
+    """A page as UTF-8. A file name that is not valid Unicode is spelled out."""
+    return html.encode("utf-8", "backslashreplace")
 
 
 @cache

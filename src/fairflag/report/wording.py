@@ -96,8 +96,8 @@ def _allowed(
     named = set(values)
     allowed = [value for value in attribute.values if (value in named) != negated]
     refused = [value for value in attribute.values if (value in named) == negated]
-    any_of, none_of = (_terms(attribute, side) for side in (allowed, refused))
-    if none_of and len(any_of) > max(2, len(none_of)):
+    any_of = _terms(attribute, allowed)
+    if len(any_of) > 2 and 0 < len(none_of := _terms(attribute, refused)) < len(any_of):
         return _none_of(none_of, most)
     return listed(any_of, "or", most)
 
@@ -106,7 +106,7 @@ def _terms(attribute: Attribute, values: Sequence[str | None]) -> list[str]:
     """The `values`, with neighbouring ranges joined into one."""
     chosen, ranges = set(values), attribute.values[: attribute.ordered]
     runs = [list(run) for inside, run in groupby(ranges, chosen.__contains__) if inside]
-    words = [value for value in values if value not in ranges]
+    words = [value for value in attribute.values[attribute.ordered :] if value in chosen]
     several = len(runs) + len(words) > 1
     spans = [_span(text_of(run[0]), text_of(run[-1])) for run in runs]
     return spans + [_quoted(word, several) for word in words]

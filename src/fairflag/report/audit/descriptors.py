@@ -1,8 +1,9 @@
 """Davidson and Ravi's tests, as a section of an audit's page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fairflag.descriptors import DescriptorResult, DescriptorTests
+from fairflag.descriptors import DescriptorResult, DescriptorTests, Frontier
+from fairflag.descriptors.results import measures
 from fairflag.report.audit.design import Design
 from fairflag.report.wording import describe_group
 
@@ -23,13 +24,16 @@ class SettingSummary:
 class DescriptorSummary:
     """What is said of the frontier, and of each setting marked on it."""
 
+    frontier: Frontier
     sentences: list[str]
     settings: list[SettingSummary]
 
 
 def summarise_descriptors(design: Design, tests: DescriptorTests) -> DescriptorSummary:
     """Put the tests into words, leaving out any descriptor that would expose a small group."""
-    measures = [measure.text for measure in (tests.least_alpha, tests.least_beta) if measure]
+    if any(design.disclosure.hidden.values()):
+        tests = _rounded(tests, design.result.min_group)
+    texts = [measure.text for measure in (tests.least_alpha, tests.least_beta) if measure]
     settings = [
         SettingSummary(
             setting.title,
@@ -41,14 +45,39 @@ def summarise_descriptors(design: Design, tests: DescriptorTests) -> DescriptorS
         )
         for setting in tests.settings
     ]
-    return DescriptorSummary([*tests.frontier.summary, *measures, *tests.notes], settings)
+    sentences = [*tests.frontier.summary, *texts, *tests.notes]
+    return DescriptorSummary(tests.frontier, sentences, settings)
+
+
+def _rounded(tests: DescriptorTests, step: int) -> DescriptorTests:
+    """Round the frontier down, since two of its points can differ by just one hidden value."""
+
+    def down(count: int) -> int:
+        return count - count % step
+
+    cells, alpha, beta = tests.cells, tests.least_alpha, tests.least_beta
+    if alpha.value:
+        alpha = measures.least_alpha(cells, down(alpha.value), alpha.proved)
+    if beta and beta.value:
+        beta = measures.least_beta(cells, down(beta.value), beta.proved)
+    points = [replace(p, beta=down(p.beta), alpha=down(p.alpha)) for p in tests.frontier.points]
+    note = (
+        f"To hide small groups, the curve and its counts are rounded down to multiples of {step:,}."
+    )
+    return replace(
+        tests,
+        frontier=replace(tests.frontier, points=tuple(points)),
+        least_alpha=alpha,
+        least_beta=beta,
+        notes=(note, *tests.notes),
+    )
 
 
 def _found(design: Design, tests: DescriptorTests, result: DescriptorResult) -> str:
     named = result.descriptor.to_dict() if result.descriptor else {}
     attributes = design.cells.attributes
     left_out = {
-        attribute.name: [value for value in attribute.values if value not in named[attribute.name]]
+        attribute.name: list(set(attribute.values).difference(named[attribute.name]))
         for attribute in attributes
         if attribute.name in named
     }

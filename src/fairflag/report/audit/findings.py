@@ -1,6 +1,7 @@
 """One finding in words: who, by how much, how surely, and what else bears on it."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from fairflag.report.blocks import Fact, Table
 from fairflag.report.wording import capitalised, listed, text_of
 
 MOST_VALUES_LISTED = 200
+LONGEST_LABEL = 4000
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def summarise_finding(design: Design, finding: Finding) -> FindingSummary:
         remarks.append(f"Its figures are hidden: they would reveal those of {_few(design)}.")
     return FindingSummary(
         design.label(finding),
-        design.label(finding, MOST_VALUES_LISTED),
+        textwrap.shorten(
+            design.label(finding, MOST_VALUES_LISTED), LONGEST_LABEL, placeholder=" ..."
+        ),
         statement(design, finding, "these people"),
         Table("", ["", *design.count_titles], sides),
         _rates(finding) if shown and not design.sampled else [None, None],

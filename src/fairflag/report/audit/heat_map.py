@@ -49,7 +49,8 @@ class _Side:
 
     def lines_of(self, group: Conditions) -> Mask:
         """The lines that make up the group's condition, or none if it cuts through one."""
-        named = np.array([value in group[self.attribute.name] for value in self.attribute.values])
+        allowed = set(group[self.attribute.name])
+        named = np.array([value in allowed for value in self.attribute.values])
         lines = np.isin(range(len(self.labels)), self.line_of_value[named])
         return np.asarray(lines & (lines[self.line_of_value] == named).all())
 
@@ -70,6 +71,8 @@ def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | No
         if set(group) == {long.name, narrow.name}
     ]
     concealed = hidden_cells(rows, flagged, design.result.min_group, known)
+    if not rows[~concealed].any():
+        return None
     measure = "Ratio to everyone else" if design.sampled else design.terms.rate.capitalize()
     return HeatMap(
         f"{measure} by {text_of(long.name)} and {text_of(narrow.name)}",

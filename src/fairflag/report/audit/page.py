@@ -1,20 +1,18 @@
 """An audit as one self-contained page, and as the first part of it for a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
-
-from markupsafe import escape
 
 from fairflag.auditing.result import AuditResult
 from fairflag.report import page
 from fairflag.report.audit import method
 from fairflag.report.audit.heat_map import heat_map
 from fairflag.report.audit.summary import AuditSummary, summarise
-from fairflag.report.audit.values import ValueTable, legend, value_table
+from fairflag.report.audit.values import legend, value_table
 from fairflag.report.provenance import provenance
 
-# The page stays under a megabyte if the tables of values take no more than this.
-VALUE_BYTES = 700_000
+MOST_BYTES = 950_000
+MOST_ROWS = 6000
 MOST_ATTRIBUTES = 200
 
 
@@ -34,16 +32,16 @@ def audit_page(result: AuditResult) -> str:
     design = summary.design
     # Before the heat map, which must allow for every count that the page gives away.
     descriptors = summarise_descriptors(design, tests)
-    return page.render(
+    render = partial(
+        page.render,
         "audit/page.html",
         summary=summary,
         scope=method.scope(design),
         heat=heat_map(design, summary.attributes),
-        values=_value_tables(summary),
         legend=legend(design),
         descriptors=descriptors,
         frontier=inline_svg(
-            partial(plot_frontier, tests.frontier, settings=tests.settings),
+            partial(plot_frontier, descriptors.frontier, settings=tests.settings),
             "The descriptor frontier of these flags, against that of shuffled flags",
             height=3.7,
         ),
@@ -51,20 +49,17 @@ def audit_page(result: AuditResult) -> str:
         limits=method.limits(design),
         provenance=provenance("audit", result.cells.reading, result.settings),
     )
+    return _with_values(render, summary)
 
 
-def _value_tables(summary: AuditSummary) -> list[ValueTable]:
-    """Every value, unless there are so many that the longest tables must be cut."""
+def _with_values(render: Callable[..., str], summary: AuditSummary) -> str:
+    """List every value, or else cut the longest tables until the page is under a megabyte."""
     attributes = summary.attributes[:MOST_ATTRIBUTES]
-    most = min(max(len(attribute.values) for attribute in attributes), VALUE_BYTES // 100)
+    sizes = [len(attribute.values) for attribute in attributes]
+    most = max(sizes) if sum(sizes) <= MOST_ROWS else MOST_ROWS // len(sizes)
     while True:
-        tables = [value_table(summary.design, attribute, most) for attribute in attributes]
-        size = sum(_bytes(row) for listing in tables for row in listing.table.rows)
-        if size <= VALUE_BYTES or most == 1:
-            return tables
-        most = max(1, int(0.9 * most * VALUE_BYTES / size))
-
-
-def _bytes(row: Sequence[str]) -> int:
-    tags = 70 + 9 * len(row)
-    return tags + len(escape("".join(row)).encode("utf-8", "backslashreplace"))
+        html = render(values=[value_table(summary.design, a, most) for a in attributes])
+        size = len(page.encoded(html))
+        if size <= MOST_BYTES or most == 1:
+            return html
+        most = max(1, int(0.95 * most * MOST_BYTES / size))

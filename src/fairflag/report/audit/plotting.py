@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from fairflag.auditing.result import AuditResult
 from fairflag.errors import InputError
 from fairflag.report import plots
+from fairflag.report.audit.descriptors import summarise_descriptors
 from fairflag.report.audit.heat_map import heat_map
 from fairflag.report.audit.summary import summarise
 from fairflag.report.audit.values import concern
@@ -35,7 +36,9 @@ def plot_audit(result: AuditResult, kind: str, ax: Axes | None) -> Axes:
         return plots.plot_heat_map(heat, ax)
     if kind == "frontier":
         tests = result.descriptor_tests
-        return plots.plot_frontier(tests.frontier, ax, tests.settings)
+        return plots.plot_frontier(
+            summarise_descriptors(design, tests).frontier, ax, tests.settings
+        )
     raise InputError(
         f"There is no plot {kind!r}. Choose from: findings, values, heat_map, frontier."
     )

@@ -43,9 +43,11 @@ class Disclosure:
             name: [values] for name, values in result.attributes.items()
         }
         self.hidden: dict[str, set[str | None]] = defaultdict(set)
-        findings = result.findings or result.minor_differences
-        lesser = () if result.findings else result.clearance.not_cleared
-        for estimate in (*findings, *lesser, *(part for f in findings for part in f.parts)):
+        for finding in result.findings:
+            self.release(finding.group, finding.rows, essential=True)
+        parts = [part for finding in result.findings for part in finding.parts]
+        not_cleared = () if result.findings else result.clearance.not_cleared
+        for estimate in (*result.minor_differences, *not_cleared, *parts):
             self.release(estimate.group, estimate.rows)
         for name, blocks in self._blocks.items():
             self.hidden[name] = {
@@ -59,23 +61,31 @@ class Disclosure:
             return estimate.value not in self.hidden[name]
         return estimate.group in self.shown
 
-    def release(self, group: Conditions, rows: int) -> bool:
-        """Agree to show the flag count of `group`, or of everyone else, if that is safe."""
+    def release(self, group: Conditions, rows: int, *, essential: bool = False) -> bool:
+        """Agree to show the flag count of `group`, or of everyone else, if that is safe.
+
+        Only an `essential` group may show that nobody in a block, or everybody, was flagged.
+        """
         if 0 < min(rows, self.total - rows) < self.min_group:
             return False
         if len(group) == 1:
             ((name, values),) = group.items()
             named = set(values)
-            blocks = [
-                [value for value in block if (value.value in named) == inside]
-                for block, inside in product(self._blocks[name], (True, False))
+            halves = [
+                ([v for v in block if v.value in named], [v for v in block if v.value not in named])
+                for block in self._blocks[name]
             ]
+            cut = [half for pair in halves if all(pair) for half in pair]
             splits_hidden = self.hidden[name] & named and self.hidden[name] - named
-            if splits_hidden or any(0 < _people(block) < self.min_group for block in blocks):
+            if splits_hidden or any(self._exposes(half, essential) for half in cut):
                 return False
-            self._blocks[name] = [block for block in blocks if block]
+            self._blocks[name] = [half for pair in halves for half in pair if half]
         self.shown.append(group)
         return True
+
+    def _exposes(self, block: Sequence[Counted], essential: bool) -> bool:
+        has_small = any(value.rows < self.min_group for value in block)
+        return has_small and (_people(block) < self.min_group or not (essential or _mixed(block)))
 
 
 def cover(
@@ -93,22 +103,22 @@ def hidden_cells(rows: Counts, flagged: Counts, min_group: int, known: Sequence[
     """The cells to hide in a two-way table whose margins, and sums over `known`, are public.
 
     A small cell is hidden with the other corners of a rectangle around which one flag can move
-    without changing any of those sums. A reader then cannot tell the two tables apart.
+    without changing any of those sums. A reader then cannot tell the two tables apart. With
+    no such rectangle everything is hidden, unless a margin of all or none has told already.
     """
     small = (rows > 0) & (rows < min_group)
     hidden = small.copy()
     for row, column in np.argwhere(small):
-        moves = _moves(rows, flagged, row, column, known)
+        moves = _moves(rows, flagged, row, column)
+        moves = [move for move in moves if not any(move[k].sum() for k in known)] or moves
         if moves:
             hidden |= min(moves, key=lambda move: rows[(move != 0) & ~hidden].sum()) != 0
-        else:
-            hidden[row, :] = hidden[:, column] = True
+        elif all(0 < flagged[line].sum() < rows[line].sum() for line in (row, np.s_[:, column])):
+            return rows > 0
     return hidden & (rows > 0)
 
 
-def _moves(
-    rows: Counts, flagged: Counts, row: int, column: int, known: Sequence[Mask]
-) -> list[Counts]:
+def _moves(rows: Counts, flagged: Counts, row: int, column: int) -> list[Counts]:
     moves = []
     for other_row, other_column, step in product(*map(range, rows.shape), (1, -1)):
         if other_row != row and other_column != column:
@@ -116,7 +126,7 @@ def _moves(
             move[row, column] = move[other_row, other_column] = step
             move[row, other_column] = move[other_row, column] = -step
             moved = flagged + move
-            if ((moved >= 0) & (moved <= rows)).all() and not any(move[k].sum() for k in known):
+            if ((moved >= 0) & (moved <= rows)).all():
                 moves.append(move)
     return moves
 

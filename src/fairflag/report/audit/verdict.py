@@ -130,11 +130,13 @@ def _how_sure(design: Design) -> tuple[str, str]:
 
 
 def _chance(design: Design, p_value: float) -> str:
-    often = f"about 1 time in {1 / p_value:,.0f}"
-    if p_value > 0.1:
-        often = f"{p_value:.0%} of the time"
+    deals = design.result.search.deals
+    as_uneven = round(p_value * (deals + 1)) - 1  # The data count as one of the p-value's cases.
     written = figures.p_value(p_value, design.result.confidence)
-    return f"Randomly shuffled flags give some group this uneven {often} (p = {written})."
+    return (
+        f"Of {deals:,} random shuffles of the flags, {f'{as_uneven:,}' if as_uneven else 'none'} "
+        f"gave a group this uneven (p = {written})."
+    )
 
 
 def _nothing_found(design: Design) -> tuple[str, str]:
@@ -154,12 +156,16 @@ def _ruled_out(design: Design) -> tuple[str, str]:
     result, clearance = design.result, design.result.clearance
     if not clearance.groups:
         return "Nothing", "No group is large enough to assess."
+    groups = f"each value held by {result.min_group:,} or more people"
+    if result.search.depth > 1:
+        groups += (
+            f", and each group of up to {result.search.depth} conditions that holds 5% of people"
+        )
     return (
         f"{clearance.cleared:,} of {figures.counted(clearance.groups, 'group')} cleared",
         f"Cleared means that a ratio above {design.tolerance} is ruled out, with "
         f"{design.confidence} confidence, for a group and for everyone outside it. The groups are "
-        f"each value held by {result.min_group:,} or more people, and each group of up to "
-        f"{figures.counted(result.search.depth, 'condition')} that holds 5% of people.",
+        f"{groups}.",
     )
 
 

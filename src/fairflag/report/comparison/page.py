@@ -7,7 +7,6 @@ from fairflag.report import page
 from fairflag.report.comparison.summary import summarise
 from fairflag.report.comparison.tables import trade_offs
 from fairflag.report.provenance import provenance
-from fairflag.report.wording import listed, text_of
 
 
 def comparison_fragment(comparison: Comparison) -> str:
@@ -26,11 +25,9 @@ def comparison_page(comparison: Comparison) -> str:
         for scatter in trade_offs(comparison).values()
         if scatter.points
     ]
-    reasons = [f"{text_of(name)} ({reason})" for name, reason in comparison.left_out.items()]
     return page.render(
         "comparison/page.html",
         summary=summarise(comparison),
         plots=plots,
-        left_out=listed(reasons, most=50),
         provenance=provenance("compare", comparison.reading, comparison.reading.settings),
     )

@@ -1,7 +1,6 @@
 """The summary of a comparison that the terminal, the notebook and the page all start from."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fairflag.comparing.result import Comparison, MethodResult
@@ -45,6 +44,7 @@ class ComparisonSummary:
     methods: list[MethodSummary]
     cautions: list[str]
     scope: list[Fact]
+    columns: list[Fact]
 
 
 def summarise(comparison: Comparison) -> ComparisonSummary:
@@ -55,6 +55,7 @@ def summarise(comparison: Comparison) -> ComparisonSummary:
     best = max(measured, key=lambda method: method.fairness.value, default=base)
     side_by_side = [tables.evenness, tables.costs, tables.detections]
     notes = dict.fromkeys(note for method in comparison.methods for note in method.notes)
+    rows = f"{comparison.training_rows:,} for training, and {comparison.held_out_rows:,} held out."
     return ComparisonSummary(
         f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}, on rows held "
         f"out from the {comparison.training_rows:,} used for training.",
@@ -64,7 +65,8 @@ def summarise(comparison: Comparison) -> ComparisonSummary:
         [table for make in side_by_side if (table := make(comparison)).rows],
         [_method(comparison, method, hidden) for method in comparison.methods],
         [*notes, *CAUTIONS],
-        _scope(comparison),
+        [("Rows", rows), *_columns(comparison, most=6)],
+        _columns(comparison, most=50),
     )
 
 
@@ -144,14 +146,21 @@ def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) 
     return MethodSummary(method.title, ". ".join(_audit(method)), moved, details, checks)
 
 
-def _scope(comparison: Comparison) -> list[Fact]:
-    def names(columns: Iterable[str]) -> str:
-        return listed(map(text_of, columns), most=12) + "."
-
-    rows = f"{comparison.training_rows:,} for training, and {comparison.held_out_rows:,} held out."
+def _columns(comparison: Comparison, most: int) -> list[Fact]:
+    """What became of each column, so that a reader can see one that was misread."""
+    kinds = comparison.features.items()
+    roles = {*comparison.protected, comparison.label}
+    lists = {
+        "Protected": comparison.protected,
+        "Outcome": [comparison.label] if comparison.label else [],
+        "Read as numbers": [name for name, kind in kinds if kind == "number"],
+        "Read as categories": [name for name, kind in kinds if kind != "number"],
+        "Left out": [
+            f"{name} ({why})" for name, why in comparison.left_out.items() if name not in roles
+        ],
+    }
     return [
-        ("Rows", rows),
-        ("Protected", names(comparison.protected)),
-        ("Features", names(comparison.features)),
-        ("Outcome", names([comparison.label]) if comparison.label else "none was given."),
+        (title, listed(map(text_of, names), most=most) + ".")
+        for title, names in lists.items()
+        if names
     ]

@@ -11,7 +11,7 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     """The text of a comparison, for `console.render` or `console.show`."""
     summary = summarise(comparison)
     yield from read_back(summary.opening, comparison.reading)
-    yield from (Line(f"{name}: {text}", bullet="  ") for name, text in summary.scope[1:])
+    yield from (Line(f"{name}: {text}", bullet="  ") for name, text in summary.columns)
     yield from ("", Line(summary.headline, "bold"))
     for table in summary.tables:
         yield from ("", table)

@@ -1,0 +1,104 @@
+import shutil
+import subprocess
+
+import pages
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from pages import html_of, parsed, result_of, rows_of, words
+from playwright.sync_api import sync_playwright
+
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+CASES = [*pages.AUDITS, pages.crowded, pages.comparison]
+
+
+def installed(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = installed("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Open a case's page. It must load nothing else, and write nothing to the console."""
+    seen, tabs = [], []
+
+    def open_page(case, **options):
+        path = tmp_path / "report.html"
+        path.write_text(html_of(case), encoding="utf-8")
+        tabs.append(page := browser.new_page(**options))
+        page.on("request", lambda request: request.url == path.as_uri() or seen.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: seen.append(happening))
+        page.goto(path.as_uri())
+        assert seen == []
+        return page
+
+    yield open_page
+    for tab in tabs:
+        tab.close()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_nothing_scrolls_sideways_or_sticks_out(opened, case):
+    page = opened(case)
+    for width in (375, 700, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        spilling = "all => all.filter(part => part.scrollWidth > part.clientWidth + 1).length"
+        assert page.eval_on_selector_all("table, .finding, .answers", spilling) == 0
+
+
+@pytest.mark.parametrize(
+    "case", [pages.intersection, pages.coin_flips, pages.within, pages.comparison]
+)
+def test_axe_finds_no_serious_violation(opened, case):
+    violations = Axe().run(opened(case)).response["violations"]
+    assert [rule["id"] for rule in violations if rule["impact"] in ("serious", "critical")] == []
+
+
+@pytest.mark.parametrize("case", [pages.intersection, pages.controlled])
+def test_the_figures_equal_the_jsons_without_javascript(opened, case):
+    page, document = opened(case, java_script_enabled=False), result_of(case).to_dict()
+    for card, finding in zip(page.locator(".finding").all(), document["findings"], strict=True):
+        counts = rows_of(parsed(card.inner_html()).select_one(".counts"))
+        shown = [side[column] for side in counts.values() for column in ("People", "Flagged")]
+        assert shown == [
+            f"{finding[key]:,}" for key in ("rows", "flagged", "other_rows", "other_flagged")
+        ]
+        ratio, span, *_, excess, p_value = card.locator(".figures dd").all_inner_texts()
+        numbers = [float(text) for text in (ratio, *span.split(" to "), p_value)]
+        keys = ("ratio", "ratio_low", "ratio_high", "p_value")
+        assert numbers == pytest.approx([finding[key] for key in keys], abs=0.005)
+        assert excess == f"{finding['excess']:,.0f}"
+    tables = {t.th.text: rows_of(t) for t in parsed(page.content()).select("table.values")}
+    for name, values in document["attributes"].items():
+        shown = {label: (row["People"], row["Flagged"]) for label, row in tables[name].items()}
+        assert shown == {v["value"]: (f"{v['rows']:,}", f"{v['flagged']:,}") for v in values}
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+@pytest.mark.parametrize(
+    "case", [pages.intersection, pages.coin_flips, pages.crowded, pages.comparison]
+)
+def test_the_first_printed_page_stands_alone(opened, case, paper):
+    printed = opened(case).pdf(format=paper, page_ranges="1-2")
+    text = subprocess.run(
+        [installed("pdftotext"), "-raw", "-", "-"], input=printed, capture_output=True
+    )
+    first = "".join(text.stdout.decode().split("\f")[0].split())
+    parts = parsed(html_of(case)).select(".verdict p, .answers b, .pair li, .scope dd")
+    assert [words(part.text) for part in parts if "".join(part.text.split()) not in first] == []

@@ -1,0 +1,135 @@
+import io
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pages
+import pytest
+from pages import AUDITS, from_counts, html_of, result_of, visible, words
+from rich.cells import cell_len
+
+from fairflag.report.blocks import Table
+from fairflag.report.console import render
+from fairflag.report.terminal import print_audit
+
+MUST_READ = {
+    pages.intersection: [
+        "960 of 12,000 flagged",
+        "region is East and sex is F",
+        "adds to its parts",
+        "does not establish the cause",
+        "1.25 is a convention, not law",
+        "proved right",
+        "At nearby cut-offs",
+    ],
+    pages.coin_flips: ["cannot rule one out", "groups cleared", "ratio of up to", "is not a pass"],
+    pages.within: [
+        "2 of 2 groups cleared",
+        "1 group differs by more than chance, at a ratio within the tolerance",
+        "1 value with fewer than 10 people, held by 7 people",
+    ],
+    pages.controlled: ["2.00 times", "raw ratio is 5.83", "be a proxy", "leaves out 37 people"],
+    pages.by_unit: ["12.0 rows each, against 6.0", "Per row, the ratio is"],
+    pages.sampled: ["3,700 of 4,730 flagged", "2.91 times", "64.9% of the flags", "38.8% of"],
+    pages.misses: ["caught 3.00 times", "recall is 5.0%, against 15.0%", "1.12"],
+}
+
+
+@pytest.mark.parametrize("case", MUST_READ)
+def test_the_terminal_and_the_page_say_what_the_design_calls_for(case):
+    for text in (words(result_of(case)), visible(html_of(case))):
+        assert [phrase for phrase in MUST_READ[case] if phrase not in text] == []
+
+
+@pytest.mark.parametrize("case", AUDITS)
+def test_the_text_opens_with_the_counts_and_fits_80_columns(case):
+    result = result_of(case)
+    text = str(result)
+    assert text.startswith(f"{result.flagged:,} of {result.rows:,} ")
+    assert max(map(cell_len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("case", [*AUDITS, pages.comparison])
+def test_flags_are_never_called_fair_or_compliant(case):
+    for text in (str(result_of(case)), visible(html_of(case))):
+        assert not re.search(r"\b(fair|fairly|compliant|unbiased)\b", text, re.IGNORECASE)
+
+
+def test_an_excess_that_may_be_within_the_tolerance_says_so():
+    result = from_counts(["sex"], ("F", 140, 860), ("M", 100, 900))
+    assert not result.findings[0].beyond_tolerance
+    assert "may lie within the tolerance" in words(result)
+
+
+def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
+    result = from_counts(["sex"], ("F", 125_040, 874_960), ("M", 100_000, 900_000))
+    assert "1.2504 times as often" in words(result)
+
+
+def test_an_infinite_ratio_is_explained():
+    text = words(from_counts(["sex"], ("F", 50, 950), ("M", 0, 1000)))
+    assert "flagged more often than everyone else" in text
+    assert "Nobody outside this group was flagged" in text
+
+
+def test_everyone_except_a_box_is_also_worded_as_an_or():
+    lines = [("F", "poor", 1500, 8500), ("F", "rich", 1500, 8500), ("M", "poor", 1500, 8500)]
+    text = words(from_counts(["sex", "wealth"], *lines, ("M", "rich", 900, 9100)))
+    assert "People whose sex is F, or whose wealth is poor" in text
+    assert "everyone except where sex is M and wealth is rich" in text
+
+
+def test_nothing_is_cleared_where_no_group_can_be_assessed():
+    text = words(from_counts(["sex", "land"], ("F", "NL", 2, 4), ("M", "NL", 1, 5)))
+    assert "No group is large enough to assess" in text
+    assert "Everyone has the same land" in text
+
+
+def test_a_group_with_no_comparison_is_named():
+    lines = [("a", "x", 50, 450), ("b", "x", 50, 450), ("c", "y", 90, 110)]
+    text = words(from_counts(["job", "band"], *lines, controls=["band"]))
+    assert "not cleared: job is c" in text
+
+
+def test_a_search_that_stopped_early_gives_its_bound():
+    result = result_of(pages.coin_flips)
+    box = replace(result.search.best_box, score=7.0, bound=41.21, proved=False)
+    search = replace(result.search, best_box=box, cut_short=True, depth=2)
+    text = words(replace(result, search=search))
+    assert "none can score above 41.3" in text
+    assert "stopped early" in text
+    assert "stopped" not in str(result)
+
+
+def test_two_thousand_values_stay_short():
+    result = from_counts(["zip"], *[(f"z{n}", 25 if n == 7 else 3, 27) for n in range(2000)])
+    assert "zip is z7" in str(result)
+    assert len(str(result).splitlines()) < 60
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "utf-8"])
+def test_any_stream_gets_the_users_text_as_text(encoding, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    print_audit(result_of(pages.hostile))
+    text = stream.buffer.getvalue().decode(encoding)
+    assert "[bold]" in text
+    assert "\\x1b[31mred\\u202e" in text
+    assert "\x1b" not in text
+    assert ("日本語" if encoding == "utf-8" else "\\u65e5") in text
+
+
+def test_a_table_too_wide_for_the_terminal_loses_no_figure():
+    table = Table("", ["Group", "People", "Range"], [["a long label", "1,234,567", "1.10 to 2.20"]])
+    for width in range(20, 50):
+        assert "1,234,567" in render([table], width)
+        assert "1.10 to 2.20" in words(render([table], width))
+
+
+def test_printing_loads_neither_matplotlib_nor_jinja():
+    code = (
+        "import sys, fairflag.report.terminal, fairflag.report.comparison.text;"
+        "sys.exit(bool({'matplotlib', 'jinja2'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
