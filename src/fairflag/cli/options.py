@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 CONFIG_VERSION = 1
 SHARING_A_POLICY = ("audit", "descriptor", "frontier")
-METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
+# A setting gives way to any of these on the command line, which decide the same thing.
+RIVALS = {
+    "flag": ("score",),
+    "flagged": ("score",),
+    "score": ("flag",),
+    "low_is_outlier": ("flag",),
+    "top": ("flag", "threshold"),
+    "threshold": ("flag", "top"),
+}
 
 
 def stack(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -28,7 +37,7 @@ def stack(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
 
 
 def _split_columns(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
-    rows = csv.reader(given, skipinitialspace=True)
+    rows = csv.reader((" ".join(text.splitlines()) for text in given), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()] or None
 
 
@@ -84,8 +93,17 @@ def _load_config(context: click.Context, _: click.Parameter, path: str | None) -
             hint = f"Did you mean {near[0]!r}?" if near else "Keys are the command's long options."
             raise InputError(f"{path} has an unknown key {key!r}. {hint}")
         if key in own:
-            defaults[str(own[key].name)] = _default(own[key], key, value, path)
+            setting = _default(own[key], key, value, path)
+            defaults[str(own[key].name)] = partial(_unless_overruled, context, own[key], setting)
     context.default_map = {**(context.default_map or {}), **defaults}
+
+
+def _unless_overruled(context: click.Context, option: click.Option, setting: Any) -> Any:
+    """Click asks for defaults after it has taken all that was typed."""
+    sources = map(context.get_parameter_source, RIVALS.get(str(option.name), ()))
+    if click.core.ParameterSource.COMMANDLINE not in sources:
+        return setting
+    return () if option.multiple else None
 
 
 def _read_config(path: str) -> dict[str, Any]:
@@ -193,9 +211,9 @@ role_options = stack(
     label_options,
     click.option(
         "--metric",
-        type=click.Choice(METRICS),
         metavar="RATE",
-        help=f"The rate to audit: {METRICS[0]} (the default), {', '.join(METRICS[1:])}.",
+        help="The rate to audit: flag-rate (the default), false-positive-rate, "
+        "false-discovery-rate or miss-rate.",
     ),
     click.option(
         "--population-sample",

@@ -10,11 +10,13 @@ import narwhals as nw
 from fairflag.errors import InputError
 from fairflag.tables.limits import MAX_VALUES
 from fairflag.tables.rows import Column, Values, among, bad_values
-from fairflag.tables.spelling import as_text, fold, is_gap, listed, quoted, value_key
+from fairflag.tables.spelling import as_text, fold, is_gap, is_total, listed, quoted, value_key
 
 NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
 YES = frozenset({"1", "true", "yes", "y"})
 NO = frozenset({"0", "false", "no", "n"})
+
+COUNTED_TWICE = "That row adds up others, whose people would be counted twice. Delete it."
 
 _UNREVIEWED = re.compile(
     r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
@@ -47,6 +49,8 @@ def read_flag(
         raise bad_values(column.name, gaps, advice)
     if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
         raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
+    if totals := [raw for raw in values if is_total(raw) and not _named(raw, flagged)]:
+        raise bad_values(column.name, totals, COUNTED_TWICE)
     if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
         signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
         advice = f"Its values are {_counted(values)}. Say which mean flagged, with --flagged."

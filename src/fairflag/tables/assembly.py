@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairflag.cells import Attribute, Cells, Codes, Counts, Cutoff, Tally
+from fairflag.cells import Attribute, Cells, Codes, Counts, Cutoff, Metric, Tally
 from fairflag.tables.counting import Profiles, too_many_cells
 from fairflag.tables.decisions import Decision
 from fairflag.tables.limits import cell_limit
 from fairflag.tables.rates import rate_masks, unflagged_doubt
-from fairflag.tables.roles import Metric, Roles
+from fairflag.tables.roles import Roles
 
 
 def assemble(

@@ -13,7 +13,7 @@ from fairflag.tables.answers import NEGATIVE, POSITIVE, read_outcome
 from fairflag.tables.frames import to_series
 from fairflag.tables.groups import group_column
 from fairflag.tables.numerals import NUMBER, is_code, is_number, read_numbers, with_numbers
-from fairflag.tables.roles import parse_cuts, parse_decimal, parse_values
+from fairflag.tables.role_values import parse_cuts, parse_decimal, parse_values
 from fairflag.tables.rows import SAMPLE_ROWS, VALUE, Column, Rows, holds_gap
 
 

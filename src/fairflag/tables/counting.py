@@ -45,7 +45,11 @@ def count_rows(rows: Rows, groupings: Sequence[Grouping], levels: int) -> Profil
     keys = [grouping.column.key for grouping in groupings]
     limit = cell_limit(len(keys))
     possible = math.prod(len(grouping.attribute.values) for grouping in groupings)
-    if possible > limit and rows.head(2 * limit).distinct(keys) > limit:
+    # Looking at the opening rows first keeps a hopeless table from filling the memory.
+    if (
+        min(possible, rows.height or possible) > limit
+        and rows.head(2 * limit).distinct(keys) > limit
+    ):
         raise too_many_cells(len(keys))
     counts = rows.having(_with_outcome_levels(rows.frame)).tally(
         [*keys, *_LEVELS], 3 * levels * limit

@@ -9,7 +9,8 @@ from fairflag.errors import InputError
 from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.tables.ranges import shown
 from fairflag.tables.ranks import Distribution, steps_reached
-from fairflag.tables.roles import Roles, top_size
+from fairflag.tables.role_values import top_size
+from fairflag.tables.roles import Roles
 from fairflag.tables.rows import Column, Rows, no_rows
 from fairflag.tables.spelling import quoted
 

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import polars as pl
 
 from fairflag.tables.field_checks import is_regular
-from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header
+from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
 from fairflag.tables.quoting import requoted, split_rows
 from fairflag.tables.streams import check_utf8, text_lines
 from fairflag.tables.table import Table, total_label, totals_error, unique_names
@@ -59,13 +59,7 @@ def open_delimited(
         schema=dict.fromkeys(unique_names(columns), pl.String),
         missing_columns="insert",
     )
-    above = header.start - (not names)
-    skipped = any(cell.strip() for row in rows[:above] for cell in row)
-    notes = (
-        [f"The table starts on line {ends[above - 1] + 1}. What is above was skipped."]
-        if skipped
-        else []
-    )
+    notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
     return Table(
         source, columns, raw, place, notes, lambda: check_utf8(stream, source), separator=separator
     )
@@ -85,8 +79,9 @@ def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str])
     # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
     spaced = layouts.pop()
     best = max(layouts, key=lambda layout: (layout.header.complete, layout.header.fit))
-    undivided = len(best.header.names) < 2 or (bool(names) and not best.header.complete)
-    return spaced if undivided and not (wanted and best.header.complete) and wanted else best
+    if names:
+        return best if best.header.complete else spaced
+    return spaced if wanted and len(best.header.names) < 2 and not best.header.complete else best
 
 
 def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:

@@ -115,15 +115,17 @@ def _bits(marks: NDArray[np.bool_]) -> Bits:
 
 def _from(bits: Bits, places: NDArray[np.intp]) -> Bits:
     """Each place's word, from its own bit on."""
-    return bits[places >> 6] >> (places & 63).astype(np.uint64)
+    words: Bits = bits[places >> 6]
+    return words >> (places & 63).astype(np.uint64)
 
 
 def _shifted(bits: Bits, *, later: bool) -> Bits:
     """Move each bit to the next byte or the one before. The chunk's ends count as set."""
     ones = np.array([2**64 - 1], np.uint64)
+    step, carry = np.uint64(1), np.uint64(63)
     if later:
-        return bits << 1 | np.concatenate([ones, bits[:-1]]) >> 63
-    return bits >> 1 | np.concatenate([bits[1:], ones]) << 63
+        return bits << step | np.concatenate([ones, bits[:-1]]) >> carry
+    return bits >> step | np.concatenate([bits[1:], ones]) << carry
 
 
 def _running_parity(bits: Bits) -> Bits:

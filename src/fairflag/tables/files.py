@@ -19,7 +19,7 @@ from fairflag.errors import InputError
 from fairflag.output import PathLike
 from fairflag.tables.delimited import open_delimited
 from fairflag.tables.json_lines import open_json_lines
-from fairflag.tables.streams import in_utf8, opening, rewound, spooled
+from fairflag.tables.streams import in_utf8, opening, rewound, self_closing, spooled
 from fairflag.tables.table import Table
 
 _GZIP = b"\x1f\x8b"
@@ -80,7 +80,7 @@ def _open_bytes(source: str) -> IO[bytes]:
     if path.is_dir():
         raise InputError(f"{source} is a folder. Name one file: {_KINDS}.")
     if path.is_file():
-        return path.open("rb")
+        return self_closing(path.open("rb"))
     with path.open("rb") as pipe:
         return spooled(pipe)
 

@@ -16,7 +16,7 @@ from fairflag.tables.limits import MAX_VALUES
 from fairflag.tables.numerals import Numbers, is_code, is_number, read_numbers, with_numbers
 from fairflag.tables.ranges import choose_cuts, range_names, shown
 from fairflag.tables.ranks import Distribution, steps_reached
-from fairflag.tables.roles import Cuts
+from fairflag.tables.role_values import Cuts
 from fairflag.tables.rows import PEOPLE, Column, Frame, Rows, Values, among, bad_values
 from fairflag.tables.spelling import listed, quoted
 
@@ -161,6 +161,8 @@ def _refuse_serial_numbers(rows: Rows, numbers: Numbers) -> None:
     same_length = low >= 1e6 and high < 10 * low
     named = re.search(r"(?i:(^|[^a-z])(id|nr|no|key)$)|[a-z]I[Dd]$", numbers.column.name)
     if consecutive or same_length or named:
-        mend = " If it holds amounts, give its cut points with --bins."
         sample = rows.head()
-        refuse_identifier(numbers.column.name, sample.distinct([numbers.key]), sample.total(), mend)
+        values, people = sample.distinct([numbers.key]), sample.total()
+        if named or values >= 0.99 * people:
+            mend = " If it holds amounts, give its cut points with --bins."
+            refuse_identifier(numbers.column.name, values, people, mend)

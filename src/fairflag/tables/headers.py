@@ -1,6 +1,6 @@
 """Find the header among the opening rows of a text file or a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -9,12 +9,17 @@ from fairflag.tables.names import match_columns
 from fairflag.tables.spelling import fold
 
 OPENING_ROWS = 200
+LONGEST_NAME = 1_000
 
 
 class Header(NamedTuple):
-    """The columns' `names`, the row where the data `start`, and how well they `fit` the request."""
+    """The columns' `names`, and the rows where the table has its `top` and its data `start`.
+
+    It is `complete` if it has all that was asked for. Otherwise the highest `fit` is the nearest.
+    """
 
     names: list[str]
+    top: int
     start: int
     fit: tuple[float, ...]
     complete: bool
@@ -31,15 +36,15 @@ def find_header(
     if names:
         fitting = [place for place, row in enumerate(rows) if _width(row) <= len(names) <= len(row)]
         start = next((place for place in fitting if _filled(rows[place]) > len(names) / 2), 0)
-        return Header(list(names), start, (len(fitting),), bool(fitting))
+        return Header(list(names), start, start, (len(fitting),), bool(fitting))
     keys = {fold(name) for name in wanted}
     fullest = max(map(_filled, rows), default=0)
-    best = Header([], 0, (-1,), False)
+    best = Header([], 0, 0, (-1,), False)
     for place, row in enumerate(rows):
-        found = len(keys & {fold(cell) for cell in row})
+        found = len(keys & {fold(cell) for cell in row if len(cell) < LONGEST_NAME})
         alike = sum(len(other) == len(row) for other in rows[place:])
         full = _filled(row) > 2 / 3 * fullest
-        header = Header(list(row), place + 1, (found, len(row) > 1, alike, len(row)), False)
+        header = Header(list(row), place, place + 1, (found, len(row) > 1, alike, len(row)), False)
         if found == len(keys) and (keys or full):
             return header._replace(complete=True)
         if (found or full) and found > best.fit[0]:
@@ -60,6 +65,15 @@ def check_header(header: Header, wanted: Sequence[str], names: Sequence[str], so
         if names or any(get_close_matches(fold(name), present, 1, 0.8) for name in wanted):
             raise
         raise InputError(f"{error} If it has no header, name its columns with --names.") from None
+
+
+def skipped_note(
+    rows: Sequence[Sequence[str]], header: Header, word: str, number: Callable[[int], int]
+) -> list[str]:
+    """Say so if anything stands above the table. `number` gives a row's line."""
+    if not any(map(_filled, rows[: header.top])):
+        return []
+    return [f"The table starts on {word} {number(header.top)}. What is above was skipped."]
 
 
 def _filled(row: Sequence[str]) -> int:

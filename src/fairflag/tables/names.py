@@ -41,5 +41,5 @@ def match_columns(
 
 
 def _nearest_first(name: str, available: Sequence[str]) -> list[str]:
-    names = [other.strip() for other in available if other.strip()]
+    names = [" ".join(other.split()) for other in available if other.strip()]
     return sorted(names, key=lambda other: -SequenceMatcher(None, fold(name), fold(other)).ratio())

@@ -50,7 +50,7 @@ class Numbers:
 
     @property
     def notes(self) -> list[str]:
-        note = f"Numbers in {quoted(self.column.name)} were read as in 1.234,5."
+        note = f"Numbers in {quoted(self.column.name)} were read with a decimal comma: 1.234,5."
         return [note] if self.decimal == "," else []
 
     def stored(self, number: float) -> float:

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fairflag.cells import Metric
 from fairflag.errors import InputError
 from fairflag.tables.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.tables.counting import Profiles
-from fairflag.tables.roles import Metric, Roles
+from fairflag.tables.roles import Roles
 
 Mask = NDArray[np.bool_]
 
@@ -62,13 +63,15 @@ def unflagged_doubt(profiles: Profiles, level: int) -> str | None:
 def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     """Refuse a rate that cannot be known or compared, and give notes on one that can."""
     everyone, flagged = int(profiles.people.sum()), _people(profiles, profiles.level >= level)
-    if flagged in (0, everyone):
+    # An extract of alerts alone still shows how many of them proved wrong.
+    only_alerts = flagged == everyone and roles.metric == "false-discovery-rate"
+    if flagged in (0, everyone) and not only_alerts:
         raise InputError(
             f"{'Everybody' if flagged else 'Nobody'} is flagged ({flagged:,} of {everyone:,}), so "
             "there is nothing to audit. The table needs both flagged and unflagged people."
         )
     notes = []
-    if 2 * flagged > everyone and not roles.population_sample:
+    if 2 * flagged > everyone and not (roles.population_sample or only_alerts):
         culprit = "the score" if roles.score else "the flag"
         mend = "--low-is-outlier" if roles.score else "--flagged"
         notes.append(

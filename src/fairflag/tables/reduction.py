@@ -7,7 +7,7 @@ import narwhals as nw
 
 from fairflag.cells import Cells, Reading
 from fairflag.errors import InputError
-from fairflag.tables.answers import UNKNOWN, read_flag, read_outcome
+from fairflag.tables.answers import COUNTED_TWICE, UNKNOWN, read_flag, read_outcome
 from fairflag.tables.assembly import assemble
 from fairflag.tables.counting import OUTCOME, count_rows, count_units
 from fairflag.tables.decisions import LEVEL, Decision, cut_score
@@ -112,8 +112,7 @@ def _group(rows: Rows, column: Column, values: Values | None, roles: Roles) -> G
     grouping = group_column(rows, column, values, cuts, roles.decimal, ranges)
     totals = [raw for members in grouping.members for raw in members if is_total(raw)]
     if roles.count and totals and len(grouping.attribute.values) > 2:
-        advice = "That row adds up others, whose people would be counted twice. Delete it."
-        raise bad_values(column.name, totals, advice)
+        raise bad_values(column.name, totals, COUNTED_TWICE)
     return grouping
 
 

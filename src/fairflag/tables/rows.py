@@ -1,5 +1,6 @@
 """Rows in any engine, and the few questions that are put to them. Only summaries come back."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -143,17 +144,17 @@ class Rows:
         return None if counts is None else {raw: int(people) for raw, people in counts.rows()}
 
     def survey(self, keys: Sequence[str]) -> dict[str, Values | None]:
-        """The `values` of several columns. One pass serves all those that have few."""
+        """The `values` of several columns. One pass serves many that have few."""
         if self.height is not None and self.height <= HANDFUL:
             table = self.fetch(self.frame)
             people = table[PEOPLE].to_list() if self.weighted else [1] * table.height
             return {key: _add_up(table[key].to_list(), people) for key in keys}
-        few, summary = [], self
+        sources = dict.fromkeys(keys, self)
         if self.height is None:
             sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
-            few = [key for key in keys if sizes[key] <= MAX_VALUES // 10]
-            summary = self.condensed(few) if few else self
-        return {key: (summary if key in few else self).values(key) for key in keys}
+            for batch in _batches(sizes):
+                sources |= dict.fromkeys(batch, self.condensed(batch))
+        return {key: source.values(key) for key, source in sources.items()}
 
     def condensed(self, keys: Sequence[str]) -> "Rows":
         """Bring back one weighted row for each combination of `keys`, if that saves much.
@@ -183,6 +184,16 @@ class Rows:
 
 def no_rows() -> InputError:
     return InputError("The table has no rows, so there is nothing to audit.")
+
+
+def _batches(sizes: Mapping[str, int]) -> list[list[str]]:
+    """Sets of two or more columns whose values have few combinations."""
+    batches: list[list[str]] = [[]]
+    for key in sorted(sizes, key=sizes.__getitem__):
+        if math.prod(int(sizes[other]) for other in (*batches[-1], key)) > SAMPLE_ROWS // 2:
+            batches.append([])
+        batches[-1].append(key)
+    return [batch for batch in batches if len(batch) > 1]
 
 
 def _add_up(raws: Sequence[Any], people: Sequence[int]) -> Values:

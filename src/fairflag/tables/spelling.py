@@ -5,8 +5,11 @@ import math
 import numbers
 import re
 import unicodedata
+from array import array
 from collections.abc import Iterable
 from decimal import Decimal
+
+from fairflag.text import printable
 
 _PADDING = "\0\u200b\ufeff"
 _TYPOGRAPHY = str.maketrans(
@@ -34,6 +37,9 @@ def as_text(value: object) -> str | None:
             return None
         if abs(float(value)) < 2**53 and float(value).is_integer():
             return str(int(float(value)))
+        # Single precision arrives widened, so that 0.1 would show as 0.10000000149011612.
+        if abs(short := float(f"{float(value):.6g}")) < 1e38 and array("f", [short])[0] == value:
+            return repr(short)
     return None if value is None else str(value)
 
 
@@ -76,7 +82,7 @@ def natural_order(text: str) -> tuple[list[tuple[int, float, str]], str]:
 
 def quoted(text: str) -> str:
     """Set a user's text apart in a message, cut short if it is long."""
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+    return printable(f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'")
 
 
 def listed(items: Iterable[str], most: int = 12) -> str:

@@ -4,6 +4,7 @@ import codecs
 import io
 import shutil
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -16,7 +17,14 @@ CHUNK_BYTES = 1 << 20
 
 def scratch() -> IO[bytes]:
     """A private file with no name, which the system deletes when the last reader is gone."""
-    return tempfile.TemporaryFile()
+    return self_closing(tempfile.TemporaryFile())
+
+
+def self_closing(file: IO[bytes]) -> IO[bytes]:
+    """Close a file once nothing refers to it, since a lazy frame outlives any `with` block."""
+    stream = open(file.fileno(), file.mode, closefd=False)  # noqa: SIM115
+    weakref.finalize(stream, file.close)
+    return stream
 
 
 def spooled(stream: IO[bytes] | io.BufferedIOBase) -> IO[bytes]:

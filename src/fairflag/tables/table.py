@@ -1,5 +1,6 @@
 """An opened file: its rows, its columns' names, and the way from a row back to its line."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from fairflag.errors import InputError
 from fairflag.tables.names import match_columns
 from fairflag.tables.rows import BadValue
 from fairflag.tables.spelling import is_total, quoted
+
+_SUMMARY = re.compile(r"(grand )?(total|sum|average|mean)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -106,15 +109,16 @@ def unique_names(header: Sequence[str]) -> list[str]:
 
 def total_label(last: Sequence[str], others: Sequence[Sequence[str]]) -> str | None:
     """The word that marks the last row as adding up the others, if it has one."""
-    for place, cell in enumerate(last):
-        if cell.strip():
-            elsewhere = sum(list(row[place : place + 1]) == [cell] for row in others)
-            return cell.strip() if is_total(cell) and elsewhere <= 1 else None
-    return None
+    filled = [place for place, cell in enumerate(last) if cell.strip()]
+    if not filled or sum(last[filled[0]] in row[filled[0] : filled[0] + 1] for row in others) > 1:
+        return None
+    label = last[filled[0]].strip()
+    has_gaps = len(filled) < max(map(len, others), default=0)
+    return label if is_total(label) or (has_gaps and _SUMMARY.match(label)) else None
 
 
 def totals_error(source: str, place: str, label: str) -> InputError:
     return InputError(
-        f"{source}, {place}: the last row starts with {quoted(label)}, so it adds up the others "
+        f"{source}, {place}: the last row starts with {quoted(label)}, so it sums up the others "
         "and is not a person. Delete it."
     )

@@ -119,6 +119,8 @@ def _from_frame(data: Any, roles: Roles) -> Cells:
         raise error.locate(
             frame.lazy(), column, "Row {:,} (counting from 0)".format, None
         ) from None
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"Cannot read the frame: {str(error).splitlines()[0]}") from error
 
 
 def _from_polars(

@@ -7,7 +7,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from fairflag.errors import InputError
-from fairflag.tables.headers import OPENING_ROWS, check_header, find_header
+from fairflag.tables.headers import OPENING_ROWS, check_header, find_header, skipped_note
 from fairflag.tables.spelling import as_text, fold, listed, quoted
 from fairflag.tables.table import Table, total_label, totals_error, unique_names
 
@@ -35,9 +35,8 @@ def open_workbook(
         raise totals_error(where, f"row {header.start + filled[-1] + 1:,}", label)
     schema = dict.fromkeys(unique_names(header.names), pl.String)
     raw = pl.LazyFrame([[cell or None for cell in row] for row in body], schema, orient="row")
-    notes = [f"The sheet {quoted(chosen)} was read."] if len(sheets) > 1 else []
-    if any(map(any, rows[: (above := header.start - (not names))])):
-        notes.append(f"The table starts on row {above + 1}. What is above was skipped.")
+    notes = [f"The sheet {quoted(chosen)} was read."] if len(sheets) > 1 and not sheet else []
+    notes += skipped_note(rows, header, "row", lambda row: row + 1)
 
     def place(row: int) -> str:
         return f"sheet {quoted(chosen)}, row {header.start + row + 1:,}"
