@@ -1,7 +1,6 @@
 """Read any array, sparse matrix or data frame as columns of numbers and of categories."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fairflag.errors import InputError
+from fairflag.tables.spelling import fold as fold
+from fairflag.tables.spelling import value_key
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -40,14 +41,9 @@ class Categories:
 Column = Floats | Categories
 
 
-def fold(text: str) -> str:
-    """The form in which names and values are compared: case, accents' form and margins aside."""
-    return unicodedata.normalize("NFC", text).strip().casefold()
-
-
 def category_key(label: str) -> str:
     """A category's identity, which survives a file reader that took it for a number or Boolean."""
-    text = fold(label)
+    text = value_key(label)
     if _SHORT_NUMBER.fullmatch(text):
         return _label(float(text))
     return _BOOLEANS.get(text, text)
@@ -55,10 +51,16 @@ def category_key(label: str) -> str:
 
 def as_table(data: Any) -> Any:
     """A pandas or Polars frame if `data` has column names, or else a checked matrix."""
+    # The type is asked, since pandas would answer with a column of that name.
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
-    elif hasattr(data, "column_names"):  # Arrow
+    elif hasattr(type(data), "column_names"):  # Arrow
         data = pl.DataFrame(data)
+    elif hasattr(type(data), "npartitions") or hasattr(type(data), "sparkSession"):
+        raise InputError(
+            "X is a Dask or Spark frame. Fit on a sample collected into memory, and score the "
+            "whole with fairflag.scoring.score_frame(detector, frame)."
+        )
     if not is_frame(data):
         return _as_matrix(data)
     if 0 in data.shape:

@@ -17,12 +17,12 @@ from fairflag.detectors.columns import (
     as_table,
     column_at,
     column_names,
-    fold,
     is_frame,
     locate,
     read_column,
 )
 from fairflag.errors import InputError
+from fairflag.tables.spelling import fold, value_key
 
 MOST_NUMERIC_VALUES = 20
 MOST_GROUPS = 500
@@ -134,7 +134,9 @@ def _attribute(column: Column, name: str) -> metrics.Groups:
             cuts = np.quantile(present, [0.25, 0.5, 0.75], method="lower")
             column = np.where(np.isnan(column), np.nan, np.searchsorted(cuts, column))
     categories = as_categories(column)
-    labels, merged = np.unique([fold(label) for label in categories.labels], return_inverse=True)
+    labels, merged = np.unique(
+        [value_key(label) for label in categories.labels], return_inverse=True
+    )
     found, first, codes = np.unique(
         merged[categories.codes], return_index=True, return_inverse=True
     )

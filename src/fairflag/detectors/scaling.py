@@ -84,7 +84,7 @@ def _column_blocks(matrix: Matrix) -> Iterator[Floats]:
 def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
     ranked = np.sort(block, axis=1)  # Gaps sort last.
     present = (~np.isnan(block)).sum(axis=1)
-    median = _middle(ranked, 0, present)[:, None]
+    median = np.nan_to_num(np.take_along_axis(ranked, (present[:, None] - 1) // 2, axis=1))
     values = np.where(np.isnan(block), median, block)
     offsets = values - median
     below, above = _reaches(ranked - median, present)
@@ -103,22 +103,23 @@ def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
 def _reaches(offsets: Floats, present: Indices) -> tuple[Floats, Floats]:
     """Where bending sets in below and above the median, from each column's sorted offsets.
 
-    It is half the median distance on that side if the bulk is twice as wide on one side as on the
-    other, and moves out of sight as the bulk grows symmetric. So a bell-shaped column stays
-    straight, and its outliers, which barely move these medians, stay far out.
+    A side's width is the mean distance of its inner three quarters, which outliers barely move.
+    Bending sets in at that width if one side is twice the other, and moves out of sight as they
+    grow equal. So a bell-shaped column stays straight, and its outliers stay far out.
     """
-    below = -_middle(offsets, 0, (offsets < 0).sum(axis=1))
-    above = _middle(offsets, present - (offsets > 0).sum(axis=1), present)
+    totals = np.pad(offsets.cumsum(axis=1), ((0, 0), (1, 0)))
+    fewer, more = (offsets < 0).sum(axis=1), (offsets > 0).sum(axis=1)
+    below = -_mean_between(totals, fewer // 4, fewer)
+    above = _mean_between(totals, present - more, present - more // 4)
     two_sided = (below > 0) & (above > 0)
     # A side on which nothing was seen borrows the other's reach.
     either = np.where(below + above > 0, below + above, 1)
     below, above = np.where(two_sided, [below, above], either)
     skew = np.where(two_sided, np.log2(above / below) ** 2, 1)
-    strength = 2 * np.clip(skew, 1e-3, 1)
+    strength = np.clip(skew, 1e-3, 1)
     return below / strength, above / strength
 
 
-def _middle(ranked: Floats, start: Indices | int, stop: Indices) -> Floats:
-    """The lower median of a range of each sorted column, or 0 if the range is empty."""
-    middle = ranked[np.arange(len(ranked)), (start + stop - 1) // 2]
-    return np.where(stop > start, middle, 0)
+def _mean_between(totals: Floats, start: Indices, stop: Indices) -> Floats:
+    columns = np.arange(len(totals))
+    return (totals[columns, stop] - totals[columns, start]) / np.maximum(stop - start, 1)

@@ -14,6 +14,7 @@ from fairflag.detectors.network import (
     Weights,
     initial_weights,
     run_network,
+    squared_distances,
 )
 from fairflag.detectors.recipe import Recipe
 from fairflag.detectors.training.batches import deal, pack_rows, take
@@ -30,6 +31,9 @@ def train_autoencoder(X: Matrix, recipe: Recipe, row_weights: Floats | None = No
     if row_weights is None:
         row_weights = np.ones(X.shape[0])
     view = View.of(X, row_weights)
+    # The farthest rows sit out, or a cluster of outliers would be the first thing learnt.
+    distances = squared_distances(X, view.center)
+    row_weights = row_weights * (distances <= np.quantile(distances, 1 - recipe.share))
     start = initial_weights(X.shape[1], recipe.hidden, recipe.rng())
     hands = deal(recipe.rng().permutation(X.shape[0]), recipe)
     batches = Batch(pack_rows(X, hands, view), take(row_weights, hands))
