@@ -77,6 +77,15 @@ def test_every_method_that_scores_new_rows_can_be_fitted_and_used(name):
     assert ("infers the group" in fitted) == ("infers the group" in scored) == (name == "rescorer")
 
 
+@pytest.mark.slow
+def test_a_table_of_over_a_thousand_columns():
+    columns = {f"x{place}": [place % 3, 1, 2, 7] * 5 for place in range(1100)}
+    pl.DataFrame(columns).write_csv("wide.csv")
+    run("fit wide.csv --method deviation -o model.fairflag")
+    run("score model.fairflag wide.csv -o scored.csv")
+    assert pl.read_csv("scored.csv").shape == (20, 1102)
+
+
 def test_a_model_that_holds_the_rows_says_so():
     assert "holds the training rows" in run(f"{FIT} --method lof").stdout
 

@@ -53,7 +53,8 @@ def rows_of(path, separator=","):
 )
 def test_batches_give_the_scores_of_memory(score, detector, monkeypatch, output, read):
     monkeypatch.setattr("fairflag.scoring.reading.CELLS_IN_A_BATCH", 1)
-    result, path = score(TRAINING.write_csv(), output)
+    monkeypatch.setattr("fairflag.scoring.reading.FEWEST_ROWS_IN_A_BATCH", 70)
+    result, path = score(TRAINING.write_csv().replace("\n", "\n , ,\n", 3) + "\n", output)
     scored = read(path)
     np.testing.assert_array_equal(scored["fairflag_score"], detector.outlier_score(TRAINING))
     assert (result.rows, result.flagged, scored["fairflag_flag"].sum()) == (300, 15, 15)

@@ -9,7 +9,13 @@ import polars as pl
 
 from fairflag.cells import Attribute, Codes, Reading
 from fairflag.errors import InputError
-from fairflag.fitting.casts import as_category, check_last_row, with_numbers
+from fairflag.fitting.casts import (
+    OPENING_ROWS,
+    NumberReader,
+    as_category,
+    check_last_row,
+    without_blank_rows,
+)
 from fairflag.fitting.features import Choice, Wishes, choose_features
 from fairflag.metrics import Groups
 from fairflag.tables import Table, match_columns, open_table, read_groups, read_labels, to_polars
@@ -87,7 +93,7 @@ def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) ->
     columns = {role: table.match(names) for role, names in roles.items()}
     _check_roles([*columns["protected"], *columns["label"], *table.match(as_list(unit))])
     with table.reading():
-        frame = table.rows.collect()
+        frame = without_blank_rows(table.raw.collect())
         _check_rows(frame, table.source)
         groups = _read_protected(frame, columns["protected"], roles["protected"], options)
         labels, label_notes = _read_label(frame, columns["label"], options)
@@ -194,17 +200,18 @@ def _read_label(
 
 def _cast(frame: pl.DataFrame, choice: Choice, options: ExtractOptions) -> pl.DataFrame:
     """Numbers become floats, and categories text."""
-    numbers = [name for name, kind in choice.kinds.items() if kind == "number"]
-    columns = (
-        frame[name] if name in numbers else as_category(frame[name]) for name in choice.kinds
-    )
-    return with_numbers(
-        pl.DataFrame(columns).lazy(),
-        numbers,
-        options.get("decimal"),
-        as_list(options.get("missing")),
-        "If the column holds no amounts, name it in --categorical or --ignore.",
-    ).collect()
+    advice = "If the column holds no amounts, name it in --categorical or --ignore."
+    reader = NumberReader(options.get("decimal"), as_list(options.get("missing")), advice)
+    columns, unread = [], []
+    for name, kind in choice.kinds.items():
+        if kind == "category":
+            columns.append(as_category(frame[name]))
+        elif bare := reader.bare_type(frame[name].head(OPENING_ROWS)):
+            columns.append(reader.read_bare(frame[name], bare))
+        else:
+            columns.append(frame[name])
+            unread.append(name)
+    return reader.read_fully(pl.DataFrame(columns).lazy(), unread).collect()
 
 
 def _gap_notes(features: pl.DataFrame) -> list[str]:

@@ -7,7 +7,6 @@ import polars as pl
 
 from fairflag.errors import InputError
 from fairflag.fitting.kinds import Profile
-from fairflag.tables import numeric_columns
 from fairflag.tables.spelling import listed, quoted
 
 
@@ -42,18 +41,15 @@ def choose_features(
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
     """
     left_out = _by_role(frame, list(protected), label, wishes)
-    candidates = pl.DataFrame(values for values in frame if values.name not in left_out)
-    numeric = numeric_columns(candidates)
     # Age gives away an age band, and a band derived from age gives away part of that.
     secrets = [
         Profile.of(values)
         for name, groups in protected.items()
-        for values in (frame[name], groups.alias(name))
+        for values in ([groups] if groups.equals(frame[name]) else [groups, frame[name]])
     ]
     kinds, notes = {}, []
-    for values in candidates:
-        name = values.name
-        profile = Profile.of(values, is_numeric=name in numeric)
+    for name in [name for name in frame.columns if name not in left_out]:
+        profile = Profile.of(frame[name])
         if name not in wishes.insisted and (reason := _objection(profile, secrets, label)):
             left_out[name] = reason
             continue

@@ -1,10 +1,12 @@
 """Tell what a column holds, so that identifiers, dates, notes and outcomes are not features."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
+
+from fairflag.tables import numeric_columns
 
 FEW_VALUES = 20
 SAMPLE_VALUES = 2_000
@@ -22,7 +24,7 @@ _MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b|\b(time|a
 _PROSE = re.compile(r"\b(note|comment|remark|description|narrative|memo)s?$")
 _OUTCOME = re.compile(
     r"\b(fraud|fraudulent|isfraud|chargeback|label|target|outcome|verdict|outlier|anomaly|alert"
-    r"|flagged|investigated|confirmed)\b|^(y|class|flag|result|decision|default)$"
+    r"|flagged|investigated|confirmed|defaulted|recid\w*)\b|^(y|class|flag|result|decision|default)$"
 )
 _PROTECTED = re.compile(
     r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
@@ -43,20 +45,25 @@ class Profile:
 
     name: str
     values: pl.Series
-    is_numeric: bool
 
     @classmethod
-    def of(cls, column: pl.Series, *, is_numeric: bool = False) -> "Profile":
-        """Amounts count as numeric even where stray words or an odd notation will be refused."""
+    def of(cls, column: pl.Series) -> "Profile":
         values = column.alias("value")
-        if values.dtype != pl.String:
-            values = values.fill_nan(None) if values.dtype.is_float() else values
-            return cls(column.name, values, is_numeric)
-        profile = cls(column.name, values.str.strip_chars().replace("", None), is_numeric)
-        if is_numeric or len(profile.distinct) <= 10:
-            return profile
-        amounts = profile._share_like(_AMOUNT) >= 0.8 and not profile._share_like(r"^0\d+$")
-        return replace(profile, is_numeric=True) if amounts else profile
+        if values.dtype == pl.String:
+            values = values.str.strip_chars().replace("", None)
+        return cls(column.name, values.fill_nan(None) if values.dtype.is_float() else values)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Amounts stay amounts among stray words, or in a notation that will then be refused."""
+        if self.values.dtype != pl.String or not self.filled:
+            return self.values.dtype.is_numeric()
+        if not self._share_like("[0-9]") or self._share_like("^0[0-9]+$"):
+            return False
+        amounts = self._share_like(_AMOUNT)
+        if amounts == 1 or (amounts >= 0.8 and len(self.distinct) > FEW_VALUES):
+            return True
+        return bool(numeric_columns(self.values.to_frame()))
 
     @cached_property
     def words(self) -> str:

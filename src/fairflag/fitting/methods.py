@@ -62,7 +62,7 @@ class Method:
 
     def build(self, contamination: float, seed: int) -> Any:
         """An unfitted detector with the interface of `fairflag.detectors.Detector`."""
-        from fairflag.detectors import Detector, Wrapped
+        from fairflag.detectors import Detector
         from fairflag.detectors.parameters import check_contamination
 
         check_contamination(contamination)
@@ -70,6 +70,8 @@ class Method:
             raise InputError(f"--seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
         detector = self._estimator(seed)
         if self.scores_new_rows and not isinstance(detector, Detector):
+            from fairflag.detectors import Wrapped
+
             detector = Wrapped(detector, random_state=seed)
         return detector.set_params(contamination=contamination)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairflag.detectors.base import Detector
+from fairflag.fitting.casts import NumberReader
 from fairflag.fitting.methods import INFERS_GROUPS
 from fairflag.output import PathLike, check_destination
 from fairflag.scoring import writing
@@ -82,7 +83,7 @@ def score_file(
             yield own.with_columns(**added)
 
     with table.reading(), writing.opened(output, [path]) as file:
-        batches = Batches(table, scorer.features, numbers, decimal, missing)
+        batches = Batches(table, scorer.features, numbers, NumberReader(decimal, missing))
         writer = writing.Writer(file, table, scorer.added, batches.decimal_comma)
         writer.write(kind, scored(batches))
     caveats = [INFERS_GROUPS] if type(detector).__name__ == "FairRescorer" else []

@@ -115,7 +115,7 @@ class Writer:
         comma = self.decimal_comma and separator != ","
         for batch in chain([pl.DataFrame([names], orient="row")], batches):
             text = io.BytesIO()
-            safe = pl.DataFrame(map(self._defused, batch))
+            safe = pl.DataFrame([self._defused(values) for values in batch])
             safe.write_csv(text, include_header=False, separator=separator, decimal_comma=comma)
             self.file.write(text.getbuffer())
 
