@@ -29,8 +29,8 @@ DESIGNS = {
     "miss rate": {"label": "fraud", "metric": "miss-rate"},
     "population sample": {"population_sample": True},
 }
-# A faint group is this many standard errors above chance: near the edge of what can be found.
-FAINTNESS = 4.5
+# A faint group is this many standard errors above chance: about the edge of what can be found.
+FAINTNESS = (3.5, 4.0, 4.5)
 
 
 def people(rows, sizes, rng):
@@ -62,7 +62,7 @@ def audit_at(cells, rates, rng):
     return fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
 
 
-def faint_group(cells, rate, rng):
+def faint_group(cells, rate, faintness, rng):
     """A random intersection of two or three values that holds 2% to 8% of people, and its ratio."""
     while True:
         chosen = rng.choice(len(cells.attributes), rng.integers(2, 4), replace=False)
@@ -72,19 +72,24 @@ def faint_group(cells, rate, rng):
         if 0.02 <= size / cells.rows.sum() <= 0.08:
             # On the arcsine scale a rate's standard error does not depend on the rate.
             error = 0.5 * np.sqrt(1 / size + 1 / (cells.rows.sum() - size))
-            return group, np.sin(np.arcsin(np.sqrt(rate)) + FAINTNESS * error) ** 2 / rate
+            return group, np.sin(np.arcsin(np.sqrt(rate)) + faintness * error) ** 2 / rate
 
 
 def bonferroni_finds(result, group):
-    """Whether Fisher's test of each single value, with Bonferroni, points at a part of `group`."""
+    """Whether a part of `group` is above the tolerance and passes Fisher's test with Bonferroni."""
     values = [value for values in result.attributes.values() for value in values]
-    parts = [value for value in values if value.group.items() <= group.items()]
-    tails = [stats.hypergeom.sf(v.flagged - 1, result.rows, result.flagged, v.rows) for v in parts]
-    return bool(2 * min(tails) <= 0.05 / len(values))
+    return any(
+        value.ratio > result.tolerance
+        and 2 * stats.hypergeom.sf(value.flagged - 1, result.rows, result.flagged, value.rows)
+        <= 0.05 / len(values)
+        for value in values
+        if value.group.items() <= group.items()
+    )
 
 
 @dataclass
 class Trial:
+    conditions: int
     found: bool
     exact: bool
     bonferroni: bool
@@ -104,6 +109,7 @@ def planted_trial(cells, rate, group, ratio, rng):
 
     boxes = [finding.group for finding in result.findings if not finding.excepted]
     return Trial(
+        conditions=len(group),
         found=any(box.items() & group.items() for box in boxes),
         exact=any(np.array_equal(holds(cells, box), holds(cells, group)) for box in boxes),
         bonferroni=bonferroni_finds(result, group),
@@ -115,7 +121,7 @@ def power(trials):
     """The shares found, found exactly and found by Bonferroni, and of intervals that cover."""
     covered = [cover for trial in trials for cover in trial.covered]
     shares = (mean(getattr(t, name) for t in trials) for name in ("found", "exact", "bonferroni"))
-    return [*map(float, shares), float(mean(covered))]
+    return [*map(float, shares), float(mean(covered or [np.nan]))]
 
 
 def false_alarms(cells, rate, audits, rng):
@@ -169,34 +175,44 @@ def percents(shares):
     return [f"{share:.1%}" for share in shares]
 
 
-def main():
-    parser = option_parser(__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    audits, rng = 8 if arguments.quick else 400, np.random.default_rng(arguments.seed)
-
-    rows = []
+def print_shapes(audits, rng):
+    rows, by_faintness = [], {faintness: [] for faintness in FAINTNESS}
     for size, sizes, rate in SHAPES:
-        cells = cells_of(people(size, sizes, rng))
-        trials = [
-            planted_trial(cells, rate, *faint_group(cells, rate, rng), rng)
-            for _ in range(audits // 2)
-        ]
+        cells, trials = cells_of(people(size, sizes, rng)), []
+        for faintness in FAINTNESS * (audits // 5):
+            trials.append(
+                planted_trial(cells, rate, *faint_group(cells, rate, faintness, rng), rng)
+            )
+            by_faintness[faintness].append(trials[-1])
         shares = [false_alarms(cells, rate, audits, rng), *power(trials)]
-        rows.append(
-            [f"{size:,} rows, {len(sizes)} attributes, {rate:.1%} flagged", *percents(shares)]
-        )
+        name = f"{size:,} rows, {len(sizes)} attributes, {rate:.1%} flagged"
+        rows.append([name, *percents(shares)])
     cells, women = cells_of(load_adult().select(FIVE)), {"race": ("Black",), "sex": ("Female",)}
     trials = [planted_trial(cells, 0.05, women, 1.5, rng) for _ in range(audits)]
     shares = [false_alarms(cells, 0.05, audits, rng), *power(trials)]
     rows.append(["Adult, Black women at 1.5", *percents(shares)])
-    header = ["Table", "False alarms", "Found", "Found exactly", "Bonferroni", "Intervals cover"]
-    print_table(header, rows, f"Table shapes ({audits} audits of coin flips each)")
+    found = ["Found", "Found exactly", "Bonferroni", "Intervals cover"]
+    print_table(["Table", "False alarms", *found], rows, "Table shapes")
 
+    rows = [[f"{faint} standard errors", *percents(power(t))] for faint, t in by_faintness.items()]
+    trials = [trial for trials in by_faintness.values() for trial in trials]
+    for count in (2, 3):
+        shares = power([trial for trial in trials if trial.conditions == count])
+        rows.append([f"{count} conditions", *percents(shares)])
+    rows.append(["All", *percents(power(trials))])
+    print_table(["Planted group", *found], rows, "Faint groups, over the five simulated shapes")
+
+
+def main():
+    parser = option_parser(__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    audits, rng = 5 if arguments.quick else 400, np.random.default_rng(arguments.seed)
+    print_shapes(audits, rng)
     frame = people(20_000, (2, 3, 5), rng)
     rows = [[name, *percents(design_rates(frame, o, audits, rng))] for name, o in DESIGNS.items()]
     header = ["Design", "False alarms", "Intervals cover", "Cleared at 1.3"]
-    print_table(header, rows, f"Study designs ({audits} audits with no disparity each)")
+    print_table(header, rows, "Study designs")
 
 
 if __name__ == "__main__":

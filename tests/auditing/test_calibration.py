@@ -23,7 +23,7 @@ def test_coin_flips_raise_few_alarms(size, sizes, rate):
 def test_faint_groups_are_found_and_their_ratios_covered():
     rng, (size, sizes, rate) = np.random.default_rng(1), calibration.SHAPES[1]
     cells = calibration.cells_of(calibration.people(size, sizes, rng))
-    groups = [calibration.faint_group(cells, rate, rng) for _ in range(100)]
+    groups = [calibration.faint_group(cells, rate, 4, rng) for _ in range(100)]
     found, _, bonferroni, covered = calibration.power(
         [calibration.planted_trial(cells, rate, *group, rng) for group in groups]
     )

@@ -1,6 +1,7 @@
 """What the search finds in shuffled flags, and so how much a score in the data means."""
 
 import math
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -83,10 +84,12 @@ class Chance:
 def shuffle_and_search(space: Space, confidence: float, seed: int) -> Chance:
     """Search the data and every deal. Each batch has its own seed, so cores do not matter."""
     cells, total = space.cells, deal_count(confidence) + 1
+    # Otherwise every audit of one population would share its deals, and their luck.
+    fingerprint = zlib.crc32(cells.flagged.astype("<i8").tobytes())
     space.yardsticks, space.conditions  # noqa: B018  # Built once, before the threads need them.
 
     def search_batch(first: int) -> Floats:
-        rng = np.random.default_rng([seed, first])
+        rng = np.random.default_rng([seed, fingerprint, first])
         count, step = min(LANES, total - first), max(_DEALT_AT_ONCE // len(cells), 1)
         deals = np.empty((count, len(cells)), np.int32)
         for start in interruptible(range(0, count, step)):
