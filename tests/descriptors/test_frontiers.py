@@ -9,6 +9,7 @@ import pytest
 from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from fairflag import find_descriptor, frontier, tabulate
 from fairflag.descriptors import PRESETS, battery, descriptor_tests
+from fairflag.search import exploring, staircase
 from fairflag.search.proof import prove_best_box
 
 
@@ -53,7 +54,20 @@ def test_a_spent_budget_is_stated():
     assert not result.complete
     assert not result.least_alpha.proved
     assert result.to_dict()["largest_alpha_without_solution"] is None
-    assert "stopped at its work budget" in str(result)
+    assert "better ones may exist" in " ".join(result.summary)
+
+
+def test_a_frontier_too_large_to_list_is_thinned_and_not_called_complete(monkeypatch):
+    cells = cells_of(*people(0, (20, 20, 20), count=20_000))
+    for module in (staircase, exploring):
+        monkeypatch.setattr(module, "MOST_ENTRIES", 200)
+    result = frontier(cells)
+    assert not result.complete
+    assert len(result.points) < 100
+    for point in result.points:
+        covered = point.descriptor.covers(cells)
+        assert cells.flagged @ ~covered == point.beta
+        assert (cells.rows - cells.flagged) @ covered == point.alpha
 
 
 def is_beyond_chance(result):

@@ -160,7 +160,7 @@ def _resettle(parent: Parents, reach: Integers, start: int, stop: int, old: int,
 def search_window(first: Integers, parent: Parents, window: Window, budget: int) -> int:
     """Find the wanted boxes of a window, until `found` is full. Return the work done."""
     choice, untried, registers = window.choice, window.untried, window.registers
-    reach, cost, gain = window.reach, window.cost, window.gain
+    reach, cost = window.reach, window.cost
     level, work, bar = registers[LEVEL], 0, _lowest_corner(window)
     most_cost = window.step_cost[registers[STEPS]] - 1
     while level < len(choice) and work < budget and registers[FOUND] < len(window.found):
@@ -172,11 +172,7 @@ def search_window(first: Integers, parent: Parents, window: Window, budget: int)
         else:
             new, untried[level] = _window_choices(window, start, stop)
         _resettle(parent, reach, start, stop, old, new)
-        if old == ALLOWED or new == ALLOWED:
-            sign = 1 if new == ALLOWED else -1
-            for leaf in range(start, stop):
-                cost[parent[leaf]] += sign * cost[leaf]
-                gain[parent[leaf]] += sign * gain[leaf]
+        _merge(parent, window, start, stop, int(new == ALLOWED) - int(old == ALLOWED))
         registers[REFUSALS] += np.int64(new == REFUSED) - np.int64(old == REFUSED)
         choice[level] = new
         if new == OPEN:
@@ -202,6 +198,15 @@ def search_window(first: Integers, parent: Parents, window: Window, budget: int)
             work += len(choice) + registers[STEPS]
     registers[LEVEL] = level
     return work
+
+
+@kernel
+def _merge(parent: Parents, window: Window, start: int, stop: int, times: int) -> None:
+    """Add one term's leaves to their parents, or with -1 take them out again."""
+    cost, gain = window.cost, window.gain
+    for leaf in range(start, stop if times else start):
+        cost[parent[leaf]] += times * cost[leaf]
+        gain[parent[leaf]] += times * gain[leaf]
 
 
 @kernel
@@ -232,24 +237,24 @@ def _window_choices(window: Window, start: int, stop: int) -> tuple[int, int]:
 @kernel
 def _hull_clears_a_step(window: Window, nodes: int) -> bool:
     """Whether a box would be wanted if it could take any fraction of any open node."""
-    cost, gain, order = window.cost, window.gain, window.scratch[0]
+    cost, gain, scratch = window.cost, window.gain, window.scratch
+    items, keys, order = scratch[0], scratch[1].view(np.float64), scratch[2]
     spent, gained = cost[0], gain[0]
     room, count = window.step_cost[window.registers[STEPS]] - 1 - spent, 0
     for node in range(1, nodes):
         gained += gain[node] * (cost[node] == 0)
-        order[count] = node
+        items[count] = node
         count += (gain[node] > 0) & (cost[node] > 0) & (cost[node] <= room)
-    keys, order = window.scratch[1].view(np.float64), window.scratch[2]
     for item in range(count):
-        node = window.scratch[0, item]
+        node = items[item]
         keys[item] = cost[node] * window.per_cost / (1.0 * window.per_gain * gain[node])
-    if not _sort(keys, count, order, window.scratch[3]):
+    if not _sort(keys, count, order, scratch[3]):
         return True
     item = 0
     for step in range(window.registers[STEPS]):
         limit, fraction = window.step_cost[step + 1] - 1, 0.0
         while item < count:
-            node = window.scratch[0, order[item]]
+            node = items[order[item]]
             if spent + cost[node] > limit:
                 fraction = (limit - spent) / cost[node] * gain[node]
                 break

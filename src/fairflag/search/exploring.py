@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.search.runtime import kernel
-from fairflag.search.staircase import Mask, Staircase, undominated
+from fairflag.search.staircase import MOST_ENTRIES, Mask, Staircase, undominated
 from fairflag.search.trie import Indices, Integers, Terms
 
 _MOVES_AT_ONCE = 20_000
@@ -51,7 +51,7 @@ class Explorer:
 
     @property
     def finished(self) -> bool:
-        return not self._peeling and bool(self.staircase.explored.all())
+        return not self._peeling and (self.staircase.full or bool(self.staircase.explored.all()))
 
     def run(self, work: int) -> int:
         """Search on for about this much work, and return how much was done."""
@@ -65,11 +65,12 @@ class Explorer:
         before = self._walker.chosen.copy()
         path = np.empty((min(len(before), 500) + 1, 3), dtype=np.int64)
         done, steps = _peel(self._walker, path, work)
-        chosen = np.zeros((steps, len(before)), dtype=np.bool_)
-        chosen[np.arange(steps), path[:steps, 0]] = True
-        self.staircase.add(np.logical_or.accumulate(chosen) | before, *path[:steps, 1:].T)
+        step_of_term = np.where(before, -1, steps)
+        step_of_term[path[:steps, 0]] = np.arange(steps)
+        kept = np.arange(steps)[:: -(1 + len(before) ** 2 // MOST_ENTRIES)]
+        self.staircase.add(step_of_term <= kept[:, None], *path[kept, 1:].T)
         self._peeling = steps > 0
-        return done + chosen.size
+        return done + self.staircase.chosen.size // 8
 
     def _sweep(self, work: int) -> int:
         stairs = self.staircase

@@ -37,6 +37,23 @@ class Proof(NamedTuple):
     proved: bool
 
 
+class _Table(NamedTuple):
+    codes: Indices
+    sizes: Indices
+    rows: Integers
+    flagged: Integers
+
+    def measure(self, mask: Mask) -> tuple[int, float]:
+        """A box's rows and score."""
+        inside = np.ones(len(self.codes), dtype=np.bool_)
+        by_attribute = np.split(mask, np.cumsum(self.sizes)[:-1])
+        for column, allowed in zip(self.codes.T, by_attribute, strict=True):
+            if not allowed.all():
+                inside &= allowed[column]
+        rows, flagged = int(self.rows @ inside), int(self.flagged @ inside)
+        return rows, float(likelihood_ratio(rows, flagged, self.rows.sum(), self.flagged.sum()))
+
+
 def prove_best_box(
     codes: Indices,
     sizes: Indices,
@@ -60,23 +77,15 @@ def prove_best_box(
     budget
         The most work to do, in visits of a cell. The answer does not depend on the cores.
     """
+    table = _Table(codes, sizes, rows, flagged)
     budget -= _SET_UP_COST * codes.size
     if budget > 0 and rows.any():
-        prover = _Prover(codes, sizes, ordered, rows, flagged, start)
+        prover = _Prover(table, ordered, start)
         if prover.run(budget):
             return Proof(prover.mask, prover.score, prover.score, True)
         start = prover.mask
-    inside = _cells_inside(codes, sizes, start)
-    score = float(likelihood_ratio(rows @ inside, flagged @ inside, rows.sum(), flagged.sum()))
+    _, score = table.measure(start)
     return Proof(start, score, max(score, _best_set_of_cells(rows, flagged)), False)
-
-
-def _cells_inside(codes: Indices, sizes: Indices, mask: Mask) -> Mask:
-    inside = np.ones(len(codes), dtype=np.bool_)
-    for column, allowed in zip(codes.T, np.split(mask, np.cumsum(sizes)[:-1]), strict=True):
-        if not allowed.all():
-            inside &= allowed[column]
-    return inside
 
 
 def _best_set_of_cells(rows: Integers, flagged: Integers) -> float:
@@ -100,16 +109,8 @@ class _Chord:
 
 
 class _Prover:
-    def __init__(
-        self,
-        codes: Indices,
-        sizes: Indices,
-        ordered: Indices,
-        rows: Integers,
-        flagged: Integers,
-        start: Mask,
-    ) -> None:
-        self.codes, self.sizes, self.rows, self.flagged = codes, sizes, rows, flagged
+    def __init__(self, table: _Table, ordered: Indices, start: Mask) -> None:
+        codes, sizes, rows, flagged = self.table = table
         self.everyone, self.all_flagged = int(rows.sum()), int(flagged.sum())
         terms = value_terms(codes, sizes)
         self.order = settling_order(terms.sums(rows), np.repeat(sizes, sizes))
@@ -136,9 +137,7 @@ class _Prover:
 
     def _consider(self, mask: Mask) -> int:
         """Keep a box if it is the best so far, and return its rows."""
-        inside = _cells_inside(self.codes, self.sizes, mask)
-        rows, flagged = int(self.rows @ inside), int(self.flagged @ inside)
-        score = float(likelihood_ratio(rows, flagged, self.everyone, self.all_flagged))
+        rows, score = self.table.measure(mask)
         if score > self.score + self.tolerance / 2:
             self.mask, self.score = mask, score
         return rows

@@ -11,6 +11,9 @@ from fairflag.search.trie import Integers
 
 Mask = NDArray[np.bool_]
 
+MOST_ENTRIES = 5_000_000
+"""Points times terms. Thousands of values in millions of people would otherwise fill memory."""
+
 
 def undominated(cost: Integers, gain: Integers) -> Integers:
     """Positions of the points that no other beats, by rising cost. Ties go to the earliest."""
@@ -29,6 +32,11 @@ class Staircase:
 
     def __len__(self) -> int:
         return len(self.cost)
+
+    @property
+    def full(self) -> bool:
+        """Whether searches must stop adding points."""
+        return self.chosen.size > MOST_ENTRIES
 
     def add(self, chosen: Mask, cost: Integers, gain: Integers) -> None:
         """Take in the points that improve on these."""

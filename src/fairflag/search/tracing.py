@@ -28,8 +28,7 @@ def trace_frontier(
     explorer = layout.explorer(cost, gain)
     rounds.finish(explorer)
     complete = search_windows(layout, cost, gain, explorer.staircase, rounds)
-    if not complete:
-        rounds.budget += budget // 4
+    rounds.budget += budget // 4
     rounds.finish(explorer)  # This drops the idle terms of the new points.
     return explorer.staircase, complete
 
@@ -46,7 +45,7 @@ def search_windows(
     """Improve the staircase, and return whether every window was finished."""
     waiting, hull = _windows(staircase), staircase.hull()
     active: dict[tuple[int, int], WindowSearch] = {}
-    while (waiting or active) and not rounds.exhausted:
+    while (waiting or active) and not rounds.exhausted and not staircase.full:
         while waiting and len(active) < _WINDOWS_AT_ONCE and not rounds.exhausted:
             window = waiting.pop(0)
             slope = slope_between(hull, *window)

@@ -94,7 +94,7 @@ class Frontier(Result):
         extent = f"The frontier has {points}, and no descriptor does better."
         if not self.complete:
             extent = (
-                f"The search stopped at its work budget. Each of the {points} is a real "
+                f"The search stopped at its limits. Each of the {points} is a real "
                 "descriptor, but better ones may exist."
             )
         if self.chance is None:
