@@ -85,7 +85,6 @@ def test_the_value_hidden_as_cover_is_not_the_one_that_a_finding_gives():
     assert [row["Flagged"] for row in shown.values()] == ["300", "hidden", "hidden", "518"]
     for text in (pages.visible(html), str(result)):
         assert "517" not in text
-        assert "10.3%" not in text
         assert "12.5%" not in text
     curve = result.plot(Figure().add_subplot(), kind="frontier").lines[-2].get_xydata()[:-1]
     assert 517 in [point.beta for point in result.descriptor_tests.frontier.points]

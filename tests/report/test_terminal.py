@@ -4,11 +4,14 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pages
+import polars as pl
 import pytest
 from pages import AUDITS, from_counts, html_of, result_of, visible, words
 from rich.cells import cell_len
 
+import fairflag
 from fairflag.report.blocks import Table
 from fairflag.report.console import render
 from fairflag.report.terminal import print_audit
@@ -90,6 +93,24 @@ def test_a_group_with_no_comparison_is_named():
     lines = [("a", "x", 50, 450), ("b", "x", 50, 450), ("c", "y", 90, 110)]
     text = words(from_counts(["job", "band"], *lines, controls=["band"]))
     assert "not cleared: job is c" in text
+
+
+def test_a_gap_that_the_controls_explain_is_still_named():
+    high, low = (
+        [("M", "high", 800, 7200), ("F", "high", 200, 1800)],
+        [("M", "low", 40, 1960), ("F", "low", 160, 7840)],
+    )
+    result = from_counts(["sex", "band"], *high, *low, controls=["band"])
+    assert not result.findings
+    assert "Where sex is M, the controls take the ratio from 2.33 to 1.00" in words(result)
+
+
+def test_a_gap_that_shows_only_per_row_is_named():
+    people = np.repeat(np.arange(2000), 10)
+    flags = np.tile(np.arange(10), 2000) < np.where(people % 4 < 2, 1 + people % 2, 0)
+    rows = pl.DataFrame({"id": people, "sex": np.where(people % 2, "F", "M"), "flag": flags})
+    result = fairflag.audit(rows, protected=["sex"], flag="flag", unit="id")
+    assert "It is 2.00 for this one: sex is F" in words(result)
 
 
 def test_a_search_that_stopped_early_gives_its_bound():

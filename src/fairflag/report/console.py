@@ -102,6 +102,8 @@ def _aligned(table: Table, width: int) -> Iterator[RenderableType]:
             grid.add_column(justify="right", width=widest if _crowded(table, width) else None)
             needed += 2 + widest
     if needed > width:
+        if table.header[0]:
+            yield from _pieces(Line(table.header[0], "dim", "  "), width)
         for label, *cells in table.rows:
             pairs = zip(table.header[1:], cells, strict=True)
             figures = "; ".join(f"{title}: {cell}" for title, cell in pairs if cell)

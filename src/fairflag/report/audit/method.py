@@ -1,7 +1,5 @@
 """What was audited, by what method and within what limits, for the audit's page."""
 
-from itertools import accumulate
-
 from fairflag.report import figures
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.summary import opening
@@ -9,7 +7,8 @@ from fairflag.report.blocks import Fact
 from fairflag.report.wording import capitalised, listed, text_of
 
 MOST_NAMES = 6
-NOTE_LENGTH = 450
+MOST_NOTES = 5
+LONGEST_NOTE = 200
 
 
 def scope(design: Design) -> list[Fact]:
@@ -20,8 +19,7 @@ def scope(design: Design) -> list[Fact]:
     facts = [("People", opening(cells)), ("Searched", f"{groups}, made from {names}.")]
     if column := reading.settings.get("flag") or reading.settings.get("score"):
         facts.insert(0, ("Decision", f"the column {text_of(str(column))}."))
-    lengths = accumulate(map(len, reading.notes))
-    notes = [note for note, end in zip(reading.notes, lengths, strict=True) if end <= NOTE_LENGTH]
+    notes = [note for note in reading.notes if len(note) <= LONGEST_NOTE][:MOST_NOTES]
     if left := len(reading.notes) - len(notes):
         notes.append(f"The last section lists {figures.counted(left, 'further assumption')}.")
     return [*facts, ("Assumed", " ".join(notes))] if notes else facts

@@ -8,6 +8,7 @@ from fairflag.auditing.result import AuditResult
 from fairflag.cells import Attribute, Cells
 from fairflag.report import figures
 from fairflag.report.audit import verdict
+from fairflag.report.audit.cautions import cautions
 from fairflag.report.audit.design import TERMS, Design, highest
 from fairflag.report.audit.findings import FindingSummary, arithmetic, summarise_finding
 from fairflag.report.audit.values import concern
@@ -53,7 +54,7 @@ def summarise(result: AuditResult) -> AuditSummary:
         verdict.TITLES[result.verdict],
         verdict.headline(design),
         verdict.answers(design),
-        list(verdict.cautions(design)),
+        list(cautions(design)),
         _chart(design),
         [summarise_finding(design, finding) for finding in result.findings],
         arithmetic(design),

@@ -1,17 +1,13 @@
 """The verdict in plain sentences: what was found, what was ruled out, and what could still hide."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from fairflag.auditing.estimates import Estimate
 from fairflag.report import figures
 from fairflag.report.audit.design import Design, highest
 from fairflag.report.audit.findings import statement, sureness
 from fairflag.report.blocks import Answer
-from fairflag.report.wording import listed, text_of
 
 WITHHELD = ("Hidden", "The figure would reveal the flags of very few people.")
 TITLES = {
@@ -47,42 +43,6 @@ def answers(design: Design) -> list[Answer]:
         Answer("What was ruled out", *_ruled_out(design)),
         Answer("What could still hide", *_could_hide(design)),
     ]
-
-
-def cautions(design: Design) -> Iterator[str]:
-    """What must be read with the verdict."""
-    result, cells, terms = design.result, design.cells, design.terms
-    if result.findings:
-        yield "A finding shows a difference. It does not establish the cause."
-    if result.verdict == "inconclusive":
-        yield "Inconclusive is not a pass. More rows, or more flags, may settle it."
-    yield from _stopped_early(design)
-    if cells.controls:
-        controls = listed(map(text_of, cells.controls), most=5)
-        yield (
-            f"People were compared only with others of the same {controls}. "
-            "A control can itself be a proxy for a protected attribute and hide a real "
-            "disparity, so read the raw ratios too."
-        )
-    if design.by_complement:
-        yield (
-            f"The {terms.rate} is above one half, where its ratios look mild. So the tolerance "
-            f"applies to the {terms.complement} ratio: everyone else's {terms.complement} over "
-            "the group's."
-        )
-    if cells.records is not None:
-        yield (
-            "A person counts once, as flagged if any of their rows is. More rows give more "
-            "chances of a flag, so read the per-row ratios too."
-        )
-    if design.sampled:
-        yield "Flagged cases and a sample of everyone show ratios of flag rates, but not the rates."
-    yield from _unassessed(design)
-    standing = "a convention" if result.tolerance == 1.25 else "a choice"
-    yield (
-        f"A {design.rate_ratio_name} is a group's {terms.rate} over everyone else's. The tolerance "
-        f"of {design.tolerance} is {standing}, not law."
-    )
 
 
 def _affected(design: Design) -> tuple[str, str]:
@@ -132,10 +92,12 @@ def _how_sure(design: Design) -> tuple[str, str]:
 def _chance(design: Design, p_value: float) -> str:
     deals = design.result.search.deals
     as_uneven = round(p_value * (deals + 1)) - 1  # The data count as one of the p-value's cases.
+    # A shuffle counts if it ranks as high in any family of groups, so a few can tie with the data.
+    count = f"at most {as_uneven}" if p_value < 0.01 else f"{as_uneven:,}"
     written = figures.p_value(p_value, design.result.confidence)
+    shuffles = f"{deals:,} random shuffles of the flags"
     return (
-        f"Of {deals:,} random shuffles of the flags, {f'{as_uneven:,}' if as_uneven else 'none'} "
-        f"gave a group this uneven (p = {written})."
+        f"Of {shuffles}, {count if as_uneven else 'none'} gave a group this uneven (p = {written})."
     )
 
 
@@ -194,7 +156,15 @@ def _could_hide(design: Design) -> tuple[str, str]:
     if clearance.above_per_row:
         groups = figures.counted(clearance.above_per_row, "group")
         sentences.append(f"The per-row ratio is above the tolerance for {groups}.")
-    return short, " ".join([*sentences, "Groups too small to be checked could hide more."])
+        per_row = [
+            (group.per_row.ratio or 0, design.label(group))
+            for group in clearance.not_cleared
+            if group.per_row and design.disclosure.shows(group)
+        ]
+        if per_row and max(per_row)[0] > design.result.tolerance:
+            ratio, label = max(per_row)
+            sentences.append(f"It is {design.ratio(ratio)} for this one: {label}.")
+    return short, " ".join([*sentences, "Groups too small to be checked are not cleared."])
 
 
 def _where(design: Design, group: Estimate | None) -> str:
@@ -202,45 +172,3 @@ def _where(design: Design, group: Estimate | None) -> str:
         return "among the groups checked"
     who = design.subject(replace(group, excepted=False))
     return f"for everyone else against {who}" if group.excepted else f"for {who}"
-
-
-def _stopped_early(design: Design) -> Iterator[str]:
-    search = design.result.search
-    if search.cut_short:
-        yield (
-            f"The search stopped early on this wide table. It examined every group of up to "
-            f"{figures.counted(search.depth, 'condition')} but only some with more, so it may "
-            "have missed one."
-        )
-    box = search.best_box
-    if not box.proved and box.bound is not None:
-        yield (
-            "The proof that no group of any shape is more uneven stopped at its work budget, so "
-            f"one may be. The best found scores {box.score:,.1f}, and none can score above "
-            f"{math.ceil(10 * box.bound) / 10:,.1f}. The p-value does not rest on that proof."
-        )
-
-
-def _unassessed(design: Design) -> Iterator[str]:
-    result, cells = design.result, design.cells
-    small = [value for value in design.values if value.rows < result.min_group]
-    if small:
-        holders = np.zeros(len(cells), dtype=np.bool_)
-        for codes in cells.codes.T:
-            holders |= np.bincount(codes, cells.rows)[codes] < result.min_group
-        yield (
-            f"Too small to assess: {figures.counted(len(small), 'value')} with fewer than "
-            f"{figures.people(result.min_group)}, held by "
-            f"{figures.people(int(cells.rows[holders].sum()))} in all."
-        )
-    constant = [text_of(name) for name, values in result.attributes.items() if len(values) == 1]
-    if constant:
-        yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
-    if alone := [value for value in design.values if value.status == "no_comparison"]:
-        groups = listed((design.label(value) for value in alone), most=3)
-        yield f"Nobody has the same controls to compare with, so not cleared: {groups}."
-    elif (most := max(design.values, key=lambda value: value.uncompared)).uncompared:
-        yield (
-            "People with nobody of the same controls to be compared with are left out of an "
-            f"adjusted ratio: at most {most.uncompared:,} for one value ({design.label(most)})."
-        )

@@ -1,0 +1,109 @@
+"""What must be read with a verdict: its standing, its design's pitfalls, and who was left out."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairflag.report import figures
+from fairflag.report.audit.design import Design
+from fairflag.report.wording import listed, text_of
+
+
+def cautions(design: Design) -> Iterator[str]:
+    """Each caution that applies, as a sentence or two."""
+    result = design.result
+    if result.findings:
+        yield "A finding shows a difference. It does not establish the cause."
+    if result.verdict == "inconclusive":
+        yield "Inconclusive is not a pass. More rows, or more flags, may settle it."
+    yield from _stopped_early(design)
+    yield from _design(design)
+    yield from _unassessed(design)
+    standing = "a convention" if result.tolerance == 1.25 else "a choice"
+    yield (
+        f"A {design.rate_ratio_name} is a group's {design.terms.rate} over everyone else's. The "
+        f"tolerance of {design.tolerance} is {standing}, not law."
+    )
+
+
+def _design(design: Design) -> Iterator[str]:
+    cells, terms = design.cells, design.terms
+    if cells.controls:
+        controls = listed(map(text_of, cells.controls), most=5)
+        yield (
+            f"People were compared only with others of the same {controls}. "
+            "A control can itself be a proxy for a protected attribute and hide a real "
+            "disparity, so read the raw ratios too."
+        )
+        yield from _explained_by_controls(design)
+    if design.by_complement:
+        yield (
+            f"The {terms.rate} is above one half, where its ratios look mild. So the tolerance "
+            f"applies to the {terms.complement} ratio: everyone else's {terms.complement} over "
+            "the group's."
+        )
+    if cells.records is not None:
+        yield (
+            "A person counts once, as flagged if any of their rows is. More rows give more "
+            "chances of a flag, so read the per-row ratios too."
+        )
+    if design.sampled:
+        yield "Flagged cases and a sample of everyone show ratios of flag rates, but not the rates."
+
+
+def _stopped_early(design: Design) -> Iterator[str]:
+    search = design.result.search
+    if search.cut_short:
+        yield (
+            f"The search stopped early on this wide table. It examined every group of up to "
+            f"{figures.counted(search.depth, 'condition')} but only some with more, so it may "
+            "have missed one."
+        )
+    box = search.best_box
+    if not box.proved and box.bound is not None:
+        yield (
+            "The proof that no group of any shape is more uneven stopped at its work budget, so "
+            f"one may be. The best found scores {box.score:,.1f}, and none can score above "
+            f"{math.ceil(10 * box.bound) / 10:,.1f}. The p-value does not rest on that proof."
+        )
+
+
+def _explained_by_controls(design: Design) -> Iterator[str]:
+    """Name the largest value whose ratio is above the tolerance only without the controls."""
+    explained = [
+        value
+        for value in filter(design.disclosure.shows, design.values)
+        if value.ratio is not None
+        and value.ratio <= design.result.tolerance < (value.raw_ratio or 0)
+    ]
+    if value := max(explained, key=lambda value: value.rows, default=None):
+        yield (
+            f"Where {design.label(value)}, the controls take the {design.rate_ratio_name} from "
+            f"{design.ratio(value.raw_ratio)} to {design.ratio(value.ratio)}."
+        )
+
+
+def _unassessed(design: Design) -> Iterator[str]:
+    result, cells = design.result, design.cells
+    small = [value for value in design.values if value.rows < result.min_group]
+    if small:
+        holders = np.zeros(len(cells), dtype=np.bool_)
+        for codes in cells.codes.T:
+            holders |= np.bincount(codes, cells.rows)[codes] < result.min_group
+        yield (
+            f"Too small to assess: {figures.counted(len(small), 'value')} with fewer than "
+            f"{figures.people(result.min_group)}, held by "
+            f"{figures.people(int(cells.rows[holders].sum()))} in all."
+        )
+    constant = [text_of(name) for name, values in result.attributes.items() if len(values) == 1]
+    if constant:
+        yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
+    if alone := [value for value in design.values if value.status == "no_comparison"]:
+        groups = listed((design.label(value) for value in alone), most=3)
+        yield f"Nobody has the same controls to compare with, so not cleared: {groups}."
+    elif (most := max(design.values, key=lambda value: value.uncompared)).uncompared:
+        yield (
+            "People with nobody of the same controls to be compared with are left out of an "
+            f"adjusted ratio: at most {most.uncompared:,} for one value ({design.label(most)})."
+        )
