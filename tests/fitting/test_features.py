@@ -81,6 +81,7 @@ def test_dates_are_left_out_as_numbers_and_as_their_own_type():
         ("prior_fraud_count", between(0, 4), "number"),
         ("y", np.random.default_rng(0).random(ROWS), "number"),
         ("price", [f"${number:,}.50" for number in between(1, 9000)], "number"),
+        ("balance", [f"({n}.25)" if n % 2 else f"{n}.5" for n in between(1, 900)], "number"),
         ("^a.*$", between(0, 40), "number"),
         ("region_code", between(1, 12), "category"),
         ("shop_id", between(1, 12), "category"),

@@ -1,9 +1,10 @@
 import math
+from itertools import permutations
 
 import naive_metrics as naive
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
@@ -55,6 +56,21 @@ def test_the_interval_for_two_groups_is_the_exact_conditional_one():
     found = estimate_fairness(*sample((40, 800), (20, 200)))
     share = binomtest(40, 60).proportion_ci()
     assert [found.low, found.high] == pytest.approx([s / (1 - s) / 4 for s in share])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([1, 2, 30]), st.integers(31, 900)), min_size=2, max_size=5)
+)
+@settings(max_examples=30)
+def test_the_interval_for_many_groups_is_that_of_the_worst_pairs(counts):
+    def bound(one, other, tail, side):
+        share = binomtest(one[0], one[0] + other[0]).proportion_ci(1 - 2 * tail)[side]
+        return share / (1 - share) * other[1] / one[1]
+
+    pairs, found = list(permutations(counts, 2)), estimate_fairness(*sample(*counts))
+    highs = [bound(*pair, 0.05 / len(pairs), 1) for pair in pairs]
+    assert found.low == pytest.approx(min(bound(*pair, 0.025, 0) for pair in pairs))
+    assert found.high == pytest.approx(min(1, *highs))
 
 
 def test_a_group_with_no_flags_does_not_give_a_point_interval():

@@ -120,7 +120,7 @@ def test_a_file_with_no_rows_gives_one_with_none(score):
 
 
 def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
-    assert score(f"{HEADER}\n2, 7,0\n")[0].notes == ()
+    assert score(f"{HEADER}\n2, 7.0,0\n")[0].notes == ()
     empty, unseen = score(f"id,{HEADER}\n1,2,7,0\n2,,,\n3,4,9,0\n")[0].notes
     assert "Every feature is empty in 1 row" in empty
     assert "In 2 rows, 'shop' holds a value" in unseen

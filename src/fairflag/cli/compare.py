@@ -14,9 +14,12 @@ from fairflag.output import check_destination
 @click.command(short_help="Show how evenly detectors flag, and what that costs.")
 @click.argument("file", metavar="FILE")
 @columns_option("--protected", help="The attributes to compare by. They are never features.")
-@columns_option(
+@click.option(
     "--methods",
     "--method",
+    metavar="NAMES",
+    multiple=True,
+    callback=lambda _, __, given: ",".join(given).replace(",", " ").split() or None,
     help=f"FairOD and an Isolation Forest unless given. Any of {', '.join(METHODS)}; or the "
     f"families {', '.join(FAMILIES)}. The rescorer infers groups when it scores.",
 )

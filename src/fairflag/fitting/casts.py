@@ -106,12 +106,11 @@ def shows_decimal(mark: str, text: pl.Series) -> bool:
     return text.dtype == pl.String and bool(text.alias("text").str.contains(pattern).any())
 
 
-def as_category(values: pl.Series) -> pl.Series:
-    """Values as the text that a CSV file of them would hold."""
-    text = values.alias("text")
-    text = text.fill_nan(None) if text.dtype.is_float() else text
-    # pandas writes whole numbers as 7.0 as soon as their column has a gap.
-    return text.cast(pl.String).str.replace(r"^\s*(-?\d+)\.0\s*$", "$1").alias(values.name)
+def as_category(column: pl.Series) -> pl.Series:
+    """A column as text, which a detector reads as categories."""
+    values = column.alias("values")
+    values = values.fill_nan(None) if values.dtype.is_float() else values
+    return values.cast(pl.String).alias(column.name)
 
 
 def check_last_row(rows: pl.DataFrame, source: str) -> None:

@@ -30,7 +30,6 @@ _PROTECTED = re.compile(
     r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
 )
 
-_AMOUNT = r"^[-+(]?[$€£¥]?\d+([., ']\d{3})*([.,]\d+)? ?[-%)]?$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE_OR_TIME = (
     r"(?i)^(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}($|[ T,])|(19|20)\d\d[-/](0\d|1[0-2])$"
@@ -55,15 +54,14 @@ class Profile:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Amounts stay amounts among stray words, or in a notation that will then be refused."""
+        """Amounts stay amounts, however often a word such as "unknown" stands among them."""
         if self.values.dtype != pl.String or not self.filled:
             return self.values.dtype.is_numeric()
         if not self._share_like("[0-9]") or self._share_like("^0[0-9]+$"):
             return False
-        amounts = self._share_like(_AMOUNT)
-        if amounts == 1 or (amounts >= 0.8 and len(self.distinct) > FEW_VALUES):
+        if not self._texts.cast(pl.Float64, strict=False).has_nulls():
             return True
-        return bool(numeric_columns(self.values.to_frame()))
+        return any(numeric_columns(texts.to_frame()) for texts in (self._texts, self.values))
 
     @cached_property
     def words(self) -> str:
@@ -136,14 +134,14 @@ class Profile:
         if not self.is_numeric:
             return None
         values = self.distinct
-        if self._share_like(r"^\d{1,3}([., ]\d{3}){2,}$") == 1:
+        if self._share_like(r"^\d{1,3}(\D\d{3}){2,}$") == 1:
             values = values.str.replace_all(r"\D", "")
         numbers = values.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
         whole = len(numbers) > 0.9 * len(values) and (numbers == numbers.round()).all()
         return (numbers.min(), numbers.max()) if whole else None
 
     def _share_like(self, pattern: str) -> float:
-        return self._texts.str.contains(pattern).sum() / len(self._texts)
+        return int(self._texts.str.contains(pattern).sum()) / len(self._texts)
 
     def _is_outcome(self) -> bool:
         most = 2 if self.is_numeric else FEW_VALUES

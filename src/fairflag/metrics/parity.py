@@ -90,10 +90,15 @@ def worst_ratio(
 
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, but is {confidence}.")
-    first, second = np.nonzero(~np.eye(len(hits), dtype=np.bool_))
+    pairs = len(hits) * (len(hits) - 1)
+    # Of the groups with equal hits, only the least and the most exposed can set a bound.
+    order = np.lexsort((exposure, hits))
+    steps = np.diff(hits[order], prepend=-1, append=-1) != 0
+    ends = order[steps[:-1] | steps[1:]]
+    first, second = ends[np.argwhere(~np.eye(len(ends), dtype=np.bool_)).T]
     mine, theirs, scale = hits[first], hits[second], exposure[second] / exposure[first]
     least = np.where(mine > 0, betaincinv(mine, theirs + 1, (1 - confidence) / 2), 0)
-    most = np.where(theirs > 0, betaincinv(mine + 1, theirs, 1 - (1 - confidence) / len(first)), 1)
+    most = np.where(theirs > 0, betaincinv(mine + 1, theirs, 1 - (1 - confidence) / pairs), 1)
     with np.errstate(divide="ignore"):
         low, high = (float((share / (1 - share) * scale).min()) for share in (least, most))
     return float(_lowest_over_highest(hits / exposure)), low, min(high, 1.0)

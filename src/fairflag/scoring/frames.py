@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import fold, locate
+from fairflag.detectors.columns import locate
 from fairflag.errors import InputError
+from fairflag.tables.spelling import fold
 
 PREFIX = "fairflag_"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import fold
+from fairflag.detectors.columns import category_key
 from fairflag.report.figures import counted
 from fairflag.tables.spelling import quoted
 
@@ -32,7 +32,7 @@ class Tally:
             if known is not None:
                 counts = values.alias("value").fill_null("").value_counts().sort("value")
                 for value, rows in counts.iter_rows():
-                    if fold(value) not in known:
+                    if category_key(value) not in known:
                         self.unseen[values.name] += rows
                         self.examples.setdefault(values.name, value)
 
