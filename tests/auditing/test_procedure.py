@@ -241,3 +241,10 @@ def test_hundreds_of_overflagged_postcodes_are_one_finding():
         fairflag.audit(frame, protected=["postcode"], flag="flag").findings[0].group["postcode"]
     )
     assert len(set(listed) ^ {f"p{code:03}" for code in range(300)}) < 50
+
+
+@pytest.mark.parametrize("flags", [0, 1])
+def test_a_handful_of_people_do_not_pad_a_finding(flags):
+    people = [400, 4600, 200, 4800, flags, 8 - flags]
+    counts = pl.DataFrame({"sex": list("FFMMXX"), "flag": [1, 0] * 3, "people": people})
+    assert [finding.group for finding in audit_counts(counts).findings] == [{"sex": ("F",)}]

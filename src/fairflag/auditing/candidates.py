@@ -64,6 +64,7 @@ def significant_groups(space: Space, chance: Chance, summits: list[Group]) -> Ca
     price = np.append(price, [_price(space, box) for box in boxes])
     family = np.append(space.family[enumerated], np.full(len(boxes), FREE))
     excepted = contrasts.surplus < 0
+    price += excepted  # Saying "except" is one more word.
     return Candidates(
         space, enumerated, boxes, excepted, contrasts.swapped(excepted), family, price
     )

@@ -98,16 +98,14 @@ def word_prices(size: int) -> Floats:
     """The score that a list of 0, 1, ... `size` of an attribute's values must earn.
 
     Picking the best of many lists gains about the logarithm of their number by chance. One more is
-    charged for each value that must be named, on whichever side is shorter.
+    charged for each value named, and one for "all but", so that a tiny value never pads a list.
 
     >>> word_prices(4).round(1).tolist()
-    [0.0, 2.4, 3.8, 2.4, 0.0]
+    [0.0, 2.4, 3.8, 3.4, 0.0]
     """
-    listed = np.arange(size + 1)
+    listed = np.arange(size)
     log_lists = np.cumsum(np.log(np.append(1, (size - listed[:-1]) / listed[1:])))
-    return np.asarray(
-        log_lists[np.minimum(listed, size - listed)] + np.minimum(listed, size - listed)
-    )
+    return np.append(log_lists + np.minimum(listed, size - listed + 1), 0.0)
 
 
 def condition_price(allowed: Masks, ordered: int) -> float:
