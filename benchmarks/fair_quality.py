@@ -11,7 +11,7 @@ from benchmarks.fairod_sets import REAL, SETS, StudySet
 from benchmarks.printing import option_parser, print_table
 from fairflag import metrics
 from fairflag.datasets import public
-from fairflag.detectors import AutoEncoder, FairOD, FairRescorer, Wrapped
+from fairflag.detectors import FairOD, FairRescorer, Wrapped
 from fairflag.detectors.base import threshold_for
 
 SHARE = 0.05
@@ -100,13 +100,9 @@ def show(title, rows):
     print_table(list(rows[0]), cells, title)
 
 
-def rescored_autoencoder(random_state):
-    return FairRescorer(AutoEncoder(), scaling=None, random_state=random_state)
-
-
 def main():
     parser = option_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + (2 if options.quick else options.seeds))
     names = ["Synth1"] if options.quick else list(SETS)
@@ -114,12 +110,11 @@ def main():
         f"FairOD on the training rows, {len(seeds)} seeds", [training_row(n, seeds) for n in names]
     )
     show("FairOD on unseen rows", [unseen_row(n, FairOD, SETS[n], seeds) for n in names])
-    rows = [unseen_row(n, rescored_autoencoder, SETS[n], seeds, least_overlap=0) for n in names]
+    sets = {name: SETS[name] for name in names}
     if not options.quick:
-        for base, model in (("", rescored_autoencoder), (", Isolation Forest", FairRescorer)):
-            name = f"Adult, sex × race{base}"
-            rows.append(unseen_row(name, model, adult_by_sex_and_race, seeds, least_overlap=0))
-    show("FairRescorer on unseen rows, around the autoencoder unless stated", rows)
+        sets["Adult, sex × race"] = adult_by_sex_and_race
+    rows = [unseen_row(n, FairRescorer, make, seeds, least_overlap=0) for n, make in sets.items()]
+    show("FairRescorer around an Isolation Forest, on unseen rows", rows)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,11 @@ def test_a_rows_score_does_not_depend_on_its_batch(model):
     assert (model.predict(X[scores > model.threshold_]) == -1).all()
 
 
+@pytest.mark.parametrize("scaling", ["robust", "standard"])
+def test_an_absurd_value_is_an_outlier(scaling):
+    assert AutoEncoder(scaling=scaling).fit(X).predict([[1e300, -1e300]]).tolist() == [-1]
+
+
 def test_sparse_rows_score_like_dense_ones(model):
     np.testing.assert_allclose(model.outlier_score(sparse.coo_array(X)), model.outlier_score(X))
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from fairflag.detectors.scaling import fit_scaler
 
 METHODS = ["robust", "standard", "minmax", None]
-values = st.sampled_from([0.0, 0.0, np.nan]) | st.integers(-1000, 1000).map(float)
-tables = arrays(float, (12, 3), elements=values)
+values = st.just(np.nan) | st.integers(-1000, 1000).map(float)
+tables = arrays(float, (12, 3), elements=values, fill=st.just(0.0))
 
 
 def scaled(X, method):

@@ -136,7 +136,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """A fitted detector of a simpler kind, with this one's settings and preprocessing."""
         twin = kind(**{name: getattr(self, name) for name in signature(kind).parameters})
         shared = {name: value for name, value in vars(self).items() if "feature" in name}
-        vars(twin).update(shared, encoder_=self.encoder_, **fitted)
+        twin.__dict__.update(shared, encoder_=self.encoder_, **fitted)
         return twin
 
     def _read_groups(self, sensitive_features: Any, table: Any) -> Protected | None:

@@ -54,6 +54,11 @@ class Encoder:
     unseen: float
     scaler: Scaler
 
+    def __post_init__(self) -> None:
+        lengths = {len(self.positions), len(self.rarities), len(self.names or self.positions)}
+        if len(lengths) > 1 or not all(isinstance(name, str) for name in self.names or ()):
+            raise ValueError("its columns and their names do not match")
+
     def encode(self, table: Any, owner: str) -> Matrix:
         positions = self._positions_in(table, owner)
         if is_frame(table):

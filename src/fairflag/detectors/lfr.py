@@ -64,7 +64,7 @@ class LFR(FairAutoEncoder):
         view = self.base_network_.view
         trained = train_prototypes(X, groups.crossed, view, self.n_prototypes, grid, recipe)
         for weight, prototypes in zip(grid, trained, strict=True):
-            places = np.linalg.qr(prototypes.T, mode="r")
+            places = np.asarray(np.linalg.qr(prototypes.T, mode="r"))
             network = train_autoencoder(_mixtures(X, view, prototypes, places), recipe)
             yield {"parity_weight": weight}, Prototyped(view, prototypes, places, network)
 

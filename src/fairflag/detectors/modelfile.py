@@ -184,6 +184,8 @@ def _read_array(number: int, archive: zipfile.ZipFile, used: set[int]) -> Any:
         array = np.lib.format.read_array(member, allow_pickle=False)
         if member.read(1) or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise ValueError("it has an array that is not of plain, finite numbers")
+    if not array.size and any(array.shape):
+        raise ValueError("it has an array that claims a size but holds nothing")
     return array
 
 
@@ -193,5 +195,5 @@ def _build(name: str, state: dict[str, Any]) -> Any:
     kind = getattr(import_module(_HOMES[name]), name)
     built = kind(**{key: item for key, item in state.items() if not _is_fitted(key)})
     if isinstance(built, Detector):
-        vars(built).update({key: item for key, item in state.items() if _is_fitted(key)})
+        built.__dict__.update({key: item for key, item in state.items() if _is_fitted(key)})
     return built

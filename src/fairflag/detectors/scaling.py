@@ -13,6 +13,8 @@ from fairflag.errors import InputError
 Method = Literal["robust", "standard", "minmax"]
 Scaling = Method | None
 
+_LARGEST = 1e100
+
 
 @dataclass
 class Scaler:
@@ -46,14 +48,17 @@ class Scaler:
             values = _bend(values - median, *self.reaches[:, columns])
         values -= self.shift[columns]
         values /= self.scale[columns]
-        return values
+        # An absurd value must score as an outlier, not overflow into a NaN that flags nobody.
+        return np.clip(values, -_LARGEST, _LARGEST, out=values)
 
 
 def fit_scaler(matrix: Matrix, scaling: Scaling) -> Scaler:
     if scaling is not None and scaling not in get_args(Method):
         raise InputError(f"scaling must be one of {get_args(Method)} or None, not {scaling!r}.")
+    fits = np.empty((5, matrix.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
-        fits = np.hstack([_fit_columns(block, scaling) for block in _column_blocks(matrix)])
+        for columns, block in _column_blocks(matrix):
+            fits[:, columns] = _fit_columns(block, matrix.shape[0], scaling)
     if not np.isfinite(fits).all():
         raise InputError("X holds numbers too large to add up. Rescale them, or make them gaps.")
     median, below, above, shift, scale = fits
@@ -72,16 +77,28 @@ def _bend(offsets: Floats, below: Floats, above: Floats) -> Floats:
     return np.arcsinh(np.arcsinh(offsets / np.where(offsets < 0, below, above)))
 
 
-def _column_blocks(matrix: Matrix) -> Iterator[Floats]:
-    """The matrix as dense (columns, rows) copies of a bounded size."""
-    columns = matrix.T.tocsr() if sparse.issparse(matrix) else matrix.T
-    step = max(1, 2**16 // matrix.shape[0])
-    for start in range(0, matrix.shape[1], step):
-        block = columns[start : start + step]
-        yield block.toarray() if sparse.issparse(block) else block.copy()
+def _column_blocks(matrix: Matrix) -> Iterator[tuple[Indices, Floats]]:
+    """Some columns at a time, as dense (columns, values) copies of a bounded size.
+
+    A sparse column keeps only enough of its zeros to still have 0 as its median.
+    """
+    rows, width = matrix.shape
+    transposed, lengths = matrix.T, np.full(width, rows)
+    if sparse.issparse(matrix):
+        transposed = transposed.tocsr()
+        stored = np.diff(transposed.indptr)
+        seats = np.arange(transposed.nnz) - np.repeat(transposed.indptr[:-1], stored)
+        transposed = sparse.csr_array((transposed.data, seats, transposed.indptr), (width, rows))
+        lengths = np.minimum(lengths, 2 ** np.ceil(np.log2(2 * stored + 1)).astype(int))
+    for length in np.unique(lengths):
+        alike, step = np.flatnonzero(lengths == length), max(1, 2**16 // length)
+        for columns in np.split(alike, range(step, len(alike), step)):
+            block = transposed[columns][:, :length]
+            yield columns, block.toarray() if sparse.issparse(block) else block
 
 
-def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
+def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> Floats:
+    """The fields of `Scaler`, for columns whose other values, up to `rows`, are zeros."""
     ranked = np.sort(block, axis=1)  # Gaps sort last.
     present = (~np.isnan(block)).sum(axis=1)
     median = np.nan_to_num(np.take_along_axis(ranked, (present[:, None] - 1) // 2, axis=1))
@@ -96,8 +113,10 @@ def _fit_columns(block: Floats, scaling: Scaling) -> Floats:
     elif scaling == "minmax":
         shift, scale = values.min(axis=1), width
     else:
-        shift, scale = values.mean(axis=1), values.std(axis=1)
-    return np.array([median[:, 0], below, above, shift, np.where(width * scale > 0, scale, 1)])
+        shift = values.sum(axis=1) / rows
+        squares = ((values - shift[:, None]) ** 2).sum(axis=1) + (rows - block.shape[1]) * shift**2
+        scale = np.sqrt(squares / rows)
+    return np.array([median[:, 0], below, above, shift, np.where(width * scale == 0, 1, scale)])
 
 
 def _reaches(offsets: Floats, present: Indices) -> tuple[Floats, Floats]:
@@ -122,4 +141,5 @@ def _reaches(offsets: Floats, present: Indices) -> tuple[Floats, Floats]:
 
 def _mean_between(totals: Floats, start: Indices, stop: Indices) -> Floats:
     columns = np.arange(len(totals))
-    return (totals[columns, stop] - totals[columns, start]) / np.maximum(stop - start, 1)
+    sums = totals[columns, stop] - totals[columns, start]
+    return np.asarray(sums / np.maximum(stop - start, 1))

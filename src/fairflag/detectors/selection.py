@@ -18,6 +18,8 @@ from fairflag.metrics import fairness, group_fidelity
 # A candidate's settings, and the object whose `errors(X)` gives its scores.
 Candidate = tuple[dict[str, float], Any]
 
+_FEWEST_FLAGS = 5
+
 
 class FairAutoEncoder(AutoEncoder):
     """An autoencoder that uses the groups in training, and never in scoring.
@@ -26,7 +28,8 @@ class FairAutoEncoder(AutoEncoder):
     ----------
     candidates_ : list of dict
         Each setting tried, with its ``fairness`` and ``group_fidelity`` on the training rows.
-        With several attributes, these are the lowest of the attributes' own.
+        With several attributes, these are means over the attributes. Groups due fewer than
+        five flags are left out of ``fairness``, if two others remain.
     best_params_ : dict
         The setting that was kept.
     """
@@ -66,14 +69,15 @@ class FairAutoEncoder(AutoEncoder):
 
     def _measure(self, scores: Floats, base_scores: Floats, groups: Protected) -> dict[str, float]:
         flags = scores > threshold_for(scores, self.contamination)
-        # A group that is not due one flag has a rate of 0 or far too much, whatever the network.
-        least = math.ceil(1 / self.contamination)
-        parities = [fairness(flags, each, min_group=least) for each in groups.attributes]
+        parities, fidelities = [], []
+        for attribute in (each for each in groups.attributes if len(each) > 1):
+            # A tiny group's rate is mostly chance, and would decide for all the others.
+            least = min(math.ceil(_FEWEST_FLAGS / self.contamination), np.sort(attribute.sizes)[-2])
+            parities.append(fairness(flags, attribute, min_group=least))
+            fidelities.append(group_fidelity(scores, base_scores, attribute))
         return {
-            "fairness": min((value for value in parities if not math.isnan(value)), default=0.0),
-            "group_fidelity": min(
-                group_fidelity(scores, base_scores, each) for each in groups.attributes
-            ),
+            "fairness": float(np.nan_to_num(parities).mean()),
+            "group_fidelity": float(np.mean(fidelities)),
         }
 
 
