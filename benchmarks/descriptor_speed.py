@@ -93,8 +93,9 @@ def side_by_side(cells, binary, alpha, beta, objective, limit):
         assert found.size == peer.size, f"{query}: {found!r} and {peer!r}"
     # An unproved answer wins nothing, however soon it comes.
     ratio = theirs / ours if found.status in PROVED else min(theirs / ours, 1)
+    at_least = "≥ " if found.status in PROVED and peer.status not in PROVED else ""
     sides = duration(ours), outcome(found), duration(theirs), outcome(peer)
-    return [f"{alpha:,}", f"{beta:,}", objective, *sides, f"{ratio:,.2f}"], ratio
+    return [f"{alpha:,}", f"{beta:,}", objective, *sides, f"{at_least}{ratio:,.2f}"], ratio
 
 
 def single_queries(quick, limit):

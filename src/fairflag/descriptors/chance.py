@@ -66,6 +66,8 @@ def chance_band(problem: Problem, shown: Staircase, shuffled: Sequence[Integers]
     # longer search cannot take the data below it.
     gained = own - alphas_on_grid(problem, shown)
     edges = np.array([low, median, curves[1:].max(axis=0)]) - gained
+    # No frontier rises, so one that is under some later stretch of the band does dip below it.
+    edges = np.maximum.accumulate(edges[:, ::-1], axis=1)[:, ::-1]
     edges = np.clip(edges, 0, problem.all_unflagged).astype(int)
     p_value = float(np.mean(dips >= dips[0] - 1e-12))
     grid = tuple(_grid(problem).tolist())
@@ -73,9 +75,8 @@ def chance_band(problem: Problem, shown: Staircase, shuffled: Sequence[Integers]
 
 
 def beyond_chance(band: ChanceBand, beta: Integers, alpha: Integers) -> list[bool]:
-    """Whether each point lies below the band, at its own β or a greater one."""
-    highest_ahead = np.maximum.accumulate(band.low[::-1])[::-1]
-    return list((alpha < highest_ahead[np.searchsorted(band.beta, beta)]).tolist())
+    """Whether each point lies below the band, at the next β of its grid."""
+    return list((alpha < np.array(band.low)[np.searchsorted(band.beta, beta)]).tolist())
 
 
 def _grid(problem: Problem) -> Integers:

@@ -1,5 +1,6 @@
 """Find the smallest, the largest or any descriptor for one setting of α and β."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from fairflag.search import covering
 from fairflag.search.branching import ANY, FEWEST, MOST
+from fairflag.search.charging import even_charges
 from fairflag.search.covering import CoverSearch
 from fairflag.search.rounds import Rounds
 from fairflag.search.staircase import Mask, Staircase
@@ -84,7 +86,8 @@ class _Search:
         self.least_gain = max(0, int(query.unflagged.sum()) - query.alpha)
         self.best: Mask | None = None
         self.record = -1 if query.goal == MOST else self.count + 1
-        self.fewest_possible = 1
+        self.fewest_possible, self.most_possible = 1, self.count - 1
+        self.charged = False
         self.box: WindowSearch | None = None
         self.covers: list[CoverSearch] = []
 
@@ -98,16 +101,7 @@ class _Search:
 
     @property
     def bound(self) -> int:
-        return self._most_possible if self.query.goal == MOST else self.fewest_possible
-
-    @cached_property
-    def _most_possible(self) -> int:
-        """Charge each cell to its first term alone, and count the terms that α could pay for."""
-        by_cell = self.layout.by_cell
-        held = np.flatnonzero(np.diff(by_cell.starts))
-        owner = by_cell.members[by_cell.starts[held]]
-        charges = np.sort(np.bincount(owner, self.query.unflagged[held], self.count))
-        return int((np.cumsum(charges) <= self.query.alpha).sum())
+        return self.most_possible if self.query.goal == MOST else self.fewest_possible
 
     def run(self, known: Staircase | None, not_worth_proving: Callable[[Mask], bool]) -> Answer:
         if known is not None:
@@ -122,6 +116,8 @@ class _Search:
             else:
                 self._run_round()
             is_long = self.rounds.spent > head_start + _LONG_SEARCH
+            if self.query.goal == MOST and not self.charged and (is_long or self.rounds.exhausted):
+                self._bound_by_charges()
             if is_long and self.best is not None and not_worth_proving(self._among_all(self.best)):
                 break
         if self.best is None:
@@ -155,6 +151,24 @@ class _Search:
             if added[cheapest[0]] > spare:
                 return chosen
             chosen[cheapest[: max(1, (np.cumsum(added[cheapest]) <= spare // 2).sum())]] = True
+
+    def _bound_by_charges(self) -> None:
+        """Tighten the bound on the most terms, and try the cheapest terms as a descriptor."""
+        query, terms = self.query, self.layout.terms
+        passes = int(np.clip(min(_LONG_SEARCH, self.rounds.budget) // len(terms.members), 1, 1000))
+        charges = even_charges(self.layout.by_cell, query.unflagged, passes)
+        cheapest = np.argsort(charges, kind="stable")
+        self.most_possible = int((np.cumsum(charges[cheapest]) <= query.alpha * passes).sum())
+        self.rounds.spent += passes * len(terms.members)
+        self.charged, rank = True, np.argsort(cheapest)
+        too_many = bisect_left(
+            range(self.count),
+            True,
+            key=lambda n: query.unflagged @ terms.union(rank < n) > query.alpha,
+        )
+        chosen = self._padded(rank < too_many - 1)
+        if query.flagged @ ~terms.union(chosen) <= query.beta:
+            self.offer(chosen[None])
 
     def _offer_points(self, points: Staircase, chosen: Mask) -> None:
         self.offer(chosen[(points.cost <= self.query.beta) & (points.gain >= self.least_gain)])
