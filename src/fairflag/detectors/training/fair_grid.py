@@ -19,7 +19,7 @@ from fairflag.detectors.training.loop import minimise
 BINS = 64
 SHARPNESS = 100.0
 # A wide flag gives the gradient many rows to draw on, and a narrow one measures the true parity.
-WIDE_FLAG, NARROW_FLAG = 0.02, 0.002
+NARROW_FLAG, WIDE_FLAG, WIDEST_FLAG = 0.002, 0.02, 0.12
 # The terms' units, in which the paper's grid runs from full parity to hardly leaving BASE.
 RECONSTRUCTION_UNIT, FIDELITY_UNIT = 0.005, 4.0
 DUAL_SPEED, DUAL_DAMPING = 2.0, 10.0
@@ -69,7 +69,11 @@ class Objective:
 
         smooth = exact = scores
         if self.parity == "flags":
-            smooth, exact = _flags(squashed, above.sum(axis=0) / len(batch.codes), batch, setting)
+            margins, exact = _flags(squashed, above.sum(axis=0) / len(batch.codes), batch, setting)
+            # A dual near its limit means that the rows near the cut cannot give parity.
+            strain = jax.lax.stop_gradient(DUAL_SPEED * jnp.abs(duals).max())
+            width = jnp.interp(strain, jnp.array([0.6, 1]), jnp.array([WIDE_FLAG, WIDEST_FLAG]))
+            smooth = jax.nn.sigmoid(margins / width)
         disparities = losses.absolute_mean(
             losses.correlations(smooth, members, batch.present),
             losses.correlations(exact, members, batch.present),
@@ -129,16 +133,16 @@ def train_grid(
 
 
 def _flags(squashed: Array, above: Array, batch: Batch, setting: Setting) -> tuple[Array, Array]:
-    """Wide and narrow soft flags for the batch's top rows, given the counts above each knot."""
+    """Each row's margin over the batch's smooth cut, and its narrow flag at the exact cut."""
     due = setting.share * batch.present.sum()
     margins = squashed - jnp.interp(-due, -above, jnp.linspace(0, 1, BINS, dtype=above.dtype))
-    wide = jax.nn.sigmoid(margins / WIDE_FLAG)
+    smooth = margins
     # Newton's method finds the exact cut, in a fraction of the time that a sort takes.
     for width in (3 * NARROW_FLAG, NARROW_FLAG):
         flags = jax.nn.sigmoid(margins / width) * batch.present
         slope = (flags * (1 - flags)).sum() + 1e-3
         margins -= width * jnp.clip((flags.sum() - due) / slope, -2, 2)
-    return wide, jax.nn.sigmoid(margins / NARROW_FLAG)
+    return smooth, jax.nn.sigmoid(margins / NARROW_FLAG)
 
 
 def _squash(scores: Array, setting: Setting, xp: Array) -> Array:
