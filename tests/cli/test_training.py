@@ -12,7 +12,7 @@ from extracts import FEATURES, messy_claims, with_cells
 
 from fairflag.cli import main
 from fairflag.detectors import FairOD, load
-from fairflag.fitting.methods import METHODS
+from fairflag.fitting.methods import FAMILIES
 
 CLAIMS = messy_claims(1000)
 FIT = "fit claims.csv --protected sex,age -o model.fairflag"
@@ -67,8 +67,8 @@ def test_without_the_train_extra_it_says_how_to_install_it(line):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].scores_new_rows])
-def test_every_method_that_scores_new_rows_can_be_fitted_and_used(name):
+@pytest.mark.parametrize("name", [*FAMILIES["classic"][:-1], "rescorer", "rw"])
+def test_other_methods_can_be_fitted_and_used(name):
     fitted = words(run(f"{FIT} --method {name} --contamination 10%").stdout)
     scored = words(run("score model.fairflag new.csv -o scored.csv").stdout)
     flagged = pl.read_csv("scored.csv")["fairflag_flag"].sum()

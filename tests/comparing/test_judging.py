@@ -56,8 +56,20 @@ def test_a_tiny_group_is_left_out_of_fairness_and_that_is_said():
     result = judging.judge(flags, flags)
     assert result.fairness.value == 1
     assert [group.in_fairness for group in result.groups] == [True, True, False]
-    assert "1 of the 3 values of race" in next(judging.notes())
+    assert "1 of the 3 groups by race" in next(judging.notes())
     assert result.desiderata[2].status != "met"
+
+
+def test_a_tiny_group_counts_once_it_is_flagged_far_more_than_its_due():
+    flags = trial("lof", [*range(0, 80, 4), *range(80, 86)], 86)
+    result = judge({"race": ["a"] * 40 + ["b"] * 40 + ["c"] * 6}).judge(flags, flags)
+    assert (result.fairness.value, result.groups[2].in_fairness) == (0.25, True)
+
+
+def test_small_groups_that_hold_many_rows_between_them_all_count():
+    flags = trial("lof", range(0, 80, 4), 100)
+    judging = judge({"race": ["a"] * 40 + ["b"] * 40 + ["c"] * 10 + ["d"] * 10})
+    assert (judging.judge(flags, flags).fairness.value, list(judging.notes())) == (0, [])
 
 
 def test_a_method_that_flags_nobody_is_not_called_even():

@@ -75,6 +75,8 @@ def test_dates_are_left_out_as_numbers_and_as_their_own_type():
     ("name", "values", "kind"),
     [
         ("paid", between(1, 200_000), "number"),
+        ("salary", between(2000, 9000) * 1000, "number"),
+        ("salary", between(400, 500) * 100.0, "number"),
         ("number_of_claims", between(0, 40), "number"),
         ("education-num", between(1, 17), "number"),
         ("processing_time", between(1, 500), "number"),

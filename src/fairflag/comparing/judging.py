@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from scipy.special import bdtrc
 
 from fairflag import metrics
 from fairflag.auditing import AuditResult
@@ -17,6 +18,8 @@ from fairflag.metrics.vectors import Floats, Mask
 
 # A group that is due fewer flags often gets none by chance, which would make every Fairness 0.
 FEWEST_EXPECTED_FLAGS = 5
+MOST_SET_ASIDE = 0.1
+SURPRISING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +67,13 @@ class Judge:
 
     def notes(self) -> Iterator[str]:
         """Say who is too few to count towards Fairness."""
-        for groups in self.attributes:
-            small = groups.sizes < self._min_group(groups)
-            if small.any():
+        for groups in self._divisions:
+            if (small := self._too_small(groups)).any():
                 yield (
-                    f"Fairness leaves out {small.sum():,} of the {len(groups):,} values of "
-                    f"{groups.name}, which {groups.sizes[small].sum():,} held-out rows hold: "
-                    f"each is due fewer than {FEWEST_EXPECTED_FLAGS} flags. The audits and the "
-                    "desiderata include them."
+                    f"Fairness leaves out {small.sum():,} of the {len(groups):,} groups by "
+                    f"{groups.name} ({groups.sizes[small].sum():,} held-out rows), since each is "
+                    f"due fewer than {FEWEST_EXPECTED_FLAGS} flags. One that a method flags far "
+                    "more than its due does count."
                 )
 
     @cached_property
@@ -79,27 +81,29 @@ class Judge:
         crossed = [reduce(Groups.cross, self.attributes)] if len(self.attributes) > 1 else []
         return self.attributes + crossed
 
-    def _min_group(self, groups: Groups) -> int:
-        """Small groups are left out only while two others remain to compare."""
-        enough = math.ceil(FEWEST_EXPECTED_FLAGS / self.contamination)
-        return min(enough, int(np.sort(groups.sizes)[-2:].min()))
+    def _too_small(self, groups: Groups) -> Mask:
+        """Small groups are set aside only while they hold few rows, and two others remain."""
+        small = groups.sizes * self.contamination < FEWEST_EXPECTED_FLAGS
+        few = groups.sizes[small].sum() <= MOST_SET_ASIDE * len(groups.codes)
+        return small if few and (~small).sum() > 1 else np.zeros_like(small)
+
+    def _counted(self, flags: Mask, groups: Groups) -> Mask:
+        """A small group's burden must not hide behind its size."""
+        chance = bdtrc(groups.count(flags) - 1, groups.sizes, flags.mean())
+        return np.asarray(~self._too_small(groups) | (chance < SURPRISING))
 
     def _fairness(self, trial: Trial, groups: Groups) -> FairnessEstimate:
+        rows = self._counted(trial.flags, groups)[groups.codes]
         return metrics.estimate_fairness(
-            trial.flags,
-            groups,
-            min_group=self._min_group(groups),
-            confidence=self.confidence,
-            seed=self.seed,
+            trial.flags[rows], groups.take(rows), confidence=self.confidence, seed=self.seed
         )
 
     def _group_flags(self, flags: Mask, before: Mask) -> Iterator[GroupFlags]:
         for groups in self.attributes:
             counts = map(groups.count, (flags, flags & ~before, before & ~flags))
-            table = np.column_stack([groups.sizes, *counts]).tolist()
-            least = self._min_group(groups)
-            for (value,), (rows, flagged, added, removed) in zip(groups.labels, table, strict=True):
-                yield GroupFlags(groups.name, value, rows, flagged, added, removed, rows >= least)
+            columns = (groups.sizes, *counts, self._counted(flags, groups))
+            for (value,), *row in zip(groups.labels, *(c.tolist() for c in columns), strict=True):
+                yield GroupFlags(groups.name, value, *row)
 
     def _accuracy(self, trial: Trial, against: Trial) -> Accuracy | None:
         if (labels := self.labels) is None:

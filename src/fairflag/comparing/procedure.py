@@ -13,7 +13,7 @@ from fairflag.comparing.splitting import audit_held_out, hold_out
 from fairflag.comparing.trial import Split, run_trial
 from fairflag.detectors.parameters import check_number
 from fairflag.errors import InputError
-from fairflag.fitting.extract import Extract, ExtractOptions, read_extract
+from fairflag.fitting.extract import Extract, ExtractOptions, as_list, read_extract
 from fairflag.progress import advance
 
 
@@ -82,7 +82,7 @@ def compare(
         "min_group": min_group,
     }
     check_number("test_share", test_share, 0.01, 1)
-    if not table.get("protected"):
+    if not as_list(table.get("protected")):
         raise InputError("Name the attributes to compare by with --protected, such as sex,age.")
     lineup = line_up(methods, base)
     detectors = [method.build(contamination, seed) for method, _ in lineup]

@@ -153,7 +153,7 @@ class Profile:
         low, high = self._whole_range or (0, 0)
         if _MOMENT.search(self.words):
             return low >= 10_000  # A count of days or of seconds since some epoch.
-        return low >= FIRST_DAY and high <= LAST_DAY and len(self.distinct) > FEW_VALUES
+        return low >= FIRST_DAY and high <= LAST_DAY and self._seems_assigned()
 
     def _is_prose(self) -> bool:
         if self.is_numeric:
@@ -168,11 +168,15 @@ class Profile:
             return not self.is_numeric or self._whole_range is not None
         if not self.is_numeric:
             return self._seldom_repeats()
-        if self._whole_range is None or count <= FEW_VALUES:
+        if self._whole_range is None or not self._seems_assigned():
             return False
         low, high = self._whole_range
         consecutive = unique and high - low < (2 * count if count > 120 else count)
-        return consecutive or (low >= 1e6 and high < 10 * low)
+        return consecutive or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
+
+    def _seems_assigned(self) -> bool:
+        """Whether whole numbers are many and not round, as salaries and prices tend to be."""
+        return len(self.distinct) > FEW_VALUES and self._share_like(r"0(\.0)?$") < 0.5
 
     def _seldom_repeats(self) -> bool:
         count = len(self.distinct)

@@ -12,6 +12,7 @@ from fairflag.metrics.groups import Groups, as_groups
 from fairflag.metrics.vectors import Floats, Mask, as_flags
 
 DEALS = 2000
+MOST_COUNTS = 10_000_000  # Deals times groups, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def estimate_fairness(
     flagged, rows = _counts(as_flags(flags, len(groups.codes)), groups, min_group)
     if not _comparable(flagged, rows):
         return FairnessEstimate(math.nan, math.nan, math.nan, math.nan)
-    deals = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), DEALS)
+    count = max(1, min(DEALS, MOST_COUNTS // len(rows)))
+    deals = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), count)
     ceiling = float(_lowest_over_highest(deals / rows).mean())
     return FairnessEstimate(*worst_ratio(flagged, rows, confidence), ceiling)
 
