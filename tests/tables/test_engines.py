@@ -96,6 +96,20 @@ def test_a_nan_score_is_refused(engine):
         tabulate(engine(frame), protected="sex", score="risk", threshold=0.5)
 
 
+def test_a_unit_whose_values_differ_is_refused(engine):
+    frame = pl.DataFrame({"id": [1, 1, 2], "sex": ["F", None, "M"], "alert": [0, 1, 0]})
+    with pytest.raises(InputError, match=r"'sex' differs .* such as '1'"):
+        tabulate(engine(frame), protected="sex", flag="alert", unit="id")
+
+
+def test_numbers_in_text_are_read_alike(engine):
+    risks = ["1.250,5 €", "(2,5)", "3-", "−4", "57,3%"]
+    frame = pl.DataFrame({"case": range(5), "risk": risks})
+    cells = tabulate(engine(frame), protected="case", score="risk", top=3)
+    assert cells.flagged.tolist() == [1, 1, 0, 0, 1]
+    assert [cut.threshold for cut in cells.cutoffs] == [0.573, -2.5, -3]
+
+
 def test_odd_column_names(engine):
     frame = pl.DataFrame({"^a.b$": ["F", "M", "F"], "people": [1, 1, 2], "The Level ": [0, 1, 1]})
     cells = tabulate(engine(frame), protected=["^a.b$", "people"], flag="the level")

@@ -21,6 +21,7 @@ def read(texts, decimal=None):
         (["1,250.5", "1,250", "$3", "-$4"], [1250.5, 1250, 3, -4]),
         (["1\u00a0250,5 €", "1'000"], [1250.5, 1000]),
         (["1,250,000", "1,250"], [1_250_000, 1250]),
+        (["($1,250.50)", "3.5- ", "57.3%", "-2 %"], [-1250.5, -3.5, 0.573, -0.02]),
         (["0,125", "1,250"], [0.125, 1.25]),
         (["1.250", "2.500"], [1.25, 2.5]),
     ],
@@ -36,7 +37,9 @@ def test_a_mark_that_could_be_either_needs_the_option(texts):
     assert {read(texts, mark)[1] for mark in ("point", "comma")} == {1.25, 1250}
 
 
-@pytest.mark.parametrize("text", ["1,5", "1 2", "1.2.3", "about 4", "(4)", "5%", "inf", "1_000"])
+@pytest.mark.parametrize(
+    "text", ["1,5", "1 2", "1.2.3", "about 4", "(-4)", "-4-", "5e1%", "inf", "1_000"]
+)
 def test_what_is_not_a_number_is_refused(text):
     with pytest.raises(InputError, match="needs a finite number"):
         read(["0.5", "1.5", text])

@@ -69,7 +69,7 @@ def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Prof
         frame = grouping.merge_spellings(frame)
     frame = _with_outcome_levels(frame)
     keys = [grouping.column.key for grouping in groupings]
-    units = frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max())
+    units = _regroupable(frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max()))
     counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
     if counts[PEOPLE].sum() != rows.having(frame).distinct([unit.key]):
         for grouping in groupings:
@@ -91,6 +91,13 @@ def _with_outcome_levels(frame: Frame) -> Frame:
     return frame.with_columns(positive_level=level_if(POSITIVE), unknown_level=level_if(UNKNOWN))
 
 
+def _regroupable(groups: Frame) -> Frame:
+    """Dask's planner fails on grouping again by fewer keys, unless the first grouping is hidden."""
+    if not groups.implementation.is_dask():
+        return groups
+    return nw.from_native(groups.to_native().map_partitions(lambda partition: partition))
+
+
 def _refuse_nameless(rows: Rows, unit: Column) -> None:
     """Rows that belong to nobody would otherwise be merged into one person."""
 
@@ -105,7 +112,7 @@ def _refuse_nameless(rows: Rows, unit: Column) -> None:
 
 
 def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
-    pairs = rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows"))
+    pairs = _regroupable(rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows")))
     changing = pairs.group_by(unit.key).agg(nw.len().alias("kinds")).filter(nw.col("kinds") > 1)
     found = rows.having(changing).summarise(units=nw.len())
     if found["units"]:

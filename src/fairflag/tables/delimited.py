@@ -13,7 +13,7 @@ import polars as pl
 from fairflag.tables.field_checks import is_regular
 from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
 from fairflag.tables.quoting import requoted, split_rows
-from fairflag.tables.streams import check_utf8, text_lines
+from fairflag.tables.streams import check_utf8, scannable, text_lines
 from fairflag.tables.table import Table, total_label, totals_error, unique_names
 
 SEPARATORS = ",;\t|"
@@ -50,9 +50,9 @@ def open_delimited(
 
     if label := total_label(_last_row(stream, separator), body):
         raise totals_error(source, place(None), label)
-    stream.seek(0)
     raw = pl.scan_csv(
-        stream,
+        scannable(stream),
+        glob=False,
         has_header=False,
         separator=separator,
         skip_lines=skip,

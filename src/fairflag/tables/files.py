@@ -19,7 +19,7 @@ from fairflag.errors import InputError
 from fairflag.output import PathLike
 from fairflag.tables.delimited import open_delimited
 from fairflag.tables.json_lines import open_json_lines
-from fairflag.tables.streams import in_utf8, opening, rewound, self_closing, spooled
+from fairflag.tables.streams import in_utf8, opening, rewound, scannable, self_closing, spooled
 from fairflag.tables.table import Table
 
 _GZIP = b"\x1f\x8b"
@@ -80,7 +80,7 @@ def _open_bytes(source: str) -> IO[bytes]:
     if path.is_dir():
         raise InputError(f"{source} is a folder. Name one file: {_KINDS}.")
     if path.is_file():
-        return self_closing(path.open("rb"))
+        return self_closing(path.open("rb"), path.absolute())
     with path.open("rb") as pipe:
         return spooled(pipe)
 
@@ -108,7 +108,7 @@ def _open_kind(
     if sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {source} is not one.")
     if magic == _PARQUET:
-        raw = pl.scan_parquet(stream)
+        raw = pl.scan_parquet(scannable(stream), glob=False, hive_partitioning=False)
         return Table(source, raw.collect_schema().names(), raw, lambda row: f"row {row + 1:,}")
     original, (stream, notes) = stream, in_utf8(stream, encoding, source)
     plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)

@@ -20,7 +20,9 @@ _CURRENCY = f"{_SPACE}[$€£¥]?{_SPACE}"
 def _pattern(decimal: str, thousands: str) -> str:
     grouped = f"[1-9][0-9]{{0,2}}(?:[{thousands} '’\u00a0\u202f][0-9]{{3}})+"
     digits = f"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    return f"^{_SPACE}(?:[-+−]?{_CURRENCY}|[$€£¥][-−]){digits}(?:[eE][-+]?[0-9]+)?{_CURRENCY}$"
+    amount = f"{_CURRENCY}{digits}{_CURRENCY}"
+    signed = f"(?:[-+−]?{_CURRENCY}|[$€£¥][-−]){digits}(?:[eE][-+]?[0-9]+|{_SPACE}%)?{_CURRENCY}"
+    return f"^{_SPACE}(?:{signed}|[(]{amount}[)]|{amount}-){_SPACE}$"
 
 
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -133,8 +135,15 @@ def _castable(numbers: Numbers, lenient: bool) -> nw.Expr:
         return value.alias(numbers.key)
     if lenient and numbers.plain:
         return value.str.strip_chars().alias(numbers.key)
+    # Accountants write -3 as (3) or 3-.
+    minus_last = _matches(numbers.column.key, f"-{_SPACE}$")
+    minus_first = value.str.replace_all("-", "").str.replace_all("^", "-")
     bare = (
-        value.str.replace_all("−", "-")
+        nw.when(minus_last)
+        .then(minus_first)
+        .otherwise(value)
+        .str.replace_all("[−(]", "-")
+        .str.replace_all("%", "e-2")
         .str.replace_all(f"[^-+0-9eE{numbers.decimal}]", "")
         .str.replace_all(",", ".")
     )

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 from fairflag.errors import InputError
@@ -20,11 +21,19 @@ def scratch() -> IO[bytes]:
     return self_closing(tempfile.TemporaryFile())
 
 
-def self_closing(file: IO[bytes]) -> IO[bytes]:
+def self_closing(file: IO[bytes], path: Path | None = None) -> IO[bytes]:
     """Close a file once nothing refers to it, since a lazy frame outlives any `with` block."""
-    stream = open(file.fileno(), file.mode, closefd=False)  # noqa: SIM115
+    raw = io.FileIO(file.fileno(), "r" if path else "r+", closefd=False)
+    raw.name = path
+    stream = io.BufferedReader(raw) if path else io.BufferedRandom(raw)
     weakref.finalize(stream, file.close)
     return stream
+
+
+def scannable(stream: IO[bytes]) -> Path | IO[bytes]:
+    """The stream's path if it has one, since on Windows Polars loads an open file whole."""
+    name: object = stream.name
+    return name if isinstance(name, Path) else rewound(stream)
 
 
 def spooled(stream: IO[bytes] | io.BufferedIOBase) -> IO[bytes]:
