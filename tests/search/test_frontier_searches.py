@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search import covering, querying, tracing
+from fairflag.search import bitsets, querying, tracing
 from fairflag.search.branching import ANY, FEWEST, MOST
+from fairflag.search.charging import even_charges
+from fairflag.search.covering import LongestSearch
 from fairflag.search.querying import Query, solve
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
@@ -73,7 +75,7 @@ def test_query_equals_trying_every_descriptor(searches, table, data):
     alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 0, 1, alpha // 10, alpha // 2])))
     with pytest.MonkeyPatch.context() as patch:
         if searches == "box alone":
-            patch.setattr(covering, "MOST_WORDS", -1)
+            patch.setattr(bitsets, "MOST_WORDS", -1)
             patch.setattr(Rounds, "finish", lambda *_, **__: None)
         patch.setattr(querying, "_HEAD_START", AMPLE if searches == "by size alone" else 0)
         for goal, objective in (FEWEST, "min"), (MOST, "max"), (ANY, "min"):
@@ -88,6 +90,26 @@ def test_query_equals_trying_every_descriptor(searches, table, data):
                 assert missed <= beta
                 assert covered <= alpha
                 assert goal == ANY or answer.chosen.sum() == answer.bound == size
+
+
+@settings(max_examples=150)
+@given(table=tables, data=st.data())
+def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, data):
+    matrix, unflagged, flagged = table
+    beta, alpha = data.draw(st.sampled_from(naive.frontier(*table)))
+    alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 1, alpha // 10, alpha // 2])))
+    size, terms = naive.best_size(*table, alpha, beta, "max"), terms_of(matrix)
+    bits = bitsets.bitsets(terms, flagged), bitsets.bitsets(terms, unflagged)
+    search = LongestSearch(*bits, flagged.sum() - beta, alpha)
+    while not search.finished:
+        search.run(100)
+    found = search.take_found()
+    assert found.sum(axis=1).tolist() == ([] if size is None else [size])
+    for chosen in found:
+        missed, covered = counts_of(*table, chosen)
+        assert missed <= beta
+        assert covered <= alpha
+        assert even_charges(terms.transposed(), unflagged, 20)[chosen].sum() <= 20 * covered
 
 
 @pytest.mark.parametrize("budget", [2_000_000, 30_000_000])

@@ -1,4 +1,4 @@
-"""Search for a descriptor of few terms, over bitsets.
+"""Search for the shortest or the longest descriptor, over bitsets.
 
 The box search settles terms in a fixed order, which suits attributes that share people out among
 their values. This one picks the most telling term afresh at each branch, which suits short
@@ -8,24 +8,18 @@ descriptors and the sparse binary columns of set cover.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fairflag.search.bitsets import Bitsets
 from fairflag.search.runtime import kernel
 from fairflag.search.staircase import Mask
-from fairflag.search.trie import Indices, Integers, Terms
-
-MOST_WORDS = 4_000_000
-"""With more words than this in all bitsets, a single branch takes too long to be of use."""
+from fairflag.search.trie import Integers
 
 DEEPEST = 256
-_DEPTH, _LIMIT, _FOUND = range(3)
+MOST_TERMS_FOR_LONGEST = 2_500  # Its tables are square.
+_DEPTH, _LIMIT, _FOUND, _RECORD = range(4)
+_DROPPED, _RUNNING, _DECLINED, _TAKEN = range(4)  # A term's standing, in the longest search.
 _LEVELS = 4  # Cells are told apart by whether 1, 2, 3 or more terms could cover them.
-
-
-class Bitsets(NamedTuple):
-    """One row of words for each term. Each bit of word `w` stands for ``worth[w]`` people."""
-
-    words: Integers
-    worth: Integers
 
 
 class _State(NamedTuple):
@@ -38,36 +32,13 @@ class _State(NamedTuple):
     to_shed: Integers
     to_spare: Integers
     picked: Integers
-    best: Integers
+    best: Mask
     options: Integers
     largest: Integers
     registers: Integers
 
 
-def word_count(counts: Integers) -> int:
-    return sum(-(-int(plane.sum()) // 64) for plane in _planes(counts))
-
-
-def _planes(counts: Integers) -> list[Mask]:
-    return [(counts >> digit) & 1 == 1 for digit in range(int(counts.max()).bit_length())]
-
-
-def bitsets(terms: Terms, counts: Integers) -> Bitsets:
-    """Give each cell one bit for every binary digit of its count."""
-    words = np.zeros((terms.total, word_count(counts)), dtype=np.int64)
-    worth = np.empty(words.shape[1], dtype=np.int64)
-    used = 0
-    for digit, plane in enumerate(_planes(counts)):
-        bits = np.where(plane, 64 * used + np.cumsum(plane) - 1, -1)
-        _set_bits(terms.starts, terms.members, bits, words)
-        worth[used:] = 1 << digit
-        used += -(-int(plane.sum()) // 64)
-    return Bitsets(words, worth)
-
-
-class CoverSearch:
-    """A resumable search for ever shorter descriptors, of at most `limit` terms."""
-
+class _BitsetSearch:
     def __init__(
         self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int, limit: int
     ) -> None:
@@ -76,22 +47,54 @@ class CoverSearch:
         self._state = _State(
             flagged_left=np.full((depths, len(flagged.worth)), -1),
             unflagged_left=np.full((depths, len(unflagged.worth)), -1),
-            shed=np.ones((depths, terms), dtype=np.int64),
+            shed=np.zeros((depths, terms), dtype=np.int64),
             lost=np.zeros((depths, terms), dtype=np.int64),
             to_shed=np.full(depths, to_shed),
             to_spare=np.full(depths, to_spare),
             picked=np.zeros(depths, dtype=np.int64),
-            best=np.zeros(depths, dtype=np.int64),
+            best=np.zeros(terms, dtype=np.bool_),
             options=np.zeros((_LEVELS + 1, len(flagged.worth)), dtype=np.int64),
             largest=np.zeros(depths + 1, dtype=np.int64),
-            registers=np.array([0, limit, -1]),
+            registers=np.array([0, limit, 0, -1]),
         )
-        _weigh(flagged, unflagged, self._state, 0)
 
     @property
     def finished(self) -> bool:
-        """Whether it is proved that no descriptor has `limit` terms or fewer."""
+        """Whether it is proved that no more descriptors are to be found."""
         return bool(self._state.registers[_DEPTH] < 0)
+
+    def take_found(self) -> Mask:
+        """The best descriptor found since the last call, as a table of one row or none."""
+        rows, self._state.registers[_FOUND] = self._state.registers[_FOUND], 0
+        return self._state.best[None][:rows].copy()
+
+
+class LongestSearch(_BitsetSearch):
+    """A resumable search for ever longer descriptors. It does best where α is barely enough."""
+
+    def __init__(self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int) -> None:
+        terms = len(flagged.words)
+        super().__init__(flagged, unflagged, to_shed, to_spare, terms)
+        self._standing = np.full((terms + 1, terms), _RUNNING, dtype=np.int8)
+        _take_free_terms(flagged, unflagged, self._state, self._standing[0], 0)
+
+    def beat(self, record: int) -> None:
+        self._state.registers[_RECORD] = record
+
+    def run(self, work: int) -> int:
+        """Search on for about this much work, and return how much was done."""
+        return _search_longest(*self._bitsets, self._state, self._standing, work)
+
+
+class CoverSearch(_BitsetSearch):
+    """A resumable search for ever shorter descriptors, of at most `limit` terms."""
+
+    def __init__(
+        self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int, limit: int
+    ) -> None:
+        super().__init__(flagged, unflagged, to_shed, to_spare, limit)
+        self._state.shed[0] = 1
+        _weigh(flagged, unflagged, self._state, 0)
 
     @property
     def limit(self) -> int:
@@ -103,22 +106,6 @@ class CoverSearch:
     def run(self, work: int) -> int:
         """Search on for about this much work, and return how much was done."""
         return _search(*self._bitsets, self._state, work)
-
-    def take_found(self) -> Mask:
-        """The shortest descriptor found since the last call, as a table of one row or none."""
-        size, self._state.registers[_FOUND] = self._state.registers[_FOUND], -1
-        found = np.zeros((int(size >= 0), self._state.shed.shape[1]), dtype=np.bool_)
-        found[:, self._state.best[: max(size, 0)]] = True
-        return found
-
-
-@kernel
-def _set_bits(starts: Integers, members: Indices, bits: Integers, words: Integers) -> None:
-    for term in range(len(starts) - 1):
-        for position in range(starts[term], starts[term + 1]):
-            bit = bits[members[position]]
-            if bit >= 0:
-                words[term, bit // 64] |= 1 << (bit % 64)
 
 
 @kernel
@@ -143,26 +130,98 @@ def _search(flagged: Bitsets, unflagged: Bitsets, state: _State, budget: int) ->
         term = -1
         work += state.shed.shape[1]
         if state.to_shed[depth] <= 0 and depth <= registers[_LIMIT]:
-            registers[_FOUND], registers[_LIMIT] = depth, depth - 1
+            registers[_FOUND], registers[_LIMIT] = 1, depth - 1
+            state.best[:] = False
             for place in range(depth):
-                state.best[place] = picked[place]
+                state.best[picked[place]] = True
         elif _enough_terms_left(state, depth):
             term = _next_term(flagged, state, depth)
             work += state.shed.shape[1] * (4 + len(flagged.worth))
         if term < 0:
             depth -= 1
             continue
-        picked[depth] = term
-        state.to_shed[depth + 1] = state.to_shed[depth] - state.shed[depth, term]
-        state.to_spare[depth + 1] = state.to_spare[depth] - state.lost[depth, term]
-        state.shed[depth, term] = 0  # The branches that follow go without it.
-        for bits, left in ((flagged, state.flagged_left), (unflagged, state.unflagged_left)):
-            for word in range(left.shape[1]):
-                left[depth + 1, word] = left[depth, word] & ~bits.words[term, word]
+        _pick(flagged, unflagged, state, depth, term)
         depth += 1
         work += _weigh(flagged, unflagged, state, depth)
     registers[_DEPTH] = depth
     return work
+
+
+@kernel
+def _pick(flagged: Bitsets, unflagged: Bitsets, state: _State, depth: int, term: int) -> None:
+    """Start the next row with a term added. The branches that follow at this depth lack it."""
+    state.picked[depth] = term
+    state.to_shed[depth + 1] = state.to_shed[depth] - state.shed[depth, term]
+    state.to_spare[depth + 1] = state.to_spare[depth] - state.lost[depth, term]
+    state.shed[depth, term] = 0
+    for bits, left in ((flagged, state.flagged_left), (unflagged, state.unflagged_left)):
+        for word in range(left.shape[1]):
+            left[depth + 1, word] = left[depth, word] & ~bits.words[term, word]
+
+
+@kernel
+def _search_longest(
+    flagged: Bitsets, unflagged: Bitsets, state: _State, standing: NDArray[np.int8], budget: int
+) -> int:
+    registers, terms = state.registers, standing.shape[1]
+    depth, work = registers[_DEPTH], 0
+    while depth >= 0 and work < budget:
+        now, lost, taken, running, term = standing[depth], state.lost[depth], 0, 0, -1
+        for other in range(terms):
+            taken += now[other] == _TAKEN
+            if now[other] == _RUNNING:
+                running += 1
+                term = other if term < 0 or lost[other] > lost[term] else term
+        if state.to_shed[depth] <= 0 and taken > registers[_RECORD]:
+            registers[_FOUND], registers[_RECORD] = 1, taken
+            for other in range(terms):
+                state.best[other] = now[other] == _TAKEN
+        if taken + running <= registers[_RECORD]:
+            term = -1
+        elif state.to_shed[depth] > 0:
+            term = _next_term(flagged, state, depth)
+        work += 2 * terms + running * len(flagged.worth)
+        if term < 0:
+            depth -= 1
+            continue
+        _pick(flagged, unflagged, state, depth, term)
+        for other in range(terms):
+            standing[depth + 1, other] = now[other]
+        now[term], standing[depth + 1, term] = _DECLINED, _TAKEN
+        work += running * (8 + len(unflagged.worth) // 3)
+        depth += _take_free_terms(flagged, unflagged, state, standing[depth + 1], depth + 1)
+    registers[_DEPTH] = depth
+    return work
+
+
+@kernel
+def _take_free_terms(
+    flagged: Bitsets, unflagged: Bitsets, state: _State, now: NDArray[np.int8], depth: int
+) -> bool:
+    """Take the terms that add no unflagged, drop those that add too many, and weigh the rest.
+
+    Return False if a declined term has become free: the branch that took it holds a longer answer.
+    """
+    left, lost = state.flagged_left[depth], state.lost[depth]
+    for term in range(len(now)):
+        if now[term] in (_DROPPED, _TAKEN):
+            continue
+        lost[term] = _people(unflagged.words[term], state.unflagged_left[depth], unflagged.worth)
+        if lost[term] > state.to_spare[depth]:
+            now[term] = _DROPPED
+        elif lost[term] == 0:
+            if now[term] == _DECLINED:
+                return False
+            now[term] = _TAKEN
+            state.to_shed[depth] -= _people(flagged.words[term], left, flagged.worth)
+            for word in range(len(left)):
+                left[word] &= ~flagged.words[term, word]
+    for term in range(len(now)):
+        weighed = now[term] == _RUNNING
+        state.shed[depth, term] = (
+            _people(flagged.words[term], left, flagged.worth) if weighed else 0
+        )
+    return True
 
 
 @kernel

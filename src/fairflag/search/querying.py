@@ -1,16 +1,16 @@
 """Find the smallest, the largest or any descriptor for one setting of α and β."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fairflag.search import covering
+from fairflag.search import bitsets, covering
 from fairflag.search.branching import ANY, FEWEST, MOST
 from fairflag.search.charging import even_charges
-from fairflag.search.covering import CoverSearch
+from fairflag.search.covering import CoverSearch, LongestSearch
 from fairflag.search.rounds import Rounds
 from fairflag.search.staircase import Mask, Staircase
 from fairflag.search.trie import Integers, Terms
@@ -90,10 +90,11 @@ class _Search:
         self.charged = False
         self.box: WindowSearch | None = None
         self.covers: list[CoverSearch] = []
+        self.longest: LongestSearch | None = None
 
     @property
     def finished(self) -> bool:
-        if self.box and self.box.finished:
+        if any(search and search.finished for search in (self.box, self.longest)):
             return True
         if self.best is None:
             return self.fewest_possible > self.count
@@ -115,9 +116,11 @@ class _Search:
                 self._start_box(known)
             else:
                 self._run_round()
+            # Only a long search repays the set-up of more bounds, or a look at its exclusions.
             is_long = self.rounds.spent > head_start + _LONG_SEARCH
             if self.query.goal == MOST and not self.charged and (is_long or self.rounds.exhausted):
                 self._bound_by_charges()
+                self._start_longest()
             if is_long and self.best is not None and not_worth_proving(self._among_all(self.best)):
                 break
         if self.best is None:
@@ -161,14 +164,19 @@ class _Search:
         self.most_possible = int((np.cumsum(charges[cheapest]) <= query.alpha * passes).sum())
         self.rounds.spent += passes * len(terms.members)
         self.charged, rank = True, np.argsort(cheapest)
-        too_many = bisect_left(
-            range(self.count),
-            True,
-            key=lambda n: query.unflagged @ terms.union(rank < n) > query.alpha,
-        )
+
+        def covered_by_cheapest(count: int) -> int:
+            return int(query.unflagged @ terms.union(rank < count))
+
+        too_many = bisect_right(range(self.count), query.alpha, key=covered_by_cheapest)
         chosen = self._padded(rank < too_many - 1)
         if query.flagged @ ~terms.union(chosen) <= query.beta:
             self.offer(chosen[None])
+
+    def _start_longest(self) -> None:
+        if self._bitsets and self.count <= covering.MOST_TERMS_FOR_LONGEST:
+            to_shed = int(self.query.flagged.sum()) - self.query.beta
+            self.longest = LongestSearch(*self._bitsets, to_shed, self.query.alpha)
 
     def _offer_points(self, points: Staircase, chosen: Mask) -> None:
         self.offer(chosen[(points.cost <= self.query.beta) & (points.gain >= self.least_gain)])
@@ -176,7 +184,11 @@ class _Search:
     def _run_round(self) -> None:
         if self.box:
             self.box.aim_at(self.query.beta, self.least_gain, self.record)
-        self.rounds.run([self.box, *self.covers] if self.box else self.covers)
+        if self.longest:
+            self.longest.beat(self.record)
+        self.rounds.run([search for search in (self.box, self.longest, *self.covers) if search])
+        if self.longest:
+            self.offer(self.longest.take_found())
         for cover in self.covers:
             self.offer(cover.take_found())
             if cover.finished:
@@ -195,11 +207,11 @@ class _Search:
         self.box = WindowSearch(self.layout.trie, query.flagged, query.unflagged, slope, query.goal)
 
     @cached_property
-    def _bitsets(self) -> tuple[covering.Bitsets, covering.Bitsets] | None:
+    def _bitsets(self) -> tuple[bitsets.Bitsets, bitsets.Bitsets] | None:
         terms, counts = self.layout.terms, (self.query.flagged, self.query.unflagged)
-        if self.count * sum(map(covering.word_count, counts)) > covering.MOST_WORDS:
+        if self.count * sum(map(bitsets.word_count, counts)) > bitsets.MOST_WORDS:
             return None
-        return covering.bitsets(terms, counts[0]), covering.bitsets(terms, counts[1])
+        return bitsets.bitsets(terms, counts[0]), bitsets.bitsets(terms, counts[1])
 
     def _next_covers(self) -> list[CoverSearch]:
         """One search just below the record and, for the fewest terms, one at the bound."""
