@@ -1,5 +1,6 @@
 """What every trained detector promises, whichever method it is."""
 
+import jax
 import numpy as np
 import pytest
 from scipy import sparse
@@ -28,7 +29,10 @@ class SuppliesGroups:
 
 
 # Module-level names, so that the pickling check can find them.
-CHECKED = [type(f"Checked{kind.__name__}", (SuppliesGroups, kind), {}) for kind in FAIR]
+CHECKED = [
+    type(f"Checked{kind.__name__}", (SuppliesGroups, kind), {"__module__": __name__})
+    for kind in FAIR
+]
 globals().update({kind.__name__: kind for kind in CHECKED})
 
 
@@ -37,7 +41,16 @@ def model(request):
     return request.param(random_state=0).fit(X, sensitive_features=GROUP)
 
 
+@pytest.fixture
+def quick_compilation():
+    """The checks fit tiny tables of a dozen shapes, and each shape is compiled afresh."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_compilation")
 @pytest.mark.parametrize("kind", [AutoEncoder, Wrapped, *CHECKED])
 def test_passes_scikit_learns_checks(kind):
     quick = (

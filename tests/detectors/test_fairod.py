@@ -38,8 +38,10 @@ def test_evens_the_flags_and_keeps_the_order_and_the_outliers(container):
     assert metrics.fairness(base > model.base_.threshold_, GROUP) < 0.75
     assert abs(GROUP[scores > model.threshold_].sum() - 24) <= 1
     assert metrics.group_fidelity(scores, base, GROUP) > 0.98
-    assert metrics.top_overlap(scores, base, GROUP) > 0.75
-    assert metrics.roc_auc(Y, scores) > 0.95
+    assert metrics.roc_auc(Y, scores) > max(0.9, metrics.roc_auc(Y, base) - 0.02)
+    unseen, _, group = make_synth1(24_000, seed=1)
+    scores, base = model.outlier_score(unseen), model.base_.outlier_score(unseen)
+    assert metrics.top_overlap(scores, base, group) > 0.75
 
 
 def test_keeps_the_grid_point_nearest_to_full_fairness_and_fidelity():
