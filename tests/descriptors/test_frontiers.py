@@ -86,6 +86,11 @@ def test_coin_flips_leave_the_band_in_one_table_of_twenty():
     assert 1 <= alarms <= 15  # The 99.5% range of Binomial(150, 0.05).
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_frontier_of_few_steps_shows_a_plain_disparity(seed):
+    assert is_beyond_chance(frontier(cells_of(*people(seed, (2, 3), 5000, 1.8)), chance=True))
+
+
 def test_a_disparity_leaves_the_band_unless_a_control_explains_it():
     columns, flags = people(1, boost=3)
     assert is_beyond_chance(frontier(cells_of(columns, flags), chance=True))

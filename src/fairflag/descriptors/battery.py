@@ -52,17 +52,17 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
     alpha_proved = complete or _tighten(problem, known, lambda: _below_least_alpha(problem, known))
     beta_proved = complete or _tighten(problem, known, lambda: _below_least_beta(problem, known))
     tests = [] if cells.population_sample else [_test(problem, name, known) for name in PRESETS]
-    band, notes = None, design_notes(cells)
+    sketches, notes = [], design_notes(cells)
     if cells.codes.size <= MOST_ENTRIES_TO_SHUFFLE:
         queries = [query_for(problem, test.alpha, test.beta, "any") for test in tests]
         shuffles = chance.on_shuffles(problem, seed, lambda *f: _on_shuffle(problem, queries, *f))
-        band = chance.chance_band(problem, known, [alphas for alphas, _ in shuffles])
+        sketches = [sketch for sketch, _ in shuffles]
         for at, test in enumerate(tests):
             found = chance.count_found([answers[at] for _, answers in shuffles])
             tests[at] = replace(test, result=replace(test.result, chance=found))
     else:
         notes.append("This table is too large to shuffle here. `fairflag frontier` does it.")
-    frontier = as_frontier(problem, known, complete, band, options)
+    frontier = as_frontier(problem, known, complete, sketches, options)
     return DescriptorTests(
         cells,
         options,
@@ -86,14 +86,14 @@ def _test(problem: Problem, name: str, known: Staircase) -> SettingTest:
 
 def _on_shuffle(
     problem: Problem, queries: list[Query], flagged: Integers, unflagged: Integers
-) -> tuple[Integers, list[Answer]]:
+) -> tuple[Staircase, list[Answer]]:
     known = chance.sketch(problem, flagged, unflagged)
     budget = _SHUFFLED_SETTING_BUDGET
     answers = [
         solve(query._replace(flagged=flagged, unflagged=unflagged), Rounds(budget, _TASK), known)
         for query in queries
     ]
-    return chance.alphas_on_grid(problem, known), answers
+    return known, answers
 
 
 def _below_least_alpha(problem: Problem, known: Staircase) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import ChanceCount
@@ -16,6 +17,7 @@ from fairflag.search.tracing import sketch_frontier
 from fairflag.search.trie import Integers
 
 Outcome = TypeVar("Outcome")
+Floats = NDArray[np.float64]
 
 SHUFFLES = 39  # With the data, 40 curves, of which the two most extreme make 5%.
 _SKETCH_BUDGET = 12_000_000
@@ -43,41 +45,43 @@ def sketch(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircas
     return sketch_frontier(problem.layout, flagged, unflagged, _SKETCH_BUDGET)
 
 
-def alphas_on_grid(problem: Problem, staircase: Staircase) -> Integers:
-    """The least α at each β of the band. Where there is none, it is one more than can be."""
-    return problem.all_unflagged - staircase.gain_at(_grid(problem))
+def compare_with_chance(
+    problem: Problem, shown: Staircase, shuffled: Sequence[Staircase]
+) -> tuple[ChanceBand, list[bool]]:
+    """A band that holds at all β at once, and whether each point that is shown lies below it.
 
-
-def chance_band(problem: Problem, shown: Staircase, shuffled: Sequence[Integers]) -> ChanceBand:
-    """A band that holds at all β at once, from each curve's deepest dip below the median.
-
-    The data's own sketch takes part in the median and the spread just as the shuffles do, which
-    keeps the rank of its dip exact.
+    A curve is ranked by its point that dips deepest below the median of all the hulls. Hulls,
+    because a step that falls a little early would count as a dip of its whole height. The data's
+    own sketch takes part just as the shuffles do, which keeps its rank exact.
     """
-    own = alphas_on_grid(problem, sketch(problem, problem.flagged, problem.unflagged))
-    curves = np.array([own, *shuffled])
-    median = np.median(curves, axis=0)
-    spread = np.median(abs(curves - median), axis=0)
+    grid = np.unique(np.arange(_GRID_STEPS + 1) * problem.all_flagged // _GRID_STEPS)
+    curves = [sketch(problem, problem.flagged, problem.unflagged), *shuffled]
+    hulls = np.array([_hull_on(grid, curve) for curve in curves])
+    median = np.median(hulls, axis=0)
+    spread = np.median(abs(hulls - median), axis=0)
     spread += spread.mean() / 4 + 0.5  # The curves nearly meet at both ends.
-    dips = ((median - curves) / spread).max(axis=1)
-    critical = np.sort(dips[1:])[-(len(curves) // 20)]
-    low = np.ceil(median - critical * spread - 1e-7)
-    # The frontier shown was searched for longer. Lower the band by what that gained, so that the
-    # longer search cannot take the data below it.
-    gained = own - alphas_on_grid(problem, shown)
-    edges = np.array([low, median, curves[1:].max(axis=0)]) - gained
-    # No frontier rises, so one that is under some later stretch of the band does dip below it.
-    edges = np.maximum.accumulate(edges[:, ::-1], axis=1)[:, ::-1]
-    edges = np.clip(edges, 0, problem.all_unflagged).astype(int)
-    p_value = float(np.mean(dips >= dips[0] - 1e-12))
-    grid = tuple(_grid(problem).tolist())
-    return ChanceBand(len(shuffled), p_value, grid, *map(tuple, edges.tolist()))
+
+    def dips(curve: Staircase, typical: Floats) -> Floats:
+        excess = curve.gain - np.interp(curve.cost, grid, typical)
+        return np.asarray(excess / np.interp(curve.cost, grid, spread))
+
+    deepest = np.array([dips(curve, median).max() for curve in curves])
+    critical = np.sort(deepest[1:])[-(len(curves) // 20)]
+    p_value = float(np.mean(deepest >= deepest[0] - 1e-9))
+    # The frontier shown was searched for longer, so the band moves by what that gained.
+    gained = _hull_on(grid, shown) - hulls[0]
+    own = dips(shown, median + gained)
+    beyond = (p_value <= 0.05) & ((own > critical) | (own == own.max()))
+    least = np.min([curve.gain_at(grid) for curve in shuffled], axis=0)
+    gains = np.array([median + critical * spread, median, least]) + gained
+    alphas = np.clip(np.round(problem.all_unflagged - gains), 0, problem.all_unflagged).astype(int)
+    edges = np.maximum.accumulate(alphas[:, ::-1], axis=1)[:, ::-1]  # No frontier rises.
+    band = ChanceBand(len(shuffled), p_value, tuple(grid.tolist()), *map(tuple, edges.tolist()))
+    return band, list(beyond.tolist())
 
 
-def beyond_chance(band: ChanceBand, beta: Integers, alpha: Integers) -> list[bool]:
-    """Whether each point lies below the band, at the next β of its grid."""
-    return list((alpha < np.array(band.low)[np.searchsorted(band.beta, beta)]).tolist())
-
-
-def _grid(problem: Problem) -> Integers:
-    return np.unique(np.arange(_GRID_STEPS + 1) * problem.all_flagged // _GRID_STEPS)
+def _hull_on(grid: Integers, curve: Staircase) -> Floats:
+    cost, gain = curve.hull()
+    if cost[0] > 0:  # Binary columns may leave some of the flagged beyond any descriptor.
+        cost, gain = np.append(0, cost), np.append(0, gain)
+    return np.asarray(np.interp(grid, cost, gain))

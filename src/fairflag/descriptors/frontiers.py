@@ -1,11 +1,12 @@
 """The whole frontier of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.problem import Problem
-from fairflag.descriptors.results.frontier import ChanceBand, Frontier, FrontierPoint
+from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.descriptors.settings import DEFAULT_BUDGET, whole_number
 from fairflag.search.staircase import Staircase
 from fairflag.search.tracing import trace_frontier
@@ -51,27 +52,26 @@ def frontier(
     budget = DEFAULT_BUDGET if budget is None else whole_number("budget", budget, 0)
     problem = Problem(tabulate(data, **roles), cross, binary)
     staircase, complete = trace_frontier(problem.layout, problem.flagged, problem.unflagged, budget)
-    band = None
-    if chance:
-        shuffled = shuffling.on_shuffles(
-            problem,
-            seed,
-            lambda *flags: shuffling.alphas_on_grid(problem, shuffling.sketch(problem, *flags)),
-        )
-        band = shuffling.chance_band(problem, staircase, shuffled)
+    shuffled = (
+        shuffling.on_shuffles(problem, seed, partial(shuffling.sketch, problem)) if chance else []
+    )
     options = {"cross": cross, "binary": bool(binary), "chance": bool(chance), "seed": seed}
-    return as_frontier(problem, staircase, complete, band, {**options, "budget": budget})
+    return as_frontier(problem, staircase, complete, shuffled, {**options, "budget": budget})
 
 
 def as_frontier(
     problem: Problem,
     staircase: Staircase,
     complete: bool,
-    band: ChanceBand | None,
+    shuffled: Sequence[Staircase],
     options: Mapping[str, Any],
 ) -> Frontier:
     beta, alpha = staircase.cost, problem.all_unflagged - staircase.gain
-    beyond = shuffling.beyond_chance(band, beta, alpha) if band else [None] * len(staircase)
+    band, beyond = (
+        shuffling.compare_with_chance(problem, staircase, shuffled)
+        if shuffled
+        else (None, [None] * len(staircase))
+    )
     descriptors = map(problem.descriptor, staircase.chosen)
     points = tuple(map(FrontierPoint, beta.tolist(), alpha.tolist(), descriptors, beyond))
     return Frontier(problem.cells, options, points, complete, band)

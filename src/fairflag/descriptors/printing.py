@@ -130,7 +130,9 @@ def _frontier(frontier: Frontier, measured: Frontier | DescriptorTests) -> Itera
     measures = [measure.text for measure in (measured.least_alpha, measured.least_beta) if measure]
     yield from (Line(sentence, bullet="  - ") for sentence in frontier.summary + measures)
     shown = _spread(frontier)
-    note = "Shuffled α is the median over the shuffles. " if frontier.chance else ""
+    note = (
+        "Shuffled α is the shuffles' median, with their steps smoothed. " if frontier.chance else ""
+    )
     if len(shown) < len(frontier.points):
         note += (
             f"The JSON lists all {len(frontier.points):,} points, and their descriptors in full."
