@@ -72,8 +72,7 @@ def compare_with_chance(
     gained = _hull_on(grid, shown) - hulls[0]
     own = dips(shown, median + gained)
     beyond = (p_value <= 0.05) & ((own > critical) | (own == own.max()))
-    least = np.min([curve.gain_at(grid) for curve in shuffled], axis=0)
-    gains = np.array([median + critical * spread, median, least]) + gained
+    gains = np.array([median + critical * spread, median, hulls[1:].min(axis=0)]) + gained
     alphas = np.clip(np.round(problem.all_unflagged - gains), 0, problem.all_unflagged).astype(int)
     edges = np.maximum.accumulate(alphas[:, ::-1], axis=1)[:, ::-1]  # No frontier rises.
     band = ChanceBand(len(shuffled), p_value, tuple(grid.tolist()), *map(tuple, edges.tolist()))
