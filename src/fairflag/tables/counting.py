@@ -95,7 +95,8 @@ def _regroupable(groups: Frame) -> Frame:
     """Dask's planner fails on grouping again by fewer keys, unless the first grouping is hidden."""
     if not groups.implementation.is_dask():
         return groups
-    return nw.from_native(groups.to_native().map_partitions(lambda partition: partition))
+    hidden: Frame = nw.from_native(groups.to_native().map_partitions(lambda partition: partition))
+    return hidden
 
 
 def _refuse_nameless(rows: Rows, unit: Column) -> None:

@@ -124,8 +124,10 @@ def _shifted(bits: Bits, *, later: bool) -> Bits:
     ones = np.array([2**64 - 1], np.uint64)
     step, carry = np.uint64(1), np.uint64(63)
     if later:
-        return bits << step | np.concatenate([ones, bits[:-1]]) >> carry
-    return bits >> step | np.concatenate([bits[1:], ones]) << carry
+        moved: Bits = bits << step | np.concatenate([ones, bits[:-1]]) >> carry
+    else:
+        moved = bits >> step | np.concatenate([bits[1:], ones]) << carry
+    return moved
 
 
 def _running_parity(bits: Bits) -> Bits:
