@@ -1,6 +1,7 @@
 """FairOD, from Shekhar, Shah and Akoglu, "Fairness-aware Outlier Detection" (AIES 2021)."""
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -11,6 +12,7 @@ from fairflag.detectors.groups import Protected
 from fairflag.detectors.recipe import Recipe
 from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
 from fairflag.errors import InputError
+from fairflag.metrics import top_overlap
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,6 +49,21 @@ class FairOD(FairAutoEncoder):
     gamma: float | Sequence[float] = (0.01, 0.1, 1.0)
     parity: Literal["flags", "scores"] = "flags"
     fidelity: Literal["ndcg", "correlation"] | None = "ndcg"
+
+    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+        super()._fit(X, groups)
+        assert groups is not None
+        scores, base = self.network_.errors(X), self.base_network_.errors(X)
+        overlap = min(
+            top_overlap(scores, base, each, share=self.contamination) for each in groups.attributes
+        )
+        if overlap < 0.5:
+            warnings.warn(
+                "FairOD evened the flags mostly by flagging other people than the plain detector "
+                f"would in the same groups (top overlap {overlap:.2f}), and may detect much less. "
+                "Compare it with base_, or raise gamma to keep more of the order.",
+                stacklevel=4,
+            )
 
     def _candidates(
         self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe

@@ -1,5 +1,6 @@
 """Turn `sensitive_features` into group codes, and find the columns of X that give them away."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -57,6 +58,14 @@ def read_groups(sensitive_features: Any, table: Any) -> Protected:
             "match. Align them, or pass sensitive_features.to_numpy() if the order is right."
         )
     return Protected(tuple(_attribute(column, name) for name, column in named))
+
+
+def least_size(attribute: metrics.Groups, share: float) -> int:
+    """The smallest group worth evening out: one due five flags, or else the second largest.
+
+    A smaller group's rate is mostly chance, and chasing it would spoil the order for everyone.
+    """
+    return min(math.ceil(5 / share), int(np.sort(attribute.sizes)[-2:][0]))
 
 
 def named_in(groups: Protected, names: list[str]) -> list[int]:

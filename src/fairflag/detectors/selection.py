@@ -10,15 +10,13 @@ import numpy as np
 from fairflag.detectors.autoencoder import AutoEncoder
 from fairflag.detectors.base import threshold_for
 from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
+from fairflag.detectors.groups import Protected, least_size
 from fairflag.detectors.recipe import Recipe
 from fairflag.errors import InputError
 from fairflag.metrics import fairness, group_fidelity
 
 # A candidate's settings, and the object whose `errors(X)` gives its scores.
 Candidate = tuple[dict[str, float], Any]
-
-_FEWEST_FLAGS = 5
 
 
 class FairAutoEncoder(AutoEncoder):
@@ -71,8 +69,7 @@ class FairAutoEncoder(AutoEncoder):
         flags = scores > threshold_for(scores, self.contamination)
         parities, fidelities = [], []
         for attribute in (each for each in groups.attributes if len(each) > 1):
-            # A tiny group's rate is mostly chance, and would decide for all the others.
-            least = min(math.ceil(_FEWEST_FLAGS / self.contamination), np.sort(attribute.sizes)[-2])
+            least = least_size(attribute, self.contamination)
             parities.append(fairness(flags, attribute, min_group=least))
             fidelities.append(group_fidelity(scores, base_scores, attribute))
         return {

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.groups import Protected
+from fairflag.detectors.groups import Protected, least_size
 from fairflag.detectors.network import Array, Network, Rows, Weights, run_network
 from fairflag.detectors.recipe import Recipe
 from fairflag.detectors.training import losses
 from fairflag.detectors.training.batches import EMPTY, deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
+from fairflag.metrics import Groups
 
 # Ranks and flags are taken on log scores squashed into (0, 1), with the base threshold at 1/2.
 BINS = 64
@@ -111,8 +112,9 @@ def train_grid(
         base_mean=base_scores.mean() + 1e-6,
         log_threshold=np.quantile(logs, 1 - recipe.share),
         log_spread=logs.std() + 1e-3,
-        # The two one-hot columns of a binary attribute are one term.
-        parity_weights=np.repeat([0.5 if size == 2 else 1.0 for size in sizes], sizes),
+        parity_weights=np.concatenate(
+            [_parity_weights(attribute, recipe.share) for attribute in protected.attributes]
+        ),
     )
     rising = np.argsort(base_scores)
     hands = deal(_by_group(rising, protected.crossed.codes), recipe)
@@ -130,6 +132,12 @@ def train_grid(
     start = base.weights, np.zeros(sum(sizes))
     trained = minimise(objective, start, batches, settings, recipe, "Training FairOD")
     return [Network(base.view, weights) for weights, _ in trained]
+
+
+def _parity_weights(attribute: Groups, share: float) -> Floats:
+    # The two one-hot columns of a binary attribute are one term.
+    weight = 0.5 if len(attribute) == 2 else 1.0
+    return np.where(attribute.sizes >= least_size(attribute, share), weight, 0.0)
 
 
 def _flags(squashed: Array, above: Array, batch: Batch, setting: Setting) -> tuple[Array, Array]:
