@@ -1,8 +1,8 @@
 """Audit whom a system flags too often, and train detectors that flag groups evenly."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from fairflag.deferred import load_on_first_use
 from fairflag.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,12 +34,7 @@ _HOMES = {
     "frontier": "descriptors",
     "tabulate": "tables",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fairflag' has no attribute {name!r}")
-    return getattr(import_module(f"fairflag.{_HOMES[name]}"), name)
+__getattr__ = load_on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,8 @@
 """Outlier detectors, fair and plain, all with scikit-learn's interface."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fairflag.deferred import load_on_first_use
 
 if TYPE_CHECKING:
     from fairflag.detectors.arl import ARL
@@ -52,12 +53,7 @@ _HOMES = {
     "Wrapped": "wrapped",
     "load": "base",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = load_on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,8 @@
 """Read a file or a frame, and reduce it to `Cells` by the roles of its columns."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from fairflag.deferred import load_on_first_use
 from fairflag.tables.command_line import option_words
 from fairflag.tables.names import match_columns
 from fairflag.tables.roles import RoleOptions
@@ -42,9 +42,4 @@ _HOMES = {
     "tabulate": "tabulation",
     "to_polars": "frames",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = load_on_first_use(__name__, _HOMES)
