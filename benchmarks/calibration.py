@@ -28,6 +28,7 @@ DESIGNS = {
     "false-discovery rate": {"label": "fraud", "metric": "false-discovery-rate"},
     "miss rate": {"label": "fraud", "metric": "miss-rate"},
     "population sample": {"population_sample": True},
+    "population sample, controls": {"population_sample": True, "controls": ["office"]},
 }
 # A faint group is this many standard errors above chance: about the edge of what can be found.
 FAINTNESS = (3.5, 4.0, 4.5)
@@ -152,7 +153,9 @@ def design_trial(frame, options, ratio, rng):
     if "unit" in options:
         data = data[np.repeat(np.arange(size), 1 + rng.poisson(2, size))]
     if "population_sample" in options:
-        sample = data.sample(size // 8, seed=int(rng.integers(2**31))).with_columns(flag=False)
+        # With controls, offices are sampled very unevenly, as in a stratified sample.
+        share = 0.8 / 3.0**office if "controls" in options else 1 / 8
+        sample = data.filter(rng.random(size) < share).with_columns(flag=False)
         data = pl.concat([data.filter("flag"), sample])
     seed = int(rng.integers(2**31))
     return fairflag.audit(

@@ -133,3 +133,19 @@ def test_more_rows_for_each_person_are_shown_beside_the_ratio():
     assert finding.ratio == pytest.approx(1.94, rel=0.08)
     assert (finding.per_row.rows_per_person, finding.per_row.other_rows_per_person) == (12, 6)
     assert finding.per_row.ratio == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize("women", [1.18, 2])
+@pytest.mark.parametrize("column", ["gender", "sex"])
+def test_a_large_effect_does_not_hide_a_box_beside_it(column, women):
+    thirty = {f"v{index:02}": 1 / 30 for index in range(30)}
+
+    def rate(person):
+        in_box = person["region"] < "v05" and person["job"] < "v05"
+        return 0.04 * (women if person[column] == "female" else 1) * (1.5 if in_box else 1)
+
+    shares = {"region": thirty, "job": thirty, column: SEX["sex"]}
+    groups = [
+        finding.group for finding in audit_counts(population(2 * MILLION, shares, rate)).findings
+    ]
+    assert {"job": tuple(thirty)[:5], "region": tuple(thirty)[:5]} in groups

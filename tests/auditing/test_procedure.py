@@ -248,3 +248,12 @@ def test_a_handful_of_people_do_not_pad_a_finding(flags):
     people = [400, 4600, 200, 4800, flags, 8 - flags]
     counts = pl.DataFrame({"sex": list("FFMMXX"), "flag": [1, 0] * 3, "people": people})
     assert [finding.group for finding in audit_counts(counts).findings] == [{"sex": ("F",)}]
+
+
+def test_two_crossed_groups_are_not_restated_as_exceptions():
+    def rate(person):
+        return 0.15 if (person["sex"] == "female") == (person["side"] == "a") else 0.05
+
+    counts = population(400_000, SEX | {"side": {"a": 0.5, "b": 0.5}}, rate)
+    found = {(f.excepted, *f.group["sex"], *f.group["side"]) for f in audit_counts(counts).findings}
+    assert found == {(False, "female", "a"), (False, "male", "b")}

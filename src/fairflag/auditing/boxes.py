@@ -1,48 +1,90 @@
 """The best free boxes in the data, sought harder than in any deal."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from fairflag.auditing.estimates import BestBox
-from fairflag.auditing.groups import Group
+from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.space import Space
+from fairflag.auditing.trimming import trim
+from fairflag.search.climbing import Terrain, reweigh
+from fairflag.search.contrasts import Contrasts
 from fairflag.search.proof import AUDIT_BUDGET, prove_best_box
 
 _STARTS_PER_FAMILY = 6
 _MOST_BOXES = 4
 
 
-def best_boxes(space: Space, budget: int | None) -> tuple[list[Group], BestBox]:
+class Summit(NamedTuple):
+    """A box, and the terrain on which it was the best around."""
+
+    box: Group
+    terrain: Terrain
+
+    def trimmed(self, space: Space) -> Group:
+        return trim(self.box, self.terrain, space.cells.flagged)
+
+
+def best_boxes(space: Space, budget: int | None) -> tuple[list[Summit], BestBox]:
     """A few distinct summits, best first, and what could be proved about the best."""
-    cells, boxes = space.cells, _summits(space)
+    cells = space.cells
+    boxes = _climb_from_leaders(space, space.terrain, space.contrasts, _STARTS_PER_FAMILY)
     if cells.strata.any():
         scores = space.compare(boxes).scores
-        best = boxes[int(np.argmax(scores))].simplest()
-        return boxes, BestBox(best.conditions(cells.attributes), float(scores.max()), None, False)
-    proof = prove_best_box(
-        cells.codes,
-        cells.sizes,
-        space.terrain.ordered,
-        cells.rows,
-        cells.flagged,
-        boxes[0].mask,
-        AUDIT_BUDGET if budget is None else budget,
-    )
-    best = Group(space.layout, proof.mask)
-    if not np.array_equal(best.holds, boxes[0].holds):
-        boxes = [best, *boxes]
-    conditions = best.simplest().conditions(cells.attributes)
-    return boxes, BestBox(conditions, float(proof.score), float(proof.bound), bool(proof.proved))
+        best, evidence = boxes[int(np.argmax(scores))], (float(scores.max()), None, False)
+    else:
+        proof = prove_best_box(
+            cells.codes,
+            cells.sizes,
+            space.terrain.ordered,
+            cells.rows,
+            cells.flagged,
+            boxes[0].mask,
+            AUDIT_BUDGET if budget is None else budget,
+        )
+        best = Group(space.layout, proof.mask)
+        evidence = float(proof.score), float(proof.bound), bool(proof.proved)
+    boxes = [best, *(box for box in boxes if not np.array_equal(box.holds, best.holds))]
+    summits = [Summit(box, space.terrain) for box in boxes]
+    return summits, BestBox(best.simplest().conditions(cells.attributes), *evidence)
 
 
-def _summits(space: Space) -> list[Group]:
-    scores, surplus = space.contrasts.scores, space.contrasts.surplus
+def masked_boxes(space: Space, best: Summit, critical: float) -> Iterator[Summit]:
+    """Set the strongest group aside and climb again, for as long as that finds a significant box.
+
+    One large effect draws every climb to itself, and would otherwise hide a box beside it.
+    """
+    cells, strata, aside = space.cells, space.cells.strata, best.trimmed(space)
+    # Leaders among three conditions would cost the most, and these climbs seldom need them.
+    simple = np.arange(space.bounds[min(2, len(space.levels))])
+    for _ in range(_MOST_BOXES):
+        strata = split_strata(strata, aside.holds)
+        terrain = reweigh(space.terrain, cells.rows, cells.flagged, strata, space.min_group)
+        leaders = space.contrast(simple, cells.rows, cells.flagged, strata)
+        summit = Summit(_climb_from_leaders(space, terrain, leaders, 1)[0], terrain)
+        aside = summit.trimmed(space)
+        score = space.compare([aside], strata).scores[0]
+        if score <= critical:
+            return
+        if score - aside.price(terrain.ordered) > 2 * leaders.scores.max(initial=0):
+            yield summit
+        elif len(leaders):  # A simple group tells most of it, and is a candidate already.
+            aside = Group.of(space.layout, space.conditions[np.argmax(leaders.scores)])
+
+
+def _climb_from_leaders(
+    space: Space, terrain: Terrain, groups: Contrasts, each: int
+) -> list[Group]:
+    """Climb from everyone in both directions, and from the best few `groups` of each family."""
     leaders = [
-        start + np.argsort(-scores[start:stop], kind="stable")[:_STARTS_PER_FAMILY]
+        start + np.argsort(-groups.scores[start:stop], kind="stable")[:each]
         for start, stop in zip(space.bounds, space.bounds[1:], strict=False)
     ]
     starts = np.concatenate([*leaders, [-1, -1]])
-    signs = np.concatenate([np.where(surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
+    signs = np.concatenate([np.where(groups.surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
     flags = space.cells.flagged.astype(np.int32)[None]
-    masks, climbed = space.climb(flags, np.zeros(len(starts), np.int64), starts, signs)
+    masks, climbed = space.climb(terrain, flags, np.zeros(len(starts), np.int64), starts, signs)
     _, distinct = np.unique(-climbed.round(6), return_index=True)
     return [Group(space.layout, masks[index]) for index in distinct[:_MOST_BOXES]]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairflag.auditing.boxes import Summit, masked_boxes
 from fairflag.auditing.chance import Chance
-from fairflag.auditing.groups import Group, condition_price, word_prices
+from fairflag.auditing.groups import Group, word_prices
 from fairflag.auditing.space import FREE, Space
-from fairflag.auditing.trimming import trim
 from fairflag.search.climbing import Masks
 from fairflag.search.conjunctions import Counts, Indices
 from fairflag.search.contrasts import Contrasts, Floats
@@ -47,13 +47,15 @@ class Candidates:
         return Contrasts.join(parts).swapped(self.excepted[indices])
 
 
-def significant_groups(space: Space, chance: Chance, summits: list[Group]) -> Candidates:
+def significant_groups(space: Space, chance: Chance, summits: list[Summit]) -> Candidates:
     """Gather every group whose score passes its family's critical value."""
     # Boxes found with more effort than the deals had count only if the equal search passed too.
     critical = np.where(chance.scores[0] > chance.critical, chance.critical, np.inf)
 
     enumerated = np.flatnonzero(_passes(space, space.contrasts, critical[space.family]))
-    searched = summits if np.isfinite(critical[FREE]) else []
+    searched = []
+    if np.isfinite(critical[FREE]):
+        searched = [*summits, *masked_boxes(space, summits[0], critical[FREE])]
     worded = (_simplest_that_passes(space, summit, critical) for summit in searched)
     boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
     contrasts = Contrasts.join([space.contrasts[enumerated], space.compare(boxes)])
@@ -61,7 +63,7 @@ def significant_groups(space: Space, chance: Chance, summits: list[Group]) -> Ca
     prices = np.array([word_prices(size)[1] for size in space.cells.sizes])
     conditions = space.conditions[enumerated]
     price = (prices[space.layout.attribute_of[conditions]] * (conditions >= 0)).sum(axis=1)
-    price = np.append(price, [_price(space, box) for box in boxes])
+    price = np.append(price, [box.price(space.terrain.ordered) for box in boxes])
     family = np.append(space.family[enumerated], np.full(len(boxes), FREE))
     excepted = contrasts.surplus < 0
     price += excepted  # Saying "except" is one more word.
@@ -74,14 +76,9 @@ def _passes(space: Space, contrasts: Contrasts, critical: Floats) -> Masks:
     return (contrasts.scores > critical) & space.is_large_enough(contrasts)
 
 
-def _simplest_that_passes(space: Space, summit: Group, critical: Floats) -> Group | None:
+def _simplest_that_passes(space: Space, summit: Summit, critical: Floats) -> Group | None:
     """The summit trimmed or, where trimming costs its significance, as it is."""
-    for box in (trim(summit, space.terrain, space.cells.flagged).simplest(), summit.simplest()):
+    for box in (summit.trimmed(space).simplest(), summit.box.simplest()):
         if _passes(space, space.compare([box]), critical[space.family_of(box)])[0]:
             return box
     return None
-
-
-def _price(space: Space, box: Group) -> float:
-    allowed = np.split(box.mask, space.layout.offsets[1:-1])
-    return sum(map(condition_price, allowed, space.terrain.ordered))

@@ -7,6 +7,7 @@ from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.ratios import Scale, exceeds
 from fairflag.auditing.space import LARGE_SHARE, Space
+from fairflag.cells import Cells
 from fairflag.search.climbing import Masks
 from fairflag.search.conjunctions import Counts
 from fairflag.search.contrasts import Contrasts, Floats
@@ -20,7 +21,9 @@ def clear(measurer: Measurer) -> tuple[Clearance, Masks]:
     groups = _required(space)
     contrasts, critical = space.contrasts[groups], measurer.chance.critical[space.family[groups]]
     # Row 0 is each group, and row 1 is everyone else.
-    highest = np.array([scale.highest(side, critical) for side in _both_sides(contrasts)])
+    highest = _highest(scale, contrasts, critical)
+    if space.cells.strata.any():
+        highest = np.maximum(highest, _highest_in_strata(space, groups, critical))
     per_row = _ratios_per_row(space, groups)
     worst = np.fmax(highest, per_row)
     failed = exceeds(worst, measurer.tolerance)
@@ -32,6 +35,7 @@ def clear(measurer: Measurer) -> tuple[Clearance, Masks]:
         largest_ratio=float(highest.max()) if len(groups) else None,
         not_cleared=tuple(measurer.estimates(*_examples(space, groups, worst, failed))),
         no_comparison=int(np.isnan(scale.ratios(contrasts)).sum()),
+        always_flagged=int(space.cells.rows @ _saturated(space.cells, scale)),
         above_per_row=int(exceeds(per_row, measurer.tolerance).any(axis=0).sum()),
     )
     slots = np.zeros(space.layout.offsets[-1], np.bool_)
@@ -50,6 +54,33 @@ def _required(space: Space) -> Counts:
 
 def _both_sides(contrasts: Contrasts) -> tuple[Contrasts, Contrasts]:
     return contrasts, contrasts.swapped()
+
+
+def _highest(scale: Scale, contrasts: Contrasts, critical: Floats) -> Floats:
+    return np.array([scale.highest(side, critical) for side in _both_sides(contrasts)])
+
+
+def _highest_in_strata(space: Space, groups: Counts, critical: Floats) -> Floats:
+    """Stricter bounds, for the ways in which pooling strata can give false comfort."""
+    cells, scale, contrasts = space.cells, Scale.judged(space.cells), space.contrasts[groups]
+    compared = np.minimum(contrasts.inside.compared_rows, contrasts.outside.compared_rows)
+    bounds = [np.where(compared < space.min_group, np.inf, np.zeros((2, 1)))]
+    if cells.metric != "flag-rate":
+        # The rate among the people whom a group is compared with may lie across one half.
+        rates, inverse = (_highest(s, contrasts, critical) for s in (Scale.RATES, Scale.COMPLEMENT))
+        bounds.append(np.where(contrasts.rate > 0.5, inverse, rates))
+    if (saturated := _saturated(cells, scale)).any():
+        rest = space.contrast(
+            groups, cells.rows * ~saturated, cells.flagged * ~saturated, cells.strata
+        )
+        bounds.append(_highest(scale, rest, critical))
+    return np.asarray(np.max(bounds, axis=0))
+
+
+def _saturated(cells: Cells, scale: Scale) -> Masks:
+    """The cells of strata with no discretion, which pull every ratio to 1 and add no variance."""
+    exceptions = cells.flagged if scale is Scale.COMPLEMENT else cells.rows - cells.flagged
+    return (np.bincount(cells.strata, exceptions) == 0)[cells.strata] & (scale is not Scale.ODDS)
 
 
 def _ratios_per_row(space: Space, groups: Counts) -> Floats:

@@ -160,7 +160,10 @@ class Clearance:
     not_cleared
         Up to five groups that could be above the tolerance. The first could be furthest above.
     no_comparison
-        How many have nobody to be compared with in their strata.
+        How many share no stratum with others in which some but not all are flagged.
+    always_flagged
+        Under `controls`: people in strata where everyone is flagged. Groups must be cleared
+        without them too.
     above_per_row
         Under `unit`: how many have a ratio over rows above the tolerance.
     """
@@ -170,6 +173,7 @@ class Clearance:
     largest_ratio: float | None
     not_cleared: tuple[Estimate, ...]
     no_comparison: int
+    always_flagged: int
     above_per_row: int
 
 

@@ -71,6 +71,10 @@ class Group:
                 box = wider
         return box
 
+    def price(self, ordered: Indices) -> float:
+        """The score that the box's words must earn."""
+        return sum(map(condition_price, np.split(self.mask, self.layout.offsets[1:-1]), ordered))
+
     def conditions(self, attributes: tuple[Attribute, ...]) -> Conditions:
         """The values allowed, by name, for each attribute that has a condition."""
         offsets = self.layout.offsets
@@ -92,6 +96,12 @@ def members_of(groups: list[Group]) -> Members:
     cells = [np.flatnonzero(group.holds) for group in groups]
     starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
     return Members(starts, np.concatenate([np.empty(0, np.int64), *cells]).astype(np.int32))
+
+
+def split_strata(strata: Indices, holds: Masks) -> Indices:
+    """Cut every stratum in two by a group, and number those that hold any cell."""
+    halves = 2 * strata + holds
+    return np.asarray((np.cumsum(np.bincount(halves) > 0) - 1)[halves], np.int32)
 
 
 def word_prices(size: int) -> Floats:

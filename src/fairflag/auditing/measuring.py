@@ -18,9 +18,8 @@ from fairflag.auditing.estimates import (
     Status,
     ValueEstimate,
 )
-from fairflag.auditing.groups import Group, members_of
+from fairflag.auditing.groups import Group, members_of, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
-from fairflag.auditing.selection import split_strata
 from fairflag.auditing.space import Space
 from fairflag.cells import Tally
 from fairflag.search.climbing import Masks

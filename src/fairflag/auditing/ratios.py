@@ -24,7 +24,9 @@ class Scale(Enum):
     @staticmethod
     def judged(cells: Cells) -> "Scale":
         """The scale of the tolerance. Miss rates of 95% and 85% are recalls three times apart."""
-        if cells.metric != "flag-rate" and 2 * cells.flagged.sum() > cells.rows.sum():
+        # People alone in their stratum are in no comparison, so they must not sway the choice.
+        shared = np.bincount(cells.strata)[cells.strata] > 1
+        if cells.metric != "flag-rate" and 2 * (cells.flagged @ shared) > cells.rows @ shared:
             return Scale.COMPLEMENT
         return Scale.reported(cells)
 
@@ -44,6 +46,7 @@ class Scale(Enum):
         weight = np.where(contrasts.weight > 0, contrasts.weight, 1.0)
         rate_in, rate_out = contrasts.inside.hits / weight, contrasts.outside.hits / weight
         if self is Scale.ODDS:
+            rows_in, rows_out = contrasts.effective_rows_for_odds
             tables = tables_at_odds_ratios(
                 self.ratios(contrasts), rows_in, rows_out, contrasts.rate
             )

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairflag.auditing.candidates import Candidates
 from fairflag.auditing.chance import Chance
-from fairflag.auditing.groups import Group
+from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
 from fairflag.auditing.space import FREE, LARGE_SHARE
 from fairflag.search.climbing import Masks
@@ -20,11 +20,8 @@ from fairflag.search.contrasts import Contrasts
 MOST_FINDINGS = 5
 # Two groups are one finding if they share more than this part of the people in either.
 _MOST_OVERLAP = 2 / 3
-
-
-def split_strata(strata: Indices, holds: Masks) -> Indices:
-    """Cut every stratum in two, by a group."""
-    return (2 * strata + holds).astype(np.int32)
+# A simple group with this part of a free box's merit says the same thing more clearly.
+_FREE_DISCOUNT = 0.8
 
 
 class Selection:
@@ -46,9 +43,11 @@ class Selection:
         self._holds: dict[int, Masks] = {}
         while self._open.any() and len(self.findings) < MOST_FINDINGS:
             self._take(self._next())
+        self._drop_explained_exceptions()
 
     def _next(self) -> int:
         merit = (self._evidence - self._candidates.price).round(6)
+        merit[self._candidates.family == FREE] *= _FREE_DISCOUNT
         best = int(np.argmax(np.where(self._open, merit, -np.inf)))
         if not self._above[best] and (self._open & self._beyond).any():
             # A mild group can owe its lead to a stark one inside it, which therefore goes first.
@@ -84,7 +83,6 @@ class Selection:
         for other in whole.named:
             if other != attribute:
                 strata = split_strata(strata, whole.only(other).holds)
-                strata = (np.cumsum(np.bincount(strata) > 0) - 1)[strata].astype(np.int32)
         return strata
 
     def _take(self, index: int) -> None:
@@ -110,8 +108,10 @@ class Selection:
                 self._drop_echoes(covered, of_finding=True)
 
     def _drop_echoes(self, holds: Masks, *, of_finding: bool) -> None:
-        # Nothing within the tolerance explains a group whose whole interval lies above it.
-        tested = np.flatnonzero(self._open if of_finding else self._open & ~self._beyond)
+        # A minor difference excuses neither a single value above the tolerance, nor any group
+        # whose whole interval lies above it.
+        plain = self._beyond | (self._above & (self._candidates.family == 0))
+        tested = np.flatnonzero(self._open if of_finding else self._open & ~plain)
         within = self._candidates.within(tested, split_strata(self._cells.strata, holds))
         distinct = (within.scores > self._critical[tested]) & (within.surplus > 0)
         if of_finding:
@@ -119,6 +119,18 @@ class Selection:
             distinct &= (still_above | ~self._above[tested]) & ~self._pads(tested, within, holds)
         self._open[tested] = distinct
         self._evidence[tested] = np.minimum(self._evidence[tested], within.scores)
+
+    def _drop_explained_exceptions(self) -> None:
+        """Drop each "everyone except" that only restates findings that were taken after it."""
+        direct = [index for index in self.findings if not self._candidates.excepted[index]]
+        excepted = np.setdiff1d(self.findings, direct).astype(np.int64)
+        if direct and len(excepted):
+            covered = np.any([self._holds[index] for index in direct], axis=0)
+            within = self._candidates.within(excepted, split_strata(self._cells.strata, covered))
+            explained = excepted[
+                within.scores * np.sign(within.surplus) <= self._critical[excepted]
+            ]
+            self.findings = [index for index in self.findings if index not in explained]
 
     def _pads(self, tested: Counts, within: Contrasts, holds: Masks) -> Masks:
         """Which are wider lists, such as "all but one", that owe `holds` most of their score."""

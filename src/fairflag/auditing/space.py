@@ -111,7 +111,9 @@ class Space:
                 starts.append(np.where(group < 0, -1, group + self.bounds[family]))
                 signs.append(np.where(flags > yardsticks[group, 0], 1, -1))
         lanes = np.repeat(np.arange(count), len(starts))
-        masks, climbed = self.climb(deals, lanes, np.ravel(starts, "F"), np.ravel(signs, "F"))
+        masks, climbed = self.climb(
+            self.terrain, deals, lanes, np.ravel(starts, "F"), np.ravel(signs, "F")
+        )
         summit = np.arange(count) * len(starts) + climbed.reshape(count, -1).argmax(axis=1)
         stratified = self.cells.strata.any()
         scores[:, FREE] = self._rescore(deals, masks[summit]) if stratified else climbed[summit]
@@ -119,14 +121,14 @@ class Space:
         return scores
 
     def climb(
-        self, deals: Indices, lanes: Counts, starts: Counts, signs: Counts
+        self, terrain: Terrain, deals: Indices, lanes: Counts, starts: Counts, signs: Counts
     ) -> tuple[Masks, Floats]:
         """Climb from enumerated groups, and return the boxes reached with their scores."""
         masks, scores = start_masks(self.layout, self.conditions[starts]), np.empty(len(starts))
         step = max(_SLICE_VISITS // self.terrain.slots.size, 4)
         for first in interruptible(range(0, len(starts), step)):
             part = slice(first, first + step)
-            scores[part] = climb(self.terrain, deals, lanes[part], signs[part], masks[part])
+            scores[part] = climb(terrain, deals, lanes[part], signs[part], masks[part])
         return masks, scores
 
     def _rescore(self, deals: Indices, masks: Masks) -> Floats:

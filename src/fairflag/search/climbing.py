@@ -52,21 +52,27 @@ class _Scratch(NamedTuple):
 def survey(
     layout: Layout, ordered: Indices, rows: Counts, flagged: Counts, strata: Indices, min_rows: int
 ) -> Terrain:
-    """Prepare cells for `climb`. `ordered` counts each attribute's leading values that are ranges.
-
-    Under strata the climb is steered by flags against expected flags, which add up over cells as
-    the stratified score does not. Its boxes must then be scored again.
-    """
-    slots, merged, least = layout.slots, np.arange(len(rows)), float(min_rows)
+    """Prepare cells for `climb`. `ordered` counts the leading values that are ranges."""
+    slots, merged = layout.slots, np.arange(len(rows))
     if strata.any():
-        _, first, merged = np.unique(slots, axis=0, return_index=True, return_inverse=True)
-        rate = np.bincount(strata, flagged) / np.maximum(np.bincount(strata, rows), 1)
-        expected = np.bincount(merged, rows * rate[strata])
-        slots, least = slots[first], min_rows * _SCALED_ROWS / rows.sum()
-        rows = np.rint(expected * _SCALED_ROWS / expected.sum()).astype(np.int64)
+        slots, merged = np.unique(slots, axis=0, return_inverse=True)
     columns = np.ascontiguousarray(slots.T)
     words = _bit_sets(columns, int(layout.offsets[-1]))
-    return Terrain(columns, layout.offsets, ordered, merged, rows, least, *words)
+    terrain = Terrain(columns, layout.offsets, ordered, merged, rows, float(min_rows), *words)
+    return reweigh(terrain, rows, flagged, strata, min_rows) if strata.any() else terrain
+
+
+def reweigh(
+    terrain: Terrain, rows: Counts, flagged: Counts, strata: Indices, min_rows: int
+) -> Terrain:
+    """Steer climbs by flags against the flags expected within strata.
+
+    Those add up over cells, as the stratified score does not. The boxes must be scored again.
+    """
+    rate = np.bincount(strata, flagged) / np.maximum(np.bincount(strata, rows), 1)
+    expected = np.bincount(terrain.merged, rows * rate[strata])
+    scaled = np.rint(expected * _SCALED_ROWS / expected.sum()).astype(np.int64)
+    return terrain._replace(rows=scaled, min_rows=float(min_rows * _SCALED_ROWS / rows.sum()))
 
 
 def _bit_sets(columns: Indices, slot_count: int) -> tuple[Counts, Counts, Words]:

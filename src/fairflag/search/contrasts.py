@@ -102,9 +102,23 @@ class Contrasts:
     @cached_property
     def effective_rows(self) -> tuple[Floats, Floats]:
         """The effective table's rows, inside and outside. Both are 0 if there is no comparison."""
-        people = self.inside.compared_rows + self.outside.compared_rows
-        scale = self.weight**2 * self.rate * (1 - self.rate) * _divide(people, people - 1)
+        scale = self.weight**2 * self.rate * (1 - self.rate) * self._bessel
         return _divide(scale, self.inside.spread), _divide(scale, self.outside.spread)
+
+    @property
+    def effective_rows_for_odds(self) -> tuple[Floats, Floats]:
+        """The rows of a table whose log odds ratio is as uncertain as the pooled one.
+
+        Strata with rates near 0 or 1 pin down a difference of rates, but not a ratio of odds.
+        """
+        unstratified = self.weight * self.rate * (1 - self.rate) * self._bessel
+        shrink = _divide(self.inside.spread + self.outside.spread, unstratified) ** 2
+        return self.effective_rows[0] * shrink, self.effective_rows[1] * shrink
+
+    @property
+    def _bessel(self) -> Floats:
+        people = self.inside.compared_rows + self.outside.compared_rows
+        return _divide(people, people - 1)
 
     @cached_property
     def yardsticks(self) -> Floats:

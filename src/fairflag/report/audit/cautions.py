@@ -37,6 +37,13 @@ def _design(design: Design) -> Iterator[str]:
             "disparity, so read the raw ratios too."
         )
         yield from _explained_by_controls(design)
+        if always := design.result.clearance.always_flagged:
+            verb = terms.complement_verb if design.by_complement else terms.verb
+            yield (
+                f"For some values of the controls everyone was {verb}: {figures.people(always)}. "
+                "That pulls adjusted ratios towards 1, so a group is cleared only if it is "
+                "also cleared without them."
+            )
     if design.by_complement:
         yield (
             f"The {terms.rate} is above one half, where its ratios look mild. So the tolerance "
@@ -101,7 +108,10 @@ def _unassessed(design: Design) -> Iterator[str]:
         yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
     if alone := [value for value in design.values if value.status == "no_comparison"]:
         groups = listed((design.label(value) for value in alone), most=3)
-        yield f"Nobody has the same controls to compare with, so not cleared: {groups}."
+        yield (
+            "Nobody else has the same controls, or all who do were treated alike, "
+            f"so not cleared: {groups}."
+        )
     elif (most := max(design.values, key=lambda value: value.uncompared)).uncompared:
         yield (
             "People with nobody of the same controls to be compared with are left out of an "

@@ -8,6 +8,7 @@ from fairflag.report import figures
 from fairflag.report.audit.design import Design, highest
 from fairflag.report.audit.findings import statement, sureness
 from fairflag.report.blocks import Answer
+from fairflag.report.wording import listed, text_of
 
 WITHHELD = ("Hidden", "The figure would reveal the flags of very few people.")
 TITLES = {
@@ -27,6 +28,8 @@ def headline(design: Design) -> str:
     gap = f"{terms.verb} more than {design.tolerance} times as often as everyone else"
     if design.by_complement:
         gap = f"behind everyone else's {terms.complement} by more than {design.tolerance} times"
+    if controls := result.cells.controls:
+        gap += f", among people with the same {listed(map(text_of, controls), most=5)}"
     return f"No disparity was found, and none of the groups checked is {gap}."
 
 
@@ -152,7 +155,7 @@ def _could_hide(design: Design) -> tuple[str, str]:
             )
     if clearance.no_comparison:
         groups = figures.counted(clearance.no_comparison, "group has", "groups have")
-        sentences.append(f"{groups} nobody with the same controls to be compared with.")
+        sentences.append(f"{groups} no comparison among people with the same controls.")
     if clearance.above_per_row:
         groups = figures.counted(clearance.above_per_row, "group")
         sentences.append(f"The per-row ratio is above the tolerance for {groups}.")
@@ -164,6 +167,8 @@ def _could_hide(design: Design) -> tuple[str, str]:
         if per_row and max(per_row)[0] > design.result.tolerance:
             ratio, label = max(per_row)
             sentences.append(f"It is {design.ratio(ratio)} for this one: {label}.")
+    if not design.result.complete:
+        sentences.append("Part of the search stopped at its work budget.")
     return short, " ".join([*sentences, "Groups too small to be checked are not cleared."])
 
 
