@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import naive_descriptors as naive
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairflag import InputError, find_descriptor, tabulate
+from fairflag.descriptors.results.descriptor import ChanceCount
 
 TABLE_1 = pl.DataFrame(
     {
@@ -155,14 +157,17 @@ def test_presets(preset, given, expected):
     assert (result.alpha, result.beta) == expected
 
 
-@pytest.mark.parametrize("exclude", ["job=a", " JOB = A", ("job", "a"), [{"job": ["a"]}]])
+@pytest.mark.parametrize(
+    "exclude", ["job=a", " JOB = A", ("job", "a"), ("job", ["a"]), [{"job": ["a"]}]]
+)
 def test_a_single_value_can_be_excluded(exclude):
     assert in_jobs(alpha=900, beta=75, exclude=exclude).descriptor.to_dict() == {"job": ["b"]}
 
 
 def test_missing_is_a_value():
     assert in_jobs(alpha=900).descriptor.to_dict() == {"job": ["a", "b", "c", None]}
-    assert in_jobs(alpha=900, exclude="job=").status == "infeasible"
+    for exclude in ("job=", "job=(missing)", ("job", None)):
+        assert in_jobs(alpha=900, exclude=exclude).status == "infeasible"
 
 
 def test_an_exclusion_rules_out_rewording_and_padding_but_not_a_wider_group():
@@ -207,6 +212,13 @@ def test_chance_counts_the_shuffles_with_a_descriptor():
     everyone = in_jobs(alpha=900, chance=True)
     assert everyone.chance.found == everyone.chance.shuffles
     assert "no evidence" in " ".join(str(everyone).split())
+
+
+def test_shuffles_that_were_not_settled_do_not_read_as_evidence():
+    result = replace(in_jobs(alpha=40, beta=40), chance=ChanceCount(39, 0, 30))
+    text = " ".join(str(result).split())
+    assert "0 of 39 shuffles (with 30 of the others not settled)" in text
+    assert "Too many were not settled" in text
 
 
 def test_a_population_sample_gives_no_rate():

@@ -65,3 +65,11 @@ def test_methods_with_nothing_to_measure_still_make_a_page(methods):
 
 def test_a_notebook_gets_the_tables():
     assert "How evenly each flags" in visible(result_of(pages.comparison)._repr_html_(), ".report")
+
+
+def test_one_method_is_compared_with_nothing():
+    comparison = with_fairness((0.5, 0.4, 0.6))
+    for text in (words(comparison), visible(comparison_page(comparison))):
+        assert "How evenly each flags" in text
+        assert "Who gains or loses" not in text
+        assert "What each changes" not in text

@@ -7,10 +7,13 @@ from matplotlib.figure import Figure
 from pages import from_counts, html_of, parsed, result_of, rows_of
 from scipy.optimize import linprog
 
+from fairflag.report.audit.descriptors import summarise_descriptors
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.page import audit_page
 from fairflag.report.audit.privacy import hidden_cells
 from fairflag.report.audit.values import value_table
+from fairflag.report.console import render
+from fairflag.report.terminal import audit_blocks
 
 SIZES = st.sampled_from([0, 1, 4, 9, 10, 30, 200])
 RATES = st.sampled_from([0, 0.1, 0.5, 1])
@@ -113,3 +116,28 @@ def test_a_comparison_counts_a_small_group_only_with_others():
     [pooled] = [label for label in moves if "script" in label]
     assert " or " in pooled
     assert all(int(row["People"]) >= 10 for row in moves.values())
+
+
+def test_a_few_people_who_were_all_flagged_are_not_counted():
+    lines = [("a", "x", 3, 0), ("a", "y", 50, 450), ("b", "y", 50, 450)]
+    result = from_counts(["job", "band"], *lines, controls=["band"])
+    assert result.clearance.always_flagged == 3
+    for text in (pages.visible(audit_page(result)), pages.words(result)):
+        assert "flagged: 3 people" not in text
+
+
+def test_the_terminals_descriptor_tests_hide_what_the_page_hides():
+    result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
+    text = pages.words(render(audit_blocks(result, descriptors=True)))
+    assert "517" in str(result.descriptor_tests)
+    assert "517" not in text
+    assert "Perfect separation (α = 0, β = 0): none exists" in text
+
+
+def test_rounding_the_frontier_does_not_take_it_below_the_chance_band():
+    lines = [(f"v{n}", 3 + n % 2, 60) for n in range(8)]
+    result = from_counts(["job"], *lines, ("rare", 1, 4))
+    assert result.descriptor_tests.frontier.chance.p_value > 0.5
+    drawn = summarise_descriptors(Design(result), result.descriptor_tests).frontier
+    for point in drawn.points:
+        assert point.alpha >= np.interp(point.beta, drawn.chance.beta, drawn.chance.low)

@@ -154,3 +154,14 @@ def test_printing_loads_neither_matplotlib_nor_jinja():
         "sys.exit(bool({'matplotlib', 'jinja2'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_group_that_is_not_cleared_despite_its_range_is_explained():
+    always = [("a", "x", 10_000, 0), ("b", "x", 10_000, 0)]
+    lines = [*always, ("a", "y", 3000, 97_000), ("b", "y", 1000, 99_000)]
+    result = from_counts(["job", "band"], *lines, controls=["band"])
+    assert max(group.ratio_high for group in result.clearance.not_cleared) < 1.25
+    for text in (words(result), visible(result._repr_html_(), ".report")):
+        assert "above the ranges shown. With controls, clearing also takes" in text
+        assert "everyone was flagged: 20,000 people" in text
+    assert "clearing also takes" not in words(result_of(pages.coin_flips))

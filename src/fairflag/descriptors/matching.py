@@ -8,7 +8,7 @@ from fairflag.cells import Attribute, Cells
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.terms import JOINT, Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.report.wording import listed, text_of
+from fairflag.report.wording import MISSING, listed, text_of
 
 
 def read_exclusions(exclude: Any, cells: Cells) -> list[Descriptor]:
@@ -25,6 +25,9 @@ def read_descriptor(item: Any, cells: Cells) -> Descriptor:
         item = item.descriptor or Descriptor(())
     if isinstance(item, Descriptor):
         item = item.to_dict()
+    if _is_pair(item):
+        name, value = item
+        item = {name: [value] if JOINT in name else value}
     if isinstance(item, Mapping):
         pairs = [
             (str(key), value)
@@ -33,8 +36,6 @@ def read_descriptor(item: Any, cells: Cells) -> Descriptor:
         ]
     elif isinstance(item, str) and "=" in item:
         pairs = [_split(item, cells)]
-    elif _is_pair(item):
-        pairs = [item]
     else:
         raise InputError(
             f"--exclude takes attribute=value, such as sex=Male, or an earlier descriptor. "
@@ -87,6 +88,8 @@ def _attributes(
 def _value(attribute: Attribute, value: Any) -> str | None:
     if matched := _match(None if value is None else str(value), attribute.values):
         return None if matched[0] is None else str(matched[0])
+    if value == MISSING and None in attribute.values:  # As it is printed.
+        return None
     raise InputError(
         f"Cannot exclude {attribute.name}={text_of(None if value is None else str(value))}: its "
         f"values are {listed(map(text_of, attribute.values), most=20)}."

@@ -81,8 +81,11 @@ def outcome(result: DescriptorResult) -> Iterator[Block]:
         yield from ("", _coverage(result))
     if result.chance:
         yield f"With the flags shuffled, a descriptor was found in {result.chance}."
+        possible = result.chance.found + result.chance.unknown
         if result.descriptor and 20 * result.chance.found > result.chance.shuffles:
             yield "So at this setting, finding one is no evidence against the flags by itself."
+        elif result.descriptor and 20 * possible > result.chance.shuffles:
+            yield "Too many were not settled to say whether chance gives one too."
 
 
 def _headline(result: DescriptorResult) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairflag.auditing.result import AuditResult
 from fairflag.report import figures
+from fairflag.report.audit.design import Design
 from fairflag.report.audit.findings import FindingSummary
 from fairflag.report.audit.summary import AuditSummary, summarise
 from fairflag.report.audit.values import legend, value_table
@@ -16,12 +17,12 @@ MOST_VALUES = 6
 STYLES = {"disparity": "bold red", "within_tolerance": "bold blue", "inconclusive": "bold yellow"}
 
 
-def print_audit(result: AuditResult) -> None:
-    """Print the input as it was read, the verdict, and the figures behind it."""
-    show(audit_blocks(result))
+def print_audit(result: AuditResult, *, descriptors: bool = False) -> None:
+    """Print the input as it was read, the verdict, the figures, and perhaps `descriptors` tests."""
+    show(audit_blocks(result, descriptors=descriptors))
 
 
-def audit_blocks(result: AuditResult) -> Iterator[Block]:
+def audit_blocks(result: AuditResult, *, descriptors: bool = False) -> Iterator[Block]:
     """The text of an audit, for `console.render` or `console.show`."""
     summary = summarise(result)
     yield from read_back(summary.opening, result.cells.reading)
@@ -36,6 +37,8 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
         if table.rows:
             yield from ("", _narrow(table))
     yield from _values(summary)
+    if descriptors:
+        yield from _descriptor_tests(summary.design)
     yield from ("", Line("Keep in mind", "bold"))
     yield from (Line(caution, bullet="  - ") for caution in summary.cautions)
 
@@ -61,6 +64,22 @@ def _values(summary: AuditSummary) -> Iterator[Block]:
             else "the other values"
         )
         yield Line(f"The report and the JSON list {rest}.", bullet="  ")
+
+
+def _descriptor_tests(design: Design) -> Iterator[Block]:
+    from fairflag.report.audit.descriptors import summarise_descriptors
+
+    tests = summarise_descriptors(design, design.result.descriptor_tests)
+    yield from ("", Line("Davidson and Ravi's descriptor tests", "bold"))
+    yield (
+        "A descriptor is an OR of protected values that leaves out at most β of the "
+        f"{tests.frontier.nouns.flagged} and covers at most α others."
+    )
+    yield from (Line(sentence, bullet="  - ") for sentence in tests.sentences)
+    for number, setting in enumerate(tests.settings, 1):
+        parts = f"{setting.title} ({setting.limits}): {setting.outcome}.", setting.found
+        text = " ".join([*filter(None, parts), f"By chance: {setting.chance}."])
+        yield Line(text, bullet=f"  {number}. ")
 
 
 def _narrow(table: Table) -> Table:

@@ -21,7 +21,7 @@ class ChanceCount:
     unknown: int
 
     def __str__(self) -> str:
-        unsettled = f" ({self.unknown} more not settled)" if self.unknown else ""
+        unsettled = f" (with {self.unknown} of the others not settled)" if self.unknown else ""
         return f"{self.found} of {self.shuffles} shuffles{unsettled}"
 
 

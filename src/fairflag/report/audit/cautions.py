@@ -37,7 +37,8 @@ def _design(design: Design) -> Iterator[str]:
             "disparity, so read the raw ratios too."
         )
         yield from _explained_by_controls(design)
-        if always := design.result.clearance.always_flagged:
+        # The sentence gives their flags away, so a few are not mentioned.
+        if (always := design.result.clearance.always_flagged) >= design.result.min_group:
             verb = terms.complement_verb if design.by_complement else terms.verb
             yield (
                 f"For some values of the controls everyone was {verb}: {figures.people(always)}. "

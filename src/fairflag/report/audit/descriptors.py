@@ -1,6 +1,8 @@
-"""Davidson and Ravi's tests, as a section of an audit's page."""
+"""Davidson and Ravi's tests, as a section of an audit's page or text."""
 
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from fairflag.descriptors import DescriptorResult, DescriptorTests, Frontier
 from fairflag.descriptors.results import measures
@@ -61,12 +63,16 @@ def _rounded(tests: DescriptorTests, step: int) -> DescriptorTests:
     if beta and beta.value:
         beta = measures.least_beta(cells, down(beta.value), beta.proved)
     points = [replace(p, beta=down(p.beta), alpha=down(p.alpha)) for p in tests.frontier.points]
+    if band := tests.frontier.chance:
+        # The lower edge is rounded as the points are, or rounding alone would take them below it.
+        lows = np.interp([down(beta) + step - 1 for beta in band.beta], band.beta, band.low)
+        band = replace(band, low=tuple(down(int(low)) for low in lows))
     note = (
         f"To hide small groups, the curve and its counts are rounded down to multiples of {step:,}."
     )
     return replace(
         tests,
-        frontier=replace(tests.frontier, points=tuple(points)),
+        frontier=replace(tests.frontier, points=tuple(points), chance=band),
         least_alpha=alpha,
         least_beta=beta,
         notes=(note, *tests.notes),

@@ -69,12 +69,31 @@ def legend(design: Design) -> str:
         f"Cleared means that a ratio above {design.tolerance} is ruled out, both for the value "
         "and for everyone else against it."
     )
+    if design.cells.controls:
+        text += f" {stricter_clearing(design)}"
+    if design.cells.records is not None:
+        text += " The per-row ratio must be within the tolerance too."
     if any(design.disclosure.hidden.values()):
         text += (
             f" Flags are hidden for groups of fewer than {design.result.min_group:,} people, "
             "and for a larger one where subtraction would reveal them."
         )
     return text
+
+
+def stricter_clearing(design: Design) -> str:
+    """Why, under controls, a group may not be cleared though its range is within the tolerance."""
+    terms = design.terms
+    verb = terms.complement_verb if design.by_complement else terms.verb
+    needs = [f"{figures.people(design.result.min_group)} on each side who can be compared"]
+    if not design.sampled:
+        needs.append(f"the same result without values of the controls where everyone was {verb}")
+    if design.cells.metric != "flag-rate":
+        needs.append(
+            f"a {terms.complement} ratio within the tolerance where the {terms.rate} of those "
+            f"compared is above one half, and a {terms.rate} ratio where it is below"
+        )
+    return f"With controls, clearing also takes {', and '.join(needs)}."
 
 
 def _kept(design: Design, values: Sequence[ValueEstimate], most: int) -> list[ValueEstimate]:

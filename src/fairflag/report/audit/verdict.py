@@ -7,6 +7,7 @@ from fairflag.auditing.estimates import Estimate
 from fairflag.report import figures
 from fairflag.report.audit.design import Design, highest
 from fairflag.report.audit.findings import statement, sureness
+from fairflag.report.audit.values import stricter_clearing
 from fairflag.report.blocks import Answer
 from fairflag.report.wording import listed, text_of
 
@@ -147,6 +148,8 @@ def _could_hide(design: Design) -> tuple[str, str]:
         size = "of any size" if math.isinf(largest) else f"of up to {design.ratio(largest)}"
         named = worst if worst and math.isclose(highest(worst), largest) else None
         short, sentences = f"A ratio {size}", [f"That is {_where(design, named)}."]
+        if worst and not named and design.cells.controls and not clearance.above_per_row:
+            sentences.append(f"It is above the ranges shown. {stricter_clearing(design)}")
         single = max(filter(design.disclosure.shows, design.values), key=highest, default=None)
         if named and single and 0 < highest(single) < largest:
             bound = design.ratio(highest(single))

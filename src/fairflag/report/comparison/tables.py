@@ -46,7 +46,7 @@ def evenness(comparison: Comparison) -> Table:
 
 
 def costs(comparison: Comparison) -> Table:
-    """How far each method departs from the one that it is measured against."""
+    """How far each method departs from the one that it is measured against. One has no rows."""
     rows = []
     for method in comparison.methods:
         moved = [score(method.group_fidelity, 3), score(method.top_overlap)]
@@ -59,7 +59,7 @@ def costs(comparison: Comparison) -> Table:
         "Fidelity (GroupFidelity) is 1 if the order within each group is kept, but even random "
         "scores often pass 0.8. Overlap is stricter: how far each group's top rows stay the same."
     )
-    return Table("What each changes", header, rows, note, words=(0, 1))
+    return Table("What each changes", header, rows if rows[1:] else [], note, words=(0, 1))
 
 
 def detections(comparison: Comparison) -> Table:
