@@ -55,10 +55,14 @@ def on_unseen_rows(model, data):
 
 
 def adult_by_sex_and_race(seed):
-    """All of Adult, shuffled, with its ten combinations of sex and race as the groups."""
+    """All of Adult, shuffled, with sex crossed with White, Black or another race as the groups.
+
+    Apart, the three rarest races have so few unseen flags that chance alone sets the worst ratio.
+    """
     frame = public.load_adult("all")
     frame = frame[np.random.default_rng(seed).permutation(len(frame))]
-    group = metrics.as_groups(frame.select("sex", "race")).codes
+    race = frame["race"].replace_strict({"White": 0, "Black": 1}, default=2)
+    group = metrics.as_groups({"sex": frame["sex"], "race": race}).codes
     return StudySet(frame.drop("sex", "race", "income"), frame["income"] == ">50K", group)
 
 

@@ -57,10 +57,8 @@ class AutoEncoder(Detector):
 
     Examples
     --------
-    >>> from fairflag.datasets.synthetic import make_synth1
-    >>> X, y, group = make_synth1()
-    >>> model = AutoEncoder(random_state=0).fit(X)
-    >>> model.predict([[175, 1], [175, 14]]).tolist()
+    >>> X = np.random.default_rng(0).normal(size=(2400, 2))
+    >>> AutoEncoder(random_state=0).fit(X).predict([[0, 0], [0, 5]]).tolist()
     [1, -1]
     """
 
