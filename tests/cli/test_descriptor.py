@@ -73,7 +73,7 @@ def test_a_review_is_saved_and_read_by_later_runs(run, tmp_path):
 def test_a_review_never_offers_a_padded_descriptor(run):
     result = run("descriptor", *QUERY, "--review", typed="h\n\nh\n\nh\n\n")
     assert result.stdout.count("Found:") == 2
-    assert "No other such descriptor exists" in result.stdout
+    assert "No other such descriptor exists, but for any that add terms" in result.stdout
 
 
 def test_a_review_can_judge_one_term(run, tmp_path):

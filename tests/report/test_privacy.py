@@ -141,3 +141,15 @@ def test_rounding_the_frontier_does_not_take_it_below_the_chance_band():
     drawn = summarise_descriptors(Design(result), result.descriptor_tests).frontier
     for point in drawn.points:
         assert point.alpha >= np.interp(point.beta, drawn.chance.beta, drawn.chance.low)
+
+
+def test_a_descriptor_that_adds_a_few_people_to_a_shown_value_is_withheld():
+    lines = [("a", "F", 60, 20), ("b", "F", 0, 500), ("b", "M", 0, 500), ("b", "X", 3, 2)]
+    result = from_counts(["job", "sex"], *lines)
+    assert "job is a, or sex is X" in str(result.descriptor_tests.settings[1].result.descriptor)
+    assert "sex is X" not in pages.visible(audit_page(result), "#descriptors")
+
+
+def test_a_hidden_value_is_not_said_to_be_bounded_by_those_shown():
+    result = from_counts(["sex"], ("F", 0, 700), ("M", 0, 700), ("X", 3, 0))
+    assert "The ranges shown for single values reach 1.01" in pages.words(result)

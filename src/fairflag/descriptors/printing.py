@@ -89,9 +89,10 @@ def outcome(result: DescriptorResult) -> Iterator[Block]:
 
 
 def _headline(result: DescriptorResult) -> str:
-    other = " other" if result.excluded else ""
+    if result.status == "infeasible" and result.excluded:
+        return "No other such descriptor exists, but for any that add terms to an excluded one."
     if result.status == "infeasible":
-        return f"No{other} such descriptor exists."
+        return "No such descriptor exists."
     if result.size is None:
         return "Unknown: the search stopped at its work budget, and one may exist. Raise --budget."
     if result.size == 0:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairflag.descriptors import DescriptorResult, DescriptorTests, Frontier
+from fairflag.descriptors import Descriptor, DescriptorResult, DescriptorTests, Frontier
 from fairflag.descriptors.results import measures
 from fairflag.report.audit.design import Design
 from fairflag.report.wording import describe_group
@@ -88,7 +88,7 @@ def _found(design: Design, tests: DescriptorTests, result: DescriptorResult) -> 
         if attribute.name in named
     }
     covered = (result.flagged_covered or 0) + (result.unflagged_covered or 0)
-    if not design.disclosure.release(left_out, covered):
+    if _adds_few(design, result) or not design.disclosure.release(left_out, covered):
         return "It is not shown, since it would reveal the flags of very few people."
     terms = [describe_group({name: values}, False, attributes) for name, values in named.items()]
     nouns = tests.frontier.nouns
@@ -96,3 +96,14 @@ def _found(design: Design, tests: DescriptorTests, result: DescriptorResult) -> 
         f"{', or '.join(terms)}. It covers {result.flagged_covered:,} {nouns.flagged} and "
         f"{result.unflagged_covered:,} {nouns.unflagged}."
     )
+
+
+def _adds_few(design: Design, result: DescriptorResult) -> bool:
+    """Whether it covers only a few people beyond its values of one attribute, which are public."""
+    cells, terms = design.cells, result.descriptor.terms if result.descriptor else ()
+    covered = cells.rows @ Descriptor(terms).covers(cells)
+    for names in {term.attributes for term in terms}:
+        part = Descriptor(tuple(term for term in terms if term.attributes == names))
+        if 0 < covered - cells.rows @ part.covers(cells) < design.result.min_group:
+            return True
+    return False

@@ -58,7 +58,9 @@ def summarise(result: AuditResult) -> AuditSummary:
         _chart(design),
         [summarise_finding(design, finding) for finding in result.findings],
         arithmetic(design),
-        _groups(design, "Real differences within the tolerance", result.minor_differences),
+        _groups(
+            design, "Real differences, at a ratio within the tolerance", result.minor_differences
+        ),
         _groups(
             design,
             "Not cleared: the groups that could hide the most",

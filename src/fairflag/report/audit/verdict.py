@@ -154,7 +154,7 @@ def _could_hide(design: Design) -> tuple[str, str]:
         if named and single and 0 < highest(single) < largest:
             bound = design.ratio(highest(single))
             sentences.append(
-                f"Among single values the most is {bound}, where {design.label(single)}."
+                f"The ranges shown for single values reach {bound}, where {design.label(single)}."
             )
     if clearance.no_comparison:
         groups = figures.counted(clearance.no_comparison, "group has", "groups have")
