@@ -34,7 +34,7 @@ def save_plots(means, folder):
 
 def _figure(means, measures):
     figure = Figure(figsize=(max(8, 1.9 * len(means)), 4.4), layout="constrained")
-    grid = figure.subplots(len(measures), len(means), sharex=True, squeeze=False)
+    grid = figure.subplots(len(measures), len(means), sharex=True, sharey="row", squeeze=False)
     for measure, axes in zip(measures, grid, strict=True):
         axes[0].set_ylabel(measure)
         for methods, ax in zip(means.values(), axes, strict=True):
@@ -60,4 +60,4 @@ def _panel(ax, methods, measure):
         marker, colour = STYLES[method]
         point = values["Fairness"], values[measure]
         ax.plot(*point, marker, color=colour, fillstyle="none", markersize=7, label=method)
-    ax.set_xlim(-0.05, 1.05)
+    ax.set_xlim(0, 1.08)
