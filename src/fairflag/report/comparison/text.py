@@ -16,7 +16,8 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     for table in summary.tables:
         yield from ("", table)
     if moves := [Line(f"{m.title}: {m.moves}", bullet="  - ") for m in summary.methods if m.moves]:
-        yield from ("", Line("Who gains or loses flags", "bold"), *moves)
+        yield from ("", Line("Who gains or loses flags", "bold"))
+        yield from moves
     yield from ("", Line("A fresh audit of each", "bold"))
     yield from (Line(f"{m.title}: {m.audit}", bullet="  - ") for m in summary.methods)
     yield from ("", Line("Keep in mind", "bold"))
