@@ -88,11 +88,13 @@ def test_the_papers_network_schedule_and_parity_are_reachable():
     assert abs(np.corrcoef(model.outlier_score(X), GROUP)[0, 1]) < 0.05
 
 
-def test_warns_when_parity_costs_the_order():
+def test_parity_is_not_bought_by_flagging_the_most_ordinary_people():
     # The minority is a narrower bell inside the majority's, so only the middle holds both alike.
     rows = np.random.default_rng(0).normal(size=X.shape) * np.where(GROUP, 0.3, 1)[:, None]
-    with pytest.warns(UserWarning, match="top overlap"):
-        FairOD(random_state=0).fit(rows, sensitive_features=GROUP)
+    with pytest.warns(UserWarning, match="kept the order, at a Fairness of"):
+        model = FairOD(random_state=0).fit(rows, sensitive_features=GROUP)
+    distance = np.linalg.norm(rows, axis=1)
+    assert distance[model.predict(rows) == -1].min() > np.median(distance)
 
 
 def test_trains_in_full_precision_and_leaves_jax_settings_alone():

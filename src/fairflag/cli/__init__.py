@@ -1,5 +1,6 @@
 """The `fairflag` command. Each command's module imports its heavy parts only when it runs."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from fairflag import __version__
 from fairflag.errors import InputError
+from fairflag.text import printable
 
 COMMANDS = ("demo", "audit", "descriptor", "frontier", "fit", "score", "compare")
 
@@ -25,16 +27,20 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except InputError as error:
-            from fairflag.text import printable
-
             click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             # Click would exit with 1, which here means that --fail-on matched.
             click.echo("\nStopped.", err=True)
             ctx.exit(130)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {printable(str(message))}", err=True)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

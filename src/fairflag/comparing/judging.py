@@ -62,7 +62,7 @@ class Judge:
             desiderata=self._desiderata(trial, against),
             seconds=trial.seconds,
             audit=audit,
-            notes=trial.method.notes,
+            notes=(*trial.warnings, *trial.method.notes),
         )
 
     def notes(self) -> Iterator[str]:

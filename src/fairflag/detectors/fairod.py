@@ -8,10 +8,10 @@ from itertools import product
 from typing import Literal
 
 from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
+from fairflag.detectors.groups import LEAST_OVERLAP, Protected
 from fairflag.detectors.recipe import Recipe
 from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
-from fairflag.errors import InputError
+from fairflag.errors import InputError, TradeOffWarning
 from fairflag.metrics import top_overlap
 
 
@@ -50,20 +50,29 @@ class FairOD(FairAutoEncoder):
     parity: Literal["flags", "scores"] = "flags"
     fidelity: Literal["ndcg", "correlation"] | None = "ndcg"
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        super()._fit(X, groups)
-        assert groups is not None
-        scores, base = self.network_.errors(X), self.base_network_.errors(X)
-        overlap = min(
-            top_overlap(scores, base, each, share=self.contamination) for each in groups.attributes
-        )
-        if overlap < 0.5:
+    def _keep(
+        self, ranked: list[Candidate], X: Matrix, groups: Protected, base_scores: Floats
+    ) -> Candidate:
+        """Pass over networks that reach parity by flagging other people than BASE would."""
+
+        def overlap(candidate: Candidate) -> float:
+            scores, share = candidate[1].errors(X), self.contamination
+            return min(top_overlap(scores, base_scores, g, share=share) for g in groups.attributes)
+
+        if self.fidelity is None or len(ranked) == 1:
+            return ranked[0]  # The ablation, and a setting that the user chose, stay as trained.
+        faithful = (candidate for candidate in ranked if overlap(candidate) >= LEAST_OVERLAP)
+        kept = next(faithful, None) or max(ranked, key=overlap)
+        if kept is not ranked[0]:
+            fairness = self._measure(kept[1].errors(X), base_scores, groups)["fairness"]
             warnings.warn(
-                "FairOD evened the flags mostly by flagging other people than the plain detector "
-                f"would in the same groups (top overlap {overlap:.2f}), and may detect much less. "
-                "Compare it with base_, or raise gamma to keep more of the order.",
-                stacklevel=4,
+                "FairOD could even these flags further only by flagging other people than the "
+                f"plain detector would in the same groups. It kept the order, at a Fairness of "
+                f"{fairness:.2f} on the training rows. FairRescorer may do better.",
+                TradeOffWarning,
+                stacklevel=5,
             )
+        return kept
 
     def _candidates(
         self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe

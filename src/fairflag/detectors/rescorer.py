@@ -1,6 +1,7 @@
 """Rescore any detector so that it flags groups, and their intersections, evenly."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,10 +11,11 @@ from sklearn.utils import check_random_state
 
 from fairflag.detectors.base import threshold_for
 from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.groups import Protected
+from fairflag.detectors.groups import LEAST_OVERLAP, Protected
 from fairflag.detectors.membership import MOST_ROWS, fit_membership
 from fairflag.detectors.wrapped import Wrapped
-from fairflag.errors import InputError
+from fairflag.errors import InputError, TradeOffWarning
+from fairflag.metrics import top_overlap
 
 MOST_GROUPS = 64
 _KNOTS = 256
@@ -92,6 +94,16 @@ class FairRescorer(Wrapped):
         rows = rng.permutation(len(codes))[:MOST_ROWS]
         chances, tails = self._chances_and_tails(X[rows], base[rows])
         self.offsets_ = _solve_offsets(chances, tails, codes[rows], self.contamination)
+        scores = tails + chances @ self.offsets_
+        overlap = top_overlap(scores, base[rows], codes[rows], share=self.contamination)
+        if overlap < LEAST_OVERLAP:
+            warnings.warn(
+                "The features say little about these groups, so the rescorer evens the flags "
+                "mostly by flagging other people than its base would in the same groups (top "
+                f"overlap {overlap:.2f}). It may detect much less.",
+                TradeOffWarning,
+                stacklevel=4,
+            )
 
     def _score(self, X: Matrix) -> Floats:
         base = super()._score(X)

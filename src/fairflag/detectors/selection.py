@@ -62,8 +62,17 @@ class FairAutoEncoder(AutoEncoder):
             setting | self._measure(network.errors(X), base_scores, groups)
             for setting, network in trained
         ]
-        best = np.argmin([self._shortfall(result) for result in self.candidates_])
-        self.best_params_, self.network_ = trained[best]
+        ranking = np.argsort(
+            [self._shortfall(result) for result in self.candidates_], kind="stable"
+        )
+        ranked = [trained[index] for index in ranking]
+        self.best_params_, self.network_ = self._keep(ranked, X, groups, base_scores)
+
+    def _keep(
+        self, ranked: list[Candidate], X: Matrix, groups: Protected, base_scores: Floats
+    ) -> Candidate:
+        """The candidate to keep, given them all from the least shortfall to the most."""
+        return ranked[0]
 
     def _measure(self, scores: Floats, base_scores: Floats, groups: Protected) -> dict[str, float]:
         flags = scores > threshold_for(scores, self.contamination)
