@@ -140,3 +140,12 @@ def test_split_buckets_give_exact_order_statistics(pairs, data):
         cut = top_cut(everyone, size)
         assert found.values_at([len(everyone) + 1 - size]) == [cut]
         assert found.people_below(cut) == sum(value < cut for value in everyone)
+
+
+def test_reason_codes_that_are_equal_as_numbers_stay_apart():
+    assert flagged(["1.1", "1.10", "0"], flagged="1.1") == [1, 0, 0]
+
+
+@pytest.mark.parametrize("container", [list, lambda scores: pd.Series(scores, dtype=object)])
+def test_python_floats_have_no_decimal_mark_to_doubt(container):
+    assert flagged(container([1.125, 950, 3.0]), "score", top=1) == [0, 1, 0]

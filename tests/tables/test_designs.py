@@ -104,7 +104,7 @@ def test_cells_are_sorted_by_stratum_and_strata_follow_the_controls():
         ([0, 0, 0], "FMX", "Every count"),
         ([10**9, 1, 1], "FMX", "The limit is 999,999,999"),
         ([2.0**63, 2.0**63, 1.0], "FMX", "The limit is 999,999,999"),
-        ([1, 1, 2], ["F", "Total", "M"], "Row 1 .* counted twice"),
+        ([1, 2, 1], ["F", "Total", "M"], "Row 1 .* counted twice"),
     ],
 )
 def test_refused_counts(people, sexes, message):
@@ -132,7 +132,6 @@ def test_refused_units(ids, sexes, message):
     [
         ([(0, None, 90)], "0% of the others"),
         ([(0, "pending", 86), (0, "1", 2), (0, "0", 2)], "4% of the others"),
-        ([(0, "0", 90)], "nobody looked"),
     ],
 )
 def test_a_rate_that_needs_unknown_outcomes_is_refused(metric, unflagged, message):
@@ -172,3 +171,39 @@ def test_one_column_can_hold_a_confusion_matrix():
     sides = {"flag": "cell", "flagged": ["TP", "FP"], "label": "cell", "positive": ["TP", "FN"]}
     cells = tabulate(table, protected="all", count="n", metric="miss-rate", **sides)
     assert counts(cells) == {("a",): (10, 7)}
+
+
+def test_a_detector_that_missed_nobody_has_a_false_positive_rate():
+    pairs = [(1, "1", 3), (1, "0", 5), (0, "0", 90)]
+    cells = labelled(pairs, metric="false-positive-rate")
+    assert counts(cells) == {("a",): (95, 5)}
+    assert "nobody looked" in str(cells.reading.notes)
+    with pytest.raises(InputError, match=r"0 of the 3 .* were missed"):
+        labelled(pairs, metric="miss-rate")
+
+
+@pytest.mark.parametrize("metric", ["false-positive-rate", "false-discovery-rate", "miss-rate"])
+def test_outcomes_and_not_a_majority_show_a_reversed_flag(metric):
+    sound = [(1, "1", 60), (1, "0", 20), (0, "1", 2), (0, "0", 18)]
+    assert "reversed" not in str(labelled(sound, metric=metric).reading.notes)
+    notes = labelled([(1 - flag, *rest) for flag, *rest in sound], metric=metric).reading.notes
+    assert "10% of the flagged and 75% of the others, so the flag may be reversed" in str(notes)
+
+
+def test_a_third_code_beside_one_and_zero_is_not_taken_as_innocent():
+    with pytest.raises(InputError, match=r"holds '-1'.*--negative"):
+        read_labels([1, 0, -1], 1)
+    np.testing.assert_equal(read_labels([1, 0, -1], 1, 0)[0], [1, 0, np.nan])
+    np.testing.assert_equal(read_labels([1, -1], 1)[0], [1, 0])
+
+
+def test_long_decimal_ids_are_different_people():
+    ids = pl.Series([10**18 + 1, 10**18 + 2, 3]).cast(pl.Decimal(20, 0))
+    cells = tabulate({"id": ids, "sex": [*"FFF"]}, protected="sex", flag=[1, 0, 0], unit="id")
+    assert counts(cells) == {("F",): (3, 1)}
+
+
+def test_every_unit_flagged_by_a_score_still_has_a_false_discovery_rate():
+    table = {"sex": [*"FFMM"], "id": [1, 1, 2, 2], "risk": [1, 5, 2, 6], "fraud": [0, 1, 0, 0]}
+    roles = {"score": "risk", "top": 2, "label": "fraud", "metric": "false-discovery-rate"}
+    assert tabulate(table, protected="sex", unit="id", **roles).flagged.tolist() == [0, 1]

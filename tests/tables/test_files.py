@@ -56,7 +56,7 @@ REFUSED = {
     "too many fields": (CLEAN.replace("2,Zürich", "2,Zürich, CH"), "line 3: the row has 5 fields"),
     "too many, the last empty": (CLEAN.replace("NA,0.5,c", "N,1,0.5,"), "line 4: the row has 5"),
     "open quote": (CLEAN.replace("b\n", '"b\n'), "line 3: a quote opens"),
-    "footer": (CLEAN + "\nSource: tax office\n", "line 7: the column 'risk' is empty"),
+    "footer": (CLEAN + "\nSource: tax office\n", "line 7: the last row holds only 'Source: "),
     "totals": (CLEAN + "Total,,1.6,\n\n", "line 6: the last row starts with 'Total'"),
     "mean": (CLEAN + "Average risk,,0.4,\n", "line 6: the last row starts with 'Average risk'"),
     "nan after a line break": (
@@ -214,3 +214,9 @@ def test_json_keys_that_appear_late(save):
     assert (
         open_table(path, ["b"]).header == open_table(path, every_column=True).header == ["a", "b"]
     )
+
+
+@pytest.mark.parametrize("path", ["a\0b.csv", "a\ud800.csv", "~no such user/a.csv"])
+def test_a_path_that_cannot_exist_is_refused(path):
+    with pytest.raises(InputError, match=r"name of a file|Cannot read"):
+        tabulate(path, **ROLES)

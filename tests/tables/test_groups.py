@@ -149,3 +149,13 @@ def test_two_thousand_values_and_a_thousand_strata():
         table, protected="town", controls="office", bins={"office": None}, flag=number % 7 == 0
     )
     assert (cells.sizes.tolist(), cells.strata.max() + 1) == ([2_000], 1_000)
+
+
+def test_lone_surrogates_are_escaped_and_stay_apart():
+    attribute, codes, _ = read_groups(pd.Series(["a\udc80", "a\udc81", "a"], dtype=object))
+    assert (attribute.values, codes.tolist()) == (("a", r"a\udc80", r"a\udc81"), [1, 2, 0])
+
+
+def test_an_open_lowest_band_comes_first():
+    attribute, _, _ = read_groups(pd.cut(pd.Series([30, -4]), [-float("inf"), 0, 65]))
+    assert attribute.values == ("(-inf, 0.0]", "(0.0, 65.0]")

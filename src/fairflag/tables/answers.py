@@ -10,19 +10,19 @@ import narwhals as nw
 from fairflag.errors import InputError
 from fairflag.tables.limits import MAX_VALUES
 from fairflag.tables.rows import Column, Values, among, bad_values
-from fairflag.tables.spelling import as_text, fold, is_gap, is_total, listed, quoted, value_key
+from fairflag.tables.spelling import as_text, fold, is_gap, listed, quoted, value_key
+from fairflag.tables.totals import COUNTED_TWICE, adding_up, is_total
 
 NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
 YES = frozenset({"1", "true", "yes", "y"})
 NO = frozenset({"0", "false", "no", "n"})
 
-COUNTED_TWICE = "That row adds up others, whose people would be counted twice. Delete it."
-
 _UNREVIEWED = re.compile(
     r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
     r"|.*\b(unknown|pending|awaiting|inconclusive|undecided|undetermined|unresolved|missing$"
     r"|in progress|(under|in) (review|investigation)"
-    r"|(un|not |not yet |never |to be )(review|check|investigat|label|verifi|assess|audit|known)).*"
+    r"|(un|not |not yet |never |to be )(review|check|investigat|label|verifi|assess|audit|known"
+    r"|select|sampl|inspect|examin)).*"
 )
 
 
@@ -49,7 +49,8 @@ def read_flag(
         raise bad_values(column.name, gaps, advice)
     if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
         raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
-    if totals := [raw for raw in values if is_total(raw) and not _named(raw, flagged)]:
+    sums = [*adding_up(values), *(raw for raw in values if is_total(raw) and values[raw] == 1)]
+    if totals := [raw for raw in sums if not _named(raw, flagged)]:
         raise bad_values(column.name, totals, COUNTED_TWICE)
     if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
         signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
@@ -83,10 +84,15 @@ def read_outcome(
         advice = f"Its values are {_counted(values)}. Say which confirm a flag, with --positive."
         if others := [raw for raw in no if negative or keys[raw] not in NO]:
             raise bad_values(column.name, others, advice)
+    # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
+    if not negative and confirming <= YES and NO & set(keys.values()):
+        advice = f"Its values are {_counted(values)}. Say which clear a person, with --negative."
+        if others := [raw for raw in no if keys[raw] not in YES | NO]:
+            raise bad_values(column.name, others, advice)
     parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
     meanings = [f"{word} means {_counted(values, raws)}" for word, raws in parts if raws]
     note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
-    if not negative and len({keys[raw] for raw in no} - NO) > 1:
+    if not negative and len({keys[raw] for raw in no}) > 1 and {keys[raw] for raw in no} - NO:
         note += " If any of those was never reviewed, name the true negatives with --negative."
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
@@ -102,12 +108,12 @@ def _within_limit(values: Values | None, column: Column, role: str, hint: str = 
 
 
 def _answer_key(raw: object) -> str | None:
-    """As `value_key`, but +1, 1.000000 and 1e0 are all 1."""
+    """As `value_key`, but +1, 1.000000 and 1e0 are all 1. Codes such as 1.1 and 1.10 differ."""
     if (text := as_text(raw)) is None:
         return None
     key = value_key(text)
     is_numeral = re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
-    return as_text(float(key)) if is_numeral else key
+    return as_text(float(key)) if is_numeral and float(key).is_integer() else key
 
 
 def _named(raw: object, names: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from fairflag.cells import Attribute, Cells, Codes, Counts, Cutoff, Metric, Tall
 from fairflag.tables.counting import Profiles, too_many_cells
 from fairflag.tables.decisions import Decision
 from fairflag.tables.limits import cell_limit
-from fairflag.tables.rates import rate_masks, unflagged_doubt
+from fairflag.tables.rates import rate_masks, unflagged_reviewed
 from fairflag.tables.roles import Roles
 
 
@@ -46,7 +46,9 @@ def assemble(
         counts = tally(people, roles.metric, level)
         # A milder cut adds people to the false-discovery rate, who need a cell and an outcome.
         adds_people = roles.metric == "false-discovery-rate" and level < decision.chosen
-        if adds_people and (counts.rows[~kept].any() or unflagged_doubt(people, decision.chosen)):
+        if adds_people and (
+            counts.rows[~kept].any() or not unflagged_reviewed(people, decision.chosen)
+        ):
             continue
         share = float(people.people[people.level >= level].sum() / people.people.sum())
         cutoffs.append(Cutoff(threshold, share, trimmed(counts), level == decision.chosen))

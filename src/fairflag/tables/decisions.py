@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
+import numpy as np
 
 from fairflag.errors import InputError
-from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
+from fairflag.tables.numerals import NUMBER, Numbers, guess_numbers, read_numbers, with_numbers
 from fairflag.tables.ranges import shown
 from fairflag.tables.ranks import Distribution, steps_reached
 from fairflag.tables.role_values import top_size
 from fairflag.tables.roles import Roles
 from fairflag.tables.rows import Column, Rows, no_rows
+from fairflag.tables.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch
 from fairflag.tables.spelling import quoted
 
 LEVEL = "level"
 FEWER, MORE = (0.5, 0.75), (1.5, 2.0)  # Nearby cuts flag about these multiples of the chosen one.
+FACTORS = (1, *FEWER, *MORE)
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,31 @@ class Decision:
     thresholds: Sequence[float] = ()
 
 
-def cut_score(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Decision]:
-    """Flag the scores at or beyond the cut that `top` or `threshold` gives."""
+def cut_score(
+    rows: Rows, column: Column, others: Sequence[str], roles: Roles
+) -> tuple[Rows, Decision]:
+    """Flag the scores at or beyond the cut that `top` or `threshold` gives.
+
+    The rows that come back hold their `LEVEL` and at least the `others` among their columns.
+    """
+    # From here on, higher is always more suspicious.
+    sign = -1.0 if roles.low_is_outlier else 1.0
+    numbers = (
+        guess_numbers(rows, column, roles.decimal) if _sketchable(rows, others, roles) else None
+    )
+    counted = numbers and _sketch(_scored(rows, numbers, sign), numbers, others, roles, sign)
+    if not (numbers and counted):
+        numbers = _read_scores(rows, column, roles)
+    rows = _scored(rows, numbers, sign)
+    low, high = sorted((sign * numbers.low, sign * numbers.high))
+    scores = Distribution(rows, numbers.key, low, high, counted.buckets if counted else None)
+    cuts, decision = _decide(scores, numbers, roles, sign)
+    rows = (counted and counted.rows(numbers.key, cuts)) or rows
+    level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
+    return rows.having(rows.frame.with_columns(level)), decision
+
+
+def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
     [numbers] = read_numbers(rows, [column], roles.decimal)
     if numbers.unread:
         advice = (
@@ -41,13 +67,44 @@ def cut_score(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Decision]
         numbers.refuse(rows, NUMBER.is_null(), advice)
     if numbers.low > numbers.high:
         raise no_rows()
-    # From here on, higher is always more suspicious.
-    sign = -1.0 if roles.low_is_outlier else 1.0
-    suspicion = nw.col(numbers.key) * sign + 0.0
-    scored = with_numbers(rows.frame, [numbers]).with_columns(suspicion)
-    span = sorted((sign * numbers.low, sign * numbers.high))
-    scores = Distribution(rows.having(scored), numbers.key, *span)
+    return numbers
 
+
+def _scored(rows: Rows, numbers: Numbers, sign: float) -> Rows:
+    frame = with_numbers(rows.frame, [numbers])
+    return rows.having(frame if sign > 0 else frame.with_columns(nw.col(numbers.key) * sign + 0.0))
+
+
+def _sketchable(rows: Rows, others: Sequence[str], roles: Roles) -> bool:
+    """Whether one pass would spare several. Other engines bring back no more than they must."""
+    large = rows.is_polars and not (rows.is_small or rows.weighted or roles.unit)
+    return large and rows.repeats(others)
+
+
+def _sketch(
+    scored: Rows, numbers: Numbers, others: Sequence[str], roles: Roles, sign: float
+) -> Sketch | None:
+    """Count around the shares that `_decide` would ask for, were all rows like the first."""
+    opening = scored.fetch(scored.head(GUIDING_ROWS).frame.select(numbers.key)).to_series()
+    if opening.is_empty() or opening.has_nulls():
+        return None
+    guide = np.sort(opening.to_numpy())
+    if roles.top is None:
+        cut, shares = sign * numbers.stored(roles.threshold or 0.0), []
+    else:
+        people = len(guide) if roles.top.endswith("%") else scored.total()
+        asked = top_size(roles.top, people) / people
+        cut = guide.take(len(guide) - round(asked * len(guide)), mode="clip")
+        shares = [asked * factor for factor in FACTORS]
+    if roles.top is None or np.count_nonzero(guide == cut) > MARGIN:  # A tie flags more people.
+        shares += [float(np.mean(guide >= cut)) * factor for factor in FACTORS]
+    return sketch(scored, numbers.key, others, guide, shares)
+
+
+def _decide(
+    scores: Distribution, numbers: Numbers, roles: Roles, sign: float
+) -> tuple[list[float], Decision]:
+    """The chosen cut and those near it, mildest first, and what they mean."""
     if roles.top is None:
         asked, cut = None, sign * numbers.stored(roles.threshold or 0.0)
     else:
@@ -58,22 +115,22 @@ def cut_score(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Decision]
                 f"{'everybody' if asked else 'nobody'}. There is nothing to audit."
             )
         # Asking for the nearby ranks now saves a pass over the data later.
-        cut, *_ = _from_top(scores, [asked * factor for factor in (1, *FEWER, *MORE)])
+        cut, *_ = _from_top(scores, [asked * factor for factor in FACTORS])
     flagged = scores.total - scores.people_below(cut)
     edge = numbers.typed(sign * cut + 0.0)
     rule = (
-        f"{quoted(column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
+        f"{quoted(numbers.column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
         f"{shown(edge) if asked is None else _rounded(edge)}"
     )
     if not 0 < flagged < scores.total:
+        ends = sorted(sign * end + 0.0 for end in scores.values_at([1, scores.total]))
+        span = " to ".join(_rounded(numbers.typed(end)) for end in ends)
         raise InputError(
             f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
-            f"audit. The scores run from {_rounded(numbers.typed(numbers.low))} to "
-            f"{_rounded(numbers.typed(numbers.high))}."
+            f"audit. The scores run from {span}."
         )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
-    level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
-    return rows.having(scored.with_columns(level)), Decision(
+    return cuts, Decision(
         [*numbers.notes, _note(rule, roles, asked, flagged)],
         cuts.index(cut) + 1,
         [numbers.typed(sign * cut + 0.0) for cut in cuts],

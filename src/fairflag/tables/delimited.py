@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import IO, NamedTuple
 
@@ -14,7 +15,8 @@ from fairflag.tables.field_checks import is_regular
 from fairflag.tables.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
 from fairflag.tables.quoting import requoted, split_rows
 from fairflag.tables.streams import check_utf8, scannable, text_lines
-from fairflag.tables.table import Table, total_label, totals_error, unique_names
+from fairflag.tables.table import Table, unique_names
+from fairflag.tables.totals import footer_fault, refuse_totals
 
 SEPARATORS = ",;\t|"
 TAIL_BYTES = 1 << 16
@@ -48,8 +50,8 @@ def open_delimited(
     def place(row: int | None) -> str:
         return f"line {_line_of(stream, separator, skip, row):,}"
 
-    if label := total_label(_last_row(stream, separator), body):
-        raise totals_error(source, place(None), label)
+    ending = _last_row(stream, separator), body[:-1], lambda: f"{source}, {place(None)}"
+    refuse_totals(*ending)
     raw = pl.scan_csv(
         scannable(stream),
         glob=False,
@@ -60,9 +62,8 @@ def open_delimited(
         missing_columns="insert",
     )
     notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
-    return Table(
-        source, columns, raw, place, notes, lambda: check_utf8(stream, source), separator=separator
-    )
+    table = Table(source, columns, raw, place, notes, lambda: check_utf8(stream, source))
+    return replace(table, separator=separator, footer=footer_fault(*ending))
 
 
 def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Layout:

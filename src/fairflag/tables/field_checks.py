@@ -7,7 +7,7 @@ notice a row with too many fields unless every column is read.
 import os
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from threading import Lock
 from typing import IO, NamedTuple
 
@@ -80,28 +80,26 @@ def _line_starts(stream: IO[bytes]) -> list[int]:
 
 def _shape(chunk: bytes, separator: int, width: int) -> Shape | WideRow:
     data = np.frombuffer(chunk, np.uint8)
-    separators, ends = data == separator, np.flatnonzero(data == LF)
-    if CR in chunk and np.count_nonzero(data == CR) != np.count_nonzero(data[ends - 1] == CR):
+    separators, ends = _bits(data == separator), _bits(data == LF)
+    returns = _bits(data == CR) if CR in chunk else np.zeros_like(ends)
+    if returns.any() and (returns & ~_shifted(ends, later=False)).any():
         return Shape.IRREGULAR
-    separator_bits = _bits(separators)
     if QUOTE in chunk:
         quotes = _bits(data == QUOTE)
         inside = _running_parity(quotes)
-        edges = separator_bits | quotes | _bits((data == LF) | (data == CR))
+        edges = separators | quotes | ends | returns
         stray = (inside & ~_shifted(edges, later=True)) | (~inside & ~_shifted(edges, later=False))
         if (quotes & stray).any():
             return Shape.IRREGULAR
         if inside[-1] >> 63:
             return Shape.OPEN_QUOTE
-        separator_bits &= ~inside
-        ends = ends[_from(inside, ends) & 1 == 0]
-    through = np.cumsum(np.bitwise_count(separator_bits), dtype=np.int64)
-    before = through[ends >> 6] - np.bitwise_count(_from(separator_bits, ends))
-    fields = np.diff(before, prepend=0) + 1
+        separators, ends = separators & ~inside, ends & ~inside
+    fields = np.diff(_counts_before(separators, ends), prepend=0) + 1
     if fields.max() <= width:
         return Shape.REGULAR
     row = int(np.argmax(fields > width))
-    return WideRow(int(ends[row - 1]) + 1 if row else 0, int(fields[row]))
+    places = np.flatnonzero(np.unpackbits(ends.view(np.uint8), bitorder="little"))
+    return WideRow(int(places[row - 1]) + 1 if row else 0, int(fields[row]))
 
 
 # One bit for each byte, 64 to a word, makes the check a small part of the time to parse.
@@ -113,10 +111,15 @@ def _bits(marks: NDArray[np.bool_]) -> Bits:
     return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view("<u8")
 
 
-def _from(bits: Bits, places: NDArray[np.intp]) -> Bits:
-    """Each place's word, from its own bit on."""
-    words: Bits = bits[places >> 6]
-    return words >> (places & 63).astype(np.uint64)
+def _counts_before(bits: Bits, marks: Bits) -> NDArray[np.int32]:
+    """How many of the `bits` come before each of the `marks`, in order."""
+    through = np.cumsum(np.bitwise_count(bits), dtype=np.int32)
+    counts = []
+    while (marked := np.flatnonzero(marks != 0)).size:  # Each round takes one mark from a word.
+        bits, marks, through = bits[marked], marks[marked], through[marked]
+        counts.append(through - np.bitwise_count(bits & (marks ^ -marks)))
+        marks = marks & (marks - 1)
+    return np.sort(np.concatenate(counts), kind="stable")
 
 
 def _shifted(bits: Bits, *, later: bool) -> Bits:
@@ -140,6 +143,5 @@ def _running_parity(bits: Bits) -> Bits:
 
 
 def _line_at(stream: IO[bytes], offset: int) -> int:
-    rewound(stream)
-    sizes = (min(CHUNK_BYTES, offset - start) for start in range(0, offset, CHUNK_BYTES))
-    return 1 + sum(stream.read(size).count(LF) for size in sizes)
+    ends = accumulate(map(len, rewound(stream)))
+    return next(number for number, end in enumerate(ends, 1) if end > offset)

@@ -6,6 +6,7 @@ import hashlib
 import io
 import os
 import re
+import signal
 import sys
 import zlib
 from collections.abc import Sequence
@@ -75,14 +76,24 @@ def open_table(
 def _open_bytes(source: str) -> IO[bytes]:
     """A stream that can be read more than once."""
     if source == "-":
-        return spooled(sys.stdin.buffer)
-    path = Path(source).expanduser()
+        return _from_pipe(sys.stdin.buffer)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own fails on an unknown user.
     if path.is_dir():
-        raise InputError(f"{source} is a folder. Name one file: {_KINDS}.")
+        raise InputError(f"{source or '.'} is a folder. Name one file: {_KINDS}.")
     if path.is_file():
         return self_closing(path.open("rb"), path.absolute())
-    with path.open("rb") as pipe:
-        return spooled(pipe)
+    try:
+        pipe = path.open("rb")
+    except ValueError:
+        raise InputError(f"{source!a} cannot be the name of a file.") from None
+    with pipe:
+        return _from_pipe(pipe)
+
+
+def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
+    if sys.platform != "win32":  # Polars' handler restarts reads, so Ctrl-C would wait for input.
+        signal.siginterrupt(signal.SIGINT, True)
+    return spooled(pipe)
 
 
 def _digest(stream: IO[bytes]) -> str:
@@ -109,7 +120,8 @@ def _open_kind(
         raise InputError(f"--sheet is for workbooks, and {source} is not one.")
     if magic == _PARQUET:
         raw = pl.scan_parquet(scannable(stream), glob=False, hive_partitioning=False)
-        return Table(source, raw.collect_schema().names(), raw, lambda row: f"row {row + 1:,}")
+        header = raw.collect_schema().names()
+        return Table(source, header, raw, lambda row: f"row {row + 1:,}", is_parquet=True)
     original, (stream, notes) = stream, in_utf8(stream, encoding, source)
     plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)
     start = opening(stream, 4096).decode("utf-8-sig", "replace")

@@ -54,7 +54,7 @@ def to_series(values: Any) -> pl.Series:
         raise InputError(f"Expected one value for each row, but got the shape {array.shape}.")
     if np.ma.is_masked(values):
         return _texts(np.ma.ravel(values).tolist())
-    return pl.Series(array) if array.dtype.kind in "biuf" else _texts(array.tolist())
+    return pl.Series(array) if array.dtype.kind in "biuf" else _objects(array.tolist())
 
 
 def with_arrays(frame: pl.DataFrame, arrays: Mapping[str, Any], data: Any) -> pl.DataFrame:
@@ -129,8 +129,16 @@ def _from_pandas(values: Any) -> pl.Series:
         codes, distinct = values.factorize()
     except TypeError as error:
         raise InputError(f"The column {quoted(str(values.name))} needs plain values.") from error
-    texts = _texts([*distinct, None])  # A gap's code is -1.
-    return (texts.cast(pl.Categorical) if values.dtype == "category" else texts).gather(codes)
+    levels = [*distinct, None]  # A gap's code is -1.
+    is_category = values.dtype == "category"
+    return (_texts(levels).cast(pl.Categorical) if is_category else _objects(levels)).gather(codes)
+
+
+def _objects(values: Sequence[Any]) -> pl.Series:
+    """Floats stay numbers, since as text 1.125 could be over a thousand."""
+    if {type(value) for value in values} - {int, type(None)} == {float}:
+        return pl.Series(values, dtype=pl.Float64, strict=False)
+    return _texts(values)
 
 
 def _texts(values: Sequence[Any]) -> pl.Series:

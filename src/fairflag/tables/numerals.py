@@ -101,6 +101,15 @@ def read_numbers(
     return list({numbers.key: numbers for numbers in (*first_try, *second_try)}.values())
 
 
+def guess_numbers(rows: Rows, column: Column, decimal: str | None) -> Numbers | None:
+    """How the opening rows read, if they settle it. That stands if it leaves no row unread."""
+    numbers = Numbers(column, rows.frame.collect_schema()[column.key])
+    if numbers.dtype != nw.String:
+        return numbers
+    marks = _decimal_marks(rows.head(), [numbers], decimal, whole=False)
+    return _in_notation(numbers, marks) if marks[numbers.key] else None
+
+
 def with_numbers(frame: Frame, readings: Sequence[Numbers]) -> Frame:
     """Add each column's numbers under their `key`."""
     # Polars alone has a cast that gives null for bad text, many times faster than a pattern.

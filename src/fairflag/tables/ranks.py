@@ -21,9 +21,13 @@ class Distribution:
     equal is a single value, so every answer is exact and the same in every engine.
     """
 
-    def __init__(self, rows: Rows, key: str, low: float, high: float) -> None:
+    def __init__(
+        self, rows: Rows, key: str, low: float, high: float, buckets: pl.DataFrame | None = None
+    ) -> None:
         self._rows, self._key = rows, key
-        self._buckets = self._values([(low, high)]) if rows.is_small else self._split(low, high)
+        if buckets is None:
+            buckets = self._values([(low, high)]) if rows.is_small else self._split(low, high)
+        self._buckets = buckets
         self.total = int(self._buckets[PEOPLE].sum())
 
     def values_at(self, ranks: Sequence[int]) -> list[float]:

@@ -45,9 +45,9 @@ def rate_masks(profiles: Profiles, metric: Metric, level: int) -> tuple[Mask, Ma
 
 def unflagged_doubt(profiles: Profiles, level: int) -> str | None:
     """Why the outcomes of unflagged people cannot be trusted, if they cannot."""
-    flagged, outcome = profiles.level >= level, profiles.outcome()
+    flagged, known = profiles.level >= level, profiles.outcome() != UNKNOWN
     shares = [
-        _people(profiles, side & (outcome != UNKNOWN)) / _people(profiles, side)
+        _people(profiles, side & known) / max(1, _people(profiles, side))
         for side in (flagged, ~flagged)
     ]
     if not min(shares) or min(shares) < max(shares) / 2:
@@ -55,9 +55,13 @@ def unflagged_doubt(profiles: Profiles, level: int) -> str | None:
             f"the outcome is known for {shares[0]:.0%} of flagged people and {shares[1]:.0%} of "
             "the others, so those reviewed do not stand for everyone"
         )
-    if not _people(profiles, ~flagged & (outcome == POSITIVE)):
-        return "no unflagged person has a positive outcome, which suggests that nobody looked"
     return None
+
+
+def unflagged_reviewed(profiles: Profiles, level: int) -> bool:
+    """Whether somebody surely looked at unflagged people, since some of them proved positive."""
+    missed = (profiles.level < level) & (profiles.outcome() == POSITIVE)
+    return bool(missed.any()) and not unflagged_doubt(profiles, level)
 
 
 def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
@@ -70,16 +74,10 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             f"{'Everybody' if flagged else 'Nobody'} is flagged ({flagged:,} of {everyone:,}), so "
             "there is nothing to audit. The table needs both flagged and unflagged people."
         )
-    notes = []
-    if 2 * flagged > everyone and not (roles.population_sample or only_alerts):
-        culprit = "the score" if roles.score else "the flag"
-        mend = "--low-is-outlier" if roles.score else "--flagged"
-        notes.append(
-            f"More than half are flagged ({flagged:,} of {everyone:,}), so {culprit} may be "
-            f"reversed. See {mend}."
-        )
     if roles.metric == "flag-rate":
-        return notes
+        if 2 * flagged <= everyone or roles.population_sample:
+            return []
+        return [_reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)]
     if roles.metric != "false-discovery-rate" and (doubt := unflagged_doubt(profiles, level)):
         raise InputError(
             f"The {roles.metric} needs the outcomes of people who were not flagged, but {doubt}. "
@@ -89,7 +87,33 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     counts = f"{above:,} of the {below:,} {_DENOMINATOR[roles.metric]} {_NUMERATOR[roles.metric]}"
     if above in (0, below):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
-    return [*notes, f"The {roles.metric} is audited: {counts}."]
+    return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]
+
+
+def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
+    """Reviewed cases are often mostly alerts, so here the outcomes show a reversed flag."""
+    if unflagged_doubt(profiles, level):
+        return []
+    flagged, outcome = profiles.level >= level, profiles.outcome()
+    hits, misses = (
+        _people(profiles, side & (outcome == POSITIVE))
+        / _people(profiles, side & (outcome != UNKNOWN))
+        for side in (flagged, ~flagged)
+    )
+    if misses > hits:
+        sign = f"Outcomes are positive for {hits:.0%} of the flagged and {misses:.0%} of the others"
+        return [_reversal(sign, roles)]
+    if not misses and roles.metric == "false-positive-rate":
+        return [
+            "No unflagged person has a positive outcome. If that is because nobody looked, their "
+            "outcomes are unknown: leave them empty, and audit the false-discovery-rate."
+        ]
+    return []
+
+
+def _reversal(sign: str, roles: Roles) -> str:
+    culprit, mend = ("score", "--low-is-outlier") if roles.score else ("flag", "--flagged")
+    return f"{sign}, so the {culprit} may be reversed. See {mend}."
 
 
 def left_out(profiles: Profiles, metric: Metric, level: int) -> list[tuple[str, int]]:

@@ -7,7 +7,7 @@ import narwhals as nw
 
 from fairflag.cells import Cells, Reading
 from fairflag.errors import InputError
-from fairflag.tables.answers import COUNTED_TWICE, UNKNOWN, read_flag, read_outcome
+from fairflag.tables.answers import UNKNOWN, read_flag, read_outcome
 from fairflag.tables.assembly import assemble
 from fairflag.tables.counting import OUTCOME, count_rows, count_units
 from fairflag.tables.decisions import LEVEL, Decision, cut_score
@@ -17,7 +17,8 @@ from fairflag.tables.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.tables.rates import check_rate, left_out
 from fairflag.tables.roles import Roles
 from fairflag.tables.rows import PEOPLE, Column, Rows, Values, bad_values, no_rows
-from fairflag.tables.spelling import is_total, quoted
+from fairflag.tables.spelling import quoted
+from fairflag.tables.totals import COUNTED_TWICE, adding_up, is_total
 
 
 def role_columns(roles: Roles) -> dict[str, Column]:
@@ -61,7 +62,7 @@ def _interpret(
     keys = [key for key in columns if key not in ("score", "unit")]
     rows = (rows if roles.unit else rows.condensed(list(columns))).tidy()
     if roles.score:
-        rows, decision = cut_score(rows, columns["score"], roles)
+        rows, decision = cut_score(rows, columns["score"], keys, roles)
         # Scores may all differ, but their levels are few.
         rows = rows if roles.unit else rows.condensed([*keys, LEVEL])
     values = rows.survey(keys)
@@ -110,10 +111,17 @@ def _group(rows: Rows, column: Column, values: Values | None, roles: Roles) -> G
     ranges = CONTROL_RANGES if column.name in roles.controls else ATTRIBUTE_RANGES
     cuts = roles.bins.get(column.name, ())
     grouping = group_column(rows, column, values, cuts, roles.decimal, ranges)
-    totals = [raw for members in grouping.members for raw in members if is_total(raw)]
-    if roles.count and totals and len(grouping.attribute.values) > 2:
+    if not roles.count or values is None:
+        return grouping
+    if totals := adding_up(values):
         raise bad_values(column.name, totals, COUNTED_TWICE)
-    return grouping
+    notes = [
+        f"In {quoted(column.name)}, {quoted(name)} does not add up the others, so it is read as a "
+        "group. Delete its rows if they are totals."
+        for name in grouping.attribute.values
+        if name and is_total(name)
+    ]
+    return replace(grouping, notes=[*grouping.notes, *notes])
 
 
 def _design_notes(roles: Roles) -> list[str]:

@@ -61,7 +61,7 @@ def _parse_bins(bins: Any) -> dict[str, Cuts]:
 
 def _parse_top(top: Any) -> str:
     text = (as_text(top) or "").replace(" ", "")
-    if re.fullmatch(r"0?\.[0-9]+|[0-9.]+e-[0-9]+", text):
+    if re.fullmatch(r"0?\.[0-9]+|[0-9]*\.?[0-9]+e-[0-9]+", text):
         text = f"{float(text) * 100:.12g}%"
     share = re.fullmatch(r"([0-9]*[.,]?[0-9]+(e-[0-9]+)?)%", text)
     if share and 0 < float(share[1].replace(",", ".")) < 100:

@@ -81,12 +81,14 @@ def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
 class Rows:
     """A lazy frame. If it is `weighted`, a row stands for `PEOPLE` people.
 
-    `height` is known only for rows that are in memory, and may overstate their number.
+    `height` is known only for rows that are in memory, and may overstate their number. Text that
+    is `dictionary_coded`, as in Parquet, is grouped by its codes, in half the time.
     """
 
     frame: Frame
     weighted: bool = False
     height: int | None = None
+    dictionary_coded: bool = False
 
     @classmethod
     def of(cls, frame: pl.DataFrame, weighted: bool = False) -> "Rows":
@@ -95,6 +97,10 @@ class Rows:
     @property
     def is_small(self) -> bool:
         return self.height is not None and self.height <= SAMPLE_ROWS
+
+    @property
+    def is_polars(self) -> bool:
+        return self.frame.implementation.is_polars()
 
     @property
     def people(self) -> nw.Expr:
@@ -113,7 +119,7 @@ class Rows:
 
     def fetch(self, query: Frame) -> pl.DataFrame:
         """Run a query on these rows."""
-        if query.implementation.is_polars():
+        if self.is_polars:
             lazy: pl.LazyFrame = query.to_native()
             return lazy.collect(engine="in-memory" if self.is_small else "streaming")
         result: pl.DataFrame = query.collect(backend="polars").to_native()
@@ -126,9 +132,20 @@ class Rows:
         """Count the people."""
         return int(self.summarise(people=self.people)[PEOPLE] or 0)
 
+    def grouped(self, keys: Sequence[str], **figures: nw.Expr) -> Frame:
+        """The people in each combination of `keys`, and any other figures."""
+        if not self.dictionary_coded:
+            return self.frame.group_by(*keys).agg(self.people, **figures)
+        schema = self.frame.collect_schema()
+        texts = [key for key in keys if schema[key] == nw.String]
+        codes = {key: pl.Categorical(pl.Categories.random()) for key in texts}
+        coded = nw.from_native(self.frame.to_native().cast(codes))
+        counts: Frame = coded.group_by(*keys).agg(self.people, **figures)
+        return counts.with_columns(nw.col(key).cast(nw.String) for key in texts)
+
     def tally(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
         """Count the people in each combination of `keys`, unless there are over `limit`."""
-        counts = self.fetch(self.frame.group_by(*keys).agg(self.people).head(limit + 1))
+        counts = self.fetch(self.grouped(keys).head(limit + 1))
         return counts if counts.height <= limit else None
 
     def distinct(self, keys: Sequence[str]) -> int:
@@ -156,14 +173,16 @@ class Rows:
                 sources |= dict.fromkeys(batch, self.condensed(batch))
         return {key: source.values(key) for key, source in sources.items()}
 
+    def repeats(self, keys: Sequence[str]) -> bool:
+        """Whether the combinations of `keys` look few enough to bring back."""
+        return self.is_small or self.head().distinct(keys) <= SAMPLE_ROWS // 2
+
     def condensed(self, keys: Sequence[str]) -> "Rows":
         """Bring back one weighted row for each combination of `keys`, if that saves much.
 
         Later questions then cost no further pass over the data.
         """
-        if not self.is_small and self.head().distinct(keys) > SAMPLE_ROWS // 2:
-            return self
-        counts = self.tally(keys, cell_limit(len(keys)))
+        counts = self.tally(keys, cell_limit(len(keys))) if self.repeats(keys) else None
         if counts is None:
             return self
         return Rows(nw.from_native(counts.lazy().cast({PEOPLE: pl.Int64})), True, counts.height)
@@ -175,8 +194,8 @@ class Rows:
         for key in schema if keys is None else keys:
             if (dtype := schema[key]).is_float():
                 changes.append(nw.col(key).fill_nan(None))
-            elif dtype.is_decimal():
-                changes.append(nw.col(key).cast(nw.Float64))
+            elif isinstance(dtype, nw.Decimal) and (dtype.scale or dtype.precision < 16):
+                changes.append(nw.col(key).cast(nw.Float64))  # Long IDs stay exact, as text.
             elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
                 changes.append(nw.col(key).cast(nw.String))
         return self.having(self.frame.with_columns(changes)) if changes else self

@@ -17,9 +17,6 @@ _TYPOGRAPHY = str.maketrans(
 )
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
 GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
-_TOTAL = re.compile(
-    r"(grand |sub-? ?)?(totals?|totaal|totale|totalt|gesamt|insgesamt|summe|summa|sum):?"
-)
 
 
 def as_text(value: object) -> str | None:
@@ -29,7 +26,8 @@ def as_text(value: object) -> str | None:
     ['F', '2', '0.5', None, None]
     """
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip().strip(_PADDING).strip() or None
+        text = value.encode(errors="backslashreplace").decode()  # Polars takes no lone surrogate.
+        return unicodedata.normalize("NFC", text).strip().strip(_PADDING).strip() or None
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, numbers.Integral):
@@ -65,14 +63,9 @@ def is_gap(text: str | None) -> bool:
     return text is None or re.fullmatch(GAP_PATTERN, fold(text)) is not None
 
 
-def is_total(value: object) -> bool:
-    """Whether this is how a report names a row that adds up others."""
-    return isinstance(value, str) and _TOTAL.fullmatch(fold(value)) is not None
-
-
 def natural_order(text: str) -> tuple[list[tuple[int, float, str]], str]:
     """A sort key that puts "9 to 12" before "10 to 19"."""
-    parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", fold(text).lstrip("(["))
+    parts = re.split(r"(^-inf\b|(?:^-)?[0-9]+(?:\.[0-9]+)?)", fold(text).lstrip("(["))
     return [
         (0, float(part), "") if place % 2 else (1, 0.0, part)
         for place, part in enumerate(parts)

@@ -73,14 +73,13 @@ def in_utf8(stream: IO[bytes], encoding: str | None, source: str) -> tuple[IO[by
         if codec in ("utf-8", "utf-8-sig"):
             return stream, []
         text = io.TextIOWrapper(rewound(stream), codec)
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(
             f"--encoding {encoding} is not known. Try utf-8, utf-16 or windows-1252."
         ) from None
     copy = scratch()
     try:
-        while chunk := text.read(CHUNK_BYTES):
-            copy.write(chunk.encode())
+        shutil.copyfileobj(text, codecs.getwriter("utf-8")(copy))
     except UnicodeError:
         raise _not_encoded_as(codec, source) from None
     finally:

@@ -1,6 +1,5 @@
 """An opened file: its rows, its columns' names, and the way from a row back to its line."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +10,6 @@ import polars as pl
 from fairflag.errors import InputError
 from fairflag.tables.names import match_columns
 from fairflag.tables.rows import BadValue
-from fairflag.tables.spelling import is_total, quoted
-
-_SUMMARY = re.compile(r"(grand )?(total|sum|average|mean)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,6 +38,8 @@ class Table:
         False for text that had a byte-order mark or another encoding.
     separator
         What divides the fields of a delimited file.
+    footer
+        The message to give, if the last row is a note and every row must be a person.
     """
 
     source: str
@@ -54,6 +52,8 @@ class Table:
     size: int = 0
     plain_utf8: bool = True
     separator: str | None = None
+    footer: str | None = None
+    is_parquet: bool = False
 
     @property
     def filled(self) -> pl.Expr:
@@ -105,20 +105,3 @@ def unique_names(header: Sequence[str]) -> list[str]:
                 name += "_"
         names.append(name)
     return names
-
-
-def total_label(last: Sequence[str], others: Sequence[Sequence[str]]) -> str | None:
-    """The word that marks the last row as adding up the others, if it has one."""
-    filled = [place for place, cell in enumerate(last) if cell.strip()]
-    if not filled or sum(last[filled[0]] in row[filled[0] : filled[0] + 1] for row in others) > 1:
-        return None
-    label = last[filled[0]].strip()
-    has_gaps = len(filled) < max(map(len, others), default=0)
-    return label if is_total(label) or (has_gaps and _SUMMARY.match(label)) else None
-
-
-def totals_error(source: str, place: str, label: str) -> InputError:
-    return InputError(
-        f"{source}, {place}: the last row starts with {quoted(label)}, so it sums up the others "
-        "and is not a person. Delete it."
-    )

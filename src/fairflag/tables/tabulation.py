@@ -85,15 +85,22 @@ def tabulate(data: Any, **roles: Unpack[RoleOptions]) -> Cells:
 def _from_file(path: str | os.PathLike[str], roles: Roles) -> Cells:
     wanted = _named_columns(roles)
     table = open_table(path, wanted, sheet=roles.sheet, encoding=roles.encoding, names=roles.names)
+    if table.footer and len(table.header) > 1:
+        raise InputError(table.footer)
+    names = dict(zip(wanted, table.match(wanted), strict=True))
+
+    def reduce(frame: pl.LazyFrame) -> Cells:
+        rows = _polars_rows(frame, roles, names)
+        return reduce_rows(replace(rows, dictionary_coded=table.is_parquet), roles)
+
     with table.reading():
-        table_names = dict(zip(wanted, table.match(wanted), strict=True))
         try:
             # Finding blank rows means reading every column. One would show as an empty flag.
-            cells = _from_polars(table.rows if roles.arrays else table.raw, roles, table_names)
+            cells = reduce(table.rows if roles.arrays else table.raw)
         except BadValue:
             if roles.arrays:
                 raise
-            cells = _from_polars(table.rows, roles, table_names)
+            cells = reduce(table.rows)
     notes = (*table.notes, *cells.reading.notes)
     digest = table.digest() if table.size <= MOST_BYTES_DIGESTED else _digest(cells)
     reading = replace(cells.reading, source=table.source, digest=digest, notes=notes)
@@ -111,7 +118,7 @@ def _from_frame(data: Any, roles: Roles) -> Cells:
         return reduce_rows(Rows(select_as(lazy, _keys(roles, {}))), roles)
     frame = data if lazy is not None else to_polars(data, _named_columns(roles))
     try:
-        return _from_polars(frame, roles, {}, data)
+        return reduce_rows(_polars_rows(frame, roles, {}, data), roles)
     except BadValue as error:
         if error.name in roles.arrays:
             frame = with_arrays(frame.lazy().collect(), roles.arrays, data)
@@ -123,18 +130,18 @@ def _from_frame(data: Any, roles: Roles) -> Cells:
         raise InputError(f"Cannot read the frame: {str(error).splitlines()[0]}") from error
 
 
-def _from_polars(
+def _polars_rows(
     frame: pl.DataFrame | pl.LazyFrame, roles: Roles, names: dict[str, str], data: Any = None
-) -> Cells:
+) -> Rows:
     if roles.arrays:
         wanted = {name: names.get(name, name) for name in _named_columns(roles)}
         chosen = select_as(nw.from_native(frame.lazy()), wanted).to_native().collect()
         frame, names = with_arrays(chosen, roles.arrays, data), {}
     keyed = select_as(nw.from_native(frame.lazy()), _keys(roles, names))
     if isinstance(frame, pl.DataFrame):
-        return reduce_rows(Rows(keyed, height=frame.height), roles)
+        return Rows(keyed, height=frame.height)
     head = keyed.to_native().head(SAMPLE_ROWS + 1).collect()
-    return reduce_rows(Rows.of(head) if head.height <= SAMPLE_ROWS else Rows(keyed), roles)
+    return Rows.of(head) if head.height <= SAMPLE_ROWS else Rows(keyed)
 
 
 def _named_columns(roles: Roles) -> list[str]:

@@ -9,7 +9,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from fairflag.errors import InputError
 from fairflag.tables.headers import OPENING_ROWS, check_header, find_header, skipped_note
 from fairflag.tables.spelling import as_text, fold, listed, quoted
-from fairflag.tables.table import Table, total_label, totals_error, unique_names
+from fairflag.tables.table import Table, unique_names
+from fairflag.tables.totals import footer_fault, refuse_totals
 
 
 def open_workbook(
@@ -30,9 +31,6 @@ def open_workbook(
     header = find_header(rows, wanted, names)
     check_header(header, wanted, names, where + ",")
     body = [row[: len(header.names)] for row in rows[header.start :]]
-    filled = [place for place, row in enumerate(body) if any(row)]
-    if filled and (label := total_label(body[filled[-1]], body)):
-        raise totals_error(where, f"row {header.start + filled[-1] + 1:,}", label)
     schema = dict.fromkeys(unique_names(header.names), pl.String)
     raw = pl.LazyFrame([[cell or None for cell in row] for row in body], schema, orient="row")
     notes = [f"The sheet {quoted(chosen)} was read."] if len(sheets) > 1 and not sheet else []
@@ -41,7 +39,10 @@ def open_workbook(
     def place(row: int) -> str:
         return f"sheet {quoted(chosen)}, row {header.start + row + 1:,}"
 
-    return Table(source, header.names, raw, place, notes)
+    last = max((row for row, cells in enumerate(body) if any(cells)), default=0)
+    ending = body[last] if body else [], body[:last], lambda: f"{source}, {place(last)}"
+    refuse_totals(*ending)
+    return Table(source, header.names, raw, place, notes, footer=footer_fault(*ending))
 
 
 def _named(sheet: str, sheets: Sequence[str], source: str) -> str:
