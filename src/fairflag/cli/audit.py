@@ -67,12 +67,7 @@ def audit(
     if json:
         print_json(result.to_dict(descriptors=descriptors))
     else:
-        print_audit(result)
-        if descriptors:
-            from fairflag.descriptors.printing import findings
-            from fairflag.report.console import show
-
-            show(["", *findings(result.descriptor_tests)])
+        print_audit(result, descriptors=descriptors)
     for path in filter(None, (report, csv)):
         click.echo(f"Wrote {path}", err=True)
     if any(result.verdict in FAILING[gate] for gate in fail_on):

@@ -29,7 +29,7 @@ class Trial:
     scores: Floats
     flags: Mask
     seconds: float
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def run_trial(method: Method, detector: Any, split: Split) -> Trial:
