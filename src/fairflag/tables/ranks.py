@@ -17,8 +17,9 @@ BUCKETS = 16_384
 class Distribution:
     """The numbers in a column, as sorted buckets that are split until a question is answered.
 
-    Buckets never overlap, and each knows its true least and greatest value. One whose two are
-    equal is a single value, so every answer is exact and the same in every engine.
+    Buckets never overlap, and each knows bounds on its values. One whose bounds are equal is a
+    single value, so every answer is exact and the same in every engine. `buckets` that were
+    already counted take the place of the first pass from `low` to `high`.
     """
 
     def __init__(
