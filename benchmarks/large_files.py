@@ -84,13 +84,12 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
     options = parser.parse_args()
     rows = PART if options.quick else options.rows
-    lines = []
+    lines, repeats = [], 1 if options.quick else 3
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
         small, large = write(folder, SMALL), write(folder, rows)
         for kind, path in large.items():
             for decision in (None, *DECISIONS):
-                repeats = 1 if options.quick or decision == "top 5%" else 3
                 seconds, heap = in_own_process(small[kind], path, decision, repeats)
                 if decision is None:
                     bare = seconds

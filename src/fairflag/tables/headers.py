@@ -40,9 +40,10 @@ def find_header(
     keys = {fold(name) for name in wanted}
     fullest = max(map(_filled, rows), default=0)
     best = Header([], 0, 0, (-1,), False)
+    widths = list(map(len, rows))
     for place, row in enumerate(rows):
         found = len(keys & {fold(cell) for cell in row if len(cell) < LONGEST_NAME})
-        alike = sum(len(other) == len(row) for other in rows[place:])
+        alike = widths[place:].count(len(row))
         full = _filled(row) > 2 / 3 * fullest
         header = Header(list(row), place, place + 1, (found, len(row) > 1, alike, len(row)), False)
         if found == len(keys) and (keys or full):
