@@ -31,6 +31,7 @@ def best_boxes(space: Space, budget: int | None) -> tuple[list[Summit], BestBox]
     """A few distinct summits, best first, and what could be proved about the best."""
     cells = space.cells
     boxes = _climb_from_leaders(space, space.terrain, space.contrasts, _STARTS_PER_FAMILY)
+    evidence: tuple[float, float | None, bool]
     if cells.strata.any():
         scores = space.compare(boxes).scores
         best, evidence = boxes[int(np.argmax(scores))], (float(scores.max()), None, False)

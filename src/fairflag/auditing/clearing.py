@@ -80,7 +80,8 @@ def _highest_in_strata(space: Space, groups: Counts, critical: Floats) -> Floats
 def _saturated(cells: Cells, scale: Scale) -> Masks:
     """The cells of strata with no discretion, which pull every ratio to 1 and add no variance."""
     exceptions = cells.flagged if scale is Scale.COMPLEMENT else cells.rows - cells.flagged
-    return (np.bincount(cells.strata, exceptions) == 0)[cells.strata] & (scale is not Scale.ODDS)
+    saturated = np.bincount(cells.strata, exceptions) == 0
+    return np.asarray(saturated[cells.strata] & (scale is not Scale.ODDS))
 
 
 def _ratios_per_row(space: Space, groups: Counts) -> Floats:

@@ -99,8 +99,10 @@ class Selection:
             self._drop_echoes(holds, of_finding=False)
             return
         self.findings.append(index)
-        # "Everyone but these few" has the most excess flags, and would bury who is singled out.
+        # "Everyone but these few", and "everyone but" a long list, have the most excess flags.
+        # They would head the findings, and bury who is singled out.
         self._open &= self._candidates.contrasts.outside.rows >= LARGE_SHARE * rows.sum()
+        self._open &= ~(self._candidates.excepted & (self._candidates.family == FREE))
         if len(self.findings) < MOST_FINDINGS:
             self._drop_echoes(holds, of_finding=True)
             if len(self.findings) > 1:

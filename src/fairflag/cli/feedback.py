@@ -53,7 +53,7 @@ def searching() -> Iterator[None]:
     """Show progress, and explain the pause if a search has to be compiled first."""
     from numba.core import event
 
-    class CompilationNotice(event.Listener):  # type: ignore[misc]
+    class CompilationNotice(event.Listener):
         said = False
 
         def on_start(self, _: object) -> None:

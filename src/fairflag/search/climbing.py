@@ -209,7 +209,7 @@ def _tally_values(slots: Indices, attribute: int, start: int, stop: int, scratch
     for word in range(len(others)):
         bits = others[word]
         while bits:
-            cell = np.uint64(64 * word) + trailing_zeros(bits)
+            cell = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
             tally[np.uint64(slots[cell])] += packed[cell]
             bits &= bits - np.uint64(1)
 

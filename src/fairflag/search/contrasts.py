@@ -141,7 +141,7 @@ def contrast(
     members: Members, rows: NDArray[np.int64], flagged: NDArray[np.int64], strata: NDArray[np.int32]
 ) -> Contrasts:
     """Compare each group with the other cells of the same strata, which may be in any order."""
-    totals = np.column_stack([np.bincount(strata, rows), np.bincount(strata, flagged)])
+    totals = np.stack([np.bincount(strata, rows), np.bincount(strata, flagged)], 1, dtype=float)
     sums = np.zeros((len(members.starts) - 1, _COLUMNS))
     scratch = np.zeros_like(totals), np.empty(len(totals) + 1, np.int32)
     _sum_strata(members, rows, flagged, strata, totals, *scratch, sums)

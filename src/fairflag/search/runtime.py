@@ -33,7 +33,8 @@ def kernel(function: Kernel) -> Kernel:
 
 def core_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
-    return int(os.environ.get("NUMBA_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+    return int(os.environ.get("NUMBA_NUM_THREADS") or cores)
 
 
 def on_all_cores(

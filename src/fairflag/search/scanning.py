@@ -107,7 +107,7 @@ def _scan_cells(
         for child in children:
             expected, steepness = yardsticks[child, 0], yardsticks[child, 1]
             for lane in range(len(best)):
-                flags = np.int64(table[brood.slot[child], lane])
+                flags = table[brood.slot[child], lane] + 0  # Widened, so one `_challenge` serves.
                 if (flags - expected) ** 2 * steepness > best[lane]:
                     _challenge(leaders, lane, child, flags, yardsticks)
 

@@ -12,13 +12,13 @@ from numba.extending import register_jitable
 _TINY = 1e-100
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@register_jitable
 def divergence(observed: Any, expected: Any) -> Any:
     """One count's term of a log-likelihood ratio, which is 0 where nothing was observed."""
     return observed * np.log(np.maximum(observed, _TINY) / np.maximum(expected, _TINY))
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@register_jitable
 def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: Any) -> Any:
     """Log-likelihood ratio of two rates, inside and outside a group, against one for all.
 
@@ -38,7 +38,7 @@ def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: 
     )
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@register_jitable
 def score_flags(flagged: Any, yardstick: Any) -> Any:
     """Score a group that holds `flagged` flags, on its effective table (see `contrasts`)."""
     expected, _, gain, rows_in, rows_all, rate = yardstick

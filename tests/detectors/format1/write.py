@@ -43,6 +43,8 @@ if __name__ == "__main__":
         {"amount": [120.5, None, 9e4], "visits": [3, 0, 7], "office": ["north", "west", None]}
     )
     for name, model in MODELS.items():
-        model.fit(frame, sensitive_features=group).save(Path(__file__).with_name(f"{name}.fairflag"))
+        model.fit(frame, sensitive_features=group).save(
+            Path(__file__).with_name(f"{name}.fairflag")
+        )
         rows = rows.with_columns(pl.Series(name, model.outlier_score(rows)))
     rows.write_csv(Path(__file__).with_name("scores.csv"))
