@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.adult import FIVE, flagged_adult
 from benchmarks.printing import duration, option_parser, print_table, timed
 
 # Usual rows, the number of values of each attribute, strata, and the share flagged.
@@ -38,8 +39,9 @@ CASES = [
 NUMBERS = [f"x{index}" for index in range(10)]
 
 
-def write_table(path, rows, sizes, strata, rate):
+def write_table(table, rows):
     """Uneven attributes, a planted intersection at twice the rate, and numbers to train on."""
+    _, sizes, strata, rate = TABLES[table]
     rng = np.random.default_rng(rows)
     columns = {
         f"a{index}": rng.choice(size, rows, p=rng.dirichlet(np.full(size, 3.0)))
@@ -49,7 +51,13 @@ def write_table(path, rows, sizes, strata, rate):
     frame = pl.DataFrame(columns | {"stratum": rng.integers(0, strata, rows)})
     frame = frame.select(pl.format("v{}", name).alias(name) for name in frame.columns)
     numbers = {name: rng.normal(0.3 * planted).round(3) for name in NUMBERS if rows <= 300_000}
-    frame.with_columns(flag=rng.random(rows) < rate * (1 + planted), **numbers).write_csv(path)
+    frame.with_columns(flag=rng.random(rows) < rate * (1 + planted), **numbers).write_csv(
+        "table.csv"
+    )
+
+
+def write_adult():
+    flagged_adult().write_csv("adult.csv")
 
 
 def roles(table):
@@ -116,17 +124,34 @@ def run(words, folder, **environment):
     return seconds, usage.ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10), text
 
 
+def call(folder, function, *arguments):
+    """Run a function in a new process. A child's peak memory starts at this process's own."""
+    code = f"from benchmarks.interfaces import *; {function.__name__}(*{arguments!r})"
+    return run(["-c", code], folder)[2]
+
+
 def measure(feature, table, folder):
-    library = f"from benchmarks.interfaces import *; time_library({feature!r}, {table!r})"
-    first, second = json.loads(run(["-c", library], folder)[2].splitlines()[-1])
+    first, second = json.loads(call(folder, time_library, feature, table).splitlines()[-1])
     seconds, megabytes, _ = run(["-m", "fairflag", *command(feature, table)], folder)
     return [duration(first), duration(second), duration(seconds), f"{megabytes:,} MB"]
 
 
 def start_up(folder):
-    """`--help`, and each search's first run after installing, when it is compiled."""
+    """`--help`, Adult, and each search's first run after installing, when it is compiled."""
     seconds = [run(["-m", "fairflag", "--help"], folder)[0] for _ in range(5)]
     yield ["`--help`", duration(np.median(seconds))]
+    call(folder, write_adult)
+    words = [
+        "-m",
+        "fairflag",
+        "audit",
+        "adult.csv",
+        "--protected",
+        ",".join(FIVE),
+        "--flag",
+        "flag",
+    ]
+    yield ["`audit` of Adult", duration(np.median([run(words, folder)[0] for _ in range(5)]))]
     for feature in ("audit", "descriptor", "frontier"):
         with tempfile.TemporaryDirectory() as cache:
             words = ["-m", "fairflag", *command(feature, "usual")]
@@ -142,15 +167,15 @@ def main():
     arguments = parser.parse_args()
     cases = [case for case in CASES if arguments.only in (None, *case)]
     with tempfile.TemporaryDirectory() as folder:
-        path, rows = Path(folder) / "table.csv", []
-        write_table(path, *TABLES["usual"])
+        rows = []
+        call(folder, write_table, "usual", TABLES["usual"][0])
         for feature in ("audit", *SEARCHES, "fit"):  # Fill the caches, and leave a model to score.
             run(["-m", "fairflag", *command(feature, "usual")], folder)
         if not (arguments.quick or arguments.only):
             print_table(["Command", "Whole process"], list(start_up(folder)), "Start-up")
         for feature, table in cases[:1] if arguments.quick else cases:
             for size in (TABLES[table][0], 10 * TABLES[table][0]):
-                write_table(path, size, *TABLES[table][1:])
+                call(folder, write_table, table, size)
                 rows.append([feature, table, size, *measure(feature, table, folder)])
     header = [
         "Feature",
