@@ -1,5 +1,6 @@
 """One Dask cluster and one Spark cluster for the whole test run, both bound to 127.0.0.1."""
 
+import shutil
 import sys
 
 import pytest
@@ -28,6 +29,8 @@ def dask_client():
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java 17 on PATH")
     import pyspark
     from pyspark.sql import SparkSession
 
