@@ -29,7 +29,8 @@ def test_robust_scaling_bends_amounts_and_leaves_a_bell_and_its_outliers_alone()
     bell = np.r_[np.random.default_rng(0).normal(size=2000), [7] * 40][:, None]
     np.testing.assert_allclose(scaled(bell, "robust"), scaled(bell, "standard"), atol=0.2)
     amounts = np.exp(2 * bell[:2000])
-    assert scaled(amounts, "robust").max() < 4 < 20 < scaled(amounts, "standard").max()
+    bent, plain = scaled(amounts, "robust"), scaled(amounts, "standard")
+    assert np.quantile(bent, 0.99) < 3 < bent.max() < 5 < 20 < plain.max()
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -14,6 +14,8 @@ Method = Literal["robust", "standard", "minmax"]
 Scaling = Method | None
 
 _LARGEST = 1e100
+# Thirty reaches from the median, on the scale of the first logarithm.
+_FAR = np.arcsinh(30.0)
 
 
 @dataclass
@@ -73,8 +75,10 @@ def _bend(offsets: Floats, below: Floats, above: Floats) -> Floats:
 
     Amounts of money are skewed and heavy-tailed. Left so, their squares drown every other column,
     and a detector flags little but the rich. One logarithm still leaves them the widest tails.
+    Two would hide even an absurd amount, so far out the first one is added back.
     """
-    return np.arcsinh(np.arcsinh(offsets / np.where(offsets < 0, below, above)))
+    logs = np.arcsinh(offsets / np.where(offsets < 0, below, above))
+    return np.arcsinh(logs) + (logs - np.clip(logs, -_FAR, _FAR))
 
 
 def _column_blocks(matrix: Matrix) -> Iterator[tuple[Indices, Floats]]:
