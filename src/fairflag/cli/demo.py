@@ -91,5 +91,6 @@ def _compare_detectors(claims: "pl.DataFrame") -> None:
             base="isolation-forest",
             methods=["fairod", "rescorer"],
             contamination=FLAG_RATE,
+            test_share=0.5,  # So that the fresh audits have enough flags to say something.
         )
     click.echo(comparison)
