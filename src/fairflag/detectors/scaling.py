@@ -78,7 +78,7 @@ def _bend(offsets: Floats, below: Floats, above: Floats) -> Floats:
     Two would hide even an absurd amount, so far out the first one is added back.
     """
     logs = np.arcsinh(offsets / np.where(offsets < 0, below, above))
-    return np.arcsinh(logs) + (logs - np.clip(logs, -_FAR, _FAR))
+    return np.asarray(np.arcsinh(logs) + (logs - np.clip(logs, -_FAR, _FAR)))
 
 
 def _column_blocks(matrix: Matrix) -> Iterator[tuple[Indices, Floats]]:
