@@ -28,8 +28,8 @@ from fairflag.tables.spelling import fold, value_key
 MOST_NUMERIC_VALUES = 20
 MOST_GROUPS = 500
 
-# GroupFidelity passes even a reversed order. This overlap keeps half of each group's top rows.
-LEAST_OVERLAP = 1 / 3
+# GroupFidelity passes even a reversed order. This overlap keeps two in three of the top rows.
+LEAST_OVERLAP = 0.5
 
 
 @dataclass(frozen=True)
