@@ -14,6 +14,9 @@ from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
 from fairflag.errors import InputError, TradeOffWarning
 from fairflag.metrics import top_overlap
 
+# Half of the top rows may change, if a high GroupFidelity puts the new ones near the top.
+_NEAR_OVERLAP, _NEAR_FIDELITY = 1 / 3, 0.95
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class FairOD(FairAutoEncoder):
@@ -59,10 +62,16 @@ class FairOD(FairAutoEncoder):
             scores, share = candidate[1].errors(X), self.contamination
             return min(top_overlap(scores, base_scores, g, share=share) for g in groups.attributes)
 
+        def is_faithful(candidate: Candidate) -> bool:
+            shared = overlap(candidate)
+            if not _NEAR_OVERLAP <= shared < LEAST_OVERLAP:
+                return shared >= LEAST_OVERLAP
+            measured = self._measure(candidate[1].errors(X), base_scores, groups)
+            return measured["group_fidelity"] >= _NEAR_FIDELITY
+
         if self.fidelity is None or len(ranked) == 1:
             return ranked[0]  # The ablation, and a setting that the user chose, stay as trained.
-        faithful = (candidate for candidate in ranked if overlap(candidate) >= LEAST_OVERLAP)
-        kept = next(faithful, None) or max(ranked, key=overlap)
+        kept = next(filter(is_faithful, ranked), None) or max(ranked, key=overlap)
         if kept is not ranked[0]:
             fairness = self._measure(kept[1].errors(X), base_scores, groups)["fairness"]
             warnings.warn(
