@@ -29,7 +29,7 @@ def speed_table(torch_python, epochs, repeats):
 
     from benchmarks.fairod_sets import adult
     from fairflag.detectors import FairOD
-    from fairflag.detectors.encoding import fit_encoder
+    from fairflag.detectors.preprocessing.encoding import fit_encoder
 
     X, _, group = adult(seed=0)
     numbers = fit_encoder(X, None, "minmax")[1]

@@ -67,7 +67,7 @@ def roles(table):
 
 
 def command(feature, table):
-    from fairflag.tables import option_words
+    from fairflag.io.command_line import option_words
 
     search, training = (
         option_words(roles(table)),

@@ -5,24 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-Counts = NDArray[np.int64]
-Codes = NDArray[np.int32]
+from fairflag.arrays import Codes, Counts
+from fairflag.columns.attribute import Attribute
+
 Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
-
-
-@dataclass(frozen=True)
-class Attribute:
-    """A protected attribute. A cell's code is a position in `values`.
-
-    Values are text as in the file. Missing is `None` and comes last. Where numbers were cut into
-    ranges, those come first, from low to high, and `ordered` counts them.
-    """
-
-    name: str
-    values: tuple[str | None, ...]
-    ordered: int = 0
 
 
 @dataclass(frozen=True, eq=False)

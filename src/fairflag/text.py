@@ -1,7 +1,18 @@
-"""Keep users' text as text wherever it is shown."""
+"""Users' values as text: to compare, and to show where they must stay text."""
 
+import datetime
+import math
+import numbers
 import re
+import unicodedata
+from array import array
+from collections.abc import Iterable
+from decimal import Decimal
 
+_PADDING = "\0\u200b\ufeff"
+_TYPOGRAPHY = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING
+)
 # Control characters, and the marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -14,3 +25,56 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     """
     lines = text.split("\n") if keep_lines else [text]
     return "\n".join(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], line) for line in lines)
+
+
+def as_text(value: object) -> str | None:
+    """Write a value as a text file would hold it. A blank or NaN is None.
+
+    >>> [as_text(value) for value in (" F ", 2.0, 0.5, "", float("nan"))]
+    ['F', '2', '0.5', None, None]
+    """
+    if isinstance(value, str):
+        text = value.encode(errors="backslashreplace").decode()  # Polars takes no lone surrogate.
+        return unicodedata.normalize("NFC", text).strip().strip(_PADDING).strip() or None
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, numbers.Integral):
+        if math.isnan(value):
+            return None
+        if abs(float(value)) < 2**53 and float(value).is_integer():
+            return str(int(float(value)))
+        # Single precision arrives widened, so that 0.1 would show as 0.10000000149011612.
+        if abs(short := float(f"{float(value):.6g}")) < 1e38 and array("f", [short])[0] == value:
+            return repr(short)
+    return None if value is None else str(value)
+
+
+def fold(text: str) -> str:
+    """What is left of a name when case, spacing and typography are set aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
+def quoted(text: str) -> str:
+    """Set a user's text apart in a message, cut short if it is long."""
+    return printable(f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'")
+
+
+def listed(items: Iterable[str], last: str = "and", most: int | None = 12) -> str:
+    """Join `items` as a sentence does, counting those beyond the first `most`.
+
+    >>> listed("abc", "or"), listed("abcde", most=2)
+    ('a, b or c', 'a, b and 3 more')
+    """
+    words = list(items)
+    if most is not None and len(words) > most + 1:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    """A count with its noun.
+
+    >>> counted(1, "person", "people"), counted(1200, "flag")
+    ('1 person', '1,200 flags')
+    """
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

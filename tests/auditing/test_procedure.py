@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from populations import AGE, REGION, SEX, audit_counts, population
 
 import fairflag
-from fairflag.search import conjunctions
+from fairflag.search.groups import conjunctions
 
 SHARES = SEX | REGION | AGE
 

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from fairflag.cli import Commands, main
 from fairflag.cli.options import role_options
-from fairflag.tables import RoleOptions, option_words
-from fairflag.tables.roles import given_options, read_roles
+from fairflag.io.command_line import option_words
+from fairflag.tabulation.roles import RoleOptions, given_options, read_roles
 
 POLICY = """
 version = 1

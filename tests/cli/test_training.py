@@ -12,7 +12,7 @@ from extracts import FEATURES, messy_claims, with_cells
 
 from fairflag.cli import main
 from fairflag.detectors import FairOD, load
-from fairflag.fitting.methods import FAMILIES
+from fairflag.modelling.methods import FAMILIES
 
 CLAIMS = messy_claims(1000)
 FIT = "fit claims.csv --protected sex,age -o model.fairflag"

@@ -5,7 +5,7 @@ from scipy import sparse
 from fairflag.datasets.synthetic import make_synth1
 from fairflag.detectors import ARL, DIR, LFR, RW
 from fairflag.detectors.dir import repair
-from fairflag.detectors.network import prototype_shares
+from fairflag.detectors.networks.network import prototype_shares
 
 X, _, GROUP = make_synth1()
 

@@ -7,7 +7,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fairflag.detectors.network import Network, View, Weights, initial_weights, prototype_shares
+from fairflag.detectors.networks.network import (
+    Network,
+    View,
+    Weights,
+    initial_weights,
+    prototype_shares,
+)
 from fairflag.detectors.training import losses
 
 RNG = np.random.default_rng(0)

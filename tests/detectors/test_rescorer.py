@@ -5,7 +5,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fairflag import InputError, metrics
 from fairflag.detectors import FairRescorer
-from fairflag.detectors.forest import boosted_trees
+from fairflag.detectors.algorithms.forest import boosted_trees
 from fairflag.detectors.rescorer import TailCurve
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from fairflag.detectors.scaling import fit_scaler
+from fairflag.detectors.preprocessing.scaling import fit_scaler
 
 METHODS = ["robust", "standard", "minmax", None]
 values = st.just(np.nan) | st.integers(-1000, 1000).map(float)

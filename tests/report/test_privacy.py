@@ -11,9 +11,9 @@ from fairflag.report.audit.descriptors import summarise_descriptors
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.page import audit_page
 from fairflag.report.audit.privacy import hidden_cells
+from fairflag.report.audit.text import audit_blocks
 from fairflag.report.audit.values import value_table
 from fairflag.report.console import render
-from fairflag.report.terminal import audit_blocks
 
 SIZES = st.sampled_from([0, 1, 4, 9, 10, 30, 200])
 RATES = st.sampled_from([0, 0.1, 0.5, 1])

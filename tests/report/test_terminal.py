@@ -12,9 +12,9 @@ from pages import AUDITS, from_counts, html_of, result_of, visible, words
 from rich.cells import cell_len
 
 import fairflag
+from fairflag.report.audit.text import print_audit
 from fairflag.report.blocks import Table
 from fairflag.report.console import render
-from fairflag.report.terminal import print_audit
 
 MUST_READ = {
     pages.intersection: [
@@ -150,7 +150,7 @@ def test_a_table_too_wide_for_the_terminal_loses_no_figure():
 
 def test_printing_loads_neither_matplotlib_nor_jinja():
     code = (
-        "import sys, fairflag.report.terminal, fairflag.report.comparison.text;"
+        "import sys, fairflag.report.audit.text, fairflag.report.comparison.text;"
         "sys.exit(bool({'matplotlib', 'jinja2'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,8 +1,8 @@
 import pytest
 
-from fairflag.cells import Attribute
+from fairflag.columns.attribute import Attribute
+from fairflag.columns.ranges import range_names
 from fairflag.report.wording import describe_group, describe_people, text_of
-from fairflag.tables.ranges import range_names
 
 
 @pytest.mark.parametrize(

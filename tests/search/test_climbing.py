@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import tables
 
-from fairflag.search.climbing import climb, start_masks, survey
-from fairflag.search.conjunctions import Layout
+from fairflag.search.groups.climbing import climb, start_masks, survey
+from fairflag.search.groups.conjunctions import SlotIndex
 
 
 def climb_from_everyone(codes, sizes, ordered, rows, flagged, sign, min_rows=1):
-    layout = Layout.of(codes, sizes)
+    layout = SlotIndex.of(codes, sizes)
     terrain = survey(layout, ordered, rows, flagged, np.zeros(len(rows), np.int32), min_rows)
     masks = start_masks(layout, np.array([[-1]], np.int32))
     deals = flagged.astype(np.int32)[None]

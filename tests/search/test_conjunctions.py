@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import tables
 
-from fairflag.search import conjunctions
-from fairflag.search.conjunctions import Layout, enumerate_levels
+from fairflag.search.groups import conjunctions
+from fairflag.search.groups.conjunctions import SlotIndex, enumerate_levels
 
 
 @given(tables(), st.integers(1, 12))
 def test_levels_hold_exactly_the_groups_that_are_large_enough(table, min_rows):
-    layout = Layout.of(table.codes, table.sizes)
+    layout = SlotIndex.of(table.codes, table.sizes)
     levels = list(enumerate_levels(layout, table.rows, min_rows))
     assert len(levels) == 3
     for depth, level in enumerate(levels, 1):
@@ -29,7 +29,7 @@ def test_levels_hold_exactly_the_groups_that_are_large_enough(table, min_rows):
 @given(tables())
 def test_batches_change_nothing(table):
     def everything():
-        levels = enumerate_levels(Layout.of(table.codes, table.sizes), table.rows, 2)
+        levels = enumerate_levels(SlotIndex.of(table.codes, table.sizes), table.rows, 2)
         counts = table.rows, table.flagged, table.strata
         return [level.contrast(np.arange(len(level)), *counts).sums.tolist() for level in levels]
 

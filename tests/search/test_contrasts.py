@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import tables
 
-from fairflag.search.contrasts import Members, contrast
+from fairflag.search.groups.contrasts import Members, contrast
 
 
 def random_group(table, seed):

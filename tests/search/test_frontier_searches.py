@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search import bitsets, querying, tracing
 from fairflag.search.branching import ANY, FEWEST, MOST
-from fairflag.search.charging import even_charges
-from fairflag.search.covering import LongestSearch
-from fairflag.search.querying import Query, solve
+from fairflag.search.cover import bitsets, frontier, queries
+from fairflag.search.cover.bounds import even_charges
+from fairflag.search.cover.covering import LongestSearch
+from fairflag.search.cover.queries import Query, solve
+from fairflag.search.cover.windows import TermOrder
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
-from fairflag.search.windows import Layout
 
 AMPLE = 10**10
 
@@ -54,12 +54,12 @@ def counts_of(matrix, unflagged, flagged, chosen):
 @given(table=tables)
 def test_frontier_equals_trying_every_descriptor(local_search, table):
     matrix, unflagged, flagged = table
-    layout = Layout(terms_of(matrix))
+    layout = TermOrder(terms_of(matrix))
     if local_search:
-        stairs, complete = tracing.trace_frontier(layout, flagged, unflagged, AMPLE)
+        stairs, complete = frontier.trace_frontier(layout, flagged, unflagged, AMPLE)
     else:  # Local search alone solves most small tables, and would hide a fault in the windows.
         stairs = layout.explorer(flagged, unflagged).staircase
-        complete = tracing.search_windows(layout, flagged, unflagged, stairs, Rounds(AMPLE, ""))
+        complete = frontier.search_windows(layout, flagged, unflagged, stairs, Rounds(AMPLE, ""))
     points = list(zip(stairs.cost, unflagged.sum() - stairs.gain, strict=True))
     assert complete
     assert points == naive.frontier(*table)
@@ -77,7 +77,7 @@ def test_query_equals_trying_every_descriptor(searches, table, data):
         if searches == "box alone":
             patch.setattr(bitsets, "MOST_WORDS", -1)
             patch.setattr(Rounds, "finish", lambda *_, **__: None)
-        patch.setattr(querying, "_HEAD_START", AMPLE if searches == "by size alone" else 0)
+        patch.setattr(queries, "_HEAD_START", AMPLE if searches == "by size alone" else 0)
         for goal, objective in (FEWEST, "min"), (MOST, "max"), (ANY, "min"):
             usable = np.ones(matrix.shape[1], dtype=bool)
             query = Query(terms_of(matrix), flagged, unflagged, alpha, beta, goal, usable)
@@ -120,7 +120,7 @@ def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
     answers = set()
     for cores in "137":
         monkeypatch.setenv("NUMBA_NUM_THREADS", cores)
-        stairs, complete = tracing.trace_frontier(Layout(terms), flagged, unflagged, budget)
+        stairs, complete = frontier.trace_frontier(TermOrder(terms), flagged, unflagged, budget)
         chosen, *rest = solve(query, Rounds(budget, ""))
         answers.add((stairs.chosen.tobytes(), complete, chosen.tobytes(), *rest))
     assert len(answers) == 1

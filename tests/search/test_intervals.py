@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search.intervals import highest_ratios, tables_at_odds_ratios
+from fairflag.search.groups.intervals import highest_ratios, tables_at_odds_ratios
 
 
 @st.composite

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search.proof import prove_best_box
+from fairflag.search.groups.proof import prove_best_box
 
 
 def random_cells(seed, sizes, count, most_rows):

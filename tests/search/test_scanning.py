@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from populations import tables
 
-from fairflag.search.conjunctions import Layout, enumerate_levels
-from fairflag.search.dealing import deal
-from fairflag.search.scanning import LANES, Batch, scan_bits, scan_cells
+from fairflag.search.groups.conjunctions import SlotIndex, enumerate_levels
+from fairflag.search.groups.permutations import deal
+from fairflag.search.groups.scanning import LANES, Batch, scan_bits, scan_cells
 
 
 def scans(table, count):
     """Each level with its deals, and its leaders, on which both ways of counting agree."""
     deals = deal(table.rows, table.flagged, table.strata, count, np.random.default_rng(0))
     batch = Batch.of(deals.astype(np.int32))
-    for level in enumerate_levels(Layout.of(table.codes, table.sizes), table.rows, 1):
+    for level in enumerate_levels(SlotIndex.of(table.codes, table.sizes), table.rows, 1):
         contrasts = level.contrast(np.arange(len(level)), table.rows, table.flagged, table.strata)
         leaders = scan_cells(level, contrasts.yardsticks, batch)
         assert np.array_equal(leaders, scan_bits(level, contrasts.yardsticks, batch))

@@ -9,9 +9,9 @@ from fairflag.auditing.estimates import BestBox
 from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.space import Space
 from fairflag.auditing.trimming import trim
-from fairflag.search.climbing import Terrain, reweigh
-from fairflag.search.contrasts import Contrasts
-from fairflag.search.proof import AUDIT_BUDGET, prove_best_box
+from fairflag.search.groups.climbing import Terrain, reweigh
+from fairflag.search.groups.contrasts import Contrasts
+from fairflag.search.groups.proof import AUDIT_BUDGET, prove_best_box
 
 _STARTS_PER_FAMILY = 6
 _MOST_BOXES = 4

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.boxes import Summit, masked_boxes
-from fairflag.auditing.chance import Chance
 from fairflag.auditing.groups import Group, word_prices
+from fairflag.auditing.shuffles import Chance
 from fairflag.auditing.space import FREE, Space
-from fairflag.search.climbing import Masks
-from fairflag.search.conjunctions import Counts, Indices
-from fairflag.search.contrasts import Contrasts, Floats
+from fairflag.search.groups.contrasts import Contrasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,7 @@ class Candidates:
     space: Space
     enumerated: Counts
     boxes: list[Group]
-    excepted: Masks
+    excepted: Mask
     contrasts: Contrasts
     family: Counts
     price: Floats
@@ -72,7 +71,7 @@ def significant_groups(space: Space, chance: Chance, summits: list[Summit]) -> C
     )
 
 
-def _passes(space: Space, contrasts: Contrasts, critical: Floats) -> Masks:
+def _passes(space: Space, contrasts: Contrasts, critical: Floats) -> Mask:
     return (contrasts.scores > critical) & space.is_large_enough(contrasts)
 
 

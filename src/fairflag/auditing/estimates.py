@@ -1,26 +1,13 @@
 """What an audit says about one group."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from fairflag.io.strict_json import json_fields
 
 Conditions = Mapping[str, tuple[str | None, ...]]
 Status = Literal["cleared", "not_cleared", "no_comparison", "too_small", "constant"]
-
-
-def jsonable(value: Any) -> Any:
-    """Turn results into what strict JSON holds. An infinite ratio becomes ``"inf"``."""
-    if is_dataclass(value):
-        value = {
-            "except" if field.name == "excepted" else field.name: getattr(value, field.name)
-            for field in fields(value)
-        }
-    if isinstance(value, Mapping):
-        return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [jsonable(item) for item in value]
-    return "inf" if isinstance(value, float) and math.isinf(value) else value
 
 
 @dataclass(frozen=True)
@@ -110,7 +97,7 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as strict JSON values."""
-        return dict(jsonable(self))
+        return json_fields(self)
 
 
 @dataclass(frozen=True)

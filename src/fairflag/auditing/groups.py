@@ -5,23 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
+from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.estimates import Conditions
-from fairflag.cells import Attribute
-from fairflag.search.climbing import Masks, start_masks
-from fairflag.search.conjunctions import Counts, Indices, Layout
-from fairflag.search.contrasts import Floats, Members
+from fairflag.columns.attribute import Attribute
+from fairflag.search.groups.climbing import start_masks
+from fairflag.search.groups.conjunctions import SlotIndex
+from fairflag.search.groups.contrasts import Members
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
     """The people whose every value `mask` allows or, if `excepted`, everyone else."""
 
-    layout: Layout
-    mask: Masks
+    layout: SlotIndex
+    mask: Mask
     excepted: bool = False
 
     @classmethod
-    def of(cls, layout: Layout, conditions: Indices, excepted: bool = False) -> "Group":
+    def of(cls, layout: SlotIndex, conditions: Indices, excepted: bool = False) -> "Group":
         """The group with these slots as its conditions."""
         return cls(layout, start_masks(layout, conditions[None])[0], bool(excepted))
 
@@ -36,7 +37,7 @@ class Group:
         return list(np.flatnonzero(self.allowed < np.diff(self.layout.offsets)))
 
     @cached_property
-    def holds(self) -> Masks:
+    def holds(self) -> Mask:
         """Which cells are in the group."""
         inside = np.ones(len(self.layout.slots), np.bool_)
         for attribute in self.named:
@@ -87,7 +88,7 @@ class Group:
         }
 
 
-def _values_held(layout: Layout, holds: Masks) -> Masks:
+def _values_held(layout: SlotIndex, holds: Mask) -> Mask:
     return np.bincount(layout.slots[holds].ravel(), minlength=layout.offsets[-1]) > 0
 
 
@@ -98,7 +99,7 @@ def members_of(groups: list[Group]) -> Members:
     return Members(starts, np.concatenate([np.empty(0, np.int64), *cells]).astype(np.int32))
 
 
-def split_strata(strata: Indices, holds: Masks) -> Indices:
+def split_strata(strata: Indices, holds: Mask) -> Indices:
     """Cut every stratum in two by a group, and number those that hold any cell."""
     halves = 2 * strata + holds
     return np.asarray((np.cumsum(np.bincount(halves) > 0) - 1)[halves], np.int32)
@@ -118,7 +119,7 @@ def word_prices(size: int) -> Floats:
     return np.append(log_lists + np.minimum(listed, size - listed + 1), 0.0)
 
 
-def condition_price(allowed: Masks, ordered: int) -> float:
+def condition_price(allowed: Mask, ordered: int) -> float:
     """The price of one attribute's condition. Each end of a range costs as much as one value."""
     prices, loose = word_prices(len(allowed)), int(allowed[ordered:].sum())
     if not ordered:

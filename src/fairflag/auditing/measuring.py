@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairflag.auditing.chance import Chance
+from fairflag.arrays import Floats, Mask
 from fairflag.auditing.estimates import (
     Estimate,
     Finding,
@@ -20,11 +20,11 @@ from fairflag.auditing.estimates import (
 )
 from fairflag.auditing.groups import Group, members_of, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
+from fairflag.auditing.shuffles import Chance
 from fairflag.auditing.space import Space
 from fairflag.cells import Tally
-from fairflag.search.climbing import Masks
-from fairflag.search.conjunctions import enumerate_levels
-from fairflag.search.contrasts import Contrasts, Floats, Members, contrast
+from fairflag.search.groups.conjunctions import enumerate_levels
+from fairflag.search.groups.contrasts import Contrasts, Members, contrast
 
 
 def _defined(value: float) -> float | None:
@@ -48,7 +48,7 @@ class Measurer:
             for worded, fields in zip(map(Group.simplest, groups), measured, strict=True)
         ]
 
-    def values(self, cleared: Masks) -> dict[str, tuple[ValueEstimate, ...]]:
+    def values(self, cleared: Mask) -> dict[str, tuple[ValueEstimate, ...]]:
         """Measure every value of every attribute. `cleared` has an entry for each slot."""
         cells, layout = self.space.cells, self.space.layout
         singles = next(enumerate_levels(layout, cells.rows, 0))
@@ -164,7 +164,7 @@ def _per_row(people: Contrasts, records: Contrasts) -> list[PerRow]:
     )
 
 
-def _outcomes(tally: Tally, holds: Masks) -> Outcomes:
+def _outcomes(tally: Tally, holds: Mask) -> Outcomes:
     sides = (holds, ~holds)
     return Outcomes(
         *(int(counts[side].sum()) for side in sides for counts in (tally.rows, tally.hits))

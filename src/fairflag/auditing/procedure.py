@@ -1,28 +1,34 @@
 """The audit, from data to verdict."""
 
-import math
-from numbers import Integral, Real
 from typing import Any, Unpack
 
+from fairflag.arguments import (
+    CONFIDENCE,
+    MIN_GROUP,
+    TOLERANCE,
+    check_confidence,
+    check_tolerance,
+    check_whole,
+)
 from fairflag.auditing.boxes import best_boxes
 from fairflag.auditing.candidates import significant_groups
-from fairflag.auditing.chance import shuffle_and_search
-from fairflag.auditing.clearing import clear
+from fairflag.auditing.clearance import clear
 from fairflag.auditing.estimates import Finding, Search
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.result import AuditResult, Verdict
 from fairflag.auditing.selection import Selection
+from fairflag.auditing.shuffles import shuffle_and_search
 from fairflag.auditing.space import FAMILIES, Space
-from fairflag.errors import InputError
-from fairflag.tables import RoleOptions, tabulate
+from fairflag.tabulation.procedure import tabulate
+from fairflag.tabulation.roles import RoleOptions
 
 
 def audit(
     data: Any,
     *,
-    tolerance: float = 1.25,
-    confidence: float = 0.95,
-    min_group: int = 10,
+    tolerance: float = TOLERANCE,
+    confidence: float = CONFIDENCE,
+    min_group: int = MIN_GROUP,
     seed: int = 0,
     budget: int | None = None,
     **roles: Unpack[RoleOptions],
@@ -62,12 +68,12 @@ def audit(
     >>> result.verdict, result.findings[0].group, round(result.findings[0].ratio, 2)
     ('disparity', {'sex': ('F',)}, 2.25)
     """
-    _check("tolerance", tolerance, Real, 1, math.inf, "a ratio of 1 or more, such as 1.25")
-    _check("confidence", confidence, Real, 0.5, 0.999, "from 0.5 to 0.999, such as 0.95")
-    _check("min_group", min_group, Integral, 1, 10**9, "a whole number from 1 to a billion")
-    _check("seed", seed, Integral, 0, math.inf, "a whole number of 0 or more")
-    _check("budget", budget or 0, Integral, 0, 10**18, "a whole number from 0 to 10**18")
-    tolerance, confidence, min_group = float(tolerance), float(confidence), int(min_group)
+    tolerance, confidence = check_tolerance(tolerance), check_confidence(confidence)
+    min_group, seed = (
+        check_whole("--min-group", min_group, 1, 10**9),
+        check_whole("--seed", seed, 0),
+    )
+    budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
 
     space = Space.over(tabulate(data, **roles), min_group)
     chance = shuffle_and_search(space, confidence, seed)
@@ -104,13 +110,7 @@ def audit(
         tolerance=tolerance,
         confidence=confidence,
         min_group=min_group,
-        seed=int(seed),
-        budget=None if budget is None else int(budget),
+        seed=seed,
+        budget=budget,
         cells=space.cells,
     )
-
-
-def _check(name: str, value: Any, kind: type, least: float, most: float, allowed: str) -> None:
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
-    if not (is_number and least <= value <= most and value != math.inf):
-        raise InputError(f"--{name.replace('_', '-')} must be {allowed}. Got {value!r}.")

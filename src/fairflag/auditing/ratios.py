@@ -5,9 +5,10 @@ from enum import Enum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairflag.arrays import Floats
 from fairflag.cells import Cells
-from fairflag.search.contrasts import Contrasts, Floats
-from fairflag.search.intervals import highest_ratios, tables_at_odds_ratios
+from fairflag.search.groups.contrasts import Contrasts
+from fairflag.search.groups.intervals import highest_ratios, tables_at_odds_ratios
 
 
 class Scale(Enum):

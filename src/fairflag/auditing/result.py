@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from fairflag import __version__
-from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate, jsonable
+from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate
 from fairflag.cells import Cells
-from fairflag.output import PathLike
+from fairflag.io.output import PathLike
+from fairflag.io.strict_json import jsonable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -135,15 +136,15 @@ class AuditResult:
 
     def save_csv(self, path: PathLike) -> None:
         """Write the findings as a file that is safe to open in a spreadsheet."""
+        from fairflag.io.spreadsheet import save_csv
         from fairflag.report.audit.records import records
-        from fairflag.report.spreadsheet import save_csv
 
         schema, rows = records(self, "findings")
         save_csv(path, list(schema), rows, inputs=[self.cells.reading.source])
 
     def __str__(self) -> str:
+        from fairflag.report.audit.text import audit_blocks
         from fairflag.report.console import render
-        from fairflag.report.terminal import audit_blocks
 
         return render(audit_blocks(self))
 

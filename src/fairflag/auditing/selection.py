@@ -8,14 +8,13 @@ to a chance subgroup.
 
 import numpy as np
 
+from fairflag.arrays import Counts, Indices, Mask
 from fairflag.auditing.candidates import Candidates
-from fairflag.auditing.chance import Chance
 from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
+from fairflag.auditing.shuffles import Chance
 from fairflag.auditing.space import FREE, LARGE_SHARE
-from fairflag.search.climbing import Masks
-from fairflag.search.conjunctions import Counts, Indices
-from fairflag.search.contrasts import Contrasts
+from fairflag.search.groups.contrasts import Contrasts
 
 MOST_FINDINGS = 5
 # Two groups are one finding if they share more than this part of the people in either.
@@ -40,7 +39,7 @@ class Selection:
         self._open = lowest > 1
         # A group's evidence is the least score that it keeps beside any group taken.
         self._evidence = candidates.contrasts.scores.copy()
-        self._holds: dict[int, Masks] = {}
+        self._holds: dict[int, Mask] = {}
         while self._open.any() and len(self.findings) < MOST_FINDINGS:
             self._take(self._next())
         self._drop_explained_exceptions()
@@ -109,7 +108,7 @@ class Selection:
                 covered = np.any([self._holds[finding] for finding in self.findings], axis=0)
                 self._drop_echoes(covered, of_finding=True)
 
-    def _drop_echoes(self, holds: Masks, *, of_finding: bool) -> None:
+    def _drop_echoes(self, holds: Mask, *, of_finding: bool) -> None:
         # A minor difference excuses neither a single value above the tolerance, nor any group
         # whose whole interval lies above it.
         plain = self._beyond | (self._above & (self._candidates.family == 0))
@@ -134,7 +133,7 @@ class Selection:
             ]
             self.findings = [index for index in self.findings if index not in explained]
 
-    def _pads(self, tested: Counts, within: Contrasts, holds: Masks) -> Masks:
+    def _pads(self, tested: Counts, within: Contrasts, holds: Mask) -> Mask:
         """Which are wider lists, such as "all but one", that owe `holds` most of their score."""
         candidates = self._candidates
         is_list = candidates.excepted[tested] | (candidates.family[tested] == FREE)

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.groups import Group, members_of
 from fairflag.cells import Cells
-from fairflag.search.climbing import Masks, Terrain, climb, start_masks, survey
-from fairflag.search.conjunctions import DEPTH, Counts, Indices, Layout, Level, enumerate_levels
-from fairflag.search.contrasts import Contrasts, Floats, contrast
-from fairflag.search.runtime import interruptible
-from fairflag.search.scanning import Batch, best_groups
+from fairflag.search.groups.climbing import Terrain, climb, start_masks, survey
+from fairflag.search.groups.conjunctions import DEPTH, Level, SlotIndex, enumerate_levels
+from fairflag.search.groups.contrasts import Contrasts, contrast
+from fairflag.search.groups.scanning import Batch, best_groups
+from fairflag.threads import interruptible
 
 FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes")
 FREE = DEPTH
@@ -28,13 +29,13 @@ class Space:
 
     cells: Cells
     min_group: int
-    layout: Layout
+    layout: SlotIndex
     levels: list[Level]
     terrain: Terrain
 
     @classmethod
     def over(cls, cells: Cells, min_group: int) -> "Space":
-        layout = Layout.of(cells.codes, cells.sizes)
+        layout = SlotIndex.of(cells.codes, cells.sizes)
         ordered = np.array([attribute.ordered for attribute in cells.attributes], np.int32)
         levels = list(enumerate_levels(layout, cells.rows, min_group))
         terrain = survey(layout, ordered, cells.rows, cells.flagged, cells.strata, min_group)
@@ -75,7 +76,7 @@ class Space:
         """What deals are scored by. A group with too few people outside it scores nothing."""
         return self.contrasts.yardsticks * self.is_large_enough(self.contrasts)[:, None]
 
-    def is_large_enough(self, contrasts: Contrasts) -> Masks:
+    def is_large_enough(self, contrasts: Contrasts) -> Mask:
         return np.minimum(contrasts.inside.rows, contrasts.outside.rows) >= self.min_group
 
     def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
@@ -122,7 +123,7 @@ class Space:
 
     def climb(
         self, terrain: Terrain, deals: Indices, lanes: Counts, starts: Counts, signs: Counts
-    ) -> tuple[Masks, Floats]:
+    ) -> tuple[Mask, Floats]:
         """Climb from enumerated groups, and return the boxes reached with their scores."""
         masks, scores = start_masks(self.layout, self.conditions[starts]), np.empty(len(starts))
         step = max(_SLICE_VISITS // self.terrain.slots.size, 4)
@@ -131,7 +132,7 @@ class Space:
             scores[part] = climb(terrain, deals, lanes[part], signs[part], masks[part])
         return masks, scores
 
-    def _rescore(self, deals: Indices, masks: Masks) -> Floats:
+    def _rescore(self, deals: Indices, masks: Mask) -> Floats:
         cells, parts = self.cells, []
         for lane, mask in interruptible(enumerate(masks)):
             members = members_of([Group(self.layout, mask)])

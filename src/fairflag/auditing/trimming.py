@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.groups import Group, condition_price, word_prices
-from fairflag.search.climbing import Masks, Terrain
-from fairflag.search.conjunctions import Counts
-from fairflag.search.contrasts import Floats
-from fairflag.search.scores import likelihood_ratio
+from fairflag.search.groups.climbing import Terrain
+from fairflag.search.groups.scores import likelihood_ratio
 
 
 def trim(box: Group, terrain: Terrain, flagged: Counts) -> Group:
@@ -38,7 +37,7 @@ def trim(box: Group, terrain: Terrain, flagged: Counts) -> Group:
     return Group(layout, mask)
 
 
-def _wider_ranges(current: Masks, ordered: int) -> list[Masks]:
+def _wider_ranges(current: Mask, ordered: int) -> list[Mask]:
     """The range as it is and opened at either end, with and without the values outside ranges."""
     values, inside = np.arange(len(current)), np.flatnonzero(current[:ordered])
     low, high = (inside[0], inside[-1]) if len(inside) else (ordered, -1)
@@ -46,7 +45,7 @@ def _wider_ranges(current: Masks, ordered: int) -> list[Masks]:
     return [np.where(values < ordered, run, loose) for run in runs for loose in (current, False)]
 
 
-def _best_list(current: Masks, tally: Floats, totals: Floats) -> Masks:
+def _best_list(current: Mask, tally: Floats, totals: Floats) -> Mask:
     """Rank values by how much better they fit the rate inside than outside, and cut there."""
     held = tally @ current
     inside, outside = (

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import print_json, searching
 from fairflag.cli.options import role_options
 from fairflag.errors import InputError
-from fairflag.output import check_destination
+from fairflag.io.output import check_destination
 
 # A gate on `inconclusive` means "pass only what was cleared", so it fails a disparity too.
 FAILING = {"disparity": {"disparity"}, "inconclusive": {"disparity", "inconclusive"}}
@@ -18,12 +19,14 @@ FAILING = {"disparity": {"disparity"}, "inconclusive": {"disparity", "inconclusi
 @role_options
 @click.option(
     "--tolerance",
-    default=1.25,
+    default=TOLERANCE,
     show_default=True,
     help="The highest acceptable ratio of a group's flag rate to everyone else's.",
 )
-@click.option("--confidence", default=0.95, show_default=True, help="From 0.5 to 0.999.")
-@click.option("--min-group", default=10, show_default=True, help="The smallest group to assess.")
+@click.option("--confidence", default=CONFIDENCE, show_default=True, help="From 0.5 to 0.999.")
+@click.option(
+    "--min-group", default=MIN_GROUP, show_default=True, help="The smallest group to assess."
+)
 @click.option("--seed", default=0, show_default=True, help="Fixes the shuffles.")
 @click.option("--budget", type=int, help="Work allowed for proving the best box, in cell visits.")
 @click.option("--report", metavar="FILE", help="Write a self-contained HTML report.")
@@ -54,7 +57,7 @@ def audit(
     _check_outputs(file, report, csv)
 
     from fairflag import auditing
-    from fairflag.report.terminal import print_audit
+    from fairflag.report.audit.text import print_audit
 
     with searching():
         result = auditing.audit(file, **settings)

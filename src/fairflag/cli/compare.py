@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
+from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import print_json, searching
 from fairflag.cli.options import columns_option
 from fairflag.cli.training import Share, training_options
-from fairflag.fitting.methods import FAMILIES, METHODS
-from fairflag.output import check_destination
+from fairflag.io.output import check_destination
+from fairflag.modelling.methods import FAMILIES, METHODS
 
 
 @click.command(short_help="Show how evenly detectors flag, and what that costs.")
@@ -30,9 +31,9 @@ from fairflag.output import check_destination
     "--test-share", type=Share(), default="30%", show_default=True, help="The rows to hold out."
 )
 @click.option("--unit", metavar="COLUMN", help="Whose each row is. A person's rows stay together.")
-@click.option("--tolerance", default=1.25, show_default=True, help="As in `fairflag audit`.")
-@click.option("--confidence", default=0.95, show_default=True, help="As in `fairflag audit`.")
-@click.option("--min-group", default=10, show_default=True, help="As in `fairflag audit`.")
+@click.option("--tolerance", default=TOLERANCE, show_default=True, help="As in `fairflag audit`.")
+@click.option("--confidence", default=CONFIDENCE, show_default=True, help="As in `fairflag audit`.")
+@click.option("--min-group", default=MIN_GROUP, show_default=True, help="As in `fairflag audit`.")
 @click.option("--report", metavar="FILE.html", help="Write a report that can be filed.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 @training_options
@@ -48,7 +49,7 @@ def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> No
     """
     if report:
         check_destination(report, [file])
-    from fairflag import comparing
+    from fairflag.modelling import comparing
     from fairflag.report.comparison.text import comparison_blocks
     from fairflag.report.console import show
 

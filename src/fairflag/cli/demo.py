@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairflag.cli.feedback import searching
-from fairflag.output import check_destination
+from fairflag.io.output import check_destination
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,8 +38,8 @@ def demo(report: str) -> None:
     check_destination(report)
 
     from fairflag.datasets import simulate_claims
+    from fairflag.report.audit.text import print_audit
     from fairflag.report.console import Line, show
-    from fairflag.report.terminal import print_audit
 
     claims = simulate_claims()
     show([Line("Part 1. Whom does a fraud detector flag, on simulated claims?", "bold"), ""])

@@ -71,8 +71,8 @@ def descriptor(file: str, review: bool, json: bool, **settings: Any) -> None:
         return
 
     from fairflag.descriptors import find_descriptor
-    from fairflag.descriptors.printing import blocks
     from fairflag.report.console import show
+    from fairflag.report.descriptors import blocks
 
     with searching():
         result = find_descriptor(file, **settings)

@@ -7,8 +7,8 @@ import click
 from fairflag.cli.feedback import progress_bar
 from fairflag.cli.options import columns_option
 from fairflag.cli.training import training_options
-from fairflag.fitting.methods import FOREST, METHODS
-from fairflag.output import check_destination
+from fairflag.io.output import check_destination
+from fairflag.modelling.methods import FOREST, METHODS
 
 _NAMES = ", ".join(name for name, method in METHODS.items() if method.scores_new_rows)
 
@@ -43,12 +43,13 @@ def fit(
     fairflag fit claims.csv --protected sex -o model.fairflag
     """
     check_destination(output, [file])
-    from fairflag.fitting.extract import ExtractOptions
-    from fairflag.fitting.fitted import fit_table
+    from fairflag.modelling.extract import ExtractOptions
+    from fairflag.modelling.fitted import fit_table
     from fairflag.report.console import show
+    from fairflag.report.fit import fit_blocks
 
     with progress_bar():
         fitted = fit_table(file, method, base, contamination, seed, cast(ExtractOptions, table))
-    blocks = list(fitted.blocks())
+    blocks = list(fit_blocks(fitted))
     fitted.detector.save(output)
     show([*blocks, f"Wrote {output}"])

@@ -38,8 +38,8 @@ def frontier(file: str, json: bool, **settings: Any) -> None:
     fairflag frontier alerts.csv --protected sex,race,age --flag alert
     """
     from fairflag import descriptors
-    from fairflag.descriptors.printing import blocks
     from fairflag.report.console import show
+    from fairflag.report.descriptors import blocks
 
     with searching():
         result = descriptors.frontier(file, **settings)

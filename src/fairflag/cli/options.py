@@ -147,7 +147,7 @@ def _sibling_keys(context: click.Context) -> set[str]:
 
 def _default(option: click.Option, key: str, value: Any, path: str) -> Any:
     """A setting as if it had been typed, so that the option's own checks apply to it."""
-    from fairflag.tables.command_line import option_values
+    from fairflag.io.command_line import option_values
 
     if option.is_flag:
         if not isinstance(value, bool):

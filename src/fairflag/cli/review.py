@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairflag.cli.feedback import searching
-from fairflag.output import check_destination
-from fairflag.tables import RoleOptions
+from fairflag.io.output import check_destination
+from fairflag.tabulation.roles import RoleOptions
 
 if TYPE_CHECKING:
     from fairflag.descriptors.decisions import Judgement
@@ -20,10 +20,11 @@ DEFAULT_DECISIONS = "fairflag-decisions.json"
 
 def run_review(file: str, settings: dict[str, Any]) -> None:
     """Offer descriptors until one is a concern or none is left, saving each decision at once."""
-    from fairflag.descriptors import find_descriptor, printing
+    from fairflag.descriptors import find_descriptor
     from fairflag.descriptors.decisions import Decision, record_decision
+    from fairflag.report import descriptors
     from fairflag.report.console import show
-    from fairflag.tables import tabulate
+    from fairflag.tabulation.procedure import tabulate
 
     path = settings.pop("decisions") or DEFAULT_DECISIONS
     check_destination(path, [file])
@@ -34,9 +35,9 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
             decisions = path if Path(path).exists() else None
             result = find_descriptor(cells, decisions=decisions, **settings)
         if saved:  # The exclusions and notes have been seen.
-            show(printing.outcome(result))
+            show(descriptors.outcome(result))
         else:
-            show([*printing.opening(result), *printing.answer(result)])
+            show([*descriptors.opening(result), *descriptors.answer(result)])
         if not result.descriptor or (answer := _ask(result.descriptor)) is None:
             break
         judged, judgement, reason = answer
@@ -45,7 +46,7 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
         saved += 1
         if judgement == "concern":
             break
-    show(printing.cautions(result))
+    show(descriptors.cautions(result))
     if saved:
         click.echo(
             f"\nSaved in {path}. Give it as --decisions to apply it to a later run.", err=True

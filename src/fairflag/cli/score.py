@@ -9,7 +9,7 @@ import click
 from fairflag.cli.feedback import progress_bar
 from fairflag.cli.options import config_option, file_options
 from fairflag.cli.training import missing_option
-from fairflag.output import check_destination
+from fairflag.io.output import check_destination
 
 
 @click.command(short_help="Add a saved detector's scores and flags to a file.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 from fairflag.errors import InputError
-from fairflag.output import atomic_path
+from fairflag.io.output import atomic_path
 
 _TIMEOUT_SECONDS = 60
 _MOST_BYTES = 64 * 2**20  # The largest file has 4 MB. A longer answer fails its checksum.

@@ -1,6 +1,5 @@
 """Public data sets, downloaded once or read from the folder that FAIRFLAG_DATA names."""
 
-from collections.abc import Collection
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from python_calamine import CalamineWorkbook
 
+from fairflag.arguments import check_choice
 from fairflag.datasets import sources
 from fairflag.datasets.downloads import fetch
 from fairflag.errors import InputError
@@ -61,7 +61,7 @@ def load_adult(part: str = "train") -> pl.DataFrame:
     part : {"train", "test", "all"}
         32,561 rows, 16,281 rows, or both in that order.
     """
-    _check_choice("part", part, [*sources.ADULT, "all"])
+    check_choice("part", part, [*sources.ADULT, "all"])
     if part == "all":
         return pl.concat(map(load_adult, sources.ADULT))
     # The test file ends each label with a full stop.
@@ -147,7 +147,7 @@ def load_odds(name: str) -> Labelled:
     name : {"lympho", "glass", "thyroid", "satimage-2", "pima", "shuttle", "http", "smtp"}
         ``smtp`` is an HDF5 file, and needs h5py.
     """
-    _check_choice("name", name, ODDS_SETS)
+    check_choice("name", name, ODDS_SETS)
     content = fetch(sources.ODDS[name])
     arrays = _read_hdf5(content) if name == "smtp" else _read_matlab(content)
     return _labelled(arrays["X"], arrays["y"])
@@ -163,11 +163,6 @@ def load_reed() -> "tuple[csr_array, pl.DataFrame]":
     arrays = _read_matlab(fetch(sources.REED))
     people = pl.DataFrame(arrays["local_info"].astype(np.int64), _REED_COLUMNS, orient="row")
     return csr_array(arrays["A"], dtype=np.float64), people.select(pl.all().replace(0, None))
-
-
-def _check_choice(parameter: str, value: str, allowed: Collection[str]) -> None:
-    if value not in allowed:
-        raise InputError(f"{parameter} must be one of {', '.join(allowed)}; got {value!r}.")
 
 
 def _labelled(features: NDArray[Any], labels: NDArray[Any]) -> Labelled:
@@ -191,7 +186,7 @@ def _read_hdf5(content: bytes) -> dict[str, Any]:
 
 def _sheet_rows(content: bytes, sheet: str) -> list[list[Any]]:
     with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
-        _check_choice("sheet", sheet, workbook.sheet_names)
+        check_choice("sheet", sheet, workbook.sheet_names)
         rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
     return [[_cell_value(cell) for cell in row] for row in rows]
 

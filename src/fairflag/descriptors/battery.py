@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairflag.arguments import check_whole
+from fairflag.arrays import Integers
 from fairflag.cells import Cells
 from fairflag.descriptors import chance
 from fairflag.descriptors.finding import as_result, query_for
@@ -13,12 +15,11 @@ from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results import measures
 from fairflag.descriptors.results.base import design_notes, nouns_for
 from fairflag.descriptors.results.battery import DescriptorTests, SettingTest
-from fairflag.descriptors.settings import PRESETS, limits, whole_number
-from fairflag.search.querying import Answer, Query, solve
+from fairflag.descriptors.settings import PRESETS, limits
+from fairflag.search.cover.frontier import trace_frontier
+from fairflag.search.cover.queries import BestCover, Query, solve
+from fairflag.search.cover.staircase import Staircase
 from fairflag.search.rounds import Rounds
-from fairflag.search.staircase import Staircase
-from fairflag.search.tracing import trace_frontier
-from fairflag.search.trie import Integers
 
 FRONTIER_BUDGET = 200_000_000
 SETTING_BUDGET = 20_000_000
@@ -44,7 +45,7 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
     >>> tests.least_alpha.value, tests.settings[0].name, tests.settings[0].outcome
     (3, 'vod', 'none exists')
     """
-    options = {"seed": whole_number("seed", seed, 0)}
+    options = {"seed": check_whole("--seed", seed, 0)}
     problem = Problem(cells)
     known, complete = trace_frontier(
         problem.layout, problem.flagged, problem.unflagged, FRONTIER_BUDGET
@@ -86,7 +87,7 @@ def _test(problem: Problem, name: str, known: Staircase) -> SettingTest:
 
 def _on_shuffle(
     problem: Problem, queries: list[Query], flagged: Integers, unflagged: Integers
-) -> tuple[Staircase, list[Answer]]:
+) -> tuple[Staircase, list[BestCover]]:
     known = chance.sketch(problem, flagged, unflagged)
     budget = _SHUFFLED_SETTING_BUDGET
     answers = [

@@ -4,20 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairflag.arrays import Floats, Integers
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import ChanceCount
 from fairflag.descriptors.results.frontier import ChanceBand
-from fairflag.search.dealing import deal
-from fairflag.search.querying import Answer
-from fairflag.search.runtime import on_all_cores
-from fairflag.search.staircase import Staircase
-from fairflag.search.tracing import sketch_frontier
-from fairflag.search.trie import Integers
+from fairflag.search.cover.frontier import sketch_frontier
+from fairflag.search.cover.queries import BestCover
+from fairflag.search.cover.staircase import Staircase
+from fairflag.search.groups.permutations import deal
+from fairflag.threads import on_all_cores
 
 Outcome = TypeVar("Outcome")
-Floats = NDArray[np.float64]
 
 SHUFFLES = 39  # With the data, 40 curves, of which the two most extreme make 5%.
 _SKETCH_BUDGET = 12_000_000
@@ -34,7 +32,7 @@ def on_shuffles(
     return list(on_all_cores(lambda f: search(f, cells.rows - f), jobs, "Shuffling the flags"))
 
 
-def count_found(answers: Sequence[Answer]) -> ChanceCount:
+def count_found(answers: Sequence[BestCover]) -> ChanceCount:
     found = sum(answer.chosen is not None for answer in answers)
     unknown = sum(answer.chosen is None and not answer.finished for answer in answers)
     return ChanceCount(len(answers), found, unknown)

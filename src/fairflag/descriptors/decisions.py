@@ -9,7 +9,7 @@ from fairflag.cells import Cells
 from fairflag.descriptors.matching import read_descriptor
 from fairflag.descriptors.terms import Descriptor
 from fairflag.errors import InputError
-from fairflag.output import PathLike, atomic_path
+from fairflag.io.output import PathLike, atomic_path
 
 FORMAT, FORMAT_VERSION = "fairflag-decisions", 1
 Judgement = Literal["harmless", "concern"]

@@ -11,10 +11,10 @@ from itertools import count
 
 import numpy as np
 
+from fairflag.arrays import Mask
 from fairflag.search.branching import ANY, MOST
-from fairflag.search.querying import Answer, Query, solve
+from fairflag.search.cover.queries import BestCover, Query, solve
 from fairflag.search.rounds import Rounds
-from fairflag.search.staircase import Mask
 from fairflag.search.trie import Terms
 
 Escapes = list[frozenset[int]]
@@ -37,7 +37,7 @@ def escapes(terms: Terms, people: Mask) -> Escapes:
     return least
 
 
-def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -> Answer:
+def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -> BestCover:
     """Solve, and whenever the answer repeats an exclusion, try each way out, best bound first."""
     sign = -1 if query.goal == MOST else 1  # Sizes carry this sign, so that less is better.
     best: Mask | None = None
@@ -69,7 +69,7 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
         if rounds.exhausted:
             break
     bound = min(record, unsettled, *(entry[0] for entry in waiting[:1]))
-    return Answer(best, sign * bound, bound == record)
+    return BestCover(best, sign * bound, bound == record)
 
 
 def _ways_out(chosen: Mask | None, exclusions: Sequence[Escapes]) -> Escapes:

@@ -13,7 +13,7 @@ from fairflag.descriptors.integer_program import Program
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.terms import Descriptor
 from fairflag.errors import InputError
-from fairflag.output import PathLike, atomic_path
+from fairflag.io.output import PathLike, atomic_path
 
 _TERMS_ON_A_LINE = 8  # Some readers limit the length of a line.
 

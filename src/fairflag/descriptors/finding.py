@@ -6,20 +6,22 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from fairflag.arguments import check_choice, check_whole
+from fairflag.arrays import Integers
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.decisions import judged_harmless
 from fairflag.descriptors.exclusions import escapes, solve_without
 from fairflag.descriptors.matching import read_exclusions
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import DescriptorResult, Status
-from fairflag.descriptors.settings import DEFAULT_BUDGET, Amount, check_choice, limits, whole_number
+from fairflag.descriptors.settings import DEFAULT_BUDGET, Amount, limits
 from fairflag.errors import InputError
-from fairflag.output import PathLike
+from fairflag.io.output import PathLike
 from fairflag.search.branching import ANY, FEWEST, MOST
-from fairflag.search.querying import Answer, Query
+from fairflag.search.cover.queries import BestCover, Query
 from fairflag.search.rounds import Rounds
-from fairflag.search.trie import Integers
-from fairflag.tables import RoleOptions, tabulate
+from fairflag.tabulation.procedure import tabulate
+from fairflag.tabulation.roles import RoleOptions
 
 GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
 _SHUFFLE_BUDGET = 100_000_000
@@ -90,10 +92,10 @@ def find_descriptor(
     >>> result.status, result.descriptor.to_dict(), result.flagged_covered
     ('optimal', {'job': ['a']}, 2)
     """
-    check_choice("objective", objective, GOALS)
-    check_choice("solver", solver, ("search", "ilp"))
-    cross, seed = whole_number("cross", cross, 1), whole_number("seed", seed, 0)
-    budget = DEFAULT_BUDGET if budget is None else whole_number("budget", budget, 0)
+    check_choice("--objective", objective, GOALS)
+    check_choice("--solver", solver, ("search", "ilp"))
+    cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
+    budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
     cells = tabulate(data, **roles)
     if preset is not None and cells.population_sample:
         raise InputError(
@@ -120,7 +122,7 @@ def find_descriptor(
     else:
         answer = solve_without(query, exclusions, Rounds(budget, "Searching for a descriptor"))
 
-    def exists(flagged: Integers, unflagged: Integers) -> Answer:
+    def exists(flagged: Integers, unflagged: Integers) -> BestCover:
         shuffled = query._replace(flagged=flagged, unflagged=unflagged, goal=ANY)
         return solve_without(shuffled, exclusions, Rounds(min(budget, _SHUFFLE_BUDGET), ""))
 
@@ -139,7 +141,7 @@ def query_for(problem: Problem, alpha: int, beta: int, objective: str) -> Query:
     return Query(problem.terms, *counts, alpha, beta, GOALS[objective], usable)
 
 
-def as_result(problem: Problem, answer: Answer, options: Mapping[str, Any]) -> DescriptorResult:
+def as_result(problem: Problem, answer: BestCover, options: Mapping[str, Any]) -> DescriptorResult:
     """Name the answer's terms and count its people. `options` has α, β and the objective."""
     setting = options["alpha"], options["beta"], options["objective"]
     if answer.chosen is None:

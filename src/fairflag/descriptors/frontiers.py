@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
+from fairflag.arguments import check_whole
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
-from fairflag.descriptors.settings import DEFAULT_BUDGET, whole_number
-from fairflag.search.staircase import Staircase
-from fairflag.search.tracing import trace_frontier
-from fairflag.tables import RoleOptions, tabulate
+from fairflag.descriptors.settings import DEFAULT_BUDGET
+from fairflag.search.cover.frontier import trace_frontier
+from fairflag.search.cover.staircase import Staircase
+from fairflag.tabulation.procedure import tabulate
+from fairflag.tabulation.roles import RoleOptions
 
 
 def frontier(
@@ -48,8 +50,8 @@ def frontier(
     1 1 job is a
     3 0 nobody
     """
-    cross, seed = whole_number("cross", cross, 1), whole_number("seed", seed, 0)
-    budget = DEFAULT_BUDGET if budget is None else whole_number("budget", budget, 0)
+    cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
+    budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
     problem = Problem(tabulate(data, **roles), cross, binary)
     staircase, complete = trace_frontier(problem.layout, problem.flagged, problem.unflagged, budget)
     shuffled = (

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from fairflag.arrays import Integers
 from fairflag.descriptors.exclusions import Escapes
 from fairflag.errors import InputError
 from fairflag.search.branching import ANY, MOST
-from fairflag.search.querying import Answer, Query
-from fairflag.search.runtime import core_count
-from fairflag.search.trie import Integers
+from fairflag.search.cover.queries import BestCover, Query
+from fairflag.threads import core_count
 
 _WORK_IN_A_SECOND = 50_000_000  # CP-SAT counts its own work, in "deterministic seconds".
 _FULL_PORTFOLIO = 8  # With fewer workers it drops its strongest bounds, and is slower on any cores.
@@ -71,7 +71,7 @@ def _each_pair(table: sparse.sparray) -> tuple[sparse.sparray, sparse.sparray]:
     return by_column, sparse.eye_array(height, format="csr")[rows]
 
 
-def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> Answer:
+def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> BestCover:
     """Solve on all cores, with any further `parameters` of CP-SAT's own."""
     builder = _model_builder()
     model, solver, count = builder.Model(), builder.Solver("sat"), len(program.names)
@@ -86,10 +86,10 @@ def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> An
     solver.set_solver_specific_parameters(f"num_workers:{workers} {limit} {parameters}")
     outcome, status = solver.solve(model), builder.SolveStatus
     if outcome not in (status.OPTIMAL, status.FEASIBLE):
-        return Answer(None, 0, outcome == status.INFEASIBLE)
+        return BestCover(None, 0, outcome == status.INFEASIBLE)
     terms = [index for index, name in enumerate(program.names) if name[0] == "x"]
     chosen = np.array([solver.value(model.var_from_index(term)) > 0.5 for term in terms])
-    return Answer(chosen, abs(round(solver.best_objective_bound)), outcome == status.OPTIMAL)
+    return BestCover(chosen, abs(round(solver.best_objective_bound)), outcome == status.OPTIMAL)
 
 
 def _model_builder() -> Any:

@@ -4,11 +4,13 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from fairflag.cells import Attribute, Cells
+from fairflag.cells import Cells
+from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.terms import JOINT, Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.report.wording import MISSING, listed, text_of
+from fairflag.report.wording import MISSING, text_of
+from fairflag.text import listed
 
 
 def read_exclusions(exclude: Any, cells: Cells) -> list[Descriptor]:

@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from fairflag.cells import Attribute, Cells
+from fairflag.arrays import Integers, Mask
+from fairflag.cells import Cells
+from fairflag.columns.answers import read_truth
+from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.terms import Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.search.staircase import Mask
-from fairflag.search.trie import Integers, Terms, settling_order, value_terms
-from fairflag.search.windows import Layout
-from fairflag.tables import read_truth
+from fairflag.search.cover.windows import TermOrder
+from fairflag.search.trie import Terms, settling_order, value_terms
 
 MOST_CROSSED_TERMS = 50_000
 MOST_CROSSED_ENTRIES = 50_000_000
@@ -36,7 +37,7 @@ class Problem:
         if cross > 1 and not every_pair:
             order = order[~_says_no_more(self._names, terms)[order]]
         self._order, self.terms = order, terms.take(order)
-        self.layout = Layout(self.terms)
+        self.layout = TermOrder(self.terms)
 
     def descriptor(self, chosen: Mask) -> Descriptor:
         places = np.sort(self._order[chosen]).tolist()

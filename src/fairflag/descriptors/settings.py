@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal
 
+from fairflag.arguments import check_choice
 from fairflag.errors import InputError
 
 Amount = int | str
@@ -90,7 +91,7 @@ def limits(
     }
     if preset is None:
         return given.get("alpha", 0), given.get("beta", 0)
-    check_choice("preset", preset, PRESETS)
+    check_choice("--preset", preset, PRESETS)
     leaves = PRESETS[preset].leaves
     if leaves and leaves not in given:
         raise InputError(f"The preset {preset} leaves {leaves} to you. Give --{leaves} too.")
@@ -112,14 +113,3 @@ def _count(name: str, amount: object, flagged: int) -> int:
         f"--{name} must be a number of people, such as 100, or a percentage of the flagged, "
         f"such as 20%. Got {amount!r}."
     )
-
-
-def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in allowed:
-        raise InputError(f"--{name} must be one of {', '.join(allowed)}. Got {value!r}.")
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"--{name} must be a whole number of {least} or more. Got {value!r}.")
-    return int(value)

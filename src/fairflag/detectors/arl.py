@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.network import Network
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.network import Network
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.detectors.preprocessing.groups import Protected
 
 
 @dataclass

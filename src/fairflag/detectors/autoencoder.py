@@ -7,12 +7,16 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import check_random_state
 
+from fairflag.arguments import (
+    CONTAMINATION,
+    check_not_negative,
+    check_whole,
+)
+from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.parameters import check_count, check_number
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.scaling import Scaling
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.errors import InputError
 
 PAPER_SETTINGS: dict[str, Any] = {
@@ -62,7 +66,7 @@ class AutoEncoder(Detector):
     [1, -1]
     """
 
-    contamination: float = 0.05
+    contamination: float = CONTAMINATION
     hidden_layer_sizes: tuple[int, ...] | Literal["paper"] = (4,)
     penalty: float = 5.0
     scaling: Scaling = "robust"
@@ -84,15 +88,15 @@ class AutoEncoder(Detector):
 
     def _recipe(self, X: Matrix) -> Recipe:
         rows, features = X.shape
-        check_count("steps", self.steps)
-        check_count("batch_size", self.batch_size)
+        check_whole("steps", self.steps)
+        check_whole("batch_size", self.batch_size)
         if self.epochs is not None:
-            check_count("epochs", self.epochs)
-        check_number("penalty", self.penalty, 0, math.inf)
+            check_whole("epochs", self.epochs)
+        check_not_negative("penalty", self.penalty)
         # Adam moves every weight by about the rate, so wide layers need a smaller one.
         rate = self.learning_rate
         rate = 0.015 * min(1, 4 / math.sqrt(features)) if rate is None else rate
-        check_number("learning_rate", rate, 0, math.inf)
+        check_not_negative("learning_rate", rate)
         # Small tables share a few batch sizes, and so a few compilations.
         batch_size = min(self.batch_size, max(256, 1 << (rows - 1).bit_length()))
         return Recipe(
@@ -115,5 +119,5 @@ class AutoEncoder(Detector):
                 f"hidden_layer_sizes must be a tuple of unit counts or 'paper', not {sizes!r}."
             )
         for size in sizes:
-            check_count("each of hidden_layer_sizes", size)
+            check_whole("each of hidden_layer_sizes", size)
         return tuple(sizes)

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fairflag.detectors.columns import Floats, Matrix, as_table, column_names
-from fairflag.detectors.encoding import fit_encoder
-from fairflag.detectors.groups import Protected, read_groups
-from fairflag.detectors.parameters import check_contamination
-from fairflag.detectors.scaling import Scaling
+from fairflag.arguments import check_contamination
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.preprocessing.columns import as_table, column_names
+from fairflag.detectors.preprocessing.encoding import fit_encoder
+from fairflag.detectors.preprocessing.groups import Protected, read_groups
+from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.errors import InputError
-from fairflag.output import PathLike
+from fairflag.io.output import PathLike
 
 Plain = TypeVar("Plain", bound="Detector")
 
@@ -94,7 +95,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def save(self, path: PathLike) -> None:
         """Write the fitted detector to a file that `load` reads without running any code."""
-        from fairflag.detectors.modelfile import write_model
+        from fairflag.detectors.storage.modelfile import write_model
 
         check_is_fitted(self)
         write_model(self, path)
@@ -187,6 +188,6 @@ def load(path: PathLike) -> Detector:
     InputError
         If the file is missing, damaged, not a model, or from a newer release.
     """
-    from fairflag.detectors.modelfile import read_model
+    from fairflag.detectors.storage.modelfile import read_model
 
     return read_model(path)

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
+from fairflag.arguments import CONTAMINATION, check_whole
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.geometry import squared_distances
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.geometry import squared_distances
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.parameters import check_count
-from fairflag.detectors.scaling import Scaling
-from fairflag.search.runtime import kernel
+from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.preprocessing.scaling import Scaling
+from fairflag.kernels import kernel
 
 
 class Deviation(Detector):
@@ -47,7 +47,7 @@ class Deviation(Detector):
 
     def __init__(
         self,
-        contamination: float = 0.05,
+        contamination: float = CONTAMINATION,
         *,
         n_iter: int = 10,
         scaling: Scaling = "standard",
@@ -59,7 +59,7 @@ class Deviation(Detector):
         self.random_state = random_state
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        check_count("n_iter", self.n_iter)
+        check_whole("n_iter", self.n_iter)
         random = check_random_state(self.random_state)
         size = X.shape[0]
         most = max(1, round(self.contamination * size))
@@ -81,13 +81,13 @@ class Deviation(Detector):
         return np.asarray(share * (share * squared_distances(X, self.mean_) - self.variance_))
 
 
-def _exception_set(rows: Matrix, order: Indices, most: int) -> Indices:
+def _exception_set(rows: Matrix, order: Positions, most: int) -> Positions:
     factors = _sequential_factors(rows.indptr, rows.indices, rows.data, rows.shape[1], order)
     largest = np.argpartition(factors, -most)[-most:]
     return np.sort(largest[factors[largest] > 0])
 
 
-def _spread_without(X: Matrix, removed: Indices) -> tuple[Floats, float]:
+def _spread_without(X: Matrix, removed: Positions) -> tuple[Floats, float]:
     """The mean and total variance of the other rows."""
     kept = np.ones(X.shape[0])
     kept[removed] = 0
@@ -97,7 +97,7 @@ def _spread_without(X: Matrix, removed: Indices) -> tuple[Floats, float]:
 
 @kernel
 def _sequential_factors(
-    starts: Indices, columns: Indices, values: Floats, width: int, order: Indices
+    starts: Positions, columns: Positions, values: Floats, width: int, order: Positions
 ) -> Floats:
     """Each row's smoothing factor among the rows up to it in `order`.
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.network import Network
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.networks.network import Network
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.detectors.preprocessing.groups import Protected
 
 _KNOTS = 32
 
@@ -72,7 +72,7 @@ class DIR(FairAutoEncoder):
             yield {"repair_level": level}, Repaired(knots, level * moves, network)
 
 
-def repair(values: Floats, members: list[Indices]) -> Floats:
+def repair(values: Floats, members: list[Positions]) -> Floats:
     """Give each group's values the same distribution, keeping the order within each."""
     shares, ranked = np.empty_like(values), []
     for rows in members:

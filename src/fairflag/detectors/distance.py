@@ -4,12 +4,16 @@ import math
 
 import numpy as np
 
+from fairflag.arguments import (
+    CONTAMINATION,
+    check_not_negative,
+    check_number,
+)
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.geometry import distinct_rows, nearest
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.parameters import check_number
-from fairflag.detectors.scaling import Scaling
+from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.preprocessing.scaling import Scaling
 
 _USUAL_NEIGHBOURS = 20
 
@@ -48,7 +52,7 @@ class DistanceOutliers(Detector):
 
     def __init__(
         self,
-        contamination: float = 0.05,
+        contamination: float = CONTAMINATION,
         *,
         epsilon: float | None = None,
         pi: float | None = None,
@@ -65,12 +69,12 @@ class DistanceOutliers(Detector):
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         if self.epsilon is not None:
-            check_number("epsilon", self.epsilon, 0, math.inf)
+            check_not_negative("epsilon", self.epsilon)
         others = X.shape[0] - 1
         if self.pi is None:
             self.n_neighbors_ = min(_USUAL_NEIGHBOURS, math.ceil(others / 10))
         else:
-            check_number("pi", self.pi, 0, 1)
+            check_number("pi", self.pi, lambda pi: 0 <= pi < 1, "at least 0 and below 1")
             # The margin keeps 0.29 of 100 from rounding down to 28.
             self.n_neighbors_ = min(int(self.pi * others + 1e-9) + 1, others)
         # A tree cannot split equal points, so each is kept once, with its count.

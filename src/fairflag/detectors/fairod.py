@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import LEAST_OVERLAP, Protected
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP, Protected
 from fairflag.errors import InputError, TradeOffWarning
 from fairflag.metrics import top_overlap
 

@@ -8,13 +8,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from fairflag.arguments import CONTAMINATION, check_whole
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.geometry import distinct_rows, rows_among, squared_distances
+from fairflag.detectors.algorithms.halfspace import directional_depth, planar_depth
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import Floats, Indices, Matrix, as_table
-from fairflag.detectors.encoding import Encoder
-from fairflag.detectors.geometry import distinct_rows, rows_among, squared_distances
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.halfspace import directional_depth, planar_depth
-from fairflag.detectors.parameters import check_count
+from fairflag.detectors.preprocessing.columns import as_table
+from fairflag.detectors.preprocessing.encoding import Encoder
+from fairflag.detectors.preprocessing.groups import Protected
 
 _USUAL_DIRECTIONS = 1000
 _MOST_EXACT_POINTS = 50_000  # Exact depth takes time in the square of this.
@@ -55,7 +56,7 @@ class IsoDepth(Detector):
 
     def __init__(
         self,
-        contamination: float = 0.05,
+        contamination: float = CONTAMINATION,
         *,
         n_directions: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -64,14 +65,14 @@ class IsoDepth(Detector):
         self.n_directions = n_directions
         self.random_state = random_state
 
-    def depth(self, X: Any) -> Indices:
+    def depth(self, X: Any) -> Positions:
         """Each row's half-space depth among the training rows, as a count of them."""
         check_is_fitted(self)
         return self._depth(self.encoder_.encode(as_table(X), type(self).__name__))
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         if self.n_directions is not None:
-            check_count("n_directions", self.n_directions)
+            check_whole("n_directions", self.n_directions)
         width = X.shape[1]
         X = X.toarray() if sparse.issparse(X) and width <= 2 else X
         spread = StandardScaler(with_mean=False).fit(X)
@@ -86,7 +87,7 @@ class IsoDepth(Detector):
         draws = check_random_state(self.random_state).standard_normal((count, width))
         return np.asarray(draws / self.scale_)
 
-    def _depth(self, X: Matrix) -> Indices:
+    def _depth(self, X: Matrix) -> Positions:
         queries, places, _ = distinct_rows(X)
         if self.directions_ is not None:
             return directional_depth(queries, self.points_, self.counts_, self.directions_)[places]

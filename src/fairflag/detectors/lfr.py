@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.network import Network, View, prototype_shares
-from fairflag.detectors.parameters import check_count
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.arguments import check_whole
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.network import Network, View, prototype_shares
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
+from fairflag.detectors.preprocessing.groups import Protected
 
 
 @dataclass
@@ -59,7 +59,7 @@ class LFR(FairAutoEncoder):
         from fairflag.detectors.training.reconstruction import train_autoencoder
         from fairflag.detectors.training.representations import train_prototypes
 
-        check_count("n_prototypes", self.n_prototypes)
+        check_whole("n_prototypes", self.n_prototypes)
         grid = as_grid("parity_weight", self.parity_weight, most=1)
         view = self.base_network_.view
         trained = train_prototypes(X, groups.crossed, view, self.n_prototypes, grid, recipe)

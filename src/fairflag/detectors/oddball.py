@@ -7,13 +7,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin
 
+from fairflag.arguments import (
+    CONTAMINATION,
+    check_choice,
+    check_contamination,
+    check_whole,
+)
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
+from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
 from fairflag.detectors.base import threshold_for
-from fairflag.detectors.columns import Floats, Indices, Matrix, as_table, column_names
-from fairflag.detectors.egonets import Egonets, measure_egonets
-from fairflag.detectors.encoding import fit_encoder
-from fairflag.detectors.geometry import distinct_rows, nearest
-from fairflag.detectors.groups import read_groups
-from fairflag.detectors.parameters import check_choice, check_contamination, check_count
+from fairflag.detectors.preprocessing.columns import as_table, column_names
+from fairflag.detectors.preprocessing.encoding import fit_encoder
+from fairflag.detectors.preprocessing.groups import read_groups
 from fairflag.errors import InputError
 
 # Each law predicts the measure that it is named for from another.
@@ -67,7 +73,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        contamination: float = 0.05,
+        contamination: float = CONTAMINATION,
         *,
         law: Literal["all", "edges", "weight", "eigenvalue"] = "all",
         graph: Literal["auto", "adjacency", "neighbors"] = "auto",
@@ -83,7 +89,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         check_contamination(self.contamination)
         check_choice("law", self.law, ["all", *_PREDICTORS])
         check_choice("graph", self.graph, ["auto", "adjacency", "neighbors"])
-        check_count("n_neighbors", self.n_neighbors)
+        check_whole("n_neighbors", self.n_neighbors)
         table = as_table(X)
         graph, nodes = self._graph_of(table, sensitive_features)
         measures = measure_egonets(graph)._asdict()
@@ -112,7 +118,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.graph == "adjacency"
         return tags
 
-    def _graph_of(self, table: Any, sensitive_features: Any) -> tuple[Matrix, Indices]:
+    def _graph_of(self, table: Any, sensitive_features: Any) -> tuple[Matrix, Positions]:
         """The graph, and each row's node."""
         looks_like_graph = sparse.issparse(table) and table.shape[0] == table.shape[1]
         if self.graph == "adjacency" or (self.graph == "auto" and looks_like_graph):
@@ -132,7 +138,7 @@ def _undirected(matrix: Matrix) -> Matrix:
     return (upper + upper.T).sorted_indices()
 
 
-def _neighbor_graph(X: Matrix, n_neighbors: int) -> tuple[Matrix, Indices]:
+def _neighbor_graph(X: Matrix, n_neighbors: int) -> tuple[Matrix, Positions]:
     """Equal rows share a node, so they get equal scores."""
     points, nodes, _ = distinct_rows(X)
     size = points.shape[0]

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import optimize, special
 from sklearn.utils import check_random_state
 
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.membership import MOST_ROWS, fit_membership
 from fairflag.detectors.base import threshold_for
-from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.groups import LEAST_OVERLAP, Protected
-from fairflag.detectors.membership import MOST_ROWS, fit_membership
+from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP, Protected
 from fairflag.detectors.wrapped import Wrapped
 from fairflag.errors import InputError, TradeOffWarning
 from fairflag.metrics import top_overlap
@@ -120,12 +120,12 @@ class FairRescorer(Wrapped):
         return chances, (chances * tails).sum(axis=1)
 
 
-def _pool_small(codes: Indices, least: int) -> Indices:
+def _pool_small(codes: Positions, least: int) -> Positions:
     small = np.bincount(codes) < least
     return np.unique(np.where(small[codes], -1, codes), return_inverse=True)[1]
 
 
-def _solve_offsets(chances: Floats, tails: Floats, codes: Indices, share: float) -> Floats:
+def _solve_offsets(chances: Floats, tails: Floats, codes: Positions, share: float) -> Floats:
     """Least squares on each group's smooth count of flags, as the smoothing is taken away.
 
     The offsets are drawn towards 0. Otherwise, where the features say nothing of a group, they

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.recipe import Recipe
-from fairflag.detectors.selection import Candidate, FairAutoEncoder
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder
+from fairflag.detectors.preprocessing.groups import Protected
 
 
 class RW(FairAutoEncoder):

@@ -10,13 +10,13 @@ from sklearn.ensemble import IsolationForest
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 
+from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.groups import Protected
-from fairflag.detectors.portable import SUPPORTED, restate
-from fairflag.detectors.scaling import Scaling
+from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.preprocessing.scaling import Scaling
+from fairflag.detectors.storage.portable import SUPPORTED, restate
 from fairflag.errors import InputError
-from fairflag.output import PathLike
+from fairflag.io.output import PathLike
 
 _PROBES = 16
 

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairflag.arguments import CONFIDENCE, TOLERANCE
+from fairflag.arrays import Mask
 from fairflag.metrics.groups import as_groups
 from fairflag.metrics.parity import worst_ratio
 from fairflag.metrics.ranking import group_fidelity
-from fairflag.metrics.vectors import Mask, as_flags, as_labels
+from fairflag.metrics.vectors import as_flags, as_labels
 
 Status = Literal["met", "not met", "unclear", "not checked"]
 Outcome = tuple[Status, float, str]
@@ -44,8 +46,8 @@ def check_desiderata(
     blind_flags: ArrayLike | None = None,
     scores: ArrayLike | None = None,
     base_scores: ArrayLike | None = None,
-    tolerance: float = 1.25,
-    confidence: float = 0.95,
+    tolerance: float = TOLERANCE,
+    confidence: float = CONFIDENCE,
 ) -> tuple[Desideratum, ...]:
     """Check D1 to D5.
 

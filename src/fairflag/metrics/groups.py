@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairflag.arrays import Positions
 from fairflag.errors import InputError
 
-Positions = NDArray[np.intp]
 Label = tuple[str | None, ...]
 
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairflag.arguments import CONFIDENCE
+from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
 from fairflag.metrics.groups import Groups, as_groups
-from fairflag.metrics.vectors import Floats, Mask, as_flags
+from fairflag.metrics.vectors import as_flags
 
 DEALS = 2000
 MOST_COUNTS = 10_000_000  # Deals times groups, which bounds the memory.
@@ -57,7 +59,7 @@ def estimate_fairness(
     sensitive_features: Any,
     *,
     min_group: int = 1,
-    confidence: float = 0.95,
+    confidence: float = CONFIDENCE,
     seed: int = 0,
 ) -> FairnessEstimate:
     """`fairness`, with its interval and its noise ceiling.

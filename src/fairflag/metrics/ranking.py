@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
 from fairflag.metrics.groups import Groups, Label, as_groups
-from fairflag.metrics.vectors import Floats, Mask, as_scores
+from fairflag.metrics.vectors import as_scores
 
 
 def group_ndcg(

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 def as_flags(flags: ArrayLike, rows: int) -> Mask:

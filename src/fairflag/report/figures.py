@@ -2,6 +2,8 @@
 
 import math
 
+from fairflag.text import counted
+
 UNKNOWN = "n/a"
 MOST_DECIMALS = 12
 
@@ -49,15 +51,6 @@ def percent(part: float, whole: float = 1) -> str:
 def p_value(value: float, confidence: float) -> str:
     """A p-value that stays above zero, and on its own side of the significance level."""
     return decimal(value, 2 if value >= 0.1 else 3, (0, 1 - confidence))
-
-
-def counted(number: int, singular: str, plural: str = "") -> str:
-    """A count with its noun.
-
-    >>> counted(1, "person", "people"), counted(1200, "flag")
-    ('1 person', '1,200 flags')
-    """
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
 def people(number: int) -> str:

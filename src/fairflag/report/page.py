@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairflag import __version__
-from fairflag.output import PathLike, atomic_path
+from fairflag.io.output import PathLike, atomic_path
 from fairflag.text import printable
 
 

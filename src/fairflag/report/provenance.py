@@ -9,9 +9,9 @@ from typing import Any
 
 from fairflag import __version__
 from fairflag.cells import Reading
+from fairflag.io.command_line import option_words
 from fairflag.report.blocks import Fact, Table
 from fairflag.report.wording import text_of
-from fairflag.tables import option_words
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Put users' values and groups into words that cannot be read two ways."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from fairflag.cells import Attribute
-from fairflag.text import printable
+from fairflag.columns.attribute import Attribute
+from fairflag.text import listed, printable
 
 Conditions = Mapping[str, Sequence[str | None]]
 
@@ -25,18 +25,6 @@ def text_of(value: str | None) -> str:
     text = f'"{value}"' if value == MISSING else printable(value)
     half = LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]}...{text[-half:]}"
-
-
-def listed(items: Iterable[str], last: str = "and", most: int | None = None) -> str:
-    """Join `items` as a sentence does, counting those beyond the first `most`.
-
-    >>> listed("abc", "or"), listed("abcde", most=2)
-    ('a, b or c', 'a, b and 3 more')
-    """
-    words = list(items)
-    if most is not None and len(words) > most + 1:
-        words[most:] = [f"{len(words) - most:,} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def describe_group(
@@ -69,7 +57,9 @@ def describe_people(
     if excepted:
         return "people whose " + ", or whose ".join(conditions)
     has_lists = any(" or " in condition for condition in conditions)
-    return "people whose " + (", and whose ".join(conditions) if has_lists else listed(conditions))
+    return "people whose " + (
+        ", and whose ".join(conditions) if has_lists else listed(conditions, most=None)
+    )
 
 
 def capitalised(sentence: str) -> str:
@@ -113,7 +103,7 @@ def _terms(attribute: Attribute, values: Sequence[str | None]) -> list[str]:
 
 
 def _span(first: str, last: str) -> str:
-    """The range from the start of `first` to the end of `last`, as `tables.ranges` names them."""
+    """The range from the start of `first` to the end of `last`, as `columns.ranges` names them."""
     if first == last:
         return first
     low, high = first.split(" to ")[0], last.split(" to ")[-1]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairflag.detectors.base import Detector
-from fairflag.fitting.casts import NumberReader
-from fairflag.fitting.methods import INFERS_GROUPS
-from fairflag.output import PathLike, check_destination
+from fairflag.io.files import open_table
+from fairflag.io.output import PathLike, check_destination
+from fairflag.modelling.casts import NumberReader
+from fairflag.modelling.methods import INFERS_GROUPS
 from fairflag.scoring import writing
+from fairflag.scoring.counts import RunningCounts
 from fairflag.scoring.frames import PREFIX, Scorer, features_of
 from fairflag.scoring.reading import Batches
-from fairflag.scoring.tally import Tally
-from fairflag.tables import open_table
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def score_file(
     scorer = Scorer.for_columns(detector, table.raw.collect_schema().names(), prefix)
     kinds = zip(wanted, scorer.features, strict=True)
     numbers = [column for name, column in kinds if name not in detector.categorical_features_]
-    tally = Tally(detector)
+    tally = RunningCounts(detector)
 
     def scored(batches: Batches) -> Iterator[pl.DataFrame]:
         for own, features in batches:

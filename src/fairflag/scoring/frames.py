@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairflag.detectors.base import Detector
-from fairflag.detectors.columns import locate
+from fairflag.detectors.preprocessing.columns import locate
 from fairflag.errors import InputError
-from fairflag.tables.spelling import fold
+from fairflag.text import fold
 
 PREFIX = "fairflag_"
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from fairflag.fitting.casts import (
+from fairflag.io.table import Table
+from fairflag.modelling.casts import (
     OPENING_ROWS,
     NumberReader,
     as_category,
@@ -13,7 +14,6 @@ from fairflag.fitting.casts import (
     without_blank_rows,
 )
 from fairflag.progress import advance
-from fairflag.tables import Table
 
 CELLS_IN_A_BATCH = 1_000_000
 FEWEST_ROWS_IN_A_BATCH = 5_000

@@ -16,10 +16,10 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from fairflag.errors import InputError
-from fairflag.output import PathLike, atomic_path
-from fairflag.report.figures import counted
-from fairflag.report.spreadsheet import FORMULA_STARTS
-from fairflag.tables import Table
+from fairflag.io.output import PathLike, atomic_path
+from fairflag.io.spreadsheet import FORMULA_STARTS
+from fairflag.io.table import Table
+from fairflag.text import counted
 
 _KINDS = {
     ".tsv": "tsv",

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.search.runtime import kernel
-from fairflag.search.trie import Integers, Parents
+from fairflag.arrays import Integers
+from fairflag.kernels import kernel
+from fairflag.search.trie import Parents
 
 OPEN, REFUSED, ALLOWED = 0, 1, 2
 REGISTERS = 6

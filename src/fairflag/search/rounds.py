@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from fairflag.progress import advance, listening
-from fairflag.search.runtime import on_all_cores
+from fairflag.threads import on_all_cores
 
 _FIRST_SLICE, _LONGEST_SLICE = 50_000, 20_000_000
 _WORTH_THREADS = 400_000

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.search.runtime import kernel
+from fairflag.arrays import Indices, Integers
+from fairflag.kernels import kernel
 
-Integers = NDArray[np.int64]
-Indices = NDArray[np.int32]
 Parents = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
 
 

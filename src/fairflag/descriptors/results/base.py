@@ -94,6 +94,6 @@ class Result:
         }
 
     def __str__(self) -> str:
-        from fairflag.descriptors.printing import as_text
+        from fairflag.report.descriptors import as_text
 
         return as_text(self)

@@ -10,7 +10,8 @@ from fairflag.descriptors.results import measures
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.measures import Measure
 from fairflag.descriptors.terms import Descriptor
-from fairflag.report.figures import counted, p_value
+from fairflag.report.figures import p_value
+from fairflag.text import counted
 
 if TYPE_CHECKING:
     import polars as pl

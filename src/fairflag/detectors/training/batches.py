@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from fairflag.detectors.columns import Indices, Matrix
-from fairflag.detectors.network import Array, DenseRows, Rows, View, squared_distances
-from fairflag.detectors.recipe import Recipe
+from fairflag.arrays import Matrix, Positions
+from fairflag.detectors.networks.network import Array, DenseRows, Inputs, View, squared_distances
+from fairflag.detectors.networks.recipe import Recipe
 
 EMPTY = -1
 
@@ -28,7 +28,7 @@ class SparseRows(NamedTuple):
         return (sums - matrix @ self.center).T
 
 
-def deal(order: Indices, recipe: Recipe) -> Indices:
+def deal(order: Positions, recipe: Recipe) -> Positions:
     """Deal rows like cards into batches, padded with `EMPTY`. Those never reached are dropped.
 
     Neighbours in `order` go to different batches. With rows sorted by group and score, a batch's
@@ -41,13 +41,13 @@ def deal(order: Indices, recipe: Recipe) -> Indices:
     return recipe.rng().permuted(hands.reshape(batch_size, count), axis=1).T[: recipe.steps]
 
 
-def take(values: Array, hands: Indices, padding: Any = 0) -> Array:
+def take(values: Array, hands: Positions, padding: Any = 0) -> Array:
     """Arrange one value for each row as the rows were dealt."""
     dtype = np.int32 if values.dtype.kind in "iu" else np.float32
     return np.where(hands == EMPTY, padding, values[hands]).astype(dtype)
 
 
-def pack_rows(X: Matrix, hands: Indices, view: View) -> Rows:
+def pack_rows(X: Matrix, hands: Positions, view: View) -> Inputs:
     """The dealt rows as the network sees them, with the batch as each field's first axis."""
     center, spread = view.center, view.spread
     if not sparse.issparse(X):

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fairflag.detectors.columns import Floats, Indices, Matrix
-from fairflag.detectors.groups import Protected, least_size
-from fairflag.detectors.network import Array, Network, Rows, Weights, run_network
-from fairflag.detectors.recipe import Recipe
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.networks.network import Array, Inputs, Network, Weights, run_network
+from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.preprocessing.groups import Protected, least_size
 from fairflag.detectors.training import losses
 from fairflag.detectors.training.batches import EMPTY, deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
@@ -29,7 +29,7 @@ DUAL_SPEED, DUAL_DAMPING = 2.0, 10.0
 class Batch(NamedTuple):
     """`codes` and `gains` are (attributes, rows), and `base` is squashed."""
 
-    rows: Rows
+    rows: Inputs
     present: Array
     codes: Array
     gains: Array
@@ -158,12 +158,12 @@ def _squash(scores: Array, setting: Setting, xp: Array) -> Array:
     return (1 + xp.tanh((logs - setting.log_threshold) / (2 * setting.log_spread))) / 2
 
 
-def _by_group(rows: Indices, codes: Indices) -> Indices:
+def _by_group(rows: Positions, codes: Positions) -> Positions:
     """Sort rows by group, keeping their order within each."""
     return rows[np.argsort(codes[rows].astype(np.min_scalar_type(codes.max())), kind="stable")]
 
 
-def _places(rows: Indices, codes: Indices) -> Indices:
+def _places(rows: Positions, codes: Positions) -> Positions:
     """How many of its own group come before each of `rows`, indexed like `codes`."""
     order, sizes = _by_group(rows, codes), np.bincount(codes)
     places = np.empty_like(order)
@@ -171,7 +171,7 @@ def _places(rows: Indices, codes: Indices) -> Indices:
     return places
 
 
-def dealt_gains(rising: Indices, codes: Indices, hands: Indices, share: float) -> Array:
+def dealt_gains(rising: Positions, codes: Positions, hands: Positions, share: float) -> Array:
     """Each row's gain 2^b − 1, over the ideal DCG of its group in its batch.
 
     Raw base scores as b would give one row nearly all the gain. Here b falls from 1 to 0 as a row

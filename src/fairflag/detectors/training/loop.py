@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from fairflag.detectors.network import Array
-from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.networks.network import Array
+from fairflag.detectors.networks.recipe import Recipe
 from fairflag.errors import InputError
 from fairflag.progress import advance
 

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from fairflag.detectors.network import Array, Weights
+from fairflag.detectors.networks.network import Array, Weights
 
 
 def mean_over(values: Array, weights: Array) -> Array:

@@ -5,25 +5,25 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.network import (
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.network import (
     Array,
+    Inputs,
     Network,
-    Rows,
     View,
     Weights,
     initial_weights,
     run_network,
     squared_distances,
 )
-from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.networks.recipe import Recipe
 from fairflag.detectors.training.batches import deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
 from fairflag.detectors.training.losses import mean_over, path_penalty
 
 
 class Batch(NamedTuple):
-    rows: Rows
+    rows: Inputs
     weights: Array
 
 

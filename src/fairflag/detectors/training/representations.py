@@ -6,18 +6,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fairflag.detectors.columns import Floats, Matrix
-from fairflag.detectors.network import (
+from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.networks.network import (
     Array,
+    Inputs,
     Network,
-    Rows,
     View,
     Weights,
     initial_weights,
     prototype_shares,
     run_network,
 )
-from fairflag.detectors.recipe import Recipe
+from fairflag.detectors.networks.recipe import Recipe
 from fairflag.detectors.training.batches import deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
 from fairflag.detectors.training.losses import mean_over, usage_gap
@@ -29,7 +29,7 @@ ADVERSARY_UNITS = 8
 class Batch(NamedTuple):
     """`groups` is every code in order, so that its length is known when the loss is compiled."""
 
-    rows: Rows
+    rows: Inputs
     present: Array
     codes: Array
     groups: Array

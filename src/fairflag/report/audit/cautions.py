@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairflag.arguments import TOLERANCE
 from fairflag.report import figures
 from fairflag.report.audit.design import Design
-from fairflag.report.wording import listed, text_of
+from fairflag.report.wording import text_of
+from fairflag.text import counted, listed
 
 
 def cautions(design: Design) -> Iterator[str]:
@@ -20,7 +22,7 @@ def cautions(design: Design) -> Iterator[str]:
     yield from _stopped_early(design)
     yield from _design(design)
     yield from _unassessed(design)
-    standing = "a convention" if result.tolerance == 1.25 else "a choice"
+    standing = "a convention" if result.tolerance == TOLERANCE else "a choice"
     yield (
         f"A {design.rate_ratio_name} is a group's {design.terms.rate} over everyone else's. The "
         f"tolerance of {design.tolerance} is {standing}, not law."
@@ -65,7 +67,7 @@ def _stopped_early(design: Design) -> Iterator[str]:
     if search.cut_short:
         yield (
             f"The search stopped early on this wide table. It examined every group of up to "
-            f"{figures.counted(search.depth, 'condition')} but only some with more, so it may "
+            f"{counted(search.depth, 'condition')} but only some with more, so it may "
             "have missed one."
         )
     box = search.best_box
@@ -100,7 +102,7 @@ def _unassessed(design: Design) -> Iterator[str]:
         for codes in cells.codes.T:
             holders |= np.bincount(codes, cells.rows)[codes] < result.min_group
         yield (
-            f"Too small to assess: {figures.counted(len(small), 'value')} with fewer than "
+            f"Too small to assess: {counted(len(small), 'value')} with fewer than "
             f"{figures.people(result.min_group)}, held by "
             f"{figures.people(int(cells.rows[holders].sum()))} in all."
         )

@@ -9,7 +9,8 @@ from fairflag.auditing.estimates import Finding, Outcomes
 from fairflag.report import figures
 from fairflag.report.audit.design import HIDDEN, Design
 from fairflag.report.blocks import Fact, Table
-from fairflag.report.wording import capitalised, listed, text_of
+from fairflag.report.wording import capitalised, text_of
+from fairflag.text import listed
 
 MOST_VALUES_LISTED = 200
 LONGEST_LABEL = 4000

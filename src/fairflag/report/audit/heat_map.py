@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairflag.cells import Attribute, Counts
+from fairflag.arrays import Counts, Mask
+from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit.design import HIDDEN, Design
-from fairflag.report.audit.privacy import Mask, hidden_cells
+from fairflag.report.audit.privacy import hidden_cells
 from fairflag.report.audit.values import concern
-from fairflag.report.wording import Conditions, listed, text_of
+from fairflag.report.wording import Conditions, text_of
+from fairflag.text import listed
 
 MOST_ROWS = 12
 MOST_COLUMNS = 5

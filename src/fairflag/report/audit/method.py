@@ -1,10 +1,10 @@
 """What was audited, by what method and within what limits, for the audit's page."""
 
-from fairflag.report import figures
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.summary import opening
 from fairflag.report.blocks import Fact
-from fairflag.report.wording import capitalised, listed, text_of
+from fairflag.report.wording import capitalised, text_of
+from fairflag.text import counted, listed
 
 MOST_NAMES = 6
 MOST_NOTES = 5
@@ -15,13 +15,13 @@ def scope(design: Design) -> list[Fact]:
     """What was audited, with as many assumptions as leave the first page on one sheet."""
     cells, reading = design.cells, design.cells.reading
     names = listed((text_of(attribute.name) for attribute in cells.attributes), most=MOST_NAMES)
-    groups = figures.counted(design.result.search.groups, "group")
+    groups = counted(design.result.search.groups, "group")
     facts = [("People", opening(cells)), ("Searched", f"{groups}, made from {names}.")]
     if column := reading.settings.get("flag") or reading.settings.get("score"):
         facts.insert(0, ("Decision", f"the column {text_of(str(column))}."))
     notes = [note for note in reading.notes if len(note) <= LONGEST_NOTE][:MOST_NOTES]
     if left := len(reading.notes) - len(notes):
-        notes.append(f"The last section lists {figures.counted(left, 'further assumption')}.")
+        notes.append(f"The last section lists {counted(left, 'further assumption')}.")
     return [*facts, ("Assumed", " ".join(notes))] if notes else facts
 
 
@@ -33,7 +33,7 @@ def method(design: Design) -> list[Fact]:
         ("Ratio", _ratio(design)),
         (
             "Search",
-            f"Every group of up to {figures.counted(result.search.depth, 'condition')} was "
+            f"Every group of up to {counted(result.search.depth, 'condition')} was "
             "examined, and groups that allow any set of values were searched by climbing. Each "
             "was compared with everyone else, in both directions.",
         ),

@@ -6,14 +6,11 @@ from itertools import product
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairflag.arrays import Counts, Mask
 from fairflag.auditing.estimates import Estimate, ValueEstimate
 from fairflag.auditing.result import AuditResult
-from fairflag.cells import Counts
 from fairflag.report.wording import Conditions
-
-Mask = NDArray[np.bool_]
 
 
 class Counted(Protocol):

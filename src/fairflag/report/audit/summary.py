@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fairflag.auditing.estimates import Estimate
 from fairflag.auditing.result import AuditResult
-from fairflag.cells import Attribute, Cells
+from fairflag.cells import Cells
+from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit import verdict
 from fairflag.report.audit.cautions import cautions

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairflag.auditing.estimates import ValueEstimate
-from fairflag.cells import Attribute
+from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit.design import Design
 from fairflag.report.blocks import Table
 from fairflag.report.wording import text_of
+from fairflag.text import counted
 
 STATUSES = {
     "cleared": "yes",
@@ -55,7 +56,7 @@ def value_table(design: Design, attribute: Attribute, most: int) -> ValueTable:
     if rest := [value for value in values if value.value not in given]:
         people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
         kind = "hidden" if len(kept) == len(values) else "other"
-        label = f"({figures.counted(len(rest), f'{kind} value')})"
+        label = f"({counted(len(rest), f'{kind} value')})"
         rows.append([label, *design.counts(people, flagged), *blank, ""])
         rates.append(flagged / people)
     header = [text_of(attribute.name), *design.count_titles, *titles, "Cleared"]

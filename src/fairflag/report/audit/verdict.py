@@ -9,7 +9,8 @@ from fairflag.report.audit.design import Design, highest
 from fairflag.report.audit.findings import statement, sureness
 from fairflag.report.audit.values import stricter_clearing
 from fairflag.report.blocks import Answer
-from fairflag.report.wording import listed, text_of
+from fairflag.report.wording import text_of
+from fairflag.text import counted, listed
 
 WITHHELD = ("Hidden", "The figure would reveal the flags of very few people.")
 TITLES = {
@@ -63,7 +64,7 @@ def _affected(design: Design) -> tuple[str, str]:
     else:
         short, text = WITHHELD
     if others:
-        text += f" The audit found {figures.counted(len(others), 'more group')}; they may overlap."
+        text += f" The audit found {counted(len(others), 'more group')}; they may overlap."
     return short, text
 
 
@@ -109,7 +110,7 @@ def _nothing_found(design: Design) -> tuple[str, str]:
     result = design.result
     chance = _chance(design, result.p_value)
     if minor := result.minor_differences:
-        differ = figures.counted(len(minor), "group differs", "groups differ")
+        differ = counted(len(minor), "group differs", "groups differ")
         text = f"{differ} by more than chance, at a ratio within the tolerance. {chance}"
         return "Smaller differences", text
     if result.p_value <= 1 - result.confidence + 1e-12:
@@ -128,7 +129,7 @@ def _ruled_out(design: Design) -> tuple[str, str]:
             f", and each group of up to {result.search.depth} conditions that holds 5% of people"
         )
     return (
-        f"{clearance.cleared:,} of {figures.counted(clearance.groups, 'group')} cleared",
+        f"{clearance.cleared:,} of {counted(clearance.groups, 'group')} cleared",
         f"Cleared means that a ratio above {design.tolerance} is ruled out, with "
         f"{design.confidence} confidence, for a group and for everyone outside it. The groups are "
         f"{groups}.",
@@ -157,10 +158,10 @@ def _could_hide(design: Design) -> tuple[str, str]:
                 f"The ranges shown for single values reach {bound}, where {design.label(single)}."
             )
     if clearance.no_comparison:
-        groups = figures.counted(clearance.no_comparison, "group has", "groups have")
+        groups = counted(clearance.no_comparison, "group has", "groups have")
         sentences.append(f"{groups} no comparison among people with the same controls.")
     if clearance.above_per_row:
-        groups = figures.counted(clearance.above_per_row, "group")
+        groups = counted(clearance.above_per_row, "group")
         sentences.append(f"The per-row ratio is above the tolerance for {groups}.")
         per_row = [
             (group.per_row.ratio or 0, design.label(group))

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from fairflag.comparing.result import Comparison, GroupFlags, MethodResult
+from fairflag.modelling.comparing.result import Comparison, GroupFlags, MethodResult
 from fairflag.report import figures
 from fairflag.report.audit.privacy import Disclosure, cover
 from fairflag.report.blocks import Table
 from fairflag.report.wording import describe_group
+from fairflag.text import counted
 
 Hidden = Mapping[str, set[str | None]]
 
@@ -41,7 +42,7 @@ def largest_moves(method: MethodResult, hidden: Hidden) -> str:
     lines = _lines(method, hidden, len(method.groups))
     changes = sorted((sum(map(_change, groups)), label) for label, groups in lines)
     (fall, loser), (rise, gainer) = changes[0], changes[-1]
-    text = f"it adds {figures.counted(method.added, 'flag')} and removes {method.removed:,}."
+    text = f"it adds {counted(method.added, 'flag')} and removes {method.removed:,}."
     if fall < 0:
         text += f" Flags fall most where {loser} ({fall:+,})."
     if rise > 0:

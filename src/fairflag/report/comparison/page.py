@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fairflag.comparing.result import Comparison
+from fairflag.modelling.comparing.result import Comparison
 from fairflag.report import page
 from fairflag.report.comparison.summary import summarise
 from fairflag.report.comparison.tables import trade_offs

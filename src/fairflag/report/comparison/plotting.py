@@ -2,8 +2,8 @@
 
 from matplotlib.axes import Axes
 
-from fairflag.comparing.result import Comparison
 from fairflag.errors import InputError
+from fairflag.modelling.comparing.result import Comparison
 from fairflag.report import plots
 from fairflag.report.comparison.tables import fairness_chart, trade_offs
 

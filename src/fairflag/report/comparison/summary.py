@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from fairflag.comparing.result import Comparison, MethodResult
-from fairflag.report import figures
+from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report.audit import verdict
 from fairflag.report.audit.design import Design
 from fairflag.report.audit.findings import sureness
 from fairflag.report.blocks import Answer, Fact, RangeChart, Table
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
-from fairflag.report.wording import listed, text_of
+from fairflag.report.wording import text_of
+from fairflag.text import counted, listed
 
 CAUTIONS = [
     "Fairness is the name of one measure: the lowest group's flag rate over the highest, so 1 is "
@@ -91,7 +91,7 @@ def _answers(comparison: Comparison, method: MethodResult, hidden: moves.Hidden)
     audit = Answer(f"Fresh audit of {method.title}", *_audit(method))
     if method.against == method.name:
         return [audit]
-    moved = f"{figures.counted(max(method.added, method.removed), 'flag')} moved"
+    moved = f"{counted(max(method.added, method.removed), 'flag')} moved"
     return [
         Answer("Who gains or loses", moved, _moves(comparison, method, hidden)),
         Answer("What it costs", *_cost(method, comparison[method.against])),
@@ -110,7 +110,7 @@ def _cost(method: MethodResult, against: MethodResult) -> tuple[str, str]:
     change = f"{abs(caught - before):,} {'fewer' if caught < before else 'more'} caught"
     return (
         change if caught != before else "As many caught",
-        f"Of {figures.counted(method.accuracy.positives, 'true case')} it catches {caught:,}, "
+        f"Of {counted(method.accuracy.positives, 'true case')} it catches {caught:,}, "
         f"against {before:,} for {against.title}.",
     )
 
@@ -125,7 +125,7 @@ def _audit(method: MethodResult) -> tuple[str, str]:
         if not first.beyond_tolerance:
             sentences.append(sureness(design, first))
         if others:
-            sentences.append(f"It found {figures.counted(len(others), 'more group')}.")
+            sentences.append(f"It found {counted(len(others), 'more group')}.")
     return verdict.TITLES[method.audit.verdict], " ".join(sentences)
 
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from fairflag.comparing.result import Comparison, MethodResult
 from fairflag.metrics import FairnessEstimate
+from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report import figures
 from fairflag.report.audit.verdict import TITLES
 from fairflag.report.blocks import RangeChart, RangeRow, Scatter, Table

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairflag.comparing.result import Comparison
+from fairflag.modelling.comparing.result import Comparison
 from fairflag.report.comparison.summary import summarise
 from fairflag.report.console import Block, Line, read_back
 

@@ -1,0 +1,10 @@
+from .auditing import AuditResult as AuditResult
+from .auditing import audit as audit
+from .cells import Cells as Cells
+from .descriptors import find_descriptor as find_descriptor
+from .descriptors import frontier as frontier
+from .errors import InputError as InputError
+from .modelling.comparing import compare as compare
+from .tabulation.procedure import tabulate as tabulate
+
+__version__: str

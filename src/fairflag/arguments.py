@@ -1,0 +1,55 @@
+"""The defaults that every command shares, and the checks on arguments.
+
+A check is given the name as its user knows it, such as ``--seed`` or ``n_neighbors``.
+"""
+
+import math
+from collections.abc import Callable, Collection
+from numbers import Integral, Real
+from typing import Any
+
+from fairflag.errors import InputError
+
+TOLERANCE = 1.25
+CONFIDENCE = 0.95
+MIN_GROUP = 10
+CONTAMINATION = 0.05
+
+
+def check_number(name: str, value: Any, fits: Callable[[float], bool], allowed: str) -> float:
+    """Refuse anything but a finite number that `fits`. `allowed` says that in words."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and abs(value) < math.inf and fits(value)):
+        raise InputError(f"{name} must be {allowed}. Got {value!r}.")
+    return float(value)
+
+
+def check_whole(name: str, value: Any, least: int = 1, most: int = 2**128) -> int:
+    span = f"from {least} to {most:,}" if most < 2**128 else f"of {least} or more"
+    is_whole = isinstance(value, Integral)
+    check_number(name, value, lambda n: is_whole and least <= n <= most, f"a whole number {span}")
+    return int(value)
+
+
+def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{name} must be one of {', '.join(allowed)}. Got {value!r}.")
+
+
+def check_not_negative(name: str, value: Any) -> float:
+    return check_number(name, value, lambda number: number >= 0, "0 or more")
+
+
+def check_tolerance(value: Any) -> float:
+    return check_number(
+        "--tolerance", value, lambda n: n >= 1, "a ratio of 1 or more, such as 1.25"
+    )
+
+
+def check_confidence(value: Any) -> float:
+    allowed = "from 0.5 to 0.999, such as 0.95"
+    return check_number("--confidence", value, lambda share: 0.5 <= share <= 0.999, allowed)
+
+
+def check_contamination(value: Any) -> float:
+    return check_number("contamination", value, lambda n: 0 < n <= 0.5, "above 0 and at most 0.5")

@@ -1,0 +1,105 @@
+"""What the search finds in shuffled flags, and so how much a score in the data means."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from fairflag.arrays import Counts, Floats
+from fairflag.auditing.space import Space
+from fairflag.search.groups.permutations import deal
+from fairflag.search.groups.scanning import LANES
+from fairflag.threads import interruptible, on_all_cores
+
+# Scores this close are one score computed in two ways. Ties count against significance.
+_TIE = 1e-6
+# Counts dealt in one call, and counts held by all threads together.
+_DEALT_AT_ONCE = 8_000_000
+_HELD_AT_ONCE = 150_000_000
+
+
+def deal_count(confidence: float) -> int:
+    """Enough deals that about fifty lie beyond the critical score.
+
+    >>> deal_count(0.95), deal_count(0.99)
+    (999, 4999)
+    """
+    return max(999, math.ceil(round(50 / (1 - confidence), 6)) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Chance:
+    """Each family's best score in the data (row 0) and in every deal.
+
+    A row is as extreme as its best rank in any family, so the families share one error rate.
+    """
+
+    scores: Floats
+    confidence: float
+
+    @property
+    def deals(self) -> int:
+        return len(self.scores) - 1
+
+    @property
+    def p_value(self) -> float:
+        """The share of rows at least as extreme as the data."""
+        return float(np.mean(self._best_ranks <= self._best_ranks[0]))
+
+    def p_value_of(self, score: float, family: int) -> float:
+        """The same for one group. It never counts for more than the search itself found."""
+        score = min(score, self.scores[0, family])
+        return self._p_value_at(1 + int(np.sum(self.scores[1:, family] >= score - _TIE)))
+
+    @property
+    def lone_critical(self) -> float:
+        """The critical score of a single test that was planned beforehand."""
+        return NormalDist().inv_cdf((1 + self.confidence) / 2) ** 2 / 2
+
+    @cached_property
+    def critical(self) -> Floats:
+        """For each family, the score above which a group is significant.
+
+        Sparse tables can make this tiny, so it is never put below that of a single test.
+        """
+        allowed = math.floor(round((1 - self.confidence) * len(self.scores), 6))
+        # Rank r is significant if at most `allowed` rows, the data among them, rank as well.
+        rank = int(np.sort(self._best_ranks[1:])[allowed - 1]) - 1
+        to_beat = np.sort(self.scores[1:], axis=0)[-rank] if rank else self.scores.max(axis=0)
+        return np.asarray(np.maximum(to_beat, self.lone_critical) + _TIE)
+
+    @cached_property
+    def _best_ranks(self) -> Counts:
+        below = [np.searchsorted(np.sort(family), family - _TIE) for family in self.scores.T]
+        return np.asarray(len(self.scores) - np.max(below, axis=0))
+
+    def _p_value_at(self, rank: int) -> float:
+        return (1 + int(np.sum(self._best_ranks[1:] <= rank))) / len(self.scores)
+
+
+def shuffle_and_search(space: Space, confidence: float, seed: int) -> Chance:
+    """Search the data and every deal. Each batch has its own seed, so cores do not matter."""
+    cells, total = space.cells, deal_count(confidence) + 1
+    # Otherwise every audit of one population would share its deals, and their luck.
+    fingerprint = zlib.crc32(cells.flagged.astype("<i8").tobytes())
+    space.yardsticks, space.conditions  # noqa: B018  # Built once, before the threads need them.
+
+    def search_batch(first: int) -> Floats:
+        rng = np.random.default_rng([seed, fingerprint, first])
+        count, step = min(LANES, total - first), max(_DEALT_AT_ONCE // len(cells), 1)
+        deals = np.empty((count, len(cells)), np.int32)
+        for start in interruptible(range(0, count, step)):
+            part = deals[start : start + step]
+            part[:] = deal(cells.rows, cells.flagged, cells.strata, len(part), rng)
+        if first == 0:
+            deals[0] = cells.flagged
+        return space.search(deals)
+
+    threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
+    batches = on_all_cores(
+        search_batch, range(0, total, LANES), "Searching shuffled flags", threads
+    )
+    return Chance(np.concatenate(list(batches)), confidence)

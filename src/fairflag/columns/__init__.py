@@ -1,0 +1,1 @@
+"""What a column holds: missing values, numbers, dates, kinds and groups."""

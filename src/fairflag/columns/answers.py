@@ -1,0 +1,161 @@
+"""Read the columns that answer yes or no: the flag and the outcome."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import narwhals as nw
+
+from fairflag.columns.spelling import is_gap, value_key
+from fairflag.errors import InputError
+from fairflag.io.rows import Column, Values, among, bad_values
+from fairflag.io.totals import COUNTED_TWICE, adding_up, is_total
+from fairflag.limits import MAX_VALUES
+from fairflag.text import as_text, fold, listed, quoted
+
+NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
+YES = frozenset({"1", "true", "yes", "y"})
+NO = frozenset({"0", "false", "no", "n"})
+
+_UNREVIEWED = re.compile(
+    r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
+    r"|.*\b(unknown|pending|awaiting|inconclusive|undecided|undetermined|unresolved|missing$"
+    r"|in progress|(under|in) (review|investigation)"
+    r"|(un|not |not yet |never |to be )(review|check|investigat|label|verifi|assess|audit|known"
+    r"|select|sampl|inspect|examin)).*"
+)
+
+
+def read_truth(value: object) -> bool | None:
+    """Read 1, true or yes and their opposites, in any spelling. Anything else is None.
+
+    Examples
+    --------
+    >>> [read_truth(value) for value in ("1.0", " No", True, "maybe")]
+    [True, False, True, None]
+    """
+    key = _answer_key(value)
+    return key in YES if key in YES | NO else None
+
+
+def read_flag(
+    survey: Values | None, column: Column, flagged: Sequence[str]
+) -> tuple[nw.Expr, list[str]]:
+    """An expression that is 1 for a flagged row and 0 for any other, and notes."""
+    values = _within_limit(survey, column, "flag", " If it is a score, name it with --score.")
+    keys = {raw: _answer_key(raw) for raw in values}
+    if gaps := [raw for raw in values if is_gap(as_text(raw)) and not _named(raw, flagged)]:
+        advice = "Every row needs a flag. Fill it in, or delete the row if it is a note or a total."
+        raise bad_values(column.name, gaps, advice)
+    if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
+        raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
+    sums = [*adding_up(values), *(raw for raw in values if is_total(raw) and values[raw] == 1)]
+    if totals := [raw for raw in sums if not _named(raw, flagged)]:
+        raise bad_values(column.name, totals, COUNTED_TWICE)
+    if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
+        signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
+        advice = f"Its values are {_counted(values)}. Say which mean flagged, with --flagged."
+        raise bad_values(column.name, others, advice + signs)
+    wanted = _find(flagged, values, column, "--flagged") if flagged else YES
+    yes = [raw for raw in values if keys[raw] in wanted]
+    notes = []
+    if flagged and len(yes) < len(values):
+        notes.append(
+            f"In {quoted(column.name)}, flagged means {_counted(values, yes)}, and not flagged "
+            f"means {_counted(values, values.keys() - yes)}."
+        )
+    return among(column.key, yes).cast(nw.Int32), notes
+
+
+def read_outcome(
+    survey: Values | None, column: Column, positive: Sequence[str], negative: Sequence[str]
+) -> tuple[nw.Expr, list[str]]:
+    """An expression that is `POSITIVE`, `NEGATIVE` or `UNKNOWN` for each row, and notes."""
+    values = _within_limit(survey, column, "label")
+    keys = {raw: _answer_key(raw) for raw in values}
+    confirming = _find(positive, values, column, "--positive") if positive else YES
+    clearing = _find(negative, values, column, "--negative") if negative else None
+    yes = [raw for raw in values if keys[raw] in confirming]
+    if clearing is None:
+        no = [raw for raw in values if raw not in yes and not _is_unreviewed(raw)]
+    elif not (no := [raw for raw in values if keys[raw] in clearing]) or set(no) & set(yes):
+        raise InputError("A value cannot be both --positive and --negative.")
+    if not positive and not (negative and yes):
+        advice = f"Its values are {_counted(values)}. Say which confirm a flag, with --positive."
+        if others := [raw for raw in no if negative or keys[raw] not in NO]:
+            raise bad_values(column.name, others, advice)
+    # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
+    if not negative and confirming <= YES and NO & set(keys.values()):
+        advice = f"Its values are {_counted(values)}. Say which clear a person, with --negative."
+        if others := [raw for raw in no if keys[raw] not in YES | NO]:
+            raise bad_values(column.name, others, advice)
+    parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
+    meanings = [f"{word} means {_counted(values, raws)}" for word, raws in parts if raws]
+    note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
+    if not negative and len({keys[raw] for raw in no}) > 1 and {keys[raw] for raw in no} - NO:
+        note += " If any of those was never reviewed, name the true negatives with --negative."
+    outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
+    return outcome, [note]
+
+
+def _within_limit(values: Values | None, column: Column, role: str, hint: str = "") -> Values:
+    if values is None:
+        raise InputError(
+            f"The column {quoted(column.name)} has more than {MAX_VALUES:,} values, so it cannot "
+            f"be the --{role}.{hint}"
+        )
+    return values
+
+
+def _answer_key(raw: object) -> str | None:
+    """As `value_key`, but +1, 1.000000 and 1e0 are all 1. Codes such as 1.1 and 1.10 differ."""
+    if (text := as_text(raw)) is None:
+        return None
+    key = value_key(text)
+    is_numeral = re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
+    return as_text(float(key)) if is_numeral and float(key).is_integer() else key
+
+
+def _named(raw: object, names: Sequence[str]) -> bool:
+    return _answer_key(raw) in {_answer_key(name) for name in names}
+
+
+def _is_header(raw: Any, column: Column, values: Values, flagged: Sequence[str]) -> bool:
+    """Whether a rare value is the column's own name, as where two files were joined."""
+    return (
+        fold(str(raw)) == fold(column.name)
+        and not _named(raw, flagged)
+        and len(values) > 2
+        and values[raw] == min(values.values())
+    )
+
+
+def _is_unreviewed(raw: object) -> bool:
+    text = as_text(raw)
+    words = re.sub(r"(?<=\w)[-_](?=\w)", " ", fold(text or ""))
+    return is_gap(text) or _UNREVIEWED.fullmatch(words) is not None
+
+
+def _find(
+    names: Sequence[str], values: Values, column: Column, option: str
+) -> frozenset[str | None]:
+    present = {_answer_key(raw) for raw in values}
+    for name in names:
+        if _answer_key(name) not in present:
+            hint = f" Repeat {option} for each value." if "," in name else ""
+            raise InputError(
+                f"{option} names {quoted(name)}, which never occurs in the column "
+                f"{quoted(column.name)}. Its values are {_counted(values)}.{hint}"
+            )
+    return frozenset(map(_answer_key, names))
+
+
+def _counted(values: Values, raws: Collection[Any] | None = None) -> str:
+    """List values with their counts, commonest first."""
+    counts: Counter[str] = Counter()
+    for raw in values if raws is None else raws:
+        text = as_text(raw)
+        counts["empty" if text is None else quoted(text)] += values[raw]
+    order = sorted(counts, key=lambda text: (-counts[text], text))
+    return listed(f"{text} ({counts[text]:,})" for text in order)

@@ -1,0 +1,63 @@
+"""Merge the spellings of a column's values, and put the values in order."""
+
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
+from fairflag.columns.spelling import is_gap, natural_order, value_key
+from fairflag.errors import InputError
+from fairflag.io.rows import Values
+from fairflag.text import as_text, listed, quoted
+
+MOST_CATEGORIES = 20  # More distinct numbers than this are cut into ranges.
+NEARLY_ALL = 0.9
+MERGES_SHOWN = 8
+
+
+class Categories(NamedTuple):
+    """Values in order with missing last, the raw values behind each, and notes on the merging."""
+
+    values: tuple[str | None, ...]
+    members: list[list[Any]]
+    notes: list[str]
+
+
+def categorise(name: str, raws: Values, *, marks_are_gaps: bool = False) -> Categories:
+    """Show each value in its commonest spelling. `marks_are_gaps` reads NA and such as missing."""
+    members: dict[str | None, list[Any]] = defaultdict(list)
+    spellings: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for raw, people in raws.items():
+        text = as_text(raw)
+        key = None if text is None or (marks_are_gaps and is_gap(text)) else value_key(text)
+        members[key].append(raw)
+        if text is not None:
+            spellings[key][text] += people
+    marks = sorted(spellings.pop(None, ()))
+    commonest = {
+        key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()
+    }
+    order = sorted(commonest, key=lambda key: natural_order(commonest[key]))
+    merges = [
+        f"{listed(map(quoted, sorted(spellings[key].keys() - {commonest[key]})), most=4)} "
+        f"as {quoted(commonest[key])}"
+        for key in order
+        if len(spellings[key]) > 1
+    ]
+    notes = []
+    if merges:
+        more = f"; and {len(merges) - MERGES_SHOWN:,} more" if merges[MERGES_SHOWN:] else ""
+        shown = "; ".join(merges[:MERGES_SHOWN])
+        notes.append(f"Spellings in {quoted(name)} were merged: {shown}{more}.")
+    if None in members:
+        order.append(None)
+        also = f", and {listed(map(quoted, marks))}," if marks else ""
+        notes.append(f"Gaps in {quoted(name)}{also} count as one value, missing.")
+    return Categories(tuple(map(commonest.get, order)), [members[key] for key in order], notes)
+
+
+def refuse_identifier(name: str, values: int, people: int, mend: str = "") -> None:
+    """Refuse a column in which nearly everybody has a value of their own."""
+    if values > MOST_CATEGORIES and values >= NEARLY_ALL * people:
+        raise InputError(
+            f"The column {quoted(name)} has a different value on nearly every row, so it looks "
+            f"like an identifier. Leave it out, or name it as the --unit.{mend}"
+        )

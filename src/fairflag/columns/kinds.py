@@ -1,0 +1,183 @@
+"""Tell what a column holds, so that identifiers, dates, notes and outcomes are not features."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from fairflag.columns.by_row import numeric_columns
+
+FEW_VALUES = 20
+SAMPLE_VALUES = 2_000
+# The years 2000 to 2039, as a spreadsheet counts days.
+FIRST_DAY, LAST_DAY = 36_526, 51_135
+
+# Each pattern is searched for in a column's name, written as lower-case words.
+_OWNERS = "account|case|claim|client|cust|customer|member|order|person|policy|row|transaction|user"
+_IDENTIFIER = re.compile(
+    rf"^id |\b(({_OWNERS})?id|[gu]uid|key|ref|reference|no|nr|number|name|index"
+    r"|iban|ssn|bsn|email|phone|address)$"
+)
+_CODE = re.compile(r"\b(id|code|zip|zipcode|postcode|plz|mcc)$")
+_MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b|\b(time|at|ts)$")
+_PROSE = re.compile(r"\b(note|comment|remark|description|narrative|memo)s?$")
+_OUTCOME = re.compile(
+    r"\b(fraud|fraudulent|isfraud|chargeback|label|target|outcome|verdict|outlier|anomaly|alert"
+    r"|flagged|investigated|confirmed|defaulted|recid\w*)\b|^(y|class|flag|result|decision|default)$"
+)
+_PROTECTED = re.compile(
+    r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
+)
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_OR_TIME = (
+    r"(?i)^(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}($|[ T,])|(19|20)\d\d[-/](0\d|1[0-2])$"
+    r"|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$|\d{1,2}:\d\d"
+    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]{{0,2}}[ -])?{_MONTH}[ .,-]+\d)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A column, with null for each gap and no margins on its text."""
+
+    name: str
+    values: pl.Series
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Profile":
+        values = column.alias("value")
+        if values.dtype == pl.String:
+            values = values.str.strip_chars().replace("", None)
+        return cls(column.name, values.fill_nan(None) if values.dtype.is_float() else values)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Amounts stay amounts, however often a word such as "unknown" stands among them."""
+        if self.values.dtype != pl.String or not self.filled:
+            return self.values.dtype.is_numeric()
+        if not self._share_like("[0-9]") or self._share_like("^0[0-9]+$"):
+            return False
+        if not self._texts.cast(pl.Float64, strict=False).has_nulls():
+            return True
+        return any(numeric_columns(texts.to_frame()) for texts in (self._texts, self.values))
+
+    @cached_property
+    def words(self) -> str:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
+        return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+    @cached_property
+    def distinct(self) -> pl.Series:
+        return self.values.drop_nulls().unique(maintain_order=True)
+
+    @property
+    def filled(self) -> int:
+        return self.values.count()
+
+    @property
+    def is_code(self) -> bool:
+        """Whether its numbers name things, so that their size means nothing."""
+        return bool(_CODE.search(self.words))
+
+    @property
+    def seems_protected(self) -> bool:
+        return bool(_PROTECTED.search(self.words))
+
+    def unfitness(self) -> str | None:
+        """Why the column should not be a feature, if there is a reason."""
+        if not self.filled:
+            return "empty"
+        if len(self.distinct) == 1 and (self.is_numeric or self.filled == len(self.values)):
+            return "the same on every row"
+        if self.words.startswith("fairflag ") or self._is_outcome():
+            return "looks like an outcome or a decision"
+        if self._is_moment():
+            return "looks like a date or a time"
+        if self._is_prose():
+            return "looks like free text"
+        if self._is_identifier():
+            return "looks like an identifier"
+        return None
+
+    def determines(self, other: "Profile") -> bool:
+        """Whether each of this column's values comes with one value of the other.
+
+        That proves nothing of a column whose values seldom repeat.
+        """
+        if not 1 < other.distinct.len() <= self.distinct.len() <= self.filled / 10:
+            return False
+        pairs = pl.DataFrame({"own": self.values, "other": other.values})
+        # The opening rows settle nearly every pair of columns.
+        parts = pairs.head(SAMPLE_VALUES), pairs
+        if any(part.n_unique() > part["own"].n_unique() for part in parts):
+            return False
+        return self.values.is_duplicated().sum() > 0.95 * len(self.values)
+
+    def predicts(self, labels: pl.Series) -> bool:
+        """Whether a guess from this column mends four in five mistakes of the best blind guess."""
+        if len(self.distinct) > min(FEW_VALUES, len(labels) / 10):
+            return False
+        known = pl.DataFrame({"value": self.values, "label": labels}).drop_nans("label")
+        mistakes = pl.min_horizontal(pl.sum("label"), pl.len() - pl.sum("label")).alias("mistakes")
+        informed = known.group_by("value").agg(mistakes)["mistakes"].sum()
+        return bool(5 * informed < known.select(mistakes).item())
+
+    @cached_property
+    def _texts(self) -> pl.Series:
+        return self.distinct.head(SAMPLE_VALUES).cast(pl.String)
+
+    @cached_property
+    def _whole_range(self) -> tuple[float, float] | None:
+        """The least and the greatest value, if all are whole numbers."""
+        if not self.is_numeric:
+            return None
+        values = self.distinct
+        if self._share_like(r"^\d{1,3}(\D\d{3}){2,}$") == 1:
+            values = values.str.replace_all(r"\D", "")
+        numbers = values.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
+        whole = len(numbers) > 0.9 * len(values) and (numbers == numbers.round()).all()
+        return (numbers.min(), numbers.max()) if whole else None
+
+    def _share_like(self, pattern: str) -> float:
+        return int(self._texts.str.contains(pattern).sum()) / len(self._texts)
+
+    def _is_outcome(self) -> bool:
+        most = 2 if self.is_numeric else FEW_VALUES
+        return len(self.distinct) <= most and bool(_OUTCOME.search(self.words))
+
+    def _is_moment(self) -> bool:
+        if self._share_like(_DATE_OR_TIME) >= 0.8:
+            return True
+        low, high = self._whole_range or (0, 0)
+        if _MOMENT.search(self.words):
+            return low >= 10_000  # A count of days or of seconds since some epoch.
+        return low >= FIRST_DAY and high <= LAST_DAY and self._seems_assigned()
+
+    def _is_prose(self) -> bool:
+        if self.is_numeric:
+            return False
+        wordy = self._texts.str.count_matches(" ").sum() >= 3 * len(self._texts)
+        return bool(_PROSE.search(self.words)) or (wordy and self._seldom_repeats())
+
+    def _is_identifier(self) -> bool:
+        count = len(self.distinct)
+        unique = count == self.filled > 2
+        if _IDENTIFIER.search(self.words) and (count > FEW_VALUES or unique):
+            return not self.is_numeric or self._whole_range is not None
+        if not self.is_numeric:
+            return self._seldom_repeats()
+        if self._whole_range is None or not self._seems_assigned():
+            return False
+        low, high = self._whole_range
+        consecutive = unique and high - low < (2 * count if count > 120 else count)
+        return consecutive or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
+
+    def _seems_assigned(self) -> bool:
+        """Whether whole numbers are many and not round, as salaries and prices tend to be."""
+        return len(self.distinct) > FEW_VALUES and self._share_like(r"0(\.0)?$") < 0.5
+
+    def _seldom_repeats(self) -> bool:
+        count = len(self.distinct)
+        return count > max(10, self.filled / 2) or count > max(100, self.filled / 10)

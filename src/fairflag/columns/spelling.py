@@ -1,0 +1,35 @@
+"""When two spellings are one value, which of them mean no value, and how values sort."""
+
+import re
+
+from fairflag.text import fold
+
+_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
+GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
+
+
+def value_key(text: str) -> str:
+    """What the spellings of one value share.
+
+    >>> value_key("FEMALE.") == value_key("female"), value_key("2.0") == value_key("2")
+    (True, True)
+    """
+    key = fold(text)
+    if whole := _WHOLE_WITH_POINT.fullmatch(key):
+        return whole[1]
+    return key.removesuffix(".") if key[-2:-1].isalnum() else key
+
+
+def is_gap(text: str | None) -> bool:
+    """Whether this is how a program writes "no value", where a decision or number belongs."""
+    return text is None or re.fullmatch(GAP_PATTERN, fold(text)) is not None
+
+
+def natural_order(text: str) -> tuple[list[tuple[int, float, str]], str]:
+    """A sort key that puts "9 to 12" before "10 to 19"."""
+    parts = re.split(r"(^-inf\b|(?:^-)?[0-9]+(?:\.[0-9]+)?)", fold(text).lstrip("(["))
+    return [
+        (0, float(part), "") if place % 2 else (1, 0.0, part)
+        for place, part in enumerate(parts)
+        if part
+    ], text

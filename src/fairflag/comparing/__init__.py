@@ -1,6 +1,0 @@
-"""Train detectors on one part of a table, and show on the rest how evenly each flags."""
-
-from fairflag.comparing.procedure import compare
-from fairflag.comparing.result import Accuracy, Comparison, GroupFlags, MethodResult
-
-__all__ = ["Accuracy", "Comparison", "GroupFlags", "MethodResult", "compare"]

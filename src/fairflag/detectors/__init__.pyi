@@ -1,0 +1,14 @@
+from .arl import ARL as ARL
+from .autoencoder import AutoEncoder as AutoEncoder
+from .base import Detector as Detector
+from .base import load as load
+from .deviation import Deviation as Deviation
+from .dir import DIR as DIR
+from .distance import DistanceOutliers as DistanceOutliers
+from .fairod import FairOD as FairOD
+from .isodepth import IsoDepth as IsoDepth
+from .lfr import LFR as LFR
+from .oddball import OddBall as OddBall
+from .rescorer import FairRescorer as FairRescorer
+from .rw import RW as RW
+from .wrapped import Wrapped as Wrapped

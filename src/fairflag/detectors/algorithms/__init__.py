@@ -1,0 +1,1 @@
+"""The geometry, graphs and trees that several detectors share."""

@@ -1,0 +1,1 @@
+"""The autoencoder's formula, settings and choice, none of which needs JAX."""

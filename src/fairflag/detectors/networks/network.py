@@ -1,0 +1,149 @@
+"""The autoencoder's weights and its score. One formula serves NumPy and JAX."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from fairflag.arrays import Floats, Matrix
+
+Array = Any  # A NumPy or a JAX array.
+
+
+class Weights(NamedTuple):
+    """Hidden layers as (units, inputs) matrices with biases, and the linear output layer.
+
+    The decoder has a row for each unit of the last hidden layer, and then its bias.
+    """
+
+    layers: list[Array]
+    biases: list[Array]
+    decoder: Array
+
+
+def initial_weights(features: int, hidden: Sequence[int], rng: np.random.Generator) -> Weights:
+    """Random hidden layers under a small decoder, so that training starts near the mean."""
+    sizes = [features, *hidden]
+    return Weights(
+        [rng.normal(0, inputs**-0.5, (units, inputs)) for inputs, units in pairwise(sizes)],
+        [rng.normal(0, 0.5, units) for units in hidden],
+        rng.normal(0, 0.01, (hidden[-1] + 1, features)),
+    )
+
+
+class Inputs(Protocol):
+    """Some rows X, as all that the formulas need of them."""
+
+    @property
+    def norms(self) -> Array:
+        """Each row's squared length."""
+
+    def project(self, matrix: Array) -> Array:
+        """``matrix @ X.T``."""
+
+
+class DenseRows(NamedTuple):
+    """`values` is (features, rows): with rows last, the small products vectorise well."""
+
+    values: Array
+    norms: Array
+
+    def project(self, matrix: Array) -> Array:
+        return matrix @ self.values
+
+
+class _ShiftedRows(NamedTuple):
+    """Sparse rows from which `center` is yet to be subtracted."""
+
+    values: Matrix
+    center: Floats
+    norms: Floats
+
+    def project(self, matrix: Array) -> Array:
+        return (self.values @ matrix.T - matrix @ self.center).T
+
+
+def run_network(weights: Weights, rows: Inputs, xp: Any) -> tuple[Array, Array]:
+    """Each row's squared reconstruction error, and the last hidden layer as (units, rows).
+
+    The error is expanded as ‖x‖² − 2 h·Dx + h·DDᵀh, so no reconstruction is built, and sparse rows
+    stay sparse. `xp` is numpy or jax.numpy.
+    """
+    first, decoder = weights.layers[0], weights.decoder
+    projected = rows.project(xp.concatenate([first, decoder]))
+    hidden = xp.tanh(projected[: len(first)] + weights.biases[0][:, None])
+    for layer, bias in zip(weights.layers[1:], weights.biases[1:], strict=True):
+        hidden = xp.tanh(layer @ hidden + bias[:, None])
+    code = xp.concatenate([hidden, xp.ones_like(hidden[:1])])
+    pull = (decoder @ decoder.T) @ code - 2 * projected[len(first) :]
+    return rows.norms + (code * pull).sum(axis=0), hidden
+
+
+def prototype_shares(prototypes: Array, rows: Inputs, xp: Any) -> tuple[Array, Array]:
+    """Each row's softmax over its nearness to the prototypes, and the error of that mixture."""
+    products, gram = rows.project(prototypes), prototypes @ prototypes.T
+    nearness = (2 * products - xp.diag(gram)[:, None]) / prototypes.shape[1] ** 0.5
+    shares = xp.exp(nearness - nearness.max(axis=0))
+    shares = shares / shares.sum(axis=0)
+    return shares, rows.norms + (shares * (gram @ shares - 2 * products)).sum(axis=0)
+
+
+@dataclass
+class View:
+    """How a network sees a row: as ``(row - center) / spread``."""
+
+    center: Floats
+    spread: float
+
+    @classmethod
+    def of(cls, X: Matrix, row_weights: Floats) -> "View":
+        """The view in which the rows are centred, with a mean square of 1 over all columns."""
+        center = np.asarray(X.T @ row_weights) / row_weights.sum()
+        return cls(center, float(np.sqrt(squared_distances(X, center).mean() / X.shape[1])) or 1.0)
+
+    def apply(self, X: Matrix, formula: Callable[[Inputs], Floats]) -> Floats:
+        """Evaluate a formula whose result has the rows on its last axis."""
+        # Every block has one shape, so a row gets the same arithmetic in any company.
+        size = 1024 if sparse.issparse(X) or X.shape[1] <= 64 else 128
+        results = [
+            formula(self._block(X[at : at + size], size)) for at in range(0, X.shape[0], size)
+        ]
+        return np.concatenate(results, axis=-1)[..., : X.shape[0]]
+
+    def _block(self, rows: Matrix, size: int) -> Inputs:
+        if sparse.issparse(rows):
+            block, center = rows / self.spread, self.center / self.spread
+            block.resize(size, block.shape[1])
+            return _ShiftedRows(block, center, squared_distances(block, center))
+        block = np.zeros((rows.shape[1], size))
+        block[:, : len(rows)] = (rows - self.center).T / self.spread
+        return DenseRows(block, np.einsum("ij,ij->j", block, block))
+
+
+@dataclass
+class Network:
+    """A trained autoencoder."""
+
+    view: View
+    weights: Weights
+
+    def errors(self, X: Matrix) -> Floats:
+        """Each row's squared reconstruction error."""
+        return np.maximum(
+            self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[0]), 0
+        )
+
+    def hidden(self, X: Matrix) -> Floats:
+        """Each row's last hidden layer."""
+        return self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[1]).T
+
+
+def squared_distances(X: Matrix, point: Floats) -> Floats:
+    """Each row's squared distance from `point`."""
+    if sparse.issparse(X):
+        return np.asarray(X.power(2).sum(axis=1) - 2 * (X @ point) + point @ point)
+    offsets = X - point
+    return np.asarray(np.einsum("ij,ij->i", offsets, offsets))

@@ -1,0 +1,1 @@
+"""From a user's X and `sensitive_features` to the matrix that a detector reads."""

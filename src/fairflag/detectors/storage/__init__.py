@@ -1,0 +1,1 @@
+"""Fitted detectors as plain arrays, and the files that hold them."""

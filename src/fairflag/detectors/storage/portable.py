@@ -1,0 +1,143 @@
+"""Other libraries' fitted detectors, restated as plain arrays and a formula.
+
+A model file holds these and never the libraries' own objects, whose compiled parts trust their
+state and whose layout changes between releases. Each `outlier_score` is higher for an outlier.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_kernels
+from sklearn.neighbors import NearestNeighbors
+
+from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.forest import Forest, isolation_trees
+
+SUPPORTED = (
+    "fairflag's own detectors; scikit-learn's IsolationForest, LocalOutlierFactor, OneClassSVM "
+    "and EllipticEnvelope; and PyOD's IForest, LOF, KNN, OCSVM, MCD, ECOD and COPOD, with "
+    "Euclidean distances and named kernels"
+)
+
+
+@dataclass
+class Isolation:
+    forest: Forest
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        # scikit-learn chose its thresholds for single-precision values.
+        with np.errstate(over="ignore"):
+            return np.exp2(-self.forest.sums(X.astype(np.float32))[:, 0])
+
+
+@dataclass
+class Neighbors:
+    """A `summary` of the distances to the `count` nearest points: their largest, mean or median,
+    or "lof", for which `reaches` and `densities` describe each point's own neighbourhood."""
+
+    points: Matrix
+    count: int
+    summary: str
+    reaches: Floats | None = None
+    densities: Floats | None = None
+
+    @cached_property
+    def _index(self) -> Any:
+        return NearestNeighbors(n_neighbors=self.count).fit(self.points)
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        distances, nearest = self._index.kneighbors(_laid_out_like(X, self.points))
+        if self.reaches is None or self.densities is None:
+            summaries: dict[str, Any] = {"largest": np.max, "mean": np.mean, "median": np.median}
+            return np.asarray(summaries[self.summary](distances, axis=1))
+        sparseness = _sparseness(distances, nearest, self.reaches)
+        return np.asarray(self.densities[nearest].mean(axis=1) * sparseness)
+
+
+@dataclass
+class SupportVectors:
+    points: Matrix
+    weights: Floats
+    kernel: str
+    gamma: float
+    degree: int
+    coef0: float
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        settings = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        step = max(1, 2**22 // len(self.weights))
+        blocks = (
+            pairwise_kernels(
+                X[at : at + step], self.points, self.kernel, filter_params=True, **settings
+            )
+            for at in range(0, X.shape[0], step)
+        )
+        return -np.concatenate([(block * self.weights).sum(axis=1) for block in blocks])
+
+
+@dataclass
+class Ellipsoid:
+    center: Floats
+    precision: Floats
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        offsets = _laid_out_like(X, self.center) - self.center
+        return np.asarray(((offsets @ self.precision) * offsets).sum(axis=1))
+
+
+@dataclass
+class Tails:
+    """ECOD, or COPOD if `copula`. PyOD ranks a row among its batch too; here it stands alone."""
+
+    sorted_columns: Floats
+    skews: Floats
+    copula: bool
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        total = np.zeros(X.shape[0])
+        columns = _laid_out_like(X, self.skews).T
+        for values, known, skew in zip(columns, self.sorted_columns, self.skews, strict=True):
+            at_most = np.searchsorted(known, values, side="right")
+            at_least = len(known) - np.searchsorted(known, values)
+            low, high = np.log((len(known) + 1) / (np.array([at_most, at_least]) + 1))
+            either = (low + high) / 2 if self.copula else np.maximum(low, high)
+            total += np.maximum(low * (skew <= 0) + high * (skew >= 0), either)
+        return total
+
+
+def restate(estimator: Any, X: Matrix) -> Any:
+    """The plain form of an estimator fitted on X, or None. The caller checks that they agree."""
+    kind = type(estimator)
+    match kind.__module__.partition(".")[0], kind.__name__:
+        case "pyod", ("IForest" | "LOF" | "OCSVM" | "MCD"):
+            return restate(estimator.detector_, X)
+        case "pyod", ("ECOD" | "COPOD"):
+            skews = np.sign(((X - X.mean(axis=0)) ** 3).sum(axis=0))
+            return Tails(np.sort(X.T), skews, copula=kind.__name__ == "COPOD")
+        case "pyod", "KNN":
+            return Neighbors(X, estimator.n_neighbors, estimator.method)
+        case "sklearn", "IsolationForest":
+            return Isolation(isolation_trees(estimator))
+        case "sklearn", "LocalOutlierFactor":
+            distances, nearest = estimator.kneighbors()
+            reaches = distances[:, -1]
+            densities = 1 / _sparseness(distances, nearest, reaches)
+            return Neighbors(X, estimator.n_neighbors_, "lof", reaches, densities)
+        case "sklearn", "OneClassSVM" if estimator.kernel in ("rbf", "linear", "poly", "sigmoid"):
+            weights = _laid_out_like(estimator.dual_coef_, None).ravel()
+            settings = float(estimator._gamma), estimator.degree, estimator.coef0
+            return SupportVectors(X[estimator.support_], weights, estimator.kernel, *settings)
+        case "sklearn", ("EllipticEnvelope" | "MinCovDet"):
+            return Ellipsoid(estimator.location_, estimator.get_precision())
+    return None
+
+
+def _sparseness(distances: Floats, nearest: Positions, reaches: Floats) -> Floats:
+    return np.asarray(np.maximum(distances, reaches[nearest]).mean(axis=1) + 1e-10)
+
+
+def _laid_out_like(X: Matrix, other: Any) -> Matrix:
+    return X.toarray() if sparse.issparse(X) and not sparse.issparse(other) else X

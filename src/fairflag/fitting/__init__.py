@@ -1,1 +1,0 @@
-"""From a user's table to a trained detector: the methods by name, and the choice of features."""

@@ -1,0 +1,114 @@
+"""Open CSV and its relatives."""
+
+import csv
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from fairflag.io.field_checks import is_regular
+from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
+from fairflag.io.quoting import requoted, split_rows
+from fairflag.io.streams import check_utf8, scannable, text_lines
+from fairflag.io.table import Table, unique_names
+from fairflag.io.totals import footer_fault, refuse_totals
+
+SEPARATORS = ",;\t|"
+TAIL_BYTES = 1 << 16
+
+
+class Dialect(NamedTuple):
+    """The opening `rows` under one separator, the line on which each ends, and their header."""
+
+    separator: str
+    rows: list[list[str]]
+    ends: list[int]
+    header: Header
+
+
+def open_delimited(
+    stream: IO[bytes], source: str, wanted: Sequence[str], names: Sequence[str]
+) -> Table:
+    """Open UTF-8 text whose separator is whichever gives a header with the `wanted` names."""
+    separator, rows, ends, header = _find_layout(stream, wanted, names)
+    check_header(header, wanted, names, source)
+    skip = ends[header.start - 1] if header.start else 0
+    body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
+    columns = header.names + [""] * _trailing_separators(body, len(header.names))
+    try:
+        if separator == " " or not is_regular(stream, separator, len(columns), skip, source):
+            stream = requoted(stream, separator, skip, source)
+            is_regular(stream, separator, len(columns), skip, source)
+    except UnicodeDecodeError:
+        check_utf8(stream, source)
+
+    def place(row: int | None) -> str:
+        return f"line {_line_of(stream, separator, skip, row):,}"
+
+    ending = _last_row(stream, separator), body[:-1], lambda: f"{source}, {place(None)}"
+    refuse_totals(*ending)
+    raw = pl.scan_csv(
+        scannable(stream),
+        glob=False,
+        has_header=False,
+        separator=separator,
+        skip_lines=skip,
+        schema=dict.fromkeys(unique_names(columns), pl.String),
+        missing_columns="insert",
+    )
+    notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
+    table = Table(source, columns, raw, place, notes, lambda: check_utf8(stream, source))
+    return replace(table, separator=separator, footer=footer_fault(*ending))
+
+
+def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Dialect:
+    with text_lines(stream, errors="replace") as text:
+        lines = list(islice(iter(lambda: text.readline(1 << 22), ""), OPENING_ROWS))
+    layouts = []
+    for separator in SEPARATORS + " ":
+        reader, rows, ends = split_rows(iter(lines), separator), [], []
+        with suppress(csv.Error):  # The rows before a broken one may still hold the header.
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        layouts.append(Dialect(separator, rows, ends, find_header(rows, wanted, names)))
+    # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
+    spaced = layouts.pop()
+    best = max(layouts, key=lambda layout: (layout.header.complete, layout.header.fit))
+    if names:
+        return best if best.header.complete else spaced
+    return spaced if wanted and len(best.header.names) < 2 and not best.header.complete else best
+
+
+def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:
+    """How many empty fields most rows have past the header's end."""
+    extras = Counter(len(row) - width for row in body if not "".join(row[width:]).strip())
+    return max(
+        (extra for extra, rows in extras.items() if 2 * rows > len(body) and extra > 0), default=0
+    )
+
+
+def _last_row(stream: IO[bytes], separator: str) -> list[str]:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
+    tail = stream.read().decode(errors="replace").rstrip(f' \t\r\n"{separator}')
+    return next(split_rows(iter(tail.splitlines()[-1:]), separator), [])
+
+
+def _line_of(stream: IO[bytes], separator: str, skip: int, row: int | None) -> int:
+    """The line on which a row starts. None asks for the last row that holds something."""
+    with text_lines(stream, errors="replace") as text:
+        lines = enumerate(islice(text, skip, None), skip + 1)
+        found, place, quotes = skip + 1, 0, 0
+        for number, line in lines:
+            if quotes % 2 == 0:
+                if place == row:
+                    return number
+                place += 1
+                found = number if line.strip(f' \t\n"{separator}') else found
+            quotes += line.count('"')
+    return found

@@ -1,0 +1,242 @@
+"""Rows in any engine, and the few questions that are put to them. Only summaries come back."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import polars as pl
+
+from fairflag.errors import InputError
+from fairflag.limits import MAX_VALUES, cell_limit
+from fairflag.text import as_text, quoted
+
+Frame = nw.LazyFrame[Any]
+Values = Mapping[Any, int]  # A column's raw values, and the people who hold each.
+PEOPLE = "people"
+VALUE = "value"
+SAMPLE_ROWS = 100_000
+HANDFUL = 5_000  # Python adds up this many rows sooner than an engine plans the query.
+
+
+class Column(NamedTuple):
+    """A column under a `key` that is safe in every engine, and the `name` that the user knows."""
+
+    key: str
+    name: str
+
+
+class BadValue(InputError):
+    """A value that cannot be used.
+
+    `pick` keeps the rows at fault in a frame that holds the column as `VALUE`, so that whoever
+    knows the input can name the first of them.
+    """
+
+    def __init__(self, name: str, value: object, advice: str, pick: Callable[[Frame], Frame]):
+        self.name, self.advice, self.pick = name, advice, pick
+        super().__init__(f"The {self._describe(value)}")
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
+
+    def locate(
+        self, rows: pl.LazyFrame, column: str, place: Callable[[int], str], keep: pl.Expr | None
+    ) -> InputError:
+        """Name the first row at fault, among those to `keep`."""
+        wanted = {VALUE: pl.nth(rows.collect_schema().names().index(column))}
+        marked = rows.select(**wanted, keep=pl.lit(True) if keep is None else keep)
+        numbered = nw.from_native(marked.with_row_index("row").filter("keep"))
+        first = self.pick(Rows(numbered).tidy().frame).to_native().head(1).collect()
+        if first.is_empty():
+            return InputError(str(self))
+        return InputError(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
+
+    def _describe(self, value: object) -> str:
+        text = as_text(value)
+        state = "is empty" if text is None else f"holds {quoted(text)}"
+        return f"column {quoted(self.name)} {state}. {self.advice}"
+
+
+def among(key: str, values: Sequence[Any]) -> nw.Expr:
+    """Whether a column holds one of `values`, which may include None."""
+    present = [value for value in values if value is not None]
+    column = nw.col(key)
+    found = ~column.is_null() & column.is_in(present) if present else column.is_null() & False
+    return found | column.is_null() if len(present) < len(values) else found
+
+
+def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
+    """The error for the rows that hold any of `values`."""
+    return BadValue(name, values[0], advice, lambda frame: frame.filter(among(VALUE, values)))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A lazy frame. If it is `weighted`, a row stands for `PEOPLE` people.
+
+    `height` is known only for rows that are in memory, and may overstate their number. Text that
+    is `dictionary_coded`, as in Parquet, is grouped by its codes, in half the time.
+    """
+
+    frame: Frame
+    weighted: bool = False
+    height: int | None = None
+    dictionary_coded: bool = False
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, weighted: bool = False) -> "Rows":
+        return cls(nw.from_native(frame.lazy()), weighted, frame.height)
+
+    @property
+    def is_small(self) -> bool:
+        return self.height is not None and self.height <= SAMPLE_ROWS
+
+    @property
+    def is_polars(self) -> bool:
+        return self.frame.implementation.is_polars()
+
+    @property
+    def people(self) -> nw.Expr:
+        """The number of people in a group."""
+        return (nw.col(PEOPLE).sum() if self.weighted else nw.len()).alias(PEOPLE)
+
+    def having(self, frame: Frame) -> "Rows":
+        return replace(self, frame=frame)
+
+    def head(self, size: int | None = None) -> "Rows":
+        """The opening rows. They choose a route or a quick refusal, never a result."""
+        size = size or SAMPLE_ROWS
+        if self.height is not None and self.height <= size:
+            return self
+        return replace(self, frame=self.frame.head(size), height=self.height and size)
+
+    def fetch(self, query: Frame) -> pl.DataFrame:
+        """Run a query on these rows."""
+        if self.is_polars:
+            lazy: pl.LazyFrame = query.to_native()
+            return lazy.collect(engine="in-memory" if self.is_small else "streaming")
+        result: pl.DataFrame = query.collect(backend="polars").to_native()
+        return result
+
+    def summarise(self, **figures: nw.Expr) -> dict[str, Any]:
+        return self.fetch(self.frame.select(**figures)).row(0, named=True)
+
+    def total(self) -> int:
+        """Count the people."""
+        return int(self.summarise(people=self.people)[PEOPLE] or 0)
+
+    def grouped(self, keys: Sequence[str], **figures: nw.Expr) -> Frame:
+        """The people in each combination of `keys`, and any other figures."""
+        if not self.dictionary_coded:
+            return self.frame.group_by(*keys).agg(self.people, **figures)
+        schema = self.frame.collect_schema()
+        texts = [key for key in keys if schema[key] == nw.String]
+        codes = {key: pl.Categorical(pl.Categories.random()) for key in texts}
+        coded = nw.from_native(self.frame.to_native().cast(codes))
+        counts: Frame = coded.group_by(*keys).agg(self.people, **figures)
+        return counts.with_columns(nw.col(key).cast(nw.String) for key in texts)
+
+    def tally(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
+        """Count the people in each combination of `keys`, unless there are over `limit`."""
+        counts = self._tally_two_ways(keys, limit)
+        if counts is None:
+            counts = self.fetch(self.grouped(keys).head(limit + 1))
+        return counts if counts.height <= limit else None
+
+    def _tally_two_ways(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
+        """Sum a last key that has only two values, such as a flag. Grouping by it is slower."""
+        *others, last = keys
+        if not (others and self.is_polars) or self.is_small or self.weighted:
+            return None
+        pair = self.fetch(self.frame.head(HANDFUL).select(last)).to_series().unique()
+        if (
+            len(pair) != 2
+            or pair.has_nulls()
+            or pair.dtype not in (pl.String, pl.Int64, pl.Boolean)
+        ):
+            return None
+        first, second = ((nw.col(last) == value).sum() for value in pair)
+        counts = self.fetch(self.grouped(others, first=first, second=second).head(limit + 1))
+        if (counts["first"] + counts["second"] != counts[PEOPLE]).any():
+            return None
+        return pl.concat(
+            counts.select(
+                *others, pl.lit(value, pair.dtype).alias(last), pl.col(side).alias(PEOPLE)
+            )
+            for value, side in zip(pair, ("first", "second"), strict=True)
+        ).filter(pl.col(PEOPLE) > 0)
+
+    def distinct(self, keys: Sequence[str]) -> int:
+        """Count the combinations of `keys`."""
+        groups = self.having(self.frame.group_by(*keys).agg(nw.len().alias("rows")))
+        return int(groups.summarise(groups=nw.len())["groups"])
+
+    def values(self, key: str) -> Values | None:
+        """A column's values with their people, unless there are more than `MAX_VALUES`."""
+        if not self.is_small and self.head().distinct([key]) > MAX_VALUES:
+            return None
+        counts = self.tally([key], MAX_VALUES)
+        return None if counts is None else {raw: int(people) for raw, people in counts.rows()}
+
+    def survey(self, keys: Sequence[str]) -> dict[str, Values | None]:
+        """The `values` of several columns. One pass serves many that have few."""
+        if self.height is not None and self.height <= HANDFUL:
+            table = self.fetch(self.frame)
+            people = table[PEOPLE].to_list() if self.weighted else [1] * table.height
+            return {key: _add_up(table[key].to_list(), people) for key in keys}
+        sources = dict.fromkeys(keys, self)
+        if self.height is None:
+            sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
+            for batch in _batches(sizes):
+                sources |= dict.fromkeys(batch, self.condensed(batch))
+        return {key: source.values(key) for key, source in sources.items()}
+
+    def repeats(self, keys: Sequence[str]) -> bool:
+        """Whether the combinations of `keys` look few enough to bring back."""
+        return self.is_small or self.head().distinct(keys) <= SAMPLE_ROWS // 2
+
+    def condensed(self, keys: Sequence[str]) -> "Rows":
+        """Bring back one weighted row for each combination of `keys`, if that saves much.
+
+        Later questions then cost no further pass over the data.
+        """
+        counts = self.tally(keys, cell_limit(len(keys))) if self.repeats(keys) else None
+        if counts is None:
+            return self
+        return Rows(nw.from_native(counts.lazy().cast({PEOPLE: pl.Int64})), True, counts.height)
+
+    def tidy(self, keys: Sequence[str] | None = None) -> "Rows":
+        """Leave only text, numbers and Booleans, with null as the one kind of gap."""
+        changes = []
+        schema = self.frame.collect_schema()
+        for key in schema if keys is None else keys:
+            if (dtype := schema[key]).is_float():
+                changes.append(nw.col(key).fill_nan(None))
+            elif isinstance(dtype, nw.Decimal) and (dtype.scale or dtype.precision < 16):
+                changes.append(nw.col(key).cast(nw.Float64))  # Long IDs stay exact, as text.
+            elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
+                changes.append(nw.col(key).cast(nw.String))
+        return self.having(self.frame.with_columns(changes)) if changes else self
+
+
+def no_rows() -> InputError:
+    return InputError("The table has no rows, so there is nothing to audit.")
+
+
+def _batches(sizes: Mapping[str, int]) -> list[list[str]]:
+    """Sets of two or more columns whose values have few combinations."""
+    batches: list[list[str]] = [[]]
+    for key in sorted(sizes, key=sizes.__getitem__):
+        if math.prod(int(sizes[other]) for other in (*batches[-1], key)) > SAMPLE_ROWS // 2:
+            batches.append([])
+        batches[-1].append(key)
+    return [batch for batch in batches if len(batch) > 1]
+
+
+def _add_up(raws: Sequence[Any], people: Sequence[int]) -> Values:
+    totals: dict[Any, int] = dict.fromkeys(raws, 0)
+    for raw, count in zip(raws, people, strict=True):
+        totals[raw] += count
+    return totals

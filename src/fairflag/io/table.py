@@ -1,0 +1,107 @@
+"""An opened file: its rows, its columns' names, and the way from a row back to its line."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairflag.errors import InputError
+from fairflag.io.names import match_columns
+from fairflag.io.rows import BadValue
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file, ready to stream. `open_table` makes one.
+
+    Attributes
+    ----------
+    source
+        The file as the user named it.
+    header
+        The columns' names as the file has them. `raw` and `rows` number any that repeat.
+    raw
+        Every row, blank ones too. Columns are text, but Parquet keeps its types.
+    place
+        Names a row of `raw`, such as "line 7".
+    notes
+        Each assumption made in reading.
+    diagnose
+        Finds what is wrong with the file, once Polars has failed on it.
+    digest
+        Gives the SHA-256 of the file's bytes.
+    size
+        The number of those bytes.
+    plain_utf8
+        False for text that had a byte-order mark or another encoding.
+    separator
+        What divides the fields of a delimited file.
+    footer
+        The message to give, if the last row is a note and every row must be a person.
+    """
+
+    source: str
+    header: Sequence[str]
+    raw: pl.LazyFrame
+    place: Callable[[int], str]
+    notes: Sequence[str] = ()
+    diagnose: Callable[[], None] = lambda: None
+    digest: Callable[[], str] = str
+    size: int = 0
+    plain_utf8: bool = True
+    separator: str | None = None
+    footer: str | None = None
+    is_parquet: bool = False
+
+    @property
+    def filled(self) -> pl.Expr:
+        """Whether a row of `raw` holds anything."""
+        return pl.any_horizontal(
+            pl.nth(place).str.contains(r"\S").fill_null(False)
+            if dtype == pl.String
+            else pl.nth(place).is_not_null()
+            for place, dtype in enumerate(self.raw.collect_schema().dtypes())
+        )
+
+    @property
+    def rows(self) -> pl.LazyFrame:
+        """The rows that are not blank."""
+        return self.raw.filter(self.filled)
+
+    def match(self, wanted: Iterable[str]) -> list[str]:
+        """The name in `rows` of each wanted column, whatever its case and spacing."""
+        names = dict(zip(self.header, self.raw.collect_schema().names(), strict=True))
+        return [names[name] for name in match_columns(wanted, self.header, self.source)]
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn a failure to read the rows inside the block into an error that names the line."""
+        try:
+            yield
+        except BadValue as error:
+            if error.name.startswith("<") and error.name not in self.header:
+                raise InputError(str(error)) from None
+            [column] = self.match([error.name])
+            raise error.locate(self.raw, column, self._place, self.filled) from None
+        except pl.exceptions.PolarsError as error:
+            self.diagnose()
+            raise InputError(f"Cannot read {self.source}: {str(error).splitlines()[0]}") from error
+
+    def _place(self, row: int) -> str:
+        return f"{self.source}, {self.place(row)}"
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Name every column once, numbering those that are blank or repeat an earlier one."""
+    taken, seen = set(header), Counter[str]()
+    names = []
+    for place, name in enumerate(header, 1):
+        seen[name] += 1
+        if not name.strip() or seen[name] > 1:
+            name = f"{name.strip() or 'column'}_{place}"
+            while name in taken:
+                name += "_"
+        names.append(name)
+    return names

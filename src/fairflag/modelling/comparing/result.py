@@ -1,0 +1,199 @@
+"""What `compare` returns. Every figure is measured on rows that no method was trained on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from fairflag.cells import Reading
+from fairflag.errors import InputError
+from fairflag.io.output import PathLike
+from fairflag.io.strict_json import json_fields
+from fairflag.metrics import Desideratum, FairnessEstimate
+from fairflag.modelling.methods import GroupUse
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fairflag.auditing import AuditResult
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class GroupFlags:
+    """A method's flags among the rows with one value of one protected attribute.
+
+    `added` rows are flagged only by the method, and `removed` ones only by the one that it is
+    measured against. `in_fairness` is false for a group too small to count towards Fairness.
+    """
+
+    attribute: str
+    value: str | None
+    rows: int
+    flagged: int
+    added: int
+    removed: int
+    in_fairness: bool
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A method against the known outcomes.
+
+    Of the `positives`, it flags `detected`. It misses `lost` that the method it is measured
+    against had found, and finds `gained` that that one had missed.
+    """
+
+    auc: float
+    average_precision: float
+    auc_ratio: float
+    ap_ratio: float
+    precision: float
+    positives: int
+    detected: int
+    lost: int
+    gained: int
+
+
+@dataclass(frozen=True)
+class MethodResult:
+    """One method's line in a comparison.
+
+    Attributes
+    ----------
+    name, title
+        As it is asked for, and as it is shown.
+    uses_groups
+        "inferred" means that it estimates each row's group from the other columns when it scores.
+    against
+        The name of the method that fidelity, overlap and moved flags refer to. It is the detector
+        that this one starts from, or else the base. The base refers to itself.
+    fairness, fairness_attribute
+        Fairness on the attribute where it is lowest.
+    fairness_by
+        Fairness on each attribute, and on their crossing under a key such as ``"race & sex"``.
+    added, removed
+        The flags moved: rows flagged only by this method, and only by `against`.
+    seconds
+        The time to train and to score, with any compilation.
+    audit
+        A fresh `fairflag.audit` of the flags, since evening out one group can burden another.
+        None if the method flagged nobody or everybody.
+    """
+
+    name: str
+    title: str
+    uses_groups: GroupUse
+    against: str
+    flagged: int
+    fairness: FairnessEstimate
+    fairness_attribute: str
+    fairness_by: Mapping[str, FairnessEstimate]
+    group_fidelity: float
+    top_overlap: float
+    rank_agreement: float
+    added: int
+    removed: int
+    groups: tuple[GroupFlags, ...]
+    accuracy: Accuracy | None
+    desiderata: tuple[Desideratum, ...]
+    seconds: float
+    audit: "AuditResult | None"
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Detectors trained on one part of a table and judged on the rest.
+
+    ``comparison["fairod"]`` gives one method. A figure that the rows cannot give is NaN.
+
+    Attributes
+    ----------
+    methods
+        The base comes first.
+    features
+        Each column that the detectors read, as a "number" or a "category".
+    left_out
+        Each other column, with the reason.
+    reading
+        The source, its digest, what was assumed, and the settings, the seed among them.
+    version
+        Of fairflag.
+    """
+
+    methods: tuple[MethodResult, ...]
+    protected: tuple[str, ...]
+    label: str | None
+    training_rows: int
+    held_out_rows: int
+    features: Mapping[str, str]
+    left_out: Mapping[str, str]
+    reading: Reading
+    version: str
+
+    def __getitem__(self, name: str) -> MethodResult:
+        for method in self.methods:
+            if method.name == name:
+                return method
+        names = ", ".join(method.name for method in self.methods)
+        raise InputError(f"{name!r} was not compared. These were: {names}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as strict JSON values: NaN is None, and infinity is ``"inf"``."""
+        return {"schema_version": SCHEMA_VERSION, **json_fields(self)}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The main figures, with a row for each method."""
+        import polars as pl
+
+        return pl.DataFrame([_row(method) for method in self.methods]).fill_nan(None)
+
+    def save_report(self, path: PathLike) -> None:
+        """Write a self-contained HTML report."""
+        from fairflag.report.comparison.page import comparison_page
+        from fairflag.report.page import save
+
+        save(path, comparison_page(self), inputs=[self.reading.source])
+
+    def plot(
+        self, kind: Literal["fairness", "fidelity", "accuracy"] = "fairness", ax: Any = None
+    ) -> Any:
+        """Draw Fairness by itself, or against fidelity or accuracy. Returns Matplotlib axes."""
+        from fairflag.report.comparison.plotting import plot_comparison
+
+        return plot_comparison(self, kind=kind, ax=ax)
+
+    def __str__(self) -> str:
+        from fairflag.report.comparison.text import comparison_blocks
+        from fairflag.report.console import render
+
+        return render(comparison_blocks(self))
+
+    def __repr__(self) -> str:
+        names = ", ".join(method.name for method in self.methods)
+        return f"<Comparison of {names} on {self.held_out_rows:,} held-out rows>"
+
+    def _repr_html_(self) -> str:
+        from fairflag.report.comparison.page import comparison_fragment
+
+        return comparison_fragment(self)
+
+
+def _row(method: MethodResult) -> dict[str, Any]:
+    return {
+        "method": method.name,
+        "against": method.against,
+        "flagged": method.flagged,
+        "fairness": method.fairness.value,
+        "fairness_low": method.fairness.low,
+        "fairness_high": method.fairness.high,
+        "fairness_ceiling": method.fairness.ceiling,
+        "group_fidelity": method.group_fidelity,
+        "top_overlap": method.top_overlap,
+        "added": method.added,
+        "removed": method.removed,
+        **(vars(method.accuracy) if method.accuracy else {}),
+        "seconds": method.seconds,
+        "verdict": method.audit.verdict if method.audit else None,
+    }

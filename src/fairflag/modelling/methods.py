@@ -1,0 +1,171 @@
+"""The detectors that can be asked for by name. Nothing heavy loads until one is built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Any, Literal
+
+from fairflag.arguments import check_contamination, check_whole
+from fairflag.errors import InputError
+
+GroupUse = Literal["never", "in training", "inferred"]
+
+AUTOENCODER = "autoencoder"
+FOREST = "isolation-forest"
+RESCORER = "rescorer"
+INFERS_GROUPS = (
+    "The rescorer is not told anyone's group when it scores, but it infers the group from the "
+    "other columns. Some laws treat that as using it."
+)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A detector that can be built afresh.
+
+    Attributes
+    ----------
+    source
+        Where its class is, as ``module.Class``, or the user's own estimator.
+    holds_rows
+        Whether the fitted detector, and so its file, holds the training rows' features.
+    base
+        The method that the rescorer evens out.
+    """
+
+    name: str
+    title: str
+    source: Any
+    uses_groups: GroupUse = "never"
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    scores_new_rows: bool = True
+    holds_rows: bool = False
+    base: "Method | None" = None
+
+    @property
+    def starts_from_autoencoder(self) -> bool:
+        return self.uses_groups == "in training" and isinstance(self.source, str)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.scores_new_rows:
+            return (f"{self.title} cannot score new rows, so it was run on the rows it flags.",)
+        return (INFERS_GROUPS,) if self.uses_groups == "inferred" else ()
+
+    def around(self, base: "Method") -> "Method":
+        """The rescorer of a base. Any other method is returned as it is."""
+        if self.name != RESCORER:
+            return self
+        if not base.scores_new_rows:
+            raise InputError(f"The rescorer needs a base that scores new rows, unlike {base.name}.")
+        return replace(self, title=f"{base.title}, rescored", holds_rows=base.holds_rows, base=base)
+
+    def build(self, contamination: float, seed: int) -> Any:
+        """An unfitted detector with the interface of `fairflag.detectors.Detector`."""
+        from fairflag.detectors import Detector
+
+        check_contamination(contamination)
+        check_whole("--seed", seed, 0, 2**32 - 1)
+        detector = self._estimator(seed)
+        if self.scores_new_rows and not isinstance(detector, Detector):
+            from fairflag.detectors import Wrapped
+
+            detector = Wrapped(detector, random_state=seed)
+        return detector.set_params(contamination=contamination)
+
+    def _estimator(self, seed: int) -> Any:
+        from sklearn.base import clone
+
+        if isinstance(self.source, str):
+            module, _, name = self.source.rpartition(".")
+            inner = [self.base._estimator(seed)] if self.base else []
+            estimator = getattr(import_module(module), name)(*inner, **self.parameters)
+        else:
+            estimator = clone(self.source)
+        own_seed = (
+            None if isinstance(self.source, str) else getattr(estimator, "random_state", None)
+        )
+        if own_seed is None and "random_state" in estimator.get_params():
+            estimator.set_params(random_state=seed)
+        return estimator
+
+
+def _ours(name: str, title: str, source: str, *details: Any, **more: Any) -> Method:
+    return Method(name, title, f"fairflag.detectors.{source}", *details, **more)
+
+
+_FAIR = (
+    _ours("fairod", "FairOD", "FairOD", "in training"),
+    _ours("fairod-l", "FairOD-L", "FairOD", "in training", {"fidelity": None}),
+    _ours("fairod-c", "FairOD-C", "FairOD", "in training", {"fidelity": "correlation"}),
+    _ours("rw", "RW", "RW", "in training"),
+    _ours("dir", "DIR", "DIR", "in training"),
+    _ours("lfr", "LFR", "LFR", "in training"),
+    _ours("arl", "ARL", "ARL", "in training"),
+    _ours(RESCORER, "Rescorer", "FairRescorer", "inferred"),
+)
+_CLASSIC = (
+    Method(FOREST, "Isolation Forest", "sklearn.ensemble.IsolationForest"),
+    Method(
+        "lof",
+        "LOF",
+        "sklearn.neighbors.LocalOutlierFactor",
+        parameters={"novelty": True},
+        holds_rows=True,
+    ),
+    _ours("distance", "Distance", "DistanceOutliers", holds_rows=True),
+    _ours("isodepth", "IsoDepth", "IsoDepth", holds_rows=True),
+    _ours("deviation", "Deviation", "Deviation"),
+    _ours("oddball", "OddBall", "OddBall", scores_new_rows=False),
+)
+METHODS = {
+    method.name: method
+    for method in (_ours(AUTOENCODER, "Autoencoder", "AutoEncoder"), *_FAIR, *_CLASSIC)
+}
+FAMILIES = {
+    "baselines": ("rw", "dir", "lfr", "arl"),
+    "classic": tuple(method.name for method in _CLASSIC),
+    "all": tuple(METHODS),
+}
+_ALIASES = {"base": AUTOENCODER, "iforest": FOREST, "fairrescorer": RESCORER}
+
+
+def find_method(wanted: Any) -> Method:
+    """The method of a name, whatever its case and hyphens, or of the user's own estimator."""
+    if not isinstance(wanted, str):
+        return _own_method(wanted)
+    spelt = _letters(wanted)
+    for method in METHODS.values():
+        spellings = (method.name, method.source.rpartition(".")[2])
+        if spelt in map(_letters, spellings) or _ALIASES.get(spelt) == method.name:
+            return method
+    raise InputError(f"There is no method {wanted!r}. Choose from {', '.join(METHODS)}.")
+
+
+def find_base(wanted: Any) -> Method:
+    """As `find_method`, for the detector that others are measured against or built on."""
+    method = find_method(wanted)
+    if method.uses_groups != "never":
+        plain = ", ".join(name for name, other in METHODS.items() if other.uses_groups == "never")
+        raise InputError(f"--base is a detector that ignores groups: one of {plain}.")
+    return method
+
+
+def _own_method(estimator: Any) -> Method:
+    from fairflag.detectors import FairRescorer, OddBall
+
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise InputError(
+            f"A method is a name or a scikit-learn or PyOD detector, not {estimator!r}."
+        )
+    name = type(estimator).__name__
+    uses_groups: GroupUse = "in training" if getattr(estimator, "needs_groups", False) else "never"
+    if isinstance(estimator, FairRescorer):
+        uses_groups = "inferred"
+    return Method(
+        name, name, estimator, uses_groups, scores_new_rows=not isinstance(estimator, OddBall)
+    )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -1,0 +1,88 @@
+"""An audit as terminal text. This path loads neither Matplotlib nor Jinja."""
+
+from collections.abc import Iterator
+
+from fairflag.auditing.result import AuditResult
+from fairflag.report.audit.design import Design
+from fairflag.report.audit.findings import FindingSummary
+from fairflag.report.audit.summary import AuditSummary, summarise
+from fairflag.report.audit.values import legend, value_table
+from fairflag.report.blocks import Table
+from fairflag.report.console import Block, Line, read_back, show
+from fairflag.report.wording import capitalised
+from fairflag.text import counted
+
+MOST_ATTRIBUTES = 6
+MOST_VALUES = 6
+STYLES = {"disparity": "bold red", "within_tolerance": "bold blue", "inconclusive": "bold yellow"}
+
+
+def print_audit(result: AuditResult, *, descriptors: bool = False) -> None:
+    """Print the input as it was read, the verdict, the figures, and perhaps `descriptors` tests."""
+    show(audit_blocks(result, descriptors=descriptors))
+
+
+def audit_blocks(result: AuditResult, *, descriptors: bool = False) -> Iterator[Block]:
+    """The text of an audit, for `console.render` or `console.show`."""
+    summary = summarise(result)
+    yield from read_back(summary.opening, result.cells.reading)
+    yield ""
+    yield Line(f"Verdict: {summary.title.lower()}", STYLES[result.verdict])
+    yield Line(summary.headline, "bold")
+    for question, short, text in summary.answers:
+        yield Line(f"{question}: {short[0].lower()}{short[1:]}. {text}", bullet="  - ")
+    for number, finding in enumerate(summary.findings, 1):
+        yield from _finding(number, finding)
+    for table in (summary.minor_differences, summary.not_cleared):
+        if table.rows:
+            yield from ("", _narrow(table))
+    yield from _values(summary)
+    if descriptors:
+        yield from _descriptor_tests(summary.design)
+    yield from ("", Line("Keep in mind", "bold"))
+    yield from (Line(caution, bullet="  - ") for caution in summary.cautions)
+
+
+def _finding(number: int, finding: FindingSummary) -> Iterator[Block]:
+    yield from ("", Line(finding.label, "bold", f"{number}. "), finding.counts)
+    facts = "; ".join(f"{name.lower()} {text}" for name, text in finding.figures)
+    yield Line(f"{capitalised(facts)}.", bullet="  ")
+    yield Line(" ".join(finding.remarks), bullet="  ")
+
+
+def _values(summary: AuditSummary) -> Iterator[Block]:
+    yield from ("", Line("Each value against everyone else", "bold"))
+    listed = summary.attributes[:MOST_ATTRIBUTES]
+    for attribute in listed:
+        yield from (_narrow(value_table(summary.design, attribute, MOST_VALUES).table), "")
+    yield Line(legend(summary.design), bullet="  ")
+    left = len(summary.attributes) - len(listed)
+    if left or any(len(attribute.values) > MOST_VALUES + 1 for attribute in listed):
+        rest = (
+            f"the other values and {counted(left, 'more attribute')}"
+            if left
+            else "the other values"
+        )
+        yield Line(f"The report and the JSON list {rest}.", bullet="  ")
+
+
+def _descriptor_tests(design: Design) -> Iterator[Block]:
+    from fairflag.report.audit.descriptors import summarise_descriptors
+
+    tests = summarise_descriptors(design, design.result.descriptor_tests)
+    yield from ("", Line("Davidson and Ravi's descriptor tests", "bold"))
+    yield (
+        "A descriptor is an OR of protected values that leaves out at most β of the "
+        f"{tests.frontier.nouns.flagged} and covers at most α others."
+    )
+    yield from (Line(sentence, bullet="  - ") for sentence in tests.sentences)
+    for number, setting in enumerate(tests.settings, 1):
+        parts = f"{setting.title} ({setting.limits}): {setting.outcome}.", setting.found
+        text = " ".join([*filter(None, parts), f"By chance: {setting.chance}."])
+        yield Line(text, bullet=f"  {number}. ")
+
+
+def _narrow(table: Table) -> Table:
+    """Make room for a design's own columns by dropping those that the counts imply."""
+    crowded = len(table.header) > 7
+    return table.without("Rate", "Share of flagged", "Share of sample") if crowded else table

@@ -1,0 +1,180 @@
+"""The descriptor tests as text, for a terminal and for `str`."""
+
+from collections.abc import Iterator
+
+from fairflag.descriptors.results.base import Result, design_notes
+from fairflag.descriptors.results.battery import DescriptorTests
+from fairflag.descriptors.results.descriptor import DescriptorResult
+from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
+from fairflag.descriptors.terms import Descriptor
+from fairflag.report.blocks import Table
+from fairflag.report.console import Block, Line, read_back, render
+from fairflag.report.figures import percent
+from fairflag.report.wording import capitalised
+from fairflag.text import counted, listed
+
+_POINTS_SHOWN = 10
+_MOST_CLAUSES, _MOST_VALUES = 20, 20
+
+
+def as_text(result: Result) -> str:
+    return render(blocks(result))
+
+
+def blocks(result: Result) -> Iterator[Block]:
+    """The input as it was read, the answer, and what to keep in mind."""
+    yield from opening(result)
+    yield from findings(result)
+
+
+def findings(result: Result) -> Iterator[Block]:
+    """All but the input, for where that has been read back already."""
+    if isinstance(result, DescriptorResult):
+        yield from answer(result)
+    elif isinstance(result, Frontier):
+        yield from _frontier(result, result)
+    elif isinstance(result, DescriptorTests):
+        yield from _frontier(result.frontier, result)
+        yield from _settings(result)
+    yield from cautions(result)
+
+
+def opening(result: Result) -> Iterator[Block]:
+    nouns, everyone = result.nouns, result.flagged + result.unflagged
+    if result.cells.metric == "flag-rate" and not result.cells.population_sample:
+        share = percent(result.flagged, everyone)
+        line = f"{result.flagged:,} of {everyone:,} flagged ({share})."
+    else:
+        line = f"{result.flagged:,} {nouns.flagged} and {result.unflagged:,} {nouns.unflagged}."
+    yield from read_back(line, result.cells.reading)
+
+
+def cautions(result: Result) -> Iterator[Block]:
+    notes = result.notes if isinstance(result, DescriptorTests) else design_notes(result.cells)
+    yield from ("", Line("Keep in mind", "bold"))
+    yield from (Line(note, bullet="  - ") for note in notes)
+
+
+def answer(result: DescriptorResult) -> Iterator[Block]:
+    """What was asked, and what was found."""
+    nouns = result.nouns
+    covers = f"all but {result.beta:,}" if result.beta else "all"
+    others = f"at most {result.alpha:,}" if result.alpha else "none of the"
+    yield ""
+    yield (
+        f"Wanted: an OR of protected values that covers {covers} of the {nouns.flagged} and "
+        f"{others} {nouns.unflagged} (α = {result.alpha:,}, β = {result.beta:,})."
+    )
+    for descriptor in result.excluded:
+        yield Line(f"Excluded as harmless: {_briefly(descriptor)}.", bullet="  - ")
+    yield from (Line(note, bullet="  - ") for note in result.notes)
+    yield from outcome(result)
+
+
+def outcome(result: DescriptorResult) -> Iterator[Block]:
+    yield from ("", Line(_headline(result), "bold"))
+    if result.descriptor:
+        clauses = result.descriptor.clauses(_MOST_VALUES)
+        for at, clause in enumerate(clauses[:_MOST_CLAUSES]):
+            yield Line(clause, bullet="  or " if at else "     ")
+        if clauses[_MOST_CLAUSES:]:
+            yield Line(f"{len(clauses) - _MOST_CLAUSES:,} more, which the JSON lists", "", "  or ")
+        yield from ("", _coverage(result))
+    if result.chance:
+        yield f"With the flags shuffled, a descriptor was found in {result.chance}."
+        possible = result.chance.found + result.chance.unknown
+        if result.descriptor and 20 * result.chance.found > result.chance.shuffles:
+            yield "So at this setting, finding one is no evidence against the flags by itself."
+        elif result.descriptor and 20 * possible > result.chance.shuffles:
+            yield "Too many were not settled to say whether chance gives one too."
+
+
+def _headline(result: DescriptorResult) -> str:
+    if result.status == "infeasible" and result.excluded:
+        return "No other such descriptor exists, but for any that add terms to an excluded one."
+    if result.status == "infeasible":
+        return "No such descriptor exists."
+    if result.size is None:
+        return "Unknown: the search stopped at its work budget, and one may exist. Raise --budget."
+    if result.size == 0:
+        return "Found: the empty descriptor, since this β lets it miss everyone."
+    found = f"Found: a descriptor of {counted(result.size, 'term')}"
+    if result.objective == "any":
+        return f"{found}."
+    best, side = ("fewest", "fewer") if result.objective == "min" else ("most", "more")
+    if result.status == "optimal":
+        return f"{found}, the {best} possible."
+    return (
+        f"{found}. The search stopped at its work budget, and there may be one with up to "
+        f"{result.gap:,} {side}."
+    )
+
+
+def _coverage(result: DescriptorResult) -> str:
+    nouns = result.nouns
+    text = (
+        f"It covers {result.flagged_covered:,} of the {result.flagged:,} {nouns.flagged} "
+        f"(f = {percent(result.f_cover or 0)}) and {result.unflagged_covered:,} of the "
+        f"{result.unflagged:,} {nouns.unflagged} (g = {percent(result.g_anti_cover or 0)})."
+    )
+    if result.rate_covered is None or result.rate_overall is None:
+        return text
+    return (
+        f"{text} {capitalised(nouns.flagged)} are {percent(result.rate_covered)} of those it "
+        f"covers, and {percent(result.rate_overall)} overall."
+    )
+
+
+def _frontier(frontier: Frontier, measured: Frontier | DescriptorTests) -> Iterator[Block]:
+    nouns = frontier.nouns
+    yield from ("", Line("The descriptor frontier", "bold"))
+    yield (
+        f"A descriptor is an OR of protected values. For each number of {nouns.flagged} that it "
+        f"may miss (β), the frontier is the fewest {nouns.unflagged} that it must cover (α)."
+    )
+    measures = [measure.text for measure in (measured.least_alpha, measured.least_beta) if measure]
+    yield from (Line(sentence, bullet="  - ") for sentence in frontier.summary + measures)
+    shown = _spread(frontier)
+    note = (
+        "Shuffled α is the shuffles' median, with their steps smoothed. " if frontier.chance else ""
+    )
+    if len(shown) < len(frontier.points):
+        note += (
+            f"The JSON lists all {len(frontier.points):,} points, and their descriptors in full."
+        )
+    header = ["β", "α", "Shuffled α", "Clearly lower", "Descriptor"]
+    table = Table("", header, [_row(frontier, point) for point in shown], note, words=(3, 4))
+    yield from ("", table if frontier.chance else table.without(*header[2:4]))
+
+
+def _spread(frontier: Frontier) -> list[FrontierPoint]:
+    """A few points, evenly spread over β."""
+    if len(frontier.points) <= _POINTS_SHOWN + 2:
+        return list(frontier.points)
+    steps = (frontier.flagged * step // _POINTS_SHOWN for step in range(_POINTS_SHOWN))
+    points = [frontier.points[0], *map(frontier.point_at, steps)]
+    points += [point for point in frontier.points if point.beyond_chance][-1:]
+    return sorted({point for point in points if point}, key=lambda point: point.beta)
+
+
+def _row(frontier: Frontier, point: FrontierPoint) -> list[str]:
+    typical = f"{frontier.chance.median_at(point.beta):,}" if frontier.chance else ""
+    beyond = "yes" if point.beyond_chance else "no"
+    return [f"{point.beta:,}", f"{point.alpha:,}", typical, beyond, _briefly(point.descriptor)]
+
+
+def _briefly(descriptor: Descriptor) -> str:
+    if len(descriptor) <= 4:
+        return str(descriptor)
+    names = dict.fromkeys(name for term in descriptor.terms for name in term.attributes)
+    return f"{len(descriptor):,} terms of {listed(names, most=3)}"
+
+
+def _settings(tests: DescriptorTests) -> Iterator[Block]:
+    rows = [
+        [test.name, f"{test.alpha:,}", f"{test.beta:,}", test.outcome, test.chance_text]
+        for test in tests.settings
+    ]
+    header = ["Preset", "α", "β", "Descriptor", "Found by chance in"]
+    if rows:
+        yield from ("", Table("Davidson and Ravi's settings", header, rows, words=(0, 3, 4)))

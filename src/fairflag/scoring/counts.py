@@ -1,0 +1,46 @@
+"""Count what passes while a file is scored, and notice rows that the model cannot judge well."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from fairflag.detectors.base import Detector
+from fairflag.detectors.preprocessing.columns import category_key
+from fairflag.text import counted, quoted
+
+
+@dataclass
+class RunningCounts:
+    """Running counts. `unseen` holds, for each category, the rows with a value that is new."""
+
+    detector: Detector
+    rows: int = 0
+    flagged: int = 0
+    featureless: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def add(self, features: pl.DataFrame, flagged: int) -> None:
+        """Count a batch, whose `features` are in the detector's order."""
+        self.rows += features.height
+        self.flagged += flagged
+        self.featureless += features.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        for values, known in zip(features, self.detector.encoder_.rarities, strict=True):
+            if known is not None:
+                counts = values.alias("value").fill_null("").value_counts().sort("value")
+                for value, rows in counts.iter_rows():
+                    if category_key(value) not in known:
+                        self.unseen[values.name] += rows
+                        self.examples.setdefault(values.name, value)
+
+    def notes(self) -> Iterator[str]:
+        if self.featureless:
+            rows = counted(self.featureless, "row")
+            yield f"Every feature is empty in {rows}, so those scores mean little."
+        for name, count in self.unseen.items():
+            yield (
+                f"In {counted(count, 'row')}, {quoted(name)} holds a value that was rare or absent "
+                f"in training, such as {quoted(self.examples[name])}. That raises their scores."
+            )

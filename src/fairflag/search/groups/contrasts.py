@@ -1,0 +1,194 @@
+"""Compare groups with everyone else, within strata.
+
+Each group's strata are pooled into one effective two-by-two table. Its rates are the
+Mantel-Haenszel rates of the two sides, and its size is such that its chi-squared is the
+Cochran-Mantel-Haenszel statistic. Scoring that table by likelihood ratio keeps the skew of small
+counts, which the chi-squared ignores. With one stratum it is the plain table.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairflag.arrays import Floats
+from fairflag.kernels import kernel
+from fairflag.search.groups.scores import score_flags
+
+
+class Members(NamedTuple):
+    """Group g holds ``cells[starts[g]:starts[g + 1]]``."""
+
+    starts: NDArray[np.int64]
+    cells: NDArray[np.int32]
+
+
+class Side(NamedTuple):
+    """Sums over strata for the group, or for everyone else.
+
+    All but the first two are over the strata that hold both sides. `hits` is the side's
+    Mantel-Haenszel sum, and `spread` its variance if flags fall at random.
+    """
+
+    rows: Floats
+    flagged: Floats
+    compared_rows: Floats
+    compared_flagged: Floats
+    hits: Floats
+    spread: Floats
+
+
+_SIDE = len(Side._fields)
+_WEIGHT, _POOLED, _JOINT, _COLUMNS = range(2 * _SIDE, 2 * _SIDE + 4)
+_SWAPPED = np.r_[_SIDE : 2 * _SIDE, :_SIDE, _WEIGHT:_COLUMNS]
+
+
+def _divide(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Contrasts:
+    """Groups against everyone else. `sums` has one row for each group."""
+
+    sums: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["Contrasts"]) -> "Contrasts":
+        return cls(np.concatenate([np.empty((0, _COLUMNS)), *(part.sums for part in parts)]))
+
+    def __len__(self) -> int:
+        return len(self.sums)
+
+    def __getitem__(self, which: Any) -> "Contrasts":
+        return Contrasts(self.sums[which])
+
+    def swapped(self, which: NDArray[np.bool_] | bool = True) -> "Contrasts":
+        """Exchange the two sides of the groups marked."""
+        return Contrasts(np.where(np.reshape(which, (-1, 1)), self.sums[:, _SWAPPED], self.sums))
+
+    @property
+    def inside(self) -> Side:
+        return Side(*self.sums.T[:_SIDE])
+
+    @property
+    def outside(self) -> Side:
+        return Side(*self.sums.T[_SIDE : 2 * _SIDE])
+
+    @property
+    def weight(self) -> Floats:
+        """What `hits` would be if everyone were flagged."""
+        return self.sums[:, _WEIGHT]
+
+    @property
+    def joint(self) -> Floats:
+        """Taking this from each side's `hits` gives the sums of the odds ratio."""
+        return self.sums[:, _JOINT]
+
+    @property
+    def surplus(self) -> Floats:
+        """Flags in the group, less those expected if they fell at random within strata."""
+        return self.inside.hits - self.outside.hits
+
+    @cached_property
+    def rate(self) -> Floats:
+        """The effective table's overall rate."""
+        return _divide(self.sums[:, _POOLED], self.weight)
+
+    @cached_property
+    def effective_rows(self) -> tuple[Floats, Floats]:
+        """The effective table's rows, inside and outside. Both are 0 if there is no comparison."""
+        scale = self.weight**2 * self.rate * (1 - self.rate) * self._bessel
+        return _divide(scale, self.inside.spread), _divide(scale, self.outside.spread)
+
+    @property
+    def effective_rows_for_odds(self) -> tuple[Floats, Floats]:
+        """The rows of a table whose log odds ratio is as uncertain as the pooled one.
+
+        Strata with rates near 0 or 1 pin down a difference of rates, but not a ratio of odds.
+        """
+        unstratified = self.weight * self.rate * (1 - self.rate) * self._bessel
+        shrink = _divide(self.inside.spread + self.outside.spread, unstratified) ** 2
+        return self.effective_rows[0] * shrink, self.effective_rows[1] * shrink
+
+    @property
+    def _bessel(self) -> Floats:
+        people = self.inside.compared_rows + self.outside.compared_rows
+        return _divide(people, people - 1)
+
+    @cached_property
+    def yardsticks(self) -> Floats:
+        """For each group, what `score_flags` needs. No deal changes any of it."""
+        rows_in, rows_out = self.effective_rows
+        rows_all = rows_in + rows_out
+        gain = _divide(_divide(rows_in * rows_out, rows_all), self.weight)
+        expected = self.inside.flagged - self.surplus
+        # Pearson's chi-squared is this times the squared surplus.
+        steepness = _divide(gain, self.weight * self.rate * (1 - self.rate))
+        return np.column_stack([expected, steepness, gain, rows_in, rows_all, self.rate])
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The log-likelihood ratio of each effective table."""
+        return np.asarray(score_flags(self.inside.flagged, self.yardsticks.T))
+
+
+def contrast(
+    members: Members, rows: NDArray[np.int64], flagged: NDArray[np.int64], strata: NDArray[np.int32]
+) -> Contrasts:
+    """Compare each group with the other cells of the same strata, which may be in any order."""
+    totals = np.stack([np.bincount(strata, rows), np.bincount(strata, flagged)], 1, dtype=float)
+    sums = np.zeros((len(members.starts) - 1, _COLUMNS))
+    scratch = np.zeros_like(totals), np.empty(len(totals) + 1, np.int32)
+    _sum_strata(members, rows, flagged, strata, totals, *scratch, sums)
+    sums[:, _SIDE : _SIDE + 2] = totals.sum(axis=0) - sums[:, :2]
+    return Contrasts(sums)
+
+
+@kernel
+def _sum_strata(
+    members: Members,
+    rows: NDArray[np.int64],
+    flagged: NDArray[np.int64],
+    strata: NDArray[np.int32],
+    totals: Floats,
+    held: Floats,
+    touched: NDArray[np.int32],
+    sums: Floats,
+) -> None:
+    # `held` is all zero between groups, so a group costs only as much as its cells.
+    for group in range(len(sums)):
+        count = 0
+        for cell in members.cells[members.starts[group] : members.starts[group + 1]]:
+            stratum = strata[cell]
+            touched[count] = stratum
+            count += held[stratum, 0] == 0 and rows[cell] > 0
+            held[stratum, 0] += rows[cell]
+            held[stratum, 1] += flagged[cell]
+        for stratum in touched[:count]:
+            _add_stratum(sums[group], held[stratum], totals[stratum])
+            held[stratum, 0] = held[stratum, 1] = 0.0
+
+
+@kernel
+def _add_stratum(sums: Floats, held: Floats, totals: Floats) -> None:
+    people, rate = totals[0], totals[1] / totals[0]
+    rows = held[0], people - held[0]
+    flagged = held[1], totals[1] - held[1]
+    sums[0] += rows[0]
+    sums[1] += flagged[0]
+    if rows[1] == 0:
+        return
+    weight = rows[0] * rows[1] / people
+    variance = rate * (1 - rate) * people / (people - 1)
+    for side in range(2):
+        sums[side * _SIDE + 2] += rows[side]
+        sums[side * _SIDE + 3] += flagged[side]
+        sums[side * _SIDE + 4] += flagged[side] * rows[1 - side] / people
+        sums[side * _SIDE + 5] += weight * weight * variance / rows[side]
+    sums[_WEIGHT] += weight
+    sums[_POOLED] += weight * rate
+    sums[_JOINT] += flagged[0] * flagged[1] / people

@@ -1,0 +1,92 @@
+"""Invert the likelihood ratio of a two-by-two table, to bound its ratio of rates or of odds."""
+
+import math
+
+import numpy as np
+
+from fairflag.arrays import Floats
+from fairflag.kernels import kernel
+from fairflag.search.groups.scores import divergence
+
+# Wider than any ratio of counts, and halved until it is narrower than any printed digit.
+_LOG_RANGE = 35.0
+_HALVINGS = 40
+
+
+def highest_ratios(tables: Floats, critical: Floats, odds: bool) -> Floats:
+    """The highest ratio that each table fits with a log-likelihood ratio within `critical`.
+
+    A table is a row: rows inside, rate inside, rows outside, rate outside.
+    """
+    highest = np.empty(len(tables))
+    _bisect(np.ascontiguousarray(tables), np.ascontiguousarray(critical), odds, highest)
+    return highest
+
+
+def tables_at_odds_ratios(
+    ratios: Floats, rows_in: Floats, rows_out: Floats, rate: Floats
+) -> Floats:
+    """The tables with these rows, overall rates and odds ratios."""
+    tables = np.column_stack([rows_in, rate, rows_out, rate])
+    _tilt(tables, np.ascontiguousarray(ratios))
+    return tables
+
+
+@kernel
+def _tilt(tables: Floats, ratios: Floats) -> None:
+    for index, ratio in enumerate(ratios):
+        rows_in, rate, rows_out, _ = tables[index]
+        flagged = (rows_in + rows_out) * rate
+        if ratio == 0:
+            rates = max(flagged - rows_out, 0.0) / rows_in, min(flagged / rows_out, 1.0)
+        elif ratio == math.inf:
+            rates = min(flagged / rows_in, 1.0), max(flagged - rows_in, 0.0) / rows_out
+        elif ratio > 0:
+            rates = _rates_at_odds_ratio(ratio, rows_in, rows_out, flagged)
+        else:
+            continue  # Not a number: there is no comparison.
+        tables[index, 1], tables[index, 3] = rates
+
+
+@kernel
+def _bisect(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> None:
+    for index in range(len(tables)):
+        rows_in, rate_in, rows_out, rate_out = tables[index]
+        if rows_in == 0 or rate_out == 0 or (odds and rate_in == 1):
+            highest[index] = math.inf
+            continue
+        flagged = rows_in * rate_in + rows_out * rate_out
+        observed = rate_in / rate_out * ((1 - rate_out) / (1 - rate_in) if odds else 1.0)
+        low, high = max(math.log(observed), -_LOG_RANGE), _LOG_RANGE
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            ratio = math.exp(middle)
+            if odds:
+                fit_in, fit_out = _rates_at_odds_ratio(ratio, rows_in, rows_out, flagged)
+            else:
+                # The likeliest outside rate at this ratio is the lesser root of a quadratic.
+                linear = ratio * (rows_in + rows_out * rate_out) + rows_out + rows_in * rate_in
+                root = math.sqrt(max(linear**2 - 4 * ratio * (rows_in + rows_out) * flagged, 0.0))
+                fit_out = 2 * flagged / (linear + root)
+                fit_in = ratio * fit_out
+            misfit = rows_in * _misfit(rate_in, fit_in) + rows_out * _misfit(rate_out, fit_out)
+            low, high = (middle, high) if misfit <= critical[index] else (low, middle)
+        highest[index] = math.inf if high == _LOG_RANGE else math.exp(high)
+
+
+@kernel
+def _misfit(rate: float, fit: float) -> float:
+    return float(divergence(rate, fit) + divergence(1 - rate, 1 - fit))
+
+
+@kernel
+def _rates_at_odds_ratio(
+    ratio: float, rows_in: float, rows_out: float, flagged: float
+) -> tuple[float, float]:
+    """The rates inside and outside that have this odds ratio and give `flagged` flags in all."""
+    # The outside odds solve a quadratic. Each branch avoids subtracting near-equal numbers.
+    square = ratio * (rows_in + rows_out - flagged)
+    linear = ratio * (rows_in - flagged) + rows_out - flagged
+    root = math.sqrt(linear**2 + 4 * square * flagged)
+    outside = 2 * flagged / (linear + root) if linear > 0 else (root - linear) / (2 * square)
+    return ratio * outside / (1 + ratio * outside), outside / (1 + outside)

@@ -1,0 +1,102 @@
+"""Add profiles up into `Cells`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairflag.arrays import Codes, Counts
+from fairflag.cells import Cells, Cutoff, Metric, Tally
+from fairflag.columns.attribute import Attribute
+from fairflag.limits import cell_limit
+from fairflag.tabulation.counting import Profiles, too_many_cells
+from fairflag.tabulation.rates import rate_masks, unflagged_reviewed
+from fairflag.tabulation.roles import Roles
+from fairflag.tabulation.score_cuts import FlagLevels
+
+
+def assemble(
+    people: Profiles,
+    records: Profiles | None,
+    attributes: Sequence[Attribute],
+    decision: FlagLevels,
+    roles: Roles,
+) -> Cells:
+    """Make cells from profiles whose codes are those of the controls and then of `attributes`."""
+    codes = people.codes if records is None else np.concatenate([people.codes, records.codes])
+    firsts, cell_of = _distinct_rows(codes)
+    if len(firsts) > cell_limit(codes.shape[1]):
+        raise too_many_cells(codes.shape[1])
+
+    def tally(profiles: Profiles, metric: Metric, level: int) -> Tally:
+        cells = (
+            cell_of[: len(people.people)] if profiles is people else cell_of[len(people.people) :]
+        )
+        rows, hits = (
+            np.bincount(cells, profiles.people * mask, len(firsts)).astype(np.int64)
+            for mask in rate_masks(profiles, metric, level)
+        )
+        return Tally(rows, hits)
+
+    audited = tally(people, roles.metric, decision.chosen)
+    kept = audited.rows > 0
+
+    def trimmed(counts: Tally) -> Tally:
+        return Tally(counts.rows[kept], counts.hits[kept])
+
+    cutoffs = []
+    for level, threshold in enumerate(decision.thresholds, 1):
+        counts = tally(people, roles.metric, level)
+        # A milder cut adds people to the false-discovery rate, who need a cell and an outcome.
+        adds_people = roles.metric == "false-discovery-rate" and level < decision.chosen
+        if adds_people and (
+            counts.rows[~kept].any() or not unflagged_reviewed(people, decision.chosen)
+        ):
+            continue
+        share = float(people.people[people.level >= level].sum() / people.people.sum())
+        cutoffs.append(Cutoff(threshold, share, trimmed(counts), level == decision.chosen))
+
+    outcomes = None
+    if roles.label is not None and roles.metric == "flag-rate":
+        wrong = trimmed(tally(people, "false-discovery-rate", decision.chosen))
+        outcomes = Tally(wrong.rows, wrong.rows - wrong.hits)
+
+    control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [len(roles.controls)])
+    attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
+    return Cells(
+        attributes=attributes,
+        codes=attribute_codes,
+        rows=audited.rows[kept],
+        flagged=audited.hits[kept],
+        strata=_distinct_rows(control_codes)[1].astype(np.int32),
+        controls=tuple(sorted(roles.controls)),
+        metric=roles.metric,
+        population_sample=roles.population_sample and roles.metric == "flag-rate",
+        outcomes=outcomes,
+        records=records and trimmed(tally(records, roles.metric, decision.chosen)),
+        cutoffs=tuple(reversed(cutoffs)),
+    )
+
+
+def _distinct_rows(codes: Codes) -> tuple[Counts, Counts]:
+    """Number the distinct rows in sorted order. Gives one example of each, and every number."""
+    number, span = np.zeros(len(codes), np.int64), 1
+    for column in codes.T:
+        size = int(column.max()) + 1
+        if span * size >= 2**63:
+            number, span = np.unique(number, return_inverse=True)[1], len(codes)
+        number, span = number * size + column, span * size
+    _, firsts, number = np.unique(number, return_index=True, return_inverse=True)
+    return firsts, number
+
+
+def _without_unused_values(
+    attributes: Sequence[Attribute], codes: Codes
+) -> tuple[tuple[Attribute, ...], Codes]:
+    renumbered = np.empty(codes.shape, np.int32)
+    trimmed = []
+    for place, attribute in enumerate(attributes):
+        used = np.bincount(codes[:, place]) > 0
+        renumbered[:, place] = (np.cumsum(used) - 1)[codes[:, place]]
+        values = tuple(attribute.values[code] for code in np.flatnonzero(used))
+        trimmed.append(Attribute(attribute.name, values, int(used[: attribute.ordered].sum())))
+    return tuple(trimmed), renumbered

@@ -1,0 +1,131 @@
+"""The group-by: count people by their values, their level and their outcome."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from fairflag.arrays import Codes, Counts
+from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.columns.grouping import Grouping
+from fairflag.columns.numerals import holds_gap
+from fairflag.errors import InputError
+from fairflag.io.rows import PEOPLE, VALUE, BadValue, Column, Frame, Rows
+from fairflag.limits import cell_limit
+from fairflag.tabulation.score_cuts import LEVEL
+from fairflag.text import as_text, quoted
+
+OUTCOME = "outcome"
+_LEVELS = (LEVEL, "positive_level", "unknown_level")
+
+
+class Profiles(NamedTuple):
+    """People who are alike in everything that the audit asks, with their `codes` and number.
+
+    A person's `level` is the highest among their rows. `positive_level` and `unknown_level` are
+    the highest among rows with that outcome, or -1 if there are none.
+    """
+
+    codes: Codes
+    people: Counts
+    level: Counts
+    positive_level: Counts
+    unknown_level: Counts
+
+    def outcome(self, from_level: int = 0) -> Counts:
+        """The outcome over rows of at least this level. Negative needs all of them reviewed."""
+        unconfirmed = np.where(self.unknown_level >= from_level, UNKNOWN, NEGATIVE)
+        return np.where(self.positive_level >= from_level, POSITIVE, unconfirmed)
+
+
+def count_rows(rows: Rows, groupings: Sequence[Grouping], levels: int) -> Profiles:
+    """Count rows that have been given their groups, their `LEVEL` and their `OUTCOME`."""
+    keys = [grouping.column.key for grouping in groupings]
+    limit = cell_limit(len(keys))
+    possible = math.prod(len(grouping.attribute.values) for grouping in groupings)
+    # Looking at the opening rows first keeps a hopeless table from filling the memory.
+    if (
+        min(possible, rows.height or possible) > limit
+        and rows.head(2 * limit).distinct(keys) > limit
+    ):
+        raise too_many_cells(len(keys))
+    counts = rows.having(_with_outcome_levels(rows.frame)).tally(
+        [*keys, *_LEVELS], 3 * levels * limit
+    )
+    if counts is None:
+        raise too_many_cells(len(keys))
+    return _profiles(counts, groupings)
+
+
+def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Profiles:
+    """Count each unit once."""
+    _refuse_nameless(rows, unit)
+    frame = rows.frame
+    if frame.collect_schema()[unit.key] == nw.String:
+        frame = frame.with_columns(nw.col(unit.key).str.strip_chars())
+    for grouping in groupings:
+        frame = grouping.merge_spellings(frame)
+    frame = _with_outcome_levels(frame)
+    keys = [grouping.column.key for grouping in groupings]
+    units = _regroupable(frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max()))
+    counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
+    if counts[PEOPLE].sum() != rows.having(frame).distinct([unit.key]):
+        for grouping in groupings:
+            _refuse_changing(rows.having(frame), unit, grouping.column)
+    return _profiles(counts, groupings)
+
+
+def too_many_cells(columns: int) -> InputError:
+    return InputError(
+        f"The {columns:,} protected and control columns have more than {cell_limit(columns):,} "
+        "combinations of values, which is the limit. Name fewer, or merge values."
+    )
+
+
+def _with_outcome_levels(frame: Frame) -> Frame:
+    def level_if(outcome: int) -> nw.Expr:
+        return (nw.col(LEVEL) + 1) * (nw.col(OUTCOME) == outcome).cast(nw.Int32) - 1
+
+    return frame.with_columns(positive_level=level_if(POSITIVE), unknown_level=level_if(UNKNOWN))
+
+
+def _regroupable(groups: Frame) -> Frame:
+    """Dask's planner fails on grouping again by fewer keys, unless the first grouping is hidden."""
+    if not groups.implementation.is_dask():
+        return groups
+    hidden: Frame = nw.from_native(groups.to_native().map_partitions(lambda partition: partition))
+    return hidden
+
+
+def _refuse_nameless(rows: Rows, unit: Column) -> None:
+    """Rows that belong to nobody would otherwise be merged into one person."""
+
+    def nameless(frame: Frame) -> Frame:
+        is_text = frame.collect_schema()[VALUE] == nw.String
+        return frame.filter(holds_gap(VALUE) if is_text else nw.col(VALUE).is_null())
+
+    for value in rows.fetch(nameless(rows.frame.select(nw.col(unit.key).alias(VALUE))).head(1))[
+        VALUE
+    ]:
+        raise BadValue(unit.name, value, "With --unit, every row must say whose it is.", nameless)
+
+
+def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
+    pairs = _regroupable(rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows")))
+    changing = pairs.group_by(unit.key).agg(nw.len().alias("kinds")).filter(nw.col("kinds") > 1)
+    found = rows.having(changing).summarise(units=nw.len())
+    if found["units"]:
+        example = rows.fetch(changing.sort(unit.key).head(1))[unit.key][0]
+        raise InputError(
+            f"The column {quoted(column.name)} differs between the rows of one "
+            f"{quoted(unit.name)}, in {found['units']:,} of them, such as "
+            f"{quoted(as_text(example) or '')}. With --unit, each person needs one value."
+        )
+
+
+def _profiles(counts: pl.DataFrame, groupings: Sequence[Grouping]) -> Profiles:
+    codes = np.column_stack([group.codes(counts[group.column.key]) for group in groupings])
+    return Profiles(codes, *(counts[key].to_numpy().astype(np.int64) for key in (PEOPLE, *_LEVELS)))

@@ -1,0 +1,133 @@
+"""Who is in the denominator and the numerator of each rate, and when a rate cannot be known."""
+
+import numpy as np
+
+from fairflag.arrays import Mask
+from fairflag.cells import Metric
+from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.errors import InputError
+from fairflag.tabulation.counting import Profiles
+from fairflag.tabulation.roles import Roles
+
+_LEFT_OUT = {
+    "false-positive-rate": "Left out: outcome positive",
+    "false-discovery-rate": "Left out: not flagged",
+    "miss-rate": "Left out: outcome negative",
+}
+_DENOMINATOR = {
+    "false-positive-rate": "people whose outcome is negative",
+    "false-discovery-rate": "flagged people whose outcome is known",
+    "miss-rate": "people whose outcome is positive",
+}
+_NUMERATOR = {
+    "false-positive-rate": "were flagged",
+    "false-discovery-rate": "proved negative",
+    "miss-rate": "were missed",
+}
+
+
+def rate_masks(profiles: Profiles, metric: Metric, level: int) -> tuple[Mask, Mask]:
+    """The profiles in a rate's denominator, and in its numerator, with flags from `level` up."""
+    flagged = profiles.level >= level
+    if metric == "flag-rate":
+        return np.ones_like(flagged), flagged
+    if metric == "false-discovery-rate":
+        outcome = profiles.outcome(level)
+        return flagged & (outcome != UNKNOWN), flagged & (outcome == NEGATIVE)
+    if metric == "false-positive-rate":
+        negative = profiles.outcome() == NEGATIVE
+        return negative, negative & flagged
+    positive = profiles.outcome() == POSITIVE
+    return positive, positive & ~flagged
+
+
+def unflagged_doubt(profiles: Profiles, level: int) -> str | None:
+    """Why the outcomes of unflagged people cannot be trusted, if they cannot."""
+    flagged, known = profiles.level >= level, profiles.outcome() != UNKNOWN
+    shares = [
+        _people(profiles, side & known) / max(1, _people(profiles, side))
+        for side in (flagged, ~flagged)
+    ]
+    if not min(shares) or min(shares) < max(shares) / 2:
+        return (
+            f"the outcome is known for {shares[0]:.0%} of flagged people and {shares[1]:.0%} of "
+            "the others, so those reviewed do not stand for everyone"
+        )
+    return None
+
+
+def unflagged_reviewed(profiles: Profiles, level: int) -> bool:
+    """Whether somebody surely looked at unflagged people, since some of them proved positive."""
+    missed = (profiles.level < level) & (profiles.outcome() == POSITIVE)
+    return bool(missed.any()) and not unflagged_doubt(profiles, level)
+
+
+def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
+    """Refuse a rate that cannot be known or compared, and give notes on one that can."""
+    everyone, flagged = int(profiles.people.sum()), _people(profiles, profiles.level >= level)
+    # An extract of alerts alone still shows how many of them proved wrong.
+    only_alerts = flagged == everyone and roles.metric == "false-discovery-rate"
+    if flagged in (0, everyone) and not only_alerts:
+        raise InputError(
+            f"{'Everybody' if flagged else 'Nobody'} is flagged ({flagged:,} of {everyone:,}), so "
+            "there is nothing to audit. The table needs both flagged and unflagged people."
+        )
+    if roles.metric == "flag-rate":
+        if 2 * flagged <= everyone or roles.population_sample:
+            return []
+        return [_reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)]
+    if roles.metric != "false-discovery-rate" and (doubt := unflagged_doubt(profiles, level)):
+        raise InputError(
+            f"The {roles.metric} needs the outcomes of people who were not flagged, but {doubt}. "
+            "Audit the flag-rate or the false-discovery-rate, with --metric."
+        )
+    below, above = (_people(profiles, mask) for mask in rate_masks(profiles, roles.metric, level))
+    counts = f"{above:,} of the {below:,} {_DENOMINATOR[roles.metric]} {_NUMERATOR[roles.metric]}"
+    if above in (0, below):
+        raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
+    return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]
+
+
+def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
+    """Reviewed cases are often mostly alerts, so here the outcomes show a reversed flag."""
+    if unflagged_doubt(profiles, level):
+        return []
+    flagged, outcome = profiles.level >= level, profiles.outcome()
+    hits, misses = (
+        _people(profiles, side & (outcome == POSITIVE))
+        / _people(profiles, side & (outcome != UNKNOWN))
+        for side in (flagged, ~flagged)
+    )
+    if misses > hits:
+        sign = f"Outcomes are positive for {hits:.0%} of the flagged and {misses:.0%} of the others"
+        return [_reversal(sign, roles)]
+    if not misses and roles.metric == "false-positive-rate":
+        return [
+            "No unflagged person has a positive outcome. If that is because nobody looked, their "
+            "outcomes are unknown: leave them empty, and audit the false-discovery-rate."
+        ]
+    return []
+
+
+def _reversal(sign: str, roles: Roles) -> str:
+    culprit, mend = ("score", "--low-is-outlier") if roles.score else ("flag", "--flagged")
+    return f"{sign}, so the {culprit} may be reversed. See {mend}."
+
+
+def left_out(profiles: Profiles, metric: Metric, level: int) -> list[tuple[str, int]]:
+    """The people who are not in a rate's denominator, by reason."""
+    if metric == "flag-rate":
+        return []
+    outside = ~rate_masks(profiles, metric, level)[0]
+    if metric == "false-discovery-rate":
+        unknown = outside & (profiles.level >= level)
+    else:
+        unknown = profiles.outcome() == UNKNOWN
+    return [
+        ("Left out: outcome unknown", _people(profiles, unknown)),
+        (_LEFT_OUT[metric], _people(profiles, outside & ~unknown)),
+    ]
+
+
+def _people(profiles: Profiles, mask: Mask) -> int:
+    return int(profiles.people[mask].sum())

@@ -1,0 +1,167 @@
+"""Say who was flagged by cutting a score, at the chosen point and at a few near it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import narwhals as nw
+import numpy as np
+
+from fairflag.columns.numerals import NUMBER, Numbers, guess_numbers, read_numbers, with_numbers
+from fairflag.columns.quantiles import Distribution, steps_reached
+from fairflag.columns.ranges import shown
+from fairflag.errors import InputError
+from fairflag.io.rows import Column, Rows, no_rows
+from fairflag.tabulation.role_values import top_size
+from fairflag.tabulation.roles import Roles
+from fairflag.tabulation.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch
+from fairflag.text import quoted
+
+LEVEL = "level"
+FEWER, MORE = (0.5, 0.75), (1.5, 2.0)  # Nearby cuts flag about these multiples of the chosen one.
+FACTORS = (1, *FEWER, *MORE)
+
+
+@dataclass(frozen=True)
+class FlagLevels:
+    """What a row's `LEVEL` means. The row is flagged if that is at least `chosen`.
+
+    With a score, level n means that it reaches the first n `thresholds`, mildest first.
+    """
+
+    notes: Sequence[str]
+    chosen: int = 1
+    thresholds: Sequence[float] = ()
+
+
+def cut_score(
+    rows: Rows, column: Column, others: Sequence[str], roles: Roles
+) -> tuple[Rows, FlagLevels]:
+    """Flag the scores at or beyond the cut that `top` or `threshold` gives.
+
+    The rows that come back hold their `LEVEL` and at least the `others` among their columns.
+    """
+    # From here on, higher is always more suspicious.
+    sign = -1.0 if roles.low_is_outlier else 1.0
+    numbers = (
+        guess_numbers(rows, column, roles.decimal) if _sketchable(rows, others, roles) else None
+    )
+    counted = numbers and _sketch(_scored(rows, numbers, sign), numbers, others, roles, sign)
+    if not (numbers and counted):
+        numbers = _read_scores(rows, column, roles)
+    rows = _scored(rows, numbers, sign)
+    low, high = sorted((sign * numbers.low, sign * numbers.high))
+    scores = Distribution(rows, numbers.key, low, high, counted.buckets if counted else None)
+    cuts, decision = _decide(scores, numbers, roles, sign)
+    rows = (counted and counted.rows(numbers.key, cuts)) or rows
+    level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
+    return rows.having(rows.frame.with_columns(level)), decision
+
+
+def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
+    [numbers] = read_numbers(rows, [column], roles.decimal)
+    if numbers.unread:
+        advice = (
+            "Every row needs a finite number as its score. "
+            "Mend it, or delete the row if it is a note or a total."
+        )
+        numbers.refuse(rows, NUMBER.is_null(), advice)
+    if numbers.low > numbers.high:
+        raise no_rows()
+    return numbers
+
+
+def _scored(rows: Rows, numbers: Numbers, sign: float) -> Rows:
+    frame = with_numbers(rows.frame, [numbers])
+    return rows.having(frame if sign > 0 else frame.with_columns(nw.col(numbers.key) * sign + 0.0))
+
+
+def _sketchable(rows: Rows, others: Sequence[str], roles: Roles) -> bool:
+    """Whether one pass would spare several. Other engines bring back no more than they must."""
+    large = rows.is_polars and not (rows.is_small or rows.weighted or roles.unit)
+    return large and rows.repeats(others)
+
+
+def _sketch(
+    scored: Rows, numbers: Numbers, others: Sequence[str], roles: Roles, sign: float
+) -> Sketch | None:
+    """Count around the shares that `_decide` would ask for, were all rows like the first."""
+    opening = scored.fetch(scored.head(GUIDING_ROWS).frame.select(numbers.key)).to_series()
+    if opening.is_empty() or opening.has_nulls():
+        return None
+    guide = np.sort(opening.to_numpy())
+    if roles.top is None:
+        cut, shares = sign * numbers.stored(roles.threshold or 0.0), []
+    else:
+        people = len(guide) if roles.top.endswith("%") else scored.total()
+        asked = top_size(roles.top, people) / people
+        cut = guide.take(len(guide) - round(asked * len(guide)), mode="clip")
+        shares = [asked * factor for factor in FACTORS]
+    if roles.top is None or np.count_nonzero(guide == cut) > MARGIN:  # A tie flags more people.
+        shares += [float(np.mean(guide >= cut)) * factor for factor in FACTORS]
+    return sketch(scored, numbers.key, others, guide, shares)
+
+
+def _decide(
+    scores: Distribution, numbers: Numbers, roles: Roles, sign: float
+) -> tuple[list[float], FlagLevels]:
+    """The chosen cut and those near it, mildest first, and what they mean."""
+    if roles.top is None:
+        asked, cut = None, sign * numbers.stored(roles.threshold or 0.0)
+    else:
+        asked = top_size(roles.top, scores.total)
+        if not 0 < asked < scores.total:
+            raise InputError(
+                f"--top {roles.top} asks for {asked:,} of {scores.total:,}, which flags "
+                f"{'everybody' if asked else 'nobody'}. There is nothing to audit."
+            )
+        # Asking for the nearby ranks now saves a pass over the data later.
+        cut, *_ = _from_top(scores, [asked * factor for factor in FACTORS])
+    flagged = scores.total - scores.people_below(cut)
+    edge = numbers.typed(sign * cut + 0.0)
+    rule = (
+        f"{quoted(numbers.column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
+        f"{shown(edge) if asked is None else _rounded(edge)}"
+    )
+    if not 0 < flagged < scores.total:
+        ends = sorted(sign * end + 0.0 for end in scores.values_at([1, scores.total]))
+        span = " to ".join(_rounded(numbers.typed(end)) for end in ends)
+        raise InputError(
+            f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
+            f"audit. The scores run from {span}."
+        )
+    cuts = sorted({cut, *_nearby(scores, cut, flagged)})
+    return cuts, FlagLevels(
+        [*numbers.notes, _note(rule, roles, asked, flagged)],
+        cuts.index(cut) + 1,
+        [numbers.typed(sign * cut + 0.0) for cut in cuts],
+    )
+
+
+def _from_top(scores: Distribution, sizes: Sequence[float]) -> list[float]:
+    return scores.values_at([scores.total + 1 - round(size) for size in sizes])
+
+
+def _nearby(scores: Distribution, cut: float, flagged: int) -> list[float]:
+    """Cuts that flag fewer and more people, reaching past a tie where it is large."""
+    [lowest_flagged] = _from_top(scores, [flagged])
+    above_tie = scores.total - scores.people_through(lowest_flagged)
+    fewer = [max(1, min(above_tie, flagged * factor)) for factor in FEWER] if above_tie else []
+    more = [flagged * factor for factor in MORE]
+    cuts = _from_top(scores, [*fewer, *more])
+    milder = [near for near in cuts if scores.people_below(near)]
+    if not any(near < cut for near in milder):
+        milder += [near for near in _from_top(scores, [flagged + 1]) if scores.people_below(near)]
+    return milder
+
+
+def _rounded(score: float) -> str:
+    short = float(f"{score:.6g}")
+    return shown(score) if short == score else f"about {shown(short)}"
+
+
+def _note(rule: str, roles: Roles, asked: int | None, flagged: int) -> str:
+    note = f"Flagged means {rule}."
+    if asked is not None:
+        note += f" --top {roles.top} asks for {asked:,}{' rows' if roles.unit else ''}"
+        note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
+    return note

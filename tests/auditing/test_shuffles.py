@@ -1,0 +1,38 @@
+import naive
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from populations import audit_counts
+
+from fairflag.auditing.shuffles import Chance
+
+
+@pytest.mark.parametrize(
+    "table", [(30, 7, 100, 15), (50, 13, 100, 20), (12, 0, 200, 30), (500, 40, 2000, 120)]
+)
+def test_one_binary_attribute_agrees_with_exact_enumeration(table):
+    rows_in, flagged_in, rows_all, flagged_all = table
+    flagged_out = flagged_all - flagged_in
+    people = [flagged_in, rows_in - flagged_in, flagged_out, rows_all - rows_in - flagged_out]
+    counts = pl.DataFrame({"side": list("aabb"), "flag": [1, 0, 1, 0], "people": people})
+    result = audit_counts(counts, confidence=0.995)
+    exact = naive.exact_p_value(*table)
+    assert result.search.deals == 9999
+    assert result.p_value == pytest.approx(exact, abs=4 * (exact * (1 - exact) / 9999) ** 0.5)
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1, 6]))
+def test_at_most_one_row_in_twenty_passes_whichever_is_the_data(seed, digits):
+    scores = (3 + np.random.default_rng(seed).exponential(size=(200, 4)) * [1, 2, 3, 4]).round(
+        digits
+    )
+    passed = 0
+    for row in range(len(scores)):
+        chance = Chance(np.roll(scores, -row, axis=0), 0.95)
+        significant = bool((chance.scores[0] > chance.critical).any())
+        assert significant == (chance.p_value <= 0.05)
+        assert chance.p_value == min(map(chance.p_value_of, chance.scores[0], range(4)))
+        passed += significant
+    assert passed <= 10

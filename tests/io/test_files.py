@@ -1,0 +1,224 @@
+"""A file as people save it gives the cells of a clean one, or a message that names the cause."""
+
+import gzip
+import hashlib
+import io
+import json
+import sys
+
+import polars as pl
+import pytest
+import xlsxwriter
+from naive_tables import counts
+
+from fairflag import InputError, tabulate
+from fairflag.io import streams
+from fairflag.io.files import open_table
+from fairflag.tabulation import procedure
+
+CLEAN = "id,town,risk,note\n1,Zürich,0.75,a\n2,Zürich,0.25,b\n3,NA,0.5,c\n4,02134,0.1,d\n"
+ROLES = {"protected": "town", "score": "risk", "threshold": 0.5}
+EXPECTED = {("Zürich",): (2, 1), ("NA",): (1, 1), ("02134",): (1, 0)}
+ROWS = [line.split(",") for line in CLEAN.splitlines()]
+RECORDS = [dict(zip(ROWS[0], row, strict=True)) | {"risk": float(row[2])} for row in ROWS[1:]]
+JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "  "),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "padded and quoted": CLEAN.replace(",", ", ").replace(" a\n", ' "a, b"\n'),
+    "all quoted": "".join('"' + '","'.join(row) + '"\r\n' for row in ROWS),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "cr cr lf": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("b\n", "b\r"),
+    "no last line end": CLEAN.rstrip(),
+    "titles": "Risk by town, May\n,,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("b\n", "b\n\n,,,\n  \n") + "\n\n",
+    "quoted line break": CLEAN.replace("a\n", '"a\n9,Paris,1,x"\n'),
+    "inch marks": CLEAN.replace("a\n", '5" disk\n').replace("c\n", '3" disk\n'),
+    "nickname": CLEAN.replace("a\n", '"Big" Joe\n'),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators under a plain header": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "names in capitals": CLEAN.replace("town,risk", " TOWN ,Risk"),
+    "unused name twice": CLEAN.replace("note", "id"),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "gzipped utf-16": gzip.compress(CLEAN.encode("utf-16")),
+    "json lines": JSON_LINES,
+    "json lines from Python": "\ufeff" + JSON_LINES.replace('"a"', "NaN") + "\n",
+}
+REFUSED = {
+    "too many fields": (CLEAN.replace("2,Zürich", "2,Zürich, CH"), "line 3: the row has 5 fields"),
+    "too many, the last empty": (CLEAN.replace("NA,0.5,c", "N,1,0.5,"), "line 4: the row has 5"),
+    "open quote": (CLEAN.replace("b\n", '"b\n'), "line 3: a quote opens"),
+    "footer": (CLEAN + "\nSource: tax office\n", "line 7: the last row holds only 'Source: "),
+    "totals": (CLEAN + "Total,,1.6,\n\n", "line 6: the last row starts with 'Total'"),
+    "mean": (CLEAN + "Average risk,,0.4,\n", "line 6: the last row starts with 'Average risk'"),
+    "nan after a line break": (
+        "Title\n" + CLEAN.replace("a\n", '"a\nb"\n\n').replace("0.5", "NaN").replace("0.1", "x"),
+        "line 7: the column 'risk' holds 'NaN'",
+    ),
+    "misspelt": (CLEAN.replace("town", "towns"), "no column 'town'.*nearest first: 'towns'"),
+    "twice": (CLEAN.replace("note", "town"), "2 columns named 'town'"),
+    "no header": (CLEAN.partition("\n")[2], "--names"),
+    "header alone": (CLEAN.partition("\n")[0], "no rows"),
+    "empty": ("", "is empty"),
+    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "--encoding"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+    "cut parquet": (b"PAR1" + bytes(20), "Cannot read"),
+    "cut workbook": (b"PK\x03\x04" + bytes(20), "as a workbook"),
+    "json array": (json.dumps(RECORDS), "JSON Lines"),
+    "broken json": (JSON_LINES + '\n{"town": \n', "line 6 is not a JSON object"),
+    "json with no score": (JSON_LINES + '\n{"town": "NA"}\n', "line 6: the column 'risk' is empty"),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="alerts.txt"):
+        path = tmp_path / "q [1]" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def save_workbook(tmp_path):
+    def write(merged=(), **sheets):
+        with xlsxwriter.Workbook(path := tmp_path / "alerts.xlsx") as workbook:
+            for name, rows in sheets.items():
+                sheet = workbook.add_worksheet(name)
+                for cells in merged:
+                    sheet.merge_range(cells, "")
+                for place, row in enumerate(rows):
+                    sheet.write_row(place, 0, row)
+        return path
+
+    return write
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms_read_alike(save, form):
+    cells = tabulate(save(SAVED[form]), **ROLES)
+    assert counts(cells) == EXPECTED
+    assert cells.reading.reconciliation == (("Rows read", 4), ("People audited", 4))
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_faults_are_named(save, fault):
+    content, message = REFUSED[fault]
+    with pytest.raises(InputError, match=message):
+        tabulate(save(content), **ROLES)
+
+
+def test_paths_that_are_not_files(tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        tabulate(tmp_path, **ROLES)
+    with pytest.raises(InputError, match=r"Cannot read .*absent\.csv"):
+        tabulate(tmp_path / "absent.csv", **ROLES)
+
+
+def test_parquet(save):
+    pl.DataFrame(RECORDS).write_parquet(path := save(b"", "alerts.parquet"))
+    assert counts(tabulate(path, **ROLES)) == EXPECTED
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("cp1252"))))
+    cells = tabulate("-", **ROLES)
+    assert counts(cells) == EXPECTED
+    assert "windows-1252" in cells.reading.notes[0]
+
+
+def test_names_stand_in_for_a_header(save):
+    cells = tabulate(save("|junk\n" + CLEAN.partition("\n")[2]), names=ROWS[0], **ROLES)
+    assert counts(cells) == EXPECTED
+    assert "starts on line 2" in cells.reading.notes[0]
+    with pytest.raises(InputError, match="--names gives 2 columns"):
+        tabulate(save(CLEAN), names=["town", "risk"], **ROLES)
+
+
+def test_a_look_that_changes_late(save):
+    path = save("code,risk\n" + "1,0\n2,1\n" * 60_000 + 'F,"0,6"\nF,"0,4"\n')
+    cells = tabulate(path, protected="code", score="risk", threshold=0.5)
+    assert counts(cells) == {("1",): (60_000, 0), ("2",): (60_000, 60_000), ("F",): (2, 1)}
+
+
+def test_a_late_bad_byte_names_the_option_that_mends_it(save, monkeypatch):
+    monkeypatch.setattr(streams, "OPENING_BYTES", 16)
+    path = save(CLEAN.encode("cp1252"))
+    with pytest.raises(InputError, match=r"line 2, is not valid UTF-8.*--encoding"):
+        tabulate(path, **ROLES)
+    assert counts(tabulate(path, encoding="windows-1252", **ROLES)) == EXPECTED
+    with pytest.raises(InputError, match="--encoding klingon is not known"):
+        tabulate(path, encoding="klingon", **ROLES)
+
+
+def test_the_digest_is_of_the_bytes_unless_they_are_many(save, monkeypatch):
+    path = save(CLEAN.encode("utf-16"))
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert tabulate(path, **ROLES).reading.digest == f"sha256:{digest}"
+    monkeypatch.setattr(procedure, "MOST_BYTES_DIGESTED", 10)
+    of_frame = tabulate(pl.DataFrame(RECORDS), **ROLES).reading.digest
+    assert tabulate(path, **ROLES).reading.digest == of_frame
+    assert tabulate(save(CLEAN.replace("0.25", "0.95")), **ROLES).reading.digest != of_frame
+
+
+def test_the_one_sheet_with_the_columns_is_read(save_workbook):
+    rows = [["Alerts"], [], ROWS[0], *(list(record.values()) for record in RECORDS)]
+    cells = tabulate(save_workbook(Notes=[["Read me"]], May=rows), **ROLES)
+    assert counts(cells) == EXPECTED
+    assert cells.reading.notes[:2] == (
+        "The sheet 'May' was read.",
+        "The table starts on row 3. What is above was skipped.",
+    )
+
+
+def test_a_choice_of_sheets_is_the_users(save_workbook):
+    path = save_workbook(May=ROWS, June=[*ROWS, [5, "NA", "late text"]])
+    with pytest.raises(InputError, match=r"'May' and 'June'. Choose one with --sheet"):
+        tabulate(path, **ROLES)
+    with pytest.raises(InputError, match="no sheet 'July'"):
+        tabulate(path, sheet="July", **ROLES)
+    with pytest.raises(InputError, match=r"sheet 'June', row 6: .* holds 'late text'"):
+        tabulate(path, sheet="June", **ROLES)
+    assert counts(tabulate(path, sheet="may", **ROLES)) == EXPECTED
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(save_workbook):
+    rows = [*ROWS[:2], [2, None, 0.25], *ROWS[3:]]
+    assert counts(tabulate(save_workbook(["B2:B3"], May=rows), **ROLES)) == EXPECTED
+
+
+def test_an_array_lines_up_with_the_rows_that_are_not_blank(save):
+    cells = tabulate(save(SAVED["empty rows"]), protected="town", flag=[1, 0, 1, 0])
+    assert counts(cells) == EXPECTED
+
+
+def test_a_table_keeps_every_column_and_its_text(save):
+    table = open_table(save("Report;;;\n\n;a;a;b\n1; x ;2;\n\n".encode("utf-8-sig")))
+    assert table.rows.collect().to_dicts() == [{"column_1": "1", "a": " x ", "a_3": "2", "b": None}]
+    assert (table.header, table.separator, table.plain_utf8) == (["", "a", "a", "b"], ";", False)
+
+
+def test_json_keys_that_appear_late(save):
+    path = save('{"a": 1}\n' * 1_500 + '{"a": 2, "b": 3}\n')
+    assert (
+        open_table(path, ["b"]).header == open_table(path, every_column=True).header == ["a", "b"]
+    )
+
+
+@pytest.mark.parametrize("path", ["a\0b.csv", "a\ud800.csv", "~no such user/a.csv"])
+def test_a_path_that_cannot_exist_is_refused(path):
+    with pytest.raises(InputError, match=r"name of a file|Cannot read"):
+        tabulate(path, **ROLES)

@@ -1,0 +1,127 @@
+"""Every engine gives the cells that the same rows give in memory."""
+
+import narwhals as nw
+import pandas as pd
+import polars as pl
+import pytest
+from naive_tables import DESIGNS, claims, everything
+
+from fairflag import InputError, tabulate
+from fairflag.columns import quantiles
+from fairflag.io import rows
+from fairflag.tabulation import procedure
+
+SIZE = 6_000
+cluster = [pytest.mark.cluster, pytest.mark.slow]
+
+
+@pytest.fixture(
+    params=[
+        "pandas",
+        "pandas objects",
+        "pandas nullable",
+        "arrow",
+        "lazy",
+        "duckdb",
+        pytest.param("dask", marks=cluster),
+        pytest.param("spark", marks=cluster),
+    ]
+)
+def engine(request):
+    def in_duckdb(frame):
+        import duckdb
+
+        return duckdb.connect().from_arrow(frame.to_arrow())
+
+    def in_dask(frame):
+        import dask.dataframe as dd
+
+        request.getfixturevalue("dask_client")
+        return dd.from_pandas(frame.to_pandas(), npartitions=3)
+
+    return {
+        "pandas": pl.DataFrame.to_pandas,
+        "pandas objects": lambda frame: frame.to_pandas().astype(object),
+        "pandas nullable": lambda frame: frame.to_pandas().convert_dtypes(),
+        "arrow": pl.DataFrame.to_arrow,
+        "lazy": pl.DataFrame.lazy,
+        "duckdb": in_duckdb,
+        "dask": in_dask,
+        "spark": lambda frame: request.getfixturevalue("spark").createDataFrame(frame.to_arrow()),
+    }[request.param]
+
+
+@pytest.fixture
+def seem_large(monkeypatch):
+    """Call it to send a small table down the routes that a large one takes."""
+
+    def shrink():
+        for module in (rows, quantiles, procedure):
+            monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
+        monkeypatch.setattr(rows, "MAX_VALUES", 100)
+        monkeypatch.setattr(rows, "HANDFUL", 50)
+        monkeypatch.setattr(quantiles, "BUCKETS", 256)
+
+    return shrink
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_only_summaries_come_back_and_cells_equal_those_in_memory(
+    engine, design, seem_large, monkeypatch
+):
+    frame = pl.DataFrame(claims(SIZE))
+    expected = tabulate(frame, **DESIGNS[design])
+    heights, fetch = [], rows.Rows.fetch
+
+    def watched(self, query):
+        heights.append((result := fetch(self, query)).height)
+        return result
+
+    seem_large()
+    monkeypatch.setattr(rows.Rows, "fetch", watched)
+    found = tabulate(engine(frame), **DESIGNS[design])
+    assert everything(found) == everything(expected)
+    assert found.reading.reconciliation == expected.reading.reconciliation
+    assert found.reading.digest == expected.reading.digest
+    assert max(heights) < SIZE / 2
+
+
+def test_nan_and_null_are_one_missing_value(engine):
+    frame = pl.DataFrame({"code": [1.0, None, float("nan"), 1.0], "alert": [0, 1, 0, 1]})
+    cells = tabulate(engine(frame), protected="code", flag="alert")
+    assert (cells.attributes[0].values, cells.rows.tolist()) == (("1", None), [2, 2])
+
+
+def test_a_nan_score_is_refused(engine):
+    frame = pl.DataFrame({"sex": ["F", "M", "F"], "risk": [0.1, float("nan"), 0.9]})
+    with pytest.raises(InputError, match="'risk' is empty"):
+        tabulate(engine(frame), protected="sex", score="risk", threshold=0.5)
+
+
+def test_a_unit_whose_values_differ_is_refused(engine):
+    frame = pl.DataFrame({"id": [1, 1, 2], "sex": ["F", None, "M"], "alert": [0, 1, 0]})
+    with pytest.raises(InputError, match=r"'sex' differs .* such as '1'"):
+        tabulate(engine(frame), protected="sex", flag="alert", unit="id")
+
+
+def test_numbers_in_text_are_read_alike(engine):
+    risks = ["1.250,5 €", "(2,5)", "3-", "−4", "57,3%"]
+    frame = pl.DataFrame({"case": range(5), "risk": risks})
+    cells = tabulate(engine(frame), protected="case", score="risk", top=3)
+    assert cells.flagged.tolist() == [1, 1, 0, 0, 1]
+    assert [cut.threshold for cut in cells.cutoffs] == [0.573, -2.5, -3]
+
+
+def test_odd_column_names(engine):
+    frame = pl.DataFrame({"^a.b$": ["F", "M", "F"], "people": [1, 1, 2], "The Level ": [0, 1, 1]})
+    cells = tabulate(engine(frame), protected=["^a.b$", "people"], flag="the level")
+    assert cells.flagged.tolist() == [0, 1, 1]
+
+
+def test_an_array_cannot_join_rows_that_have_no_order():
+    import duckdb
+
+    relation = duckdb.connect().from_df(pd.DataFrame({"sex": ["F", "M"]}))
+    assert isinstance(nw.from_native(relation), nw.LazyFrame)
+    with pytest.raises(InputError, match="no fixed order"):
+        tabulate(relation, protected="sex", flag=[0, 1])
