@@ -7,11 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fairflag.arguments import (
-    CONTAMINATION,
-    check_not_negative,
-    check_whole,
-)
+from fairflag.arguments import check_not_negative, check_whole
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.base import Detector
 from fairflag.detectors.networks.recipe import Recipe
@@ -30,24 +26,20 @@ PAPER_SETTINGS: dict[str, Any] = {
 }
 
 
-# As a dataclass, each subclass gets the explicit constructor that scikit-learn reads.
 @dataclass(kw_only=True, repr=False, eq=False)
 class AutoEncoder(Detector):
     """Score each row by how badly a small network reconstructs it. It ignores fairness.
 
-    ``AutoEncoder(**PAPER_SETTINGS)`` has the network and the schedule of the FairOD paper.
+    ``AutoEncoder(**PAPER_SETTINGS)`` has the network and the schedule of the FairOD paper. It
+    takes the parameters of `Detector`, and these.
 
     Parameters
     ----------
-    contamination : float
-        The share of the training rows to flag.
     hidden_layer_sizes : tuple of int, or "paper"
         The tanh layers. "paper" is two of 2 units, or of 8 above 100 features.
     penalty : float
         The weight of a penalty that acts like noise on the inputs, and keeps the network from
         learning to reconstruct the outliers too.
-    scaling : {"robust", "standard", "minmax", None}
-        "robust" draws in the tails of skewed columns, such as amounts, and then standardises.
     steps : int
         Steps of Adam, whatever the number of rows.
     epochs : int, optional
@@ -57,7 +49,6 @@ class AutoEncoder(Detector):
         By default 0.015, and less as the features grow past 16.
     decay : bool
         Whether the learning rate falls to zero along a cosine.
-    random_state : int, RandomState or None
 
     Examples
     --------
@@ -66,7 +57,6 @@ class AutoEncoder(Detector):
     [1, -1]
     """
 
-    contamination: float = CONTAMINATION
     hidden_layer_sizes: tuple[int, ...] | Literal["paper"] = (4,)
     penalty: float = 5.0
     scaling: Scaling = "robust"
@@ -88,10 +78,8 @@ class AutoEncoder(Detector):
 
     def _recipe(self, X: Matrix) -> Recipe:
         rows, features = X.shape
-        check_whole("steps", self.steps)
-        check_whole("batch_size", self.batch_size)
-        if self.epochs is not None:
-            check_whole("epochs", self.epochs)
+        for name in ("steps", "batch_size", *(() if self.epochs is None else ("epochs",))):
+            check_whole(name, getattr(self, name))
         check_not_negative("penalty", self.penalty)
         # Adam moves every weight by about the rate, so wide layers need a smaller one.
         rate = self.learning_rate
@@ -118,6 +106,4 @@ class AutoEncoder(Detector):
             raise InputError(
                 f"hidden_layer_sizes must be a tuple of unit counts or 'paper', not {sizes!r}."
             )
-        for size in sizes:
-            check_whole("each of hidden_layer_sizes", size)
-        return tuple(sizes)
+        return tuple(check_whole("each of hidden_layer_sizes", size) for size in sizes)

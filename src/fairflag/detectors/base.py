@@ -1,15 +1,16 @@
 """What every detector shares: scikit-learn's contract, preprocessing, the threshold and files."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from inspect import signature
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fairflag.arguments import check_contamination
+from fairflag.arguments import CONTAMINATION, check_contamination
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.preprocessing.columns import as_table, column_names
 from fairflag.detectors.preprocessing.encoding import fit_encoder
@@ -21,12 +22,22 @@ from fairflag.io.output import PathLike
 Plain = TypeVar("Plain", bound="Detector")
 
 
+# As dataclasses, detectors get the explicit constructors that scikit-learn reads.
+@dataclass(repr=False, eq=False)
 class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """The base class of fairflag's detectors.
 
-    A subclass stores its parameters, `contamination` among them, and writes `_fit` and `_score`.
+    A subclass declares its parameters, and writes `_fit` and `_score`.
     Both get a float64 matrix with no gaps and no protected columns, which is a CSR array if the
     user's was sparse. Fitted attributes end in an underscore, and are what `save` stores.
+
+    Parameters
+    ----------
+    contamination : float
+        The share of the training rows to flag.
+    scaling : {"standard", "robust", "minmax", None}
+        "robust" draws in the tails of skewed columns, such as amounts, and then standardises.
+    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -40,8 +51,8 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         The protected columns that were found in X and left out.
     """
 
-    contamination: float
-    scaling: Scaling = "standard"
+    contamination: float = CONTAMINATION
+    scaling = cast(Scaling, "standard")
     needs_groups: ClassVar[bool] = False
 
     @abstractmethod
@@ -78,8 +89,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         A frame's columns are found by name, so their order and any others do not matter.
         """
-        check_is_fitted(self)
-        return self._score(self.encoder_.encode(as_table(X), type(self).__name__))
+        return self._score(self._encode(X))
 
     def score_samples(self, X: Any) -> Floats:
         """The negative of `outlier_score`: as in scikit-learn, lower is more outlying."""
@@ -112,6 +122,10 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = True
         return tags
+
+    def _encode(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return self.encoder_.encode(as_table(X), type(self).__name__)
 
     def _train(self, X: Any, sensitive_features: Any) -> Floats:
         """Fit, and return the training rows' scores."""

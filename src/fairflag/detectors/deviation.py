@@ -1,18 +1,21 @@
 """Arning, Agrawal and Raghavan's sequential exception method, with variance as dissimilarity."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from fairflag.arguments import CONTAMINATION, check_whole
+from fairflag.arguments import check_whole
 from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.geometry import squared_distances
+from fairflag.detectors.algorithms.matrices import squared_distances
 from fairflag.detectors.base import Detector
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.kernels import kernel
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Deviation(Detector):
     """Flag the rows whose removal most smooths the table.
 
@@ -22,14 +25,12 @@ class Deviation(Detector):
     The pass whose set has the largest factor is kept. A row's score is its own factor if it were
     added to the rest of the table, so it grows with the distance from their mean.
 
+    It takes the parameters of `Detector`, and this one.
+
     Parameters
     ----------
-    contamination : float
-        The share of the training rows to flag.
     n_iter : int
         How many orders to try. Each takes time linear in the size of the table.
-    scaling : {"standard", "minmax", None}
-    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -45,18 +46,9 @@ class Deviation(Detector):
     ([0], 5.0625)
     """
 
-    def __init__(
-        self,
-        contamination: float = CONTAMINATION,
-        *,
-        n_iter: int = 10,
-        scaling: Scaling = "standard",
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.contamination = contamination
-        self.n_iter = n_iter
-        self.scaling = scaling
-        self.random_state = random_state
+    n_iter: int = 10
+    scaling: Scaling = "standard"
+    random_state: int | np.random.RandomState | None = 0
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         check_whole("n_iter", self.n_iter)

@@ -1,14 +1,11 @@
 """Knorr and Ng's distance-based outliers."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from fairflag.arguments import (
-    CONTAMINATION,
-    check_not_negative,
-    check_number,
-)
+from fairflag.arguments import check_not_negative, check_number
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
 from fairflag.detectors.base import Detector
@@ -18,23 +15,22 @@ from fairflag.detectors.preprocessing.scaling import Scaling
 _USUAL_NEIGHBOURS = 20
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class DistanceOutliers(Detector):
     """DB(ε, π): flag a row if at most a share π of the other rows lie within ε of it.
 
     A row's score is the least radius that holds more than that share, so it is an outlier exactly
     when its score is above ε. A row equal to a training row is taken to be that row, which is not
-    its own neighbour. The fitted detector holds the training rows.
+    its own neighbour. The fitted detector holds the training rows. It takes `Detector`'s
+    `contamination` and `scaling`, and these.
 
     Parameters
     ----------
-    contamination : float
-        The share of the training rows to flag. It sets ε, unless `epsilon` is given.
     epsilon : float, optional
-        The radius, as a Euclidean distance after scaling.
+        The radius, as a Euclidean distance after scaling. By default `contamination` sets it.
     pi : float, optional
         The share, from 0 to below 1. By default an outlier has fewer than 20 rows within ε, or
         fewer than a tenth of the rows in a table of under 200.
-    scaling : {"standard", "minmax", None}
 
     Attributes
     ----------
@@ -50,18 +46,9 @@ class DistanceOutliers(Detector):
     [1, 1, 1, 1, -1]
     """
 
-    def __init__(
-        self,
-        contamination: float = CONTAMINATION,
-        *,
-        epsilon: float | None = None,
-        pi: float | None = None,
-        scaling: Scaling = "standard",
-    ) -> None:
-        self.contamination = contamination
-        self.epsilon = epsilon
-        self.pi = pi
-        self.scaling = scaling
+    epsilon: float | None = None
+    pi: float | None = None
+    scaling: Scaling = "standard"
 
     @property
     def epsilon_(self) -> float:

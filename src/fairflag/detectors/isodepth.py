@@ -1,41 +1,39 @@
 """Depth-based outliers, after Ruts and Rousseeuw's ISODEPTH."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
-from fairflag.arguments import CONTAMINATION, check_whole
+from fairflag.arguments import check_whole
 from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.geometry import distinct_rows, rows_among, squared_distances
+from fairflag.detectors.algorithms.geometry import distinct_rows, rows_among
 from fairflag.detectors.algorithms.halfspace import directional_depth, planar_depth
+from fairflag.detectors.algorithms.matrices import dense, squared_distances
 from fairflag.detectors.base import Detector
-from fairflag.detectors.preprocessing.columns import as_table
-from fairflag.detectors.preprocessing.encoding import Encoder
 from fairflag.detectors.preprocessing.groups import Protected
 
 _USUAL_DIRECTIONS = 1000
 _MOST_EXACT_POINTS = 50_000  # Exact depth takes time in the square of this.
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class IsoDepth(Detector):
     """Flag the rows on the outside of the cloud: those of least half-space depth.
 
     A row's depth is the fewest training rows in any closed half-space that holds it. Its score is
     minus that depth, not counting the row itself, plus a fraction that puts the farther of two
-    equally deep rows first. The fitted detector holds the training rows.
+    equally deep rows first. The fitted detector holds the training rows. It takes `Detector`'s
+    `contamination` and `random_state`, and this.
 
     Parameters
     ----------
-    contamination : float
-        The share of the training rows to flag.
     n_directions : int, optional
         Try only this many random directions, which can overstate a depth. By default depth is
         exact for one column, and for two with up to 50,000 distinct rows. Otherwise it uses 1,000.
-    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -51,30 +49,19 @@ class IsoDepth(Detector):
     [1, 3, 0]
     """
 
-    encoder_: Encoder
     scaling = None  # Depth does not depend on units, and rounding would bend straight lines.
-
-    def __init__(
-        self,
-        contamination: float = CONTAMINATION,
-        *,
-        n_directions: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.contamination = contamination
-        self.n_directions = n_directions
-        self.random_state = random_state
+    n_directions: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
     def depth(self, X: Any) -> Positions:
         """Each row's half-space depth among the training rows, as a count of them."""
-        check_is_fitted(self)
-        return self._depth(self.encoder_.encode(as_table(X), type(self).__name__))
+        return self._depth(self._encode(X))
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         if self.n_directions is not None:
             check_whole("n_directions", self.n_directions)
         width = X.shape[1]
-        X = X.toarray() if sparse.issparse(X) and width <= 2 else X
+        X = dense(X) if width <= 2 else X
         spread = StandardScaler(with_mean=False).fit(X)
         self.mean_, self.scale_ = spread.mean_, spread.scale_
         self.points_, _, self.counts_ = distinct_rows(X)
@@ -91,8 +78,7 @@ class IsoDepth(Detector):
         queries, places, _ = distinct_rows(X)
         if self.directions_ is not None:
             return directional_depth(queries, self.points_, self.counts_, self.directions_)[places]
-        queries = queries.toarray() if sparse.issparse(queries) else queries
-        return planar_depth(queries, self.points_, self.counts_)[places]
+        return planar_depth(dense(queries), self.points_, self.counts_)[places]
 
     def _score(self, X: Matrix) -> Floats:
         # Without this, new rows would be one shallower than training rows, and flagged more often.

@@ -70,4 +70,4 @@ class LFR(FairAutoEncoder):
 
 
 def _mixtures(X: Matrix, view: View, prototypes: Floats, places: Floats) -> Floats:
-    return view.apply(X, lambda rows: places @ prototype_shares(prototypes, rows, np)[0]).T
+    return view.apply(X, lambda rows: places @ prototype_shares(prototypes, rows, np)[0])

@@ -1,5 +1,6 @@
 """Akoglu, McGlohon and Faloutsos's OddBall: nodes whose egonets break the graph's power laws."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -7,12 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin
 
-from fairflag.arguments import (
-    CONTAMINATION,
-    check_choice,
-    check_contamination,
-    check_whole,
-)
+from fairflag.arguments import CONTAMINATION, check_choice, check_contamination, check_whole
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
 from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
@@ -26,6 +22,7 @@ from fairflag.errors import InputError
 _PREDICTORS = {"edges": "neighbors", "weight": "edges", "eigenvalue": "weight"}
 
 
+@dataclass(repr=False, eq=False)
 class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     """Flag the nodes of a graph, or the rows of a table, whose neighbourhoods look unusual.
 
@@ -71,18 +68,11 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     [0]
     """
 
-    def __init__(
-        self,
-        contamination: float = CONTAMINATION,
-        *,
-        law: Literal["all", "edges", "weight", "eigenvalue"] = "all",
-        graph: Literal["auto", "adjacency", "neighbors"] = "auto",
-        n_neighbors: int = 10,
-    ) -> None:
-        self.contamination = contamination
-        self.law = law
-        self.graph = graph
-        self.n_neighbors = n_neighbors
+    contamination: float = CONTAMINATION
+    _: KW_ONLY
+    law: Literal["all", "edges", "weight", "eigenvalue"] = "all"
+    graph: Literal["auto", "adjacency", "neighbors"] = "auto"
+    n_neighbors: int = 10
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Score every node or row. Columns that are `sensitive_features` are left out."""

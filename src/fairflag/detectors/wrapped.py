@@ -10,6 +10,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 
+from fairflag.arguments import CONTAMINATION
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.base import Detector
 from fairflag.detectors.preprocessing.groups import Protected
@@ -60,18 +61,15 @@ class Live:
 class Wrapped(Detector):
     """Give another library's detector frames, a fixed threshold and safe model files.
 
-    It does nothing about fairness, beyond leaving the protected columns out.
+    It does nothing about fairness, beyond leaving the protected columns out. It takes the
+    parameters of `Detector`. Its `contamination` replaces the estimator's, and its `random_state`
+    seeds one that has no seed.
 
     Parameters
     ----------
     estimator : outlier detector, optional
         From scikit-learn, PyOD or fairflag, and by default an IsolationForest. A clone is fitted.
         A loaded model has only its description here.
-    contamination : float
-        The share of the training rows to flag. The estimator's own is not used.
-    scaling : {"standard", "robust", "minmax", None}
-    random_state : int, RandomState or None
-        It also seeds an estimator that has no seed of its own.
 
     Examples
     --------
@@ -82,7 +80,7 @@ class Wrapped(Detector):
     """
 
     estimator: Any = None
-    contamination: float = field(default=0.05, kw_only=True)
+    contamination: float = field(default=CONTAMINATION, kw_only=True)
     scaling: Scaling = field(default="standard", kw_only=True)
     random_state: Any = field(default=None, kw_only=True)
 

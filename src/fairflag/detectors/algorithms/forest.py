@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.detectors.algorithms.matrices import dense, in_blocks
 from fairflag.kernels import kernel
 
 LEAF = -1
@@ -66,15 +66,12 @@ class Forest:
         if self.feature.max() >= X.shape[1]:
             raise ValueError("its trees split on a column that it lacks")
         tree = Tree(self.feature, self.threshold, self.left, self.right, self.value)
-        step = max(1, 2**16 // X.shape[1])
-        totals = np.zeros((X.shape[0], len(self.roots)))
-        for start in range(0, X.shape[0], step):
-            block = X[start : start + step]
-            block = np.ascontiguousarray(
-                block.toarray() if sparse.issparse(block) else block, float
-            )
-            _walk(block, np.ascontiguousarray(self.roots), tree, totals[start : start + step])
-        return totals
+        roots = np.ascontiguousarray(self.roots)
+
+        def walk(block: Matrix) -> Floats:
+            return _walk(np.ascontiguousarray(dense(block), float), roots, tree)
+
+        return in_blocks(walk, X, 2**16 // X.shape[1])
 
 
 def isolation_trees(forest: Any) -> Forest:
@@ -111,7 +108,8 @@ def _expected_path(rows: Positions) -> Floats:
 
 
 @kernel
-def _walk(X: Floats, roots: Positions, tree: Tree, totals: Floats) -> None:
+def _walk(X: Floats, roots: Positions, tree: Tree) -> Floats:
+    totals = np.zeros((len(X), len(roots)))
     feature, threshold, left, right, value = tree
     for output in range(len(roots)):
         for root in roots[output]:
@@ -120,3 +118,4 @@ def _walk(X: Floats, roots: Positions, tree: Tree, totals: Floats) -> None:
                 while left[node] != LEAF:
                     node = left[node] if X[row, feature[node]] <= threshold[node] else right[node]
                 totals[row, output] += value[node]
+    return totals

@@ -1,4 +1,4 @@
-"""Distinct rows, distances and nearest neighbours, for dense and sparse matrices alike."""
+"""Distinct rows and nearest neighbours, for dense and sparse matrices alike."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.utils.extmath import row_norms
 
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Mask, Matrix, Positions
+from fairflag.detectors.algorithms.matrices import stored_like
 from fairflag.progress import advance
 from fairflag.threads import core_count
 
@@ -25,18 +26,10 @@ def distinct_rows(X: Matrix) -> tuple[Matrix, Positions, Positions]:
     return X[first], places, counts
 
 
-def rows_among(X: Matrix, points: Matrix) -> NDArray[np.bool_]:
+def rows_among(X: Matrix, points: Matrix) -> Mask:
     """Whether each row of X equals one of the points, which are as `distinct_rows` gave them."""
-    keys, known = _row_keys(_stored_like(points, X)), _row_keys(points)
+    keys, known = _row_keys(stored_like(points, X)), _row_keys(points)
     return np.asarray(known.take(np.searchsorted(known, keys), mode="clip") == keys)
-
-
-def squared_distances(X: Matrix, centre: Floats) -> Floats:
-    """Each row's squared distance from one point."""
-    if sparse.issparse(X):
-        expanded = row_norms(X, squared=True) - 2 * (X @ centre) + centre @ centre
-        return np.asarray(np.maximum(expanded, 0))
-    return np.asarray(row_norms(X - centre, squared=True))
 
 
 def nearest(points: Matrix, X: Matrix, count: int) -> Iterator[tuple[Positions, Floats, Positions]]:
@@ -44,7 +37,7 @@ def nearest(points: Matrix, X: Matrix, count: int) -> Iterator[tuple[Positions, 
 
     Yields the rows' numbers, their distances in ascending order, and the points' positions.
     """
-    X = _stored_like(points, X)
+    X = stored_like(points, X)
     count = min(count, points.shape[0])
     if sparse.issparse(points) or points.shape[1] > _WIDEST_TREE:
         search, order = _nearest_by_products, np.arange(X.shape[0])
@@ -75,12 +68,6 @@ def _nearest_by_products(index: Any, X: Matrix, count: int) -> tuple[Floats, Pos
     distances = np.column_stack([row_norms(index[column] - X) for column in positions.T])
     order = np.argsort(distances, axis=1, kind="stable")
     return np.take_along_axis(distances, order, 1), np.take_along_axis(positions, order, 1)
-
-
-def _stored_like(points: Matrix, X: Matrix) -> Matrix:
-    if sparse.issparse(points):
-        return sparse.csr_array(X)
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def _row_keys(X: Matrix) -> NDArray[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.algorithms.matrices import in_blocks, squared_distances
 
 Array = Any  # A NumPy or a JAX array.
 
@@ -105,13 +106,10 @@ class View:
         return cls(center, float(np.sqrt(squared_distances(X, center).mean() / X.shape[1])) or 1.0)
 
     def apply(self, X: Matrix, formula: Callable[[Inputs], Floats]) -> Floats:
-        """Evaluate a formula whose result has the rows on its last axis."""
+        """Evaluate a formula that puts the rows last, and return its result with the rows first."""
         # Every block has one shape, so a row gets the same arithmetic in any company.
         size = 1024 if sparse.issparse(X) or X.shape[1] <= 64 else 128
-        results = [
-            formula(self._block(X[at : at + size], size)) for at in range(0, X.shape[0], size)
-        ]
-        return np.concatenate(results, axis=-1)[..., : X.shape[0]]
+        return in_blocks(lambda rows: formula(self._block(rows, size)).T, X, size)[: X.shape[0]]
 
     def _block(self, rows: Matrix, size: int) -> Inputs:
         if sparse.issparse(rows):
@@ -132,18 +130,8 @@ class Network:
 
     def errors(self, X: Matrix) -> Floats:
         """Each row's squared reconstruction error."""
-        return np.maximum(
-            self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[0]), 0
-        )
+        return self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[0]).clip(0)
 
     def hidden(self, X: Matrix) -> Floats:
         """Each row's last hidden layer."""
-        return self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[1]).T
-
-
-def squared_distances(X: Matrix, point: Floats) -> Floats:
-    """Each row's squared distance from `point`."""
-    if sparse.issparse(X):
-        return np.asarray(X.power(2).sum(axis=1) - 2 * (X @ point) + point @ point)
-    offsets = X - point
-    return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
+        return self.view.apply(X, lambda rows: run_network(self.weights, rows, np)[1])

@@ -5,7 +5,7 @@ state and whose layout changes between releases. Each `outlier_score` is higher 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.forest import Forest, isolation_trees
+from fairflag.detectors.algorithms.matrices import dense, in_blocks
 
 SUPPORTED = (
     "fairflag's own detectors; scikit-learn's IsolationForest, LocalOutlierFactor, OneClassSVM "
@@ -49,7 +50,7 @@ class Neighbors:
         return NearestNeighbors(n_neighbors=self.count).fit(self.points)
 
     def outlier_score(self, X: Matrix) -> Floats:
-        distances, nearest = self._index.kneighbors(_laid_out_like(X, self.points))
+        distances, nearest = self._index.kneighbors(X if sparse.issparse(self.points) else dense(X))
         if self.reaches is None or self.densities is None:
             summaries: dict[str, Any] = {"largest": np.max, "mean": np.mean, "median": np.median}
             return np.asarray(summaries[self.summary](distances, axis=1))
@@ -68,14 +69,9 @@ class SupportVectors:
 
     def outlier_score(self, X: Matrix) -> Floats:
         settings = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
-        step = max(1, 2**22 // len(self.weights))
-        blocks = (
-            pairwise_kernels(
-                X[at : at + step], self.points, self.kernel, filter_params=True, **settings
-            )
-            for at in range(0, X.shape[0], step)
-        )
-        return -np.concatenate([(block * self.weights).sum(axis=1) for block in blocks])
+        kernel = partial(pairwise_kernels, metric=self.kernel, filter_params=True, **settings)
+        size = 2**22 // len(self.weights)
+        return -in_blocks(lambda rows: (kernel(rows, self.points) * self.weights).sum(1), X, size)
 
 
 @dataclass
@@ -84,7 +80,7 @@ class Ellipsoid:
     precision: Floats
 
     def outlier_score(self, X: Matrix) -> Floats:
-        offsets = _laid_out_like(X, self.center) - self.center
+        offsets = dense(X) - self.center
         return np.asarray(((offsets @ self.precision) * offsets).sum(axis=1))
 
 
@@ -98,7 +94,7 @@ class Tails:
 
     def outlier_score(self, X: Matrix) -> Floats:
         total = np.zeros(X.shape[0])
-        columns = _laid_out_like(X, self.skews).T
+        columns = dense(X).T
         for values, known, skew in zip(columns, self.sorted_columns, self.skews, strict=True):
             at_most = np.searchsorted(known, values, side="right")
             at_least = len(known) - np.searchsorted(known, values)
@@ -127,7 +123,7 @@ def restate(estimator: Any, X: Matrix) -> Any:
             densities = 1 / _sparseness(distances, nearest, reaches)
             return Neighbors(X, estimator.n_neighbors_, "lof", reaches, densities)
         case "sklearn", "OneClassSVM" if estimator.kernel in ("rbf", "linear", "poly", "sigmoid"):
-            weights = _laid_out_like(estimator.dual_coef_, None).ravel()
+            weights = dense(estimator.dual_coef_).ravel()
             settings = float(estimator._gamma), estimator.degree, estimator.coef0
             return SupportVectors(X[estimator.support_], weights, estimator.kernel, *settings)
         case "sklearn", ("EllipticEnvelope" | "MinCovDet"):
@@ -137,7 +133,3 @@ def restate(estimator: Any, X: Matrix) -> Any:
 
 def _sparseness(distances: Floats, nearest: Positions, reaches: Floats) -> Floats:
     return np.asarray(np.maximum(distances, reaches[nearest]).mean(axis=1) + 1e-10)
-
-
-def _laid_out_like(X: Matrix, other: Any) -> Matrix:
-    return X.toarray() if sparse.issparse(X) and not sparse.issparse(other) else X

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from fairflag.arrays import Matrix, Positions
-from fairflag.detectors.networks.network import Array, DenseRows, Inputs, View, squared_distances
+from fairflag.detectors.algorithms.matrices import squared_distances
+from fairflag.detectors.networks.network import Array, DenseRows, Inputs, View
 from fairflag.detectors.networks.recipe import Recipe
 
 EMPTY = -1
