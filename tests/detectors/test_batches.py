@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fairflag.detectors.networks.network import View
-from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.network import Recipe, View
 from fairflag.detectors.training.batches import EMPTY, deal, pack_rows
 from fairflag.detectors.training.fair_grid import dealt_gains
 

@@ -1,13 +1,11 @@
 """ARL, adversarial representation learning, as a baseline of the FairOD paper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.networks.network import Network
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
-from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
 
 
 @dataclass
@@ -43,14 +41,10 @@ class ARL(FairAutoEncoder):
 
     adversary_weight: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 0.9)
 
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterator[Candidate]:
-        from fairflag.detectors.training.reconstruction import train_autoencoder
-        from fairflag.detectors.training.representations import train_encoders
+    def _candidates(self, start: Start) -> Candidates:
+        from fairflag.detectors.training.autoencoders import train_encoders
 
         grid = as_grid("adversary_weight", self.adversary_weight)
-        encoders = train_encoders(X, groups.crossed, self.base_network_.view, grid, recipe)
-        for weight, encoder in zip(grid, encoders, strict=True):
-            network = train_autoencoder(encoder.hidden(X), recipe)
+        for weight, encoder in zip(grid, train_encoders(start, grid), strict=True):
+            network = start.recipe.train(encoder.hidden(start.X))
             yield {"adversary_weight": weight}, Encoded(encoder, network)

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from fairflag.arguments import check_not_negative, check_whole
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.base import Detector
-from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.network import Recipe
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.errors import InputError
@@ -68,10 +68,7 @@ class AutoEncoder(Detector):
     random_state: Any = None
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        recipe = self._recipe(X)
-        from fairflag.detectors.training.reconstruction import train_autoencoder
-
-        self.network_ = train_autoencoder(X, recipe)
+        self.network_ = self._recipe(X).train(X)
 
     def _score(self, X: Matrix) -> Floats:
         return self.network_.errors(X)

@@ -1,6 +1,6 @@
 """DIR, Feldman and others' disparate impact remover, as a baseline of the FairOD paper."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,7 @@ from scipy import sparse
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.networks.network import Network
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
-from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
 
 _KNOTS = 32
 
@@ -53,22 +51,19 @@ class DIR(FairAutoEncoder):
 
     repair_level: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 1.0)
 
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterator[Candidate]:
-        from fairflag.detectors.training.reconstruction import train_autoencoder
+    def _candidates(self, start: Start) -> Candidates:
 
         levels = as_grid("repair_level", self.repair_level, most=1)
-        knots, moves = np.empty((2, X.shape[1], _KNOTS))
+        knots, moves = np.empty((2, start.X.shape[1], _KNOTS))
 
         def full_move(at: int, values: Floats) -> Floats:
-            move = repair(values, groups.crossed.members) - values
+            move = repair(values, start.groups.crossed.members) - values
             knots[at], moves[at] = _mean_moves(values, move)
             return move
 
-        full_moves = _map_columns(X, full_move)
+        full_moves = _map_columns(start.X, full_move)
         for level in levels:
-            network = train_autoencoder(X + level * full_moves, recipe)
+            network = start.recipe.train(start.X + level * full_moves)
             yield {"repair_level": level}, Repaired(knots, level * moves, network)
 
 

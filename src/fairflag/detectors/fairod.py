@@ -2,16 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
-from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
-from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP, Protected
-from fairflag.errors import InputError, TradeOffWarning
+from fairflag.arguments import check_choice
+from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
+from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP
+from fairflag.errors import TradeOffWarning
 from fairflag.metrics import top_overlap
 
 # Half of the top rows may change, if a high GroupFidelity puts the new ones near the top.
@@ -53,53 +52,41 @@ class FairOD(FairAutoEncoder):
     parity: Literal["flags", "scores"] = "flags"
     fidelity: Literal["ndcg", "correlation"] | None = "ndcg"
 
-    def _keep(
-        self, ranked: list[Candidate], X: Matrix, groups: Protected, base_scores: Floats
-    ) -> Candidate:
+    def _candidates(self, start: Start) -> Candidates:
+        from fairflag.detectors.training.fair_grid import Objective, train_grid
+
+        check_choice("parity", self.parity, ["flags", "scores"])
+        if self.fidelity is not None:
+            check_choice("fidelity", self.fidelity, ["ndcg", "correlation"])
+        gammas = as_grid("gamma", self.gamma) if self.fidelity else [0.0]
+        pairs = product(as_grid("alpha", self.alpha, most=1), gammas)
+        grid = [{"alpha": alpha, "gamma": gamma} for alpha, gamma in pairs]
+        networks = train_grid(start, grid, Objective(self.parity, self.fidelity))
+        return zip(grid, networks, strict=True)
+
+    def _keep(self, networks: tuple[Any, ...], start: Start) -> int:
         """Pass over networks that reach parity by flagging other people than BASE would."""
 
-        def overlap(candidate: Candidate) -> float:
-            scores, share = candidate[1].errors(X), self.contamination
-            return min(top_overlap(scores, base_scores, g, share=share) for g in groups.attributes)
+        def overlap(at: int) -> float:
+            pair, share = (networks[at].errors(start.X), start.base_scores), self.contamination
+            return min(top_overlap(*pair, g, share=share) for g in start.groups.attributes)
 
-        def is_faithful(candidate: Candidate) -> bool:
-            shared = overlap(candidate)
-            if not _NEAR_OVERLAP <= shared < LEAST_OVERLAP:
-                return shared >= LEAST_OVERLAP
-            measured = self._measure(candidate[1].errors(X), base_scores, groups)
-            return measured["group_fidelity"] >= _NEAR_FIDELITY
+        def is_faithful(at: int) -> bool:
+            is_near = self.candidates_[at]["group_fidelity"] >= _NEAR_FIDELITY
+            return overlap(at) >= (_NEAR_OVERLAP if is_near else LEAST_OVERLAP)
 
+        points = [(found["fairness"], found["group_fidelity"]) for found in self.candidates_]
+        ranked = sorted(range(len(points)), key=lambda at: math.dist(points[at], (1, 1)))
         if self.fidelity is None or len(ranked) == 1:
             return ranked[0]  # The ablation, and a setting that the user chose, stay as trained.
-        kept = next(filter(is_faithful, ranked), None) or max(ranked, key=overlap)
-        if kept is not ranked[0]:
-            fairness = self._measure(kept[1].errors(X), base_scores, groups)["fairness"]
+        kept = next(filter(is_faithful, ranked), None)
+        kept = max(ranked, key=overlap) if kept is None else kept
+        if kept != ranked[0]:
             warnings.warn(
                 "FairOD could even these flags further only by flagging other people than the "
                 f"plain detector would in the same groups. It kept the order, at a Fairness of "
-                f"{fairness:.2f} on the training rows. FairRescorer may do better.",
+                f"{points[kept][0]:.2f} on the training rows. FairRescorer may do better.",
                 TradeOffWarning,
                 stacklevel=5,
             )
         return kept
-
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterable[Candidate]:
-        from fairflag.detectors.training.fair_grid import Objective, train_grid
-
-        if self.parity not in ("flags", "scores"):
-            raise InputError(f"parity must be 'flags' or 'scores', not {self.parity!r}.")
-        if self.fidelity not in ("ndcg", "correlation", None):
-            raise InputError(
-                f"fidelity must be 'ndcg', 'correlation' or None, not {self.fidelity!r}."
-            )
-        gammas = as_grid("gamma", self.gamma) if self.fidelity else [0.0]
-        grid = list(product(as_grid("alpha", self.alpha, most=1), gammas))
-        objective = Objective(self.parity, self.fidelity)
-        networks = train_grid(X, groups, self.base_network_, base_scores, grid, objective, recipe)
-        settings = [{"alpha": alpha, "gamma": gamma} for alpha, gamma in grid]
-        return zip(settings, networks, strict=True)
-
-    def _shortfall(self, result: dict[str, float]) -> float:
-        return math.hypot(1 - result["fairness"], 1 - result["group_fidelity"])

@@ -1,6 +1,6 @@
 """LFR, Zemel and others' learned fair representations, as a baseline of the FairOD paper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,7 @@ import numpy as np
 from fairflag.arguments import check_whole
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.networks.network import Network, View, prototype_shares
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder, as_grid
-from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
 
 
 @dataclass
@@ -53,19 +51,15 @@ class LFR(FairAutoEncoder):
     parity_weight: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 0.9)
     n_prototypes: int = 10
 
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterator[Candidate]:
-        from fairflag.detectors.training.reconstruction import train_autoencoder
-        from fairflag.detectors.training.representations import train_prototypes
+    def _candidates(self, start: Start) -> Candidates:
+        from fairflag.detectors.training.autoencoders import train_prototypes
 
         check_whole("n_prototypes", self.n_prototypes)
         grid = as_grid("parity_weight", self.parity_weight, most=1)
-        view = self.base_network_.view
-        trained = train_prototypes(X, groups.crossed, view, self.n_prototypes, grid, recipe)
+        view, trained = start.base.view, train_prototypes(start, self.n_prototypes, grid)
         for weight, prototypes in zip(grid, trained, strict=True):
             places = np.asarray(np.linalg.qr(prototypes.T, mode="r"))
-            network = train_autoencoder(_mixtures(X, view, prototypes, places), recipe)
+            network = start.recipe.train(_mixtures(start.X, view, prototypes, places))
             yield {"parity_weight": weight}, Prototyped(view, prototypes, places, network)
 
 

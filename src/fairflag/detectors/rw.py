@@ -1,11 +1,6 @@
 """RW, the reweighting baseline of the FairOD paper, after Kamiran and Calders."""
 
-from collections.abc import Iterator
-
-from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.networks.selection import Candidate, FairAutoEncoder
-from fairflag.detectors.preprocessing.groups import Protected
+from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start
 
 
 class RW(FairAutoEncoder):
@@ -21,10 +16,7 @@ class RW(FairAutoEncoder):
     120
     """
 
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterator[Candidate]:
-        from fairflag.detectors.training.reconstruction import train_autoencoder
+    def _candidates(self, start: Start) -> Candidates:
 
-        sizes = groups.crossed.sizes
-        yield {}, train_autoencoder(X, recipe, (sizes.mean() / sizes)[groups.crossed.codes])
+        groups = start.groups.crossed
+        yield {}, start.recipe.train(start.X, (groups.sizes.mean() / groups.sizes)[groups.codes])

@@ -1,4 +1,4 @@
-"""The autoencoder's weights and its score. One formula serves NumPy and JAX."""
+"""The autoencoder's settings, weights and score. One formula serves NumPy and JAX."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,29 @@ from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.algorithms.matrices import in_blocks, squared_distances
 
 Array = Any  # A NumPy or a JAX array.
+
+
+class Recipe(NamedTuple):
+    """A network's shape and penalty, the share of rows to flag, and the schedule of Adam."""
+
+    hidden: tuple[int, ...]
+    penalty: float
+    share: float
+    steps: int
+    batch_size: int
+    learning_rate: float
+    decay: bool
+    seed: int
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def train(self, X: Matrix, row_weights: Floats | None = None) -> "Network":
+        """Train a plain autoencoder. Nothing before this needs JAX."""
+        from fairflag.detectors.training.autoencoders import train_autoencoder
+
+        weights = np.ones(X.shape[0]) if row_weights is None else row_weights
+        return train_autoencoder(X, weights, self)
 
 
 class Weights(NamedTuple):

@@ -3,20 +3,43 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.autoencoder import AutoEncoder
 from fairflag.detectors.base import threshold_for
-from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.network import Network, Recipe
 from fairflag.detectors.preprocessing.groups import Protected, least_size
 from fairflag.errors import InputError
 from fairflag.metrics import fairness, group_fidelity
 
-# A candidate's settings, and the object whose `errors(X)` gives its scores.
-Candidate = tuple[dict[str, float], Any]
+# Each candidate's settings, and the object whose `errors(X)` gives its scores.
+Candidates = Iterable[tuple[dict[str, float], Any]]
+
+
+class Start(NamedTuple):
+    """What every candidate starts from: the training rows, and BASE with its scores of them."""
+
+    X: Matrix
+    groups: Protected
+    recipe: Recipe
+    base: Network
+    base_scores: Floats
+
+    def measure(self, scores: Floats) -> dict[str, float]:
+        flags = scores > threshold_for(scores, self.recipe.share)
+        attributes = [groups for groups in self.groups.attributes if len(groups) > 1]
+        parities = [
+            fairness(flags, groups, min_group=least_size(groups, self.recipe.share))
+            for groups in attributes
+        ]
+        fidelities = [group_fidelity(scores, self.base_scores, groups) for groups in attributes]
+        return {
+            "fairness": float(np.nan_to_num(parities).mean()),
+            "group_fidelity": float(np.mean(fidelities)),
+        }
 
 
 class FairAutoEncoder(AutoEncoder):
@@ -40,51 +63,24 @@ class FairAutoEncoder(AutoEncoder):
         return self._twin(AutoEncoder, network_=self.base_network_, threshold_=self.base_threshold_)
 
     @abstractmethod
-    def _candidates(
-        self, X: Matrix, groups: Protected, base_scores: Floats, recipe: Recipe
-    ) -> Iterable[Candidate]:
+    def _candidates(self, start: Start) -> Candidates:
         """Train a network for each setting."""
-
-    def _shortfall(self, result: dict[str, float]) -> float:
-        """The candidate with the least is kept: by default, the fairest."""
-        return 1 - result["fairness"]
 
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         assert groups is not None
         recipe = self._recipe(X)
-        from fairflag.detectors.training.reconstruction import train_autoencoder
+        self.base_network_ = recipe.train(X)
+        start = Start(X, groups, recipe, self.base_network_, self.base_network_.errors(X))
+        self.base_threshold_ = threshold_for(start.base_scores, self.contamination)
+        settings, networks = zip(*self._candidates(start), strict=True)
+        measures = [start.measure(network.errors(X)) for network in networks]
+        self.candidates_ = [one | found for one, found in zip(settings, measures, strict=True)]
+        kept = self._keep(networks, start)
+        self.best_params_, self.network_ = settings[kept], networks[kept]
 
-        self.base_network_ = train_autoencoder(X, recipe)
-        base_scores = self.base_network_.errors(X)
-        self.base_threshold_ = threshold_for(base_scores, self.contamination)
-        trained = list(self._candidates(X, groups, base_scores, recipe))
-        self.candidates_ = [
-            setting | self._measure(network.errors(X), base_scores, groups)
-            for setting, network in trained
-        ]
-        ranking = np.argsort(
-            [self._shortfall(result) for result in self.candidates_], kind="stable"
-        )
-        ranked = [trained[index] for index in ranking]
-        self.best_params_, self.network_ = self._keep(ranked, X, groups, base_scores)
-
-    def _keep(
-        self, ranked: list[Candidate], X: Matrix, groups: Protected, base_scores: Floats
-    ) -> Candidate:
-        """The candidate to keep, given them all from the least shortfall to the most."""
-        return ranked[0]
-
-    def _measure(self, scores: Floats, base_scores: Floats, groups: Protected) -> dict[str, float]:
-        flags = scores > threshold_for(scores, self.contamination)
-        parities, fidelities = [], []
-        for attribute in (each for each in groups.attributes if len(each) > 1):
-            least = least_size(attribute, self.contamination)
-            parities.append(fairness(flags, attribute, min_group=least))
-            fidelities.append(group_fidelity(scores, base_scores, attribute))
-        return {
-            "fairness": float(np.nan_to_num(parities).mean()),
-            "group_fidelity": float(np.mean(fidelities)),
-        }
+    def _keep(self, networks: tuple[Any, ...], start: Start) -> int:
+        """The position of the candidate to keep: by default, the fairest."""
+        return int(np.argmax([found["fairness"] for found in self.candidates_]))
 
 
 def as_grid(name: str, values: Any, most: float = math.inf) -> list[float]:

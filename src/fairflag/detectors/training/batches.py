@@ -8,8 +8,7 @@ from scipy import sparse
 
 from fairflag.arrays import Matrix, Positions
 from fairflag.detectors.algorithms.matrices import squared_distances
-from fairflag.detectors.networks.network import Array, DenseRows, Inputs, View
-from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.network import Array, DenseRows, Inputs, Recipe, View
 
 EMPTY = -1
 

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Positions
 from fairflag.detectors.networks.network import Array, Inputs, Network, Weights, run_network
-from fairflag.detectors.networks.recipe import Recipe
-from fairflag.detectors.preprocessing.groups import Protected, least_size
+from fairflag.detectors.networks.selection import Start
+from fairflag.detectors.preprocessing.groups import least_size
 from fairflag.detectors.training import losses
 from fairflag.detectors.training.batches import EMPTY, deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
@@ -37,14 +37,14 @@ class Batch(NamedTuple):
 
 
 class Setting(NamedTuple):
-    alpha: Array
-    gamma: Array
     penalty: Array
     share: Array
     base_mean: Array
     log_threshold: Array
     log_spread: Array
     parity_weights: Array
+    alpha: Array = 0.0
+    gamma: Array = 0.0
 
 
 @dataclass(frozen=True)
@@ -91,22 +91,13 @@ class Objective:
         return loss
 
 
-def train_grid(
-    X: Matrix,
-    protected: Protected,
-    base: Network,
-    base_scores: Floats,
-    grid: list[tuple[float, float]],
-    objective: Objective,
-    recipe: Recipe,
-) -> list[Network]:
-    """One network for each (α, γ) in `grid`."""
+def train_grid(start: Start, grid: list[dict[str, float]], objective: Objective) -> list[Network]:
+    """One network for each α and γ in `grid`."""
+    X, protected, recipe, base, base_scores = start
     sizes = [len(attribute) for attribute in protected.attributes]
     firsts = np.cumsum([0, *sizes[:-1]])
     logs = np.log(np.maximum(base_scores, 1e-6))
     setting = Setting(
-        alpha=0.0,
-        gamma=0.0,
         penalty=recipe.penalty,
         share=recipe.share,
         base_mean=base_scores.mean() + 1e-6,
@@ -128,9 +119,9 @@ def train_grid(
         ),
         base=take(_squash(base_scores, setting, np), hands),
     )
-    settings = [setting._replace(alpha=alpha, gamma=gamma) for alpha, gamma in grid]
-    start = base.weights, np.zeros(sum(sizes))
-    trained = minimise(objective, start, batches, settings, recipe, "Training FairOD")
+    settings = [setting._replace(**point) for point in grid]
+    initial = base.weights, np.zeros(sum(sizes))
+    trained = minimise(objective, initial, batches, settings, recipe, "FairOD")
     return [Network(base.view, weights) for weights, _ in trained]
 
 

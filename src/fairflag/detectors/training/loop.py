@@ -9,8 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from fairflag.detectors.networks.network import Array
-from fairflag.detectors.networks.recipe import Recipe
+from fairflag.detectors.networks.network import Array, Recipe
 from fairflag.errors import InputError
 from fairflag.progress import advance
 
@@ -22,38 +21,34 @@ _STEPS_BETWEEN_REPORTS = 100
 
 
 def minimise(
-    loss: Loss, start: Tree, batches: Tree, settings: list[Tree], recipe: Recipe, task: str
+    loss: Loss, start: Tree, batches: Tree, settings: list[Tree], recipe: Recipe, name: str
 ) -> list[Tree]:
     """Minimise ``loss(parameters, batch, setting)`` from `start`, once for each setting.
 
     Each array in `batches` has the batch as its first axis. The results are float64 NumPy arrays.
     """
-    starts = jax.tree.map(lambda leaf: _stacked([leaf] * len(settings)), start)
-    stacked = jax.tree.map(lambda *leaves: _stacked(leaves), *settings)
+    starts = jax.tree.map(lambda leaf: np.array([leaf] * len(settings), np.float32), start)
+    stacked = jax.tree.map(lambda *leaves: np.array(leaves, np.float32), *settings)
     zeros = jax.tree.map(np.zeros_like, starts)
     state = starts, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+    schedule = np.array([recipe.learning_rate, np.pi * recipe.decay / recipe.steps], np.float32)
     # A GPU's default precision has about three digits, too few for the expanded error.
     with jax.default_matmul_precision("highest"):
         batches = jax.device_put(batches)
         for done in range(0, recipe.steps, _STEPS_BETWEEN_REPORTS):
             until = min(done + _STEPS_BETWEEN_REPORTS, recipe.steps)
-            rates = np.resize(recipe.rates(done, until), _STEPS_BETWEEN_REPORTS)
-            state = _run(loss, state, batches, stacked, rates.astype(np.float32), done, until)
+            state = _run(loss, state, batches, stacked, schedule, done, until)
             jax.block_until_ready(state)  # type: ignore[no-untyped-call]
-            advance(task, until, recipe.steps)
+            advance(f"Training {name}", until, recipe.steps)
     trained = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), state[0])
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trained)):
         raise InputError("Training diverged. Lower learning_rate, or leave scaling at its default.")
     return [jax.tree.map(lambda leaf, at=at: leaf[at], trained) for at in range(len(settings))]
 
 
-def _stacked(leaves: Any) -> Array:
-    return np.array(leaves, np.float32)
-
-
 @partial(jax.jit, static_argnums=0)
 def _run(
-    loss: Loss, state: Tree, batches: Tree, settings: Tree, rates: Array, done: int, until: int
+    loss: Loss, state: Tree, batches: Tree, settings: Tree, schedule: Array, done: int, until: int
 ) -> Tree:
     gradient = jax.vmap(jax.grad(loss), in_axes=(0, None, 0))
 
@@ -61,7 +56,7 @@ def _run(
         parameters, moments = state
         batch = jax.tree.map(lambda leaf: leaf[index % len(leaf)], batches)
         moves, moments = _ADAM.update(gradient(parameters, batch, settings), moments)
-        rate = jnp.asarray(rates)[index - done]
+        rate = schedule[0] * (1 + jnp.cos(schedule[1] * index)) / 2
         return jax.tree.map(lambda old, move: old - rate * move, parameters, moves), moments
 
     return jax.lax.fori_loop(done, until, step, state)
