@@ -44,7 +44,7 @@ def test_dir_brings_the_groups_together_without_knowing_them(container):
 def test_lfr_makes_the_groups_use_the_prototypes_alike():
     def usage(weight):
         model, rows = fitted(LFR, parity_weight=[weight] * 5)
-        return model.view.apply(rows, lambda r: prototype_shares(model.prototypes, r, np)[0]).T
+        return model.view.apply(rows, lambda r: prototype_shares(model.prototypes, r, np)[0])
 
     assert gap(usage(0.9)) < gap(usage(0)) / 3
 

@@ -36,7 +36,7 @@ def test_prototype_shares_and_errors():
     X, prototypes = RNG.normal(size=(6, 4)), RNG.normal(size=(3, 4))
     view = View(np.zeros(4), 1.0)
     shares, errors = zip(*(naive.mixture_error(row, prototypes) for row in X), strict=True)
-    found = view.apply(X, lambda rows: np.vstack(prototype_shares(prototypes, rows, np)))
+    found = view.apply(X, lambda rows: np.vstack(prototype_shares(prototypes, rows, np))).T
     np.testing.assert_allclose(found.T, np.column_stack([shares, errors]))
 
 
