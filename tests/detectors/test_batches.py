@@ -8,6 +8,7 @@ from scipy import sparse
 from fairflag.detectors.networks.network import Recipe, View
 from fairflag.detectors.training.batches import EMPTY, deal, pack_rows
 from fairflag.detectors.training.fair_grid import dealt_gains
+from fairflag.detectors.training.loop import minimise
 
 
 def recipe(batch_size, steps=1000):
@@ -52,4 +53,6 @@ def test_the_base_order_has_an_ndcg_of_one_in_each_group_of_each_batch():
 
 
 def test_the_rate_falls_along_a_cosine():
-    np.testing.assert_allclose(recipe(1, steps=4).rates(0, 4)[[0, 2]], [0.1, 0.05])
+    # On a straight slope, each step of Adam is as long as its rate.
+    (end,) = minimise(lambda x, *_: x, 0.0, np.zeros(1), [0.0], recipe(1, steps=3), "a slope")
+    assert end == pytest.approx(-0.1 * (1 + 0.75 + 0.25), rel=1e-4)

@@ -19,7 +19,7 @@ def stored_like(other: Matrix, X: Matrix) -> Matrix:
 def in_blocks(work: Callable[[Matrix], Floats], X: Matrix, size: int) -> Floats:
     """Apply `work` to `size` rows at a time, which bounds its memory."""
     size = max(1, size)
-    return np.concatenate([work(X[at : at + size]) for at in range(0, X.shape[0], size)])
+    return np.concatenate([work(X[at : at + size]) for at in range(0, X.shape[0] or 1, size)])
 
 
 def squared_distances(X: Matrix, point: Floats) -> Floats:
