@@ -63,7 +63,7 @@ def everything(cells):
     return {
         "attributes": cells.attributes,
         "arrays": [a.tolist() for a in (cells.codes, cells.strata, cells.rows, cells.flagged)],
-        "design": (cells.controls, cells.metric, cells.population_sample),
+        "design": cells.design,
         "outcomes": listed(cells.outcomes),
         "records": listed(cells.records),
         "cutoffs": [

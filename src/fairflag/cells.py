@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from fairflag import __version__
 from fairflag.arrays import Codes, Counts
 from fairflag.columns.attribute import Attribute
+from fairflag.design import Design
+from fairflag.io.strict_json import jsonable
 
-Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
+SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +70,12 @@ class Cells:
     codes
         One row for each cell and one column for each attribute.
     rows, flagged
-        Denominator and numerator of the audited `metric` in each cell. For flag rates these are
+        Denominator and numerator of the audited rate in each cell. For flag rates these are
         people and flagged people. Under `population_sample`, ``rows - flagged`` is the sample.
     strata
         Each cell's combination of `controls`, numbered from 0. All 0 without controls.
+    design
+        How the counts are to be read, and what they are called.
     outcomes
         With a label and flag rates: reviewed flags, and those that proved right.
     records
@@ -84,9 +89,7 @@ class Cells:
     rows: Counts
     flagged: Counts
     strata: Codes
-    controls: tuple[str, ...] = ()
-    metric: Metric = "flag-rate"
-    population_sample: bool = False
+    design: Design = field(default_factory=Design)
     outcomes: Tally | None = None
     records: Tally | None = None
     cutoffs: tuple[Cutoff, ...] = ()
@@ -99,3 +102,18 @@ class Cells:
     def sizes(self) -> Codes:
         """The number of values of each attribute."""
         return np.array([len(attribute.values) for attribute in self.attributes], dtype=np.int32)
+
+    def document(self, figures: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        """A result's `figures` as strict JSON values, between the keys that every result has."""
+        reading = vars(self.reading) | {"reconciliation": dict(self.reading.reconciliation)}
+        document = {
+            "schema_version": SCHEMA_VERSION,
+            "version": __version__,
+            "metric": self.design.metric,
+            "rows": int(self.rows.sum()),
+            "flagged": int(self.flagged.sum()),
+            **figures,
+            "settings": {**reading.pop("settings"), **settings},
+            "input": reading,
+        }
+        return dict(jsonable(document))

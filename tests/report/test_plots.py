@@ -65,7 +65,7 @@ def test_a_plot_makes_its_own_axes():
     pyplot.close(ax.figure)
 
 
-@pytest.mark.parametrize(("kind", "message"), [("heat_map", "two attributes"), ("pie", "Choose")])
+@pytest.mark.parametrize(("kind", "message"), [("heat_map", "two attributes"), ("pie", "one of")])
 def test_a_plot_that_cannot_be_drawn_is_refused(kind, message):
     with pytest.raises(fairflag.InputError, match=message):
         result_of(pages.misses).plot(kind=kind)

@@ -8,11 +8,11 @@ from pages import from_counts, html_of, parsed, result_of, rows_of
 from scipy.optimize import linprog
 
 from fairflag.report.audit.descriptors import summarise_descriptors
-from fairflag.report.audit.design import Design
 from fairflag.report.audit.page import audit_page
 from fairflag.report.audit.privacy import hidden_cells
 from fairflag.report.audit.text import audit_blocks
 from fairflag.report.audit.values import value_table
+from fairflag.report.audit.view import AuditView
 from fairflag.report.console import render
 
 SIZES = st.sampled_from([0, 1, 4, 9, 10, 30, 200])
@@ -66,7 +66,7 @@ def test_a_heat_map_does_not_hide_behind_a_cell_that_a_finding_gives():
 def test_no_small_value_can_be_read_or_subtracted(values):
     lines = [(f"v{n}", k := round(size * rate), size - k) for n, (size, rate) in enumerate(values)]
     result = from_counts(["job"], *lines, ("large", 40, 360))
-    table = value_table(Design(result), result.cells.attributes[0], most=100).table
+    table = value_table(AuditView(result), result.cells.attributes[0], most=100).table
     shown = {row[0]: dict(zip(table.header, row, strict=True)) for row in table.rows}
     hidden = [v for v in result.attributes["job"] if shown[v.value]["Flagged"] == "hidden"]
     assert all(value in hidden for value in result.attributes["job"] if value.rows < 10)
@@ -138,7 +138,7 @@ def test_rounding_the_frontier_does_not_take_it_below_the_chance_band():
     lines = [(f"v{n}", 3 + n % 2, 60) for n in range(8)]
     result = from_counts(["job"], *lines, ("rare", 1, 4))
     assert result.descriptor_tests.frontier.chance.p_value > 0.5
-    drawn = summarise_descriptors(Design(result), result.descriptor_tests).frontier
+    drawn = summarise_descriptors(AuditView(result), result.descriptor_tests).frontier
     for point in drawn.points:
         assert point.alpha >= np.interp(point.beta, drawn.chance.beta, drawn.chance.low)
 

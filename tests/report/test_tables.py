@@ -40,7 +40,7 @@ def test_a_population_sample_has_no_column_of_rates():
 
 
 def test_an_unknown_table_is_refused():
-    with pytest.raises(fairflag.InputError, match="Choose from: findings"):
+    with pytest.raises(fairflag.InputError, match="one of findings"):
         result_of(pages.within).to_frame("finding")
 
 

@@ -45,9 +45,8 @@ def clear(measurer: Measurer) -> tuple[Clearance, Mask]:
 def _required(space: Space) -> Counts:
     inside, outside = space.contrasts.inside, space.contrasts.outside
     large = inside.rows >= LARGE_SHARE * (inside.rows + outside.rows) - 1e-9
-    if space.cells.population_sample:
-        sampled = space.cells.rows.sum() - space.cells.flagged.sum()
-        large |= inside.rows - inside.flagged >= LARGE_SHARE * sampled - 1e-9
+    own, rest = (space.cells.design.population(s.rows, s.flagged) for s in (inside, outside))
+    large |= own >= LARGE_SHARE * (own + rest) - 1e-9
     return np.flatnonzero((large | (space.family == 0)) & space.is_large_enough(space.contrasts))
 
 
@@ -64,7 +63,7 @@ def _highest_in_strata(space: Space, groups: Counts, critical: Floats) -> Floats
     cells, scale, contrasts = space.cells, Scale.judged(space.cells), space.contrasts[groups]
     compared = np.minimum(contrasts.inside.compared_rows, contrasts.outside.compared_rows)
     bounds = [np.where(compared < space.min_group, np.inf, np.zeros((2, 1)))]
-    if cells.metric != "flag-rate":
+    if cells.design.words.among:
         # The rate among the people whom a group is compared with may lie across one half.
         rates, inverse = (_highest(s, contrasts, critical) for s in (Scale.RATES, Scale.COMPLEMENT))
         bounds.append(np.where(contrasts.rate > 0.5, inverse, rates))

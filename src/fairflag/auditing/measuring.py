@@ -100,7 +100,6 @@ class Measurer:
         """The numeric fields of each group's `Estimate`."""
         cells = self.space.cells
         contrasts = self._contrast(members, Tally(cells.rows, cells.flagged))
-        raw = contrast(members, cells.rows, cells.flagged, np.zeros_like(cells.strata))
         inside, outside, nothing = contrasts.inside, contrasts.outside, [None] * len(contrasts)
         intervals = _intervals(self._scale, contrasts, critical)
         inverted = Scale.judged(cells) is Scale.COMPLEMENT
@@ -112,7 +111,7 @@ class Measurer:
             "ratio": [interval and interval.ratio for interval in intervals],
             "ratio_low": [interval and interval.low for interval in intervals],
             "ratio_high": [interval and interval.high for interval in intervals],
-            "raw_ratio": map(_defined, self._scale.ratios(raw)),
+            "raw_ratio": map(_defined, cells.design.ratio(*inside[:2], *outside[:2])),
             "uncompared": map(int, inside.rows - inside.compared_rows),
             "complement": _intervals(Scale.COMPLEMENT, contrasts, critical)
             if inverted

@@ -20,14 +20,14 @@ class Scale(Enum):
 
     @staticmethod
     def reported(cells: Cells) -> "Scale":
-        return Scale.ODDS if cells.population_sample else Scale.RATES
+        return Scale.RATES if cells.design.has_rates else Scale.ODDS
 
     @staticmethod
     def judged(cells: Cells) -> "Scale":
         """The scale of the tolerance. Miss rates of 95% and 85% are recalls three times apart."""
         # People alone in their stratum are in no comparison, so they must not sway the choice.
         shared = np.bincount(cells.strata)[cells.strata] > 1
-        if cells.metric != "flag-rate" and 2 * (cells.flagged @ shared) > cells.rows @ shared:
+        if cells.design.words.among and 2 * (cells.flagged @ shared) > cells.rows @ shared:
             return Scale.COMPLEMENT
         return Scale.reported(cells)
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from fairflag import __version__
 from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate
 from fairflag.cells import Cells
 from fairflag.io.output import PathLike
-from fairflag.io.strict_json import jsonable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
 PlotName = Literal["findings", "values", "heat_map", "frontier"]
 TableName = Literal["findings", "minor_differences", "not_cleared", "values"]
-SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,32 +82,9 @@ class AuditResult:
 
     def to_dict(self, *, descriptors: bool = False) -> dict[str, Any]:
         """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""
-        reading = self.cells.reading
-        document = {
-            "schema_version": SCHEMA_VERSION,
-            "version": __version__,
-            "verdict": self.verdict,
-            "p_value": self.p_value,
-            "complete": self.complete,
-            "metric": self.cells.metric,
-            "rows": self.rows,
-            "flagged": self.flagged,
-            "findings": self.findings,
-            "minor_differences": self.minor_differences,
-            "clearance": self.clearance,
-            "attributes": self.attributes,
-            "search": self.search,
-            "settings": self.settings,
-            "input": {
-                "source": reading.source,
-                "digest": reading.digest,
-                "reconciliation": dict(reading.reconciliation),
-                "notes": reading.notes,
-            },
-        }
-        if descriptors:
-            document["descriptor_tests"] = self.descriptor_tests.to_dict()
-        return dict(jsonable(document))
+        names = ["verdict", "p_value", "complete", "findings", "minor_differences", "clearance"]
+        names += ["attributes", "search", *["descriptor_tests"] * descriptors]
+        return self.cells.document({name: getattr(self, name) for name in names}, self.settings)
 
     def to_frame(self, table: TableName = "findings") -> "pl.DataFrame":
         """One of the result's tables as a Polars frame, with nothing rounded or hidden."""

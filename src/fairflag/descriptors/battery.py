@@ -13,7 +13,7 @@ from fairflag.descriptors.finding import as_result, query_for
 from fairflag.descriptors.frontiers import as_frontier
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results import measures
-from fairflag.descriptors.results.base import design_notes, nouns_for
+from fairflag.descriptors.results.base import design_notes
 from fairflag.descriptors.results.battery import DescriptorTests, SettingTest
 from fairflag.descriptors.settings import PRESETS, limits
 from fairflag.search.cover.frontier import trace_frontier
@@ -52,8 +52,8 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
     )
     alpha_proved = complete or _tighten(problem, known, lambda: _below_least_alpha(problem, known))
     beta_proved = complete or _tighten(problem, known, lambda: _below_least_beta(problem, known))
-    tests = [] if cells.population_sample else [_test(problem, name, known) for name in PRESETS]
-    sketches, notes = [], design_notes(cells)
+    tests = [_test(problem, name, known) for name in PRESETS if cells.design.has_rates]
+    sketches, notes = [], design_notes(cells.design)
     if cells.codes.size <= MOST_ENTRIES_TO_SHUFFLE:
         queries = [query_for(problem, test.alpha, test.beta, "any") for test in tests]
         shuffles = chance.on_shuffles(problem, seed, lambda *f: _on_shuffle(problem, queries, *f))
@@ -81,7 +81,7 @@ def _test(problem: Problem, name: str, known: Staircase) -> SettingTest:
     alpha, beta = limits(given[0], given[1], name, problem.all_flagged, problem.all_unflagged)
     answer = solve(query_for(problem, alpha, beta, "min"), Rounds(SETTING_BUDGET, _TASK), known)
     options = {"alpha": alpha, "beta": beta, "preset": name, "objective": "min"}
-    explanation = (preset.explanation + remark).format(**nouns_for(problem.cells)._asdict())
+    explanation = (preset.explanation + remark).format(**problem.cells.design.words._asdict())
     return SettingTest(name, preset.title, explanation, as_result(problem, answer, options))
 
 

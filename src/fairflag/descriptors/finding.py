@@ -97,7 +97,7 @@ def find_descriptor(
     cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
     budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
     cells = tabulate(data, **roles)
-    if preset is not None and cells.population_sample:
+    if preset is not None and not cells.design.has_rates:
         raise InputError(
             "The presets count the unflagged, and --population-sample has only a sample of "
             "everyone. Give --alpha as a number of sampled people, and --beta."

@@ -1,7 +1,7 @@
 """What summaries are made of: finished text, which the terminal and the page only lay out."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,13 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
     words: Collection[int] = (0,)
+
+    @classmethod
+    def of(cls, title: str, rows: Sequence[Mapping[str, str]], *words: str) -> "Table":
+        """The table of these rows, each by heading. The first column and `words` align left."""
+        header = list(dict.fromkeys(heading for row in rows for heading in row))
+        left = [at for at, heading in enumerate(header) if at == 0 or heading in words]
+        return cls(title, header, [[row.get(h, "") for h in header] for row in rows], words=left)
 
     def untitled(self) -> "Table":
         """The table for where a heading gives its title."""

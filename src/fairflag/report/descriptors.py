@@ -10,7 +10,7 @@ from fairflag.descriptors.terms import Descriptor
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, render
 from fairflag.report.figures import percent
-from fairflag.report.wording import capitalised
+from fairflag.report.wording import capitalised, flag_count
 from fairflag.text import counted, listed
 
 _POINTS_SHOWN = 10
@@ -40,30 +40,26 @@ def findings(result: Result) -> Iterator[Block]:
 
 
 def opening(result: Result) -> Iterator[Block]:
-    nouns, everyone = result.nouns, result.flagged + result.unflagged
-    if result.cells.metric == "flag-rate" and not result.cells.population_sample:
-        share = percent(result.flagged, everyone)
-        line = f"{result.flagged:,} of {everyone:,} flagged ({share})."
-    else:
-        line = f"{result.flagged:,} {nouns.flagged} and {result.unflagged:,} {nouns.unflagged}."
-    yield from read_back(line, result.cells.reading)
+    return read_back(flag_count(result.cells), result.cells.reading)
 
 
 def cautions(result: Result) -> Iterator[Block]:
-    notes = result.notes if isinstance(result, DescriptorTests) else design_notes(result.cells)
+    notes = (
+        result.notes if isinstance(result, DescriptorTests) else design_notes(result.cells.design)
+    )
     yield from ("", Line("Keep in mind", "bold"))
     yield from (Line(note, bullet="  - ") for note in notes)
 
 
 def answer(result: DescriptorResult) -> Iterator[Block]:
     """What was asked, and what was found."""
-    nouns = result.nouns
+    words = result.words
     covers = f"all but {result.beta:,}" if result.beta else "all"
     others = f"at most {result.alpha:,}" if result.alpha else "none of the"
     yield ""
     yield (
-        f"Wanted: an OR of protected values that covers {covers} of the {nouns.flagged} and "
-        f"{others} {nouns.unflagged} (α = {result.alpha:,}, β = {result.beta:,})."
+        f"Wanted: an OR of protected values that covers {covers} of the {words.flagged} and "
+        f"{others} {words.unflagged} (α = {result.alpha:,}, β = {result.beta:,})."
     )
     for descriptor in result.excluded:
         yield Line(f"Excluded as harmless: {_briefly(descriptor)}.", bullet="  - ")
@@ -111,26 +107,26 @@ def _headline(result: DescriptorResult) -> str:
 
 
 def _coverage(result: DescriptorResult) -> str:
-    nouns = result.nouns
+    words = result.words
     text = (
-        f"It covers {result.flagged_covered:,} of the {result.flagged:,} {nouns.flagged} "
+        f"It covers {result.flagged_covered:,} of the {result.flagged:,} {words.flagged} "
         f"(f = {percent(result.f_cover or 0)}) and {result.unflagged_covered:,} of the "
-        f"{result.unflagged:,} {nouns.unflagged} (g = {percent(result.g_anti_cover or 0)})."
+        f"{result.unflagged:,} {words.unflagged} (g = {percent(result.g_anti_cover or 0)})."
     )
     if result.rate_covered is None or result.rate_overall is None:
         return text
     return (
-        f"{text} {capitalised(nouns.flagged)} are {percent(result.rate_covered)} of those it "
+        f"{text} {capitalised(words.flagged)} are {percent(result.rate_covered)} of those it "
         f"covers, and {percent(result.rate_overall)} overall."
     )
 
 
 def _frontier(frontier: Frontier, measured: Frontier | DescriptorTests) -> Iterator[Block]:
-    nouns = frontier.nouns
+    words = frontier.words
     yield from ("", Line("The descriptor frontier", "bold"))
     yield (
-        f"A descriptor is an OR of protected values. For each number of {nouns.flagged} that it "
-        f"may miss (β), the frontier is the fewest {nouns.unflagged} that it must cover (α)."
+        f"A descriptor is an OR of protected values. For each number of {words.flagged} that it "
+        f"may miss (β), the frontier is the fewest {words.unflagged} that it must cover (α)."
     )
     measures = [measure.text for measure in (measured.least_alpha, measured.least_beta) if measure]
     yield from (Line(sentence, bullet="  - ") for sentence in frontier.summary + measures)

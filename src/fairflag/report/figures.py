@@ -2,8 +2,6 @@
 
 import math
 
-from fairflag.text import counted
-
 UNKNOWN = "n/a"
 MOST_DECIMALS = 12
 
@@ -51,11 +49,6 @@ def percent(part: float, whole: float = 1) -> str:
 def p_value(value: float, confidence: float) -> str:
     """A p-value that stays above zero, and on its own side of the significance level."""
     return decimal(value, 2 if value >= 0.1 else 3, (0, 1 - confidence))
-
-
-def people(number: int) -> str:
-    """A count of people."""
-    return counted(number, "person", "people")
 
 
 def _side(value: float, landmark: float) -> int:

@@ -88,8 +88,8 @@ def plot_frontier(
     label = "These flags" if frontier.complete else "Best found"
     ax.step(betas, alphas, where="post", color=BLUE, linewidth=1.8, label=label)
     _number(ax, [(setting.beta, setting.alpha) for setting in settings], frontier)
-    ax.set_xlabel(f"β: {frontier.nouns.flagged} left out")
-    ax.set_ylabel(f"α: {frontier.nouns.unflagged} covered")
+    ax.set_xlabel(f"β: {frontier.words.flagged} left out")
+    ax.set_ylabel(f"α: {frontier.words.unflagged} covered")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axis.set_major_formatter("{x:,.0f}")

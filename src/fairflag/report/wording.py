@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
+from fairflag.report.figures import percent
 from fairflag.text import listed, printable
 
 Conditions = Mapping[str, Sequence[str | None]]
@@ -25,6 +27,17 @@ def text_of(value: str | None) -> str:
     text = f'"{value}"' if value == MISSING else printable(value)
     half = LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]}...{text[-half:]}"
+
+
+def flag_count(cells: Cells) -> str:
+    """The line that reads the input back: how many were flagged, and of how many."""
+    rows, flagged, words = int(cells.rows.sum()), int(cells.flagged.sum()), cells.design.words
+    counts, share = f"{flagged:,} of {rows:,}", percent(flagged, rows)
+    if words.among:
+        return f"{counts} {words.among} were {words.verb}: a {words.rate} of {share}."
+    if cells.design.has_rates:
+        return f"{counts} {words.verb} ({share})."
+    return f"{counts} {words.verb}. The other {rows - flagged:,} are a random sample of everyone."
 
 
 def describe_group(

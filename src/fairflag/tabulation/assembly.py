@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairflag.arrays import Codes, Counts
-from fairflag.cells import Cells, Cutoff, Metric, Tally
+from fairflag.cells import Cells, Cutoff, Tally
 from fairflag.columns.attribute import Attribute
+from fairflag.design import Design, Metric
 from fairflag.limits import cell_limit
 from fairflag.tabulation.counting import Profiles, too_many_cells
 from fairflag.tabulation.rates import rate_masks, unflagged_reviewed
@@ -68,9 +69,12 @@ def assemble(
         rows=audited.rows[kept],
         flagged=audited.hits[kept],
         strata=_distinct_rows(control_codes)[1].astype(np.int32),
-        controls=tuple(sorted(roles.controls)),
-        metric=roles.metric,
-        population_sample=roles.population_sample and roles.metric == "flag-rate",
+        design=Design(
+            roles.metric,
+            tuple(sorted(roles.controls)),
+            population_sample=roles.population_sample and roles.metric == "flag-rate",
+            by_unit=records is not None,
+        ),
         outcomes=outcomes,
         records=records and trimmed(tally(records, roles.metric, decision.chosen)),
         cutoffs=tuple(reversed(cutoffs)),

@@ -154,7 +154,8 @@ def _keys(roles: Roles, names: dict[str, str]) -> dict[str, str]:
 
 def _digest(cells: Cells) -> str:
     """The counts stand for a frame, which has no bytes of its own, and for a large file."""
-    digest = hashlib.sha256(ascii((cells.attributes, cells.controls, cells.metric)).encode())
+    design = cells.design
+    digest = hashlib.sha256(ascii((cells.attributes, design.controls, design.metric)).encode())
     for counts in (cells.codes, cells.strata, cells.rows, cells.flagged):
         digest.update(counts.astype(counts.dtype.newbyteorder("<")).tobytes())
     return f"cells-sha256:{digest.hexdigest()}"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairflag.arrays import Mask
-from fairflag.cells import Metric
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.design import WORDS, Metric
 from fairflag.errors import InputError
 from fairflag.tabulation.counting import Profiles
 from fairflag.tabulation.roles import Roles
@@ -13,16 +13,6 @@ _LEFT_OUT = {
     "false-positive-rate": "Left out: outcome positive",
     "false-discovery-rate": "Left out: not flagged",
     "miss-rate": "Left out: outcome negative",
-}
-_DENOMINATOR = {
-    "false-positive-rate": "people whose outcome is negative",
-    "false-discovery-rate": "flagged people whose outcome is known",
-    "miss-rate": "people whose outcome is positive",
-}
-_NUMERATOR = {
-    "false-positive-rate": "were flagged",
-    "false-discovery-rate": "proved negative",
-    "miss-rate": "were missed",
 }
 
 
@@ -82,7 +72,8 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             "Audit the flag-rate or the false-discovery-rate, with --metric."
         )
     below, above = (_people(profiles, mask) for mask in rate_masks(profiles, roles.metric, level))
-    counts = f"{above:,} of the {below:,} {_DENOMINATOR[roles.metric]} {_NUMERATOR[roles.metric]}"
+    words = WORDS[roles.metric]
+    counts = f"{above:,} of the {below:,} {words.among} were {words.verb}"
     if above in (0, below):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
     return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]

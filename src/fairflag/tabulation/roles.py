@@ -12,7 +12,7 @@ from fairflag.tabulation.role_values import PARSERS
 from fairflag.text import fold, quoted
 
 if TYPE_CHECKING:
-    from fairflag.cells import Metric
+    from fairflag.design import Metric
 
 ARRAY_ROLES = ("flag", "score", "label")
 

@@ -59,14 +59,13 @@ class DescriptorTests(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
-        return self._document(
-            {
-                **measures.as_json(self.least_alpha, self.least_beta),
-                "tests": [setting.to_dict() for setting in self.settings],
-                "frontier": self.frontier.figures(),
-                "notes": list(self.notes),
-            }
-        )
+        figures = {
+            **measures.as_json(self.least_alpha, self.least_beta),
+            "tests": self.settings,
+            "frontier": self.frontier.figures(),
+            "notes": self.notes,
+        }
+        return self.cells.document(figures, self.options)
 
     def to_frame(self) -> "pl.DataFrame":
         """One row for each of the paper's settings."""

@@ -83,14 +83,14 @@ class DescriptorResult(Result):
     def rate_covered(self) -> float | None:
         """P(flagged | descriptor). A population sample cannot estimate it."""
         covered = (self.flagged_covered or 0) + (self.unflagged_covered or 0)
-        if self.cells.population_sample or not covered:
+        if not self.cells.design.has_rates or not covered:
             return None
         return (self.flagged_covered or 0) / covered
 
     @property
     def rate_overall(self) -> float | None:
         """P(flagged). A population sample cannot estimate it."""
-        if self.cells.population_sample:
+        if not self.cells.design.has_rates:
             return None
         return self.flagged / (self.flagged + self.unflagged)
 
@@ -109,7 +109,7 @@ class DescriptorResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
-        return self._document(self.figures())
+        return self.cells.document(self.figures(), self.options)
 
     def to_frame(self) -> "pl.DataFrame":
         """One row for each term of the descriptor, with the people that it covers by itself."""

@@ -112,7 +112,7 @@ class Frontier(Result):
         return [
             extent,
             f"At {counted(len(beyond), 'point')}, with β {where}, it falls below what shuffled "
-            f"flags give ({evidence}). So the protected values tell the {self.nouns.flagged} "
+            f"flags give ({evidence}). So the protected values tell the {self.words.flagged} "
             "apart by more than chance. That does not establish the cause.",
         ]
 
@@ -129,7 +129,8 @@ class Frontier(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
-        return self._document(measures.as_json(self.least_alpha, self.least_beta) | self.figures())
+        least = measures.as_json(self.least_alpha, self.least_beta)
+        return self.cells.document(least | self.figures(), self.options)
 
     def to_frame(self) -> "pl.DataFrame":
         """One row for each point."""

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from fairflag.cells import Cells
-from fairflag.descriptors.results.base import nouns_for
 from fairflag.report.figures import percent, ratio
 
 
@@ -23,30 +22,30 @@ class Measure:
 
 def least_alpha(cells: Cells, alpha: int | None, proved: bool) -> Measure:
     """The least α at β = 0. The paper's largest α with no solution is one less."""
-    nouns, flagged = nouns_for(cells), int(cells.flagged.sum())
+    words, flagged = cells.design.words, int(cells.flagged.sum())
     if alpha is None:
-        text = f"No descriptor covers all the {nouns.flagged}, since some have no 1 in any column."
+        text = f"No descriptor covers all the {words.flagged}, since some have no 1 in any column."
         return Measure(None, None, True, text)
     unflagged = int(cells.rows.sum()) - flagged
     subject, verb = ("A descriptor that covers", "must cover")
     if not proved:
         subject, verb = ("The best descriptor found that covers", "covers")
-    text = f"{subject} all {flagged:,} {nouns.flagged} {verb} {alpha:,} of the {unflagged:,} "
-    if cells.population_sample:
-        return Measure(alpha, None, proved, f"{text}{nouns.unflagged} too.")
-    text += f"{nouns.unflagged} too: {ratio(alpha / flagged)} times as many."
+    text = f"{subject} all {flagged:,} {words.flagged} {verb} {alpha:,} of the {unflagged:,} "
+    if not cells.design.has_rates:
+        return Measure(alpha, None, proved, f"{text}{words.unflagged} too.")
+    text += f"{words.unflagged} too: {ratio(alpha / flagged)} times as many."
     return Measure(alpha, alpha / flagged, proved, text)
 
 
 def least_beta(cells: Cells, beta: int | None, proved: bool) -> Measure | None:
     """The least β at α = |O|. Beside a sample, whose size is arbitrary, it means nothing."""
-    if cells.population_sample or beta is None:
+    if not cells.design.has_rates or beta is None:
         return None
-    nouns, flagged = nouns_for(cells), int(cells.flagged.sum())
+    words, flagged = cells.design.words, int(cells.flagged.sum())
     subject, verb = ("A descriptor", "must miss") if proved else ("The best one found", "misses")
     text = (
-        f"{subject} that covers at most {flagged:,} {nouns.unflagged} {verb} {beta:,} of the "
-        f"{flagged:,} {nouns.flagged} ({percent(beta, flagged)})."
+        f"{subject} that covers at most {flagged:,} {words.unflagged} {verb} {beta:,} of the "
+        f"{flagged:,} {words.flagged} ({percent(beta, flagged)})."
     )
     return Measure(beta, beta / flagged, proved, text)
 

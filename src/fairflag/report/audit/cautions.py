@@ -6,64 +6,62 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairflag.arguments import TOLERANCE
-from fairflag.report import figures
-from fairflag.report.audit.design import Design
+from fairflag.report.audit.view import AuditView
 from fairflag.report.wording import text_of
 from fairflag.text import counted, listed
 
 
-def cautions(design: Design) -> Iterator[str]:
+def cautions(view: AuditView) -> Iterator[str]:
     """Each caution that applies, as a sentence or two."""
-    result = design.result
+    result = view.result
     if result.findings:
         yield "A finding shows a difference. It does not establish the cause."
     if result.verdict == "inconclusive":
         yield "Inconclusive is not a pass. More rows, or more flags, may settle it."
-    yield from _stopped_early(design)
-    yield from _design(design)
-    yield from _unassessed(design)
+    yield from _stopped_early(view)
+    yield from _design(view)
+    yield from _unassessed(view)
     standing = "a convention" if result.tolerance == TOLERANCE else "a choice"
     yield (
-        f"A {design.rate_ratio_name} is a group's {design.terms.rate} over everyone else's. The "
-        f"tolerance of {design.tolerance} is {standing}, not law."
+        f"A {view.rate_ratio_name} is a group's {view.words.rate} over everyone else's. The "
+        f"tolerance of {view.tolerance} is {standing}, not law."
     )
 
 
-def _design(design: Design) -> Iterator[str]:
-    cells, terms = design.cells, design.terms
-    if cells.controls:
-        controls = listed(map(text_of, cells.controls), most=5)
+def _design(view: AuditView) -> Iterator[str]:
+    words = view.words
+    if view.design.stratified:
         yield (
-            f"People were compared only with others of the same {controls}. "
+            f"People were compared only with others of {view.same}. "
             "A control can itself be a proxy for a protected attribute and hide a real "
             "disparity, so read the raw ratios too."
         )
-        yield from _explained_by_controls(design)
+        yield from _explained_by_controls(view)
         # The sentence gives their flags away, so a few are not mentioned.
-        if (always := design.result.clearance.always_flagged) >= design.result.min_group:
-            verb = terms.complement_verb if design.by_complement else terms.verb
+        if (always := view.result.clearance.always_flagged) >= view.result.min_group:
+            verb = words.complement_verb if view.by_complement else words.verb
             yield (
-                f"For some values of the controls everyone was {verb}: {figures.people(always)}. "
+                f"For some values of the controls everyone was {verb}: {words.headcount(always)}. "
                 "That pulls adjusted ratios towards 1, so a group is cleared only if it is "
                 "also cleared without them."
             )
-    if design.by_complement:
+    if view.by_complement:
         yield (
-            f"The {terms.rate} is above one half, where its ratios look mild. So the tolerance "
-            f"applies to the {terms.complement} ratio: everyone else's {terms.complement} over "
+            f"The {words.rate} is above one half, where its ratios look mild. So the tolerance "
+            f"applies to the {words.complement} ratio: everyone else's {words.complement} over "
             "the group's."
         )
-    if cells.records is not None:
+    if view.design.by_unit:
         yield (
             "A person counts once, as flagged if any of their rows is. More rows give more "
             "chances of a flag, so read the per-row ratios too."
         )
-    if design.sampled:
+    if not view.design.has_rates:
         yield "Flagged cases and a sample of everyone show ratios of flag rates, but not the rates."
 
 
-def _stopped_early(design: Design) -> Iterator[str]:
-    search = design.result.search
+def _stopped_early(view: AuditView) -> Iterator[str]:
+    search = view.result.search
     if search.cut_short:
         yield (
             f"The search stopped early on this wide table. It examined every group of up to "
@@ -79,44 +77,43 @@ def _stopped_early(design: Design) -> Iterator[str]:
         )
 
 
-def _explained_by_controls(design: Design) -> Iterator[str]:
+def _explained_by_controls(view: AuditView) -> Iterator[str]:
     """Name the largest value whose ratio is above the tolerance only without the controls."""
     explained = [
         value
-        for value in filter(design.disclosure.shows, design.values)
-        if value.ratio is not None
-        and value.ratio <= design.result.tolerance < (value.raw_ratio or 0)
+        for value in filter(view.disclosure.shows, view.values)
+        if value.ratio is not None and value.ratio <= view.result.tolerance < (value.raw_ratio or 0)
     ]
     if value := max(explained, key=lambda value: value.rows, default=None):
         yield (
-            f"Where {design.label(value)}, the controls take the {design.rate_ratio_name} from "
-            f"{design.ratio(value.raw_ratio)} to {design.ratio(value.ratio)}."
+            f"Where {view.label(value)}, the controls take the {view.rate_ratio_name} from "
+            f"{view.ratio(value.raw_ratio)} to {view.ratio(value.ratio)}."
         )
 
 
-def _unassessed(design: Design) -> Iterator[str]:
-    result, cells = design.result, design.cells
-    small = [value for value in design.values if value.rows < result.min_group]
+def _unassessed(view: AuditView) -> Iterator[str]:
+    result, cells = view.result, view.cells
+    small = [value for value in view.values if value.rows < result.min_group]
     if small:
         holders = np.zeros(len(cells), dtype=np.bool_)
         for codes in cells.codes.T:
             holders |= np.bincount(codes, cells.rows)[codes] < result.min_group
         yield (
             f"Too small to assess: {counted(len(small), 'value')} with fewer than "
-            f"{figures.people(result.min_group)}, held by "
-            f"{figures.people(int(cells.rows[holders].sum()))} in all."
+            f"{view.words.headcount(result.min_group)}, held by "
+            f"{view.words.headcount(int(cells.rows[holders].sum()))} in all."
         )
     constant = [text_of(name) for name, values in result.attributes.items() if len(values) == 1]
     if constant:
         yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
-    if alone := [value for value in design.values if value.status == "no_comparison"]:
-        groups = listed((design.label(value) for value in alone), most=3)
+    if alone := [value for value in view.values if value.status == "no_comparison"]:
+        groups = listed((view.label(value) for value in alone), most=3)
         yield (
             "Nobody else has the same controls, or all who do were treated alike, "
             f"so not cleared: {groups}."
         )
-    elif (most := max(design.values, key=lambda value: value.uncompared)).uncompared:
+    elif (most := max(view.values, key=lambda value: value.uncompared)).uncompared:
         yield (
             "People with nobody of the same controls to be compared with are left out of an "
-            f"adjusted ratio: at most {most.uncompared:,} for one value ({design.label(most)})."
+            f"adjusted ratio: at most {most.uncompared:,} for one value ({view.label(most)})."
         )

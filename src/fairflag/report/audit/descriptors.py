@@ -1,50 +1,37 @@
 """Davidson and Ravi's tests, as a section of an audit's page or text."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fairflag.descriptors import Descriptor, DescriptorResult, DescriptorTests, Frontier
+from fairflag.descriptors import (
+    Descriptor,
+    DescriptorResult,
+    DescriptorTests,
+    Frontier,
+    SettingTest,
+)
 from fairflag.descriptors.results import measures
-from fairflag.report.audit.design import Design
+from fairflag.report.audit.view import AuditView
 from fairflag.report.wording import describe_group
 
 
-@dataclass(frozen=True)
-class SettingSummary:
-    """One of the paper's settings, and what came of it."""
-
-    title: str
-    explanation: str
-    limits: str
-    outcome: str
-    found: str
-    chance: str
-
-
-@dataclass(frozen=True)
-class DescriptorSummary:
-    """What is said of the frontier, and of each setting marked on it."""
+class DescriptorSummary(NamedTuple):
+    """What is said of the frontier, and each setting with the descriptor found for it."""
 
     frontier: Frontier
     sentences: list[str]
-    settings: list[SettingSummary]
+    settings: list[tuple[SettingTest, str]]
 
 
-def summarise_descriptors(design: Design, tests: DescriptorTests) -> DescriptorSummary:
+def summarise_descriptors(view: AuditView, tests: DescriptorTests) -> DescriptorSummary:
     """Put the tests into words, leaving out any descriptor that would expose a small group."""
-    if any(design.disclosure.hidden.values()):
-        tests = _rounded(tests, design.result.min_group)
+    if any(view.disclosure.hidden.values()):
+        tests = _rounded(tests, view.result.min_group)
     texts = [measure.text for measure in (tests.least_alpha, tests.least_beta) if measure]
     settings = [
-        SettingSummary(
-            setting.title,
-            setting.explanation,
-            f"α = {setting.alpha:,}, β = {setting.beta:,}",
-            setting.outcome,
-            _found(design, tests, setting.result) if setting.outcome == "found" else "",
-            setting.chance_text,
-        )
+        (setting, _found(view, tests, setting.result) if setting.outcome == "found" else "")
         for setting in tests.settings
     ]
     sentences = [*tests.frontier.summary, *texts, *tests.notes]
@@ -79,31 +66,31 @@ def _rounded(tests: DescriptorTests, step: int) -> DescriptorTests:
     )
 
 
-def _found(design: Design, tests: DescriptorTests, result: DescriptorResult) -> str:
+def _found(view: AuditView, tests: DescriptorTests, result: DescriptorResult) -> str:
     named = result.descriptor.to_dict() if result.descriptor else {}
-    attributes = design.cells.attributes
+    attributes = view.cells.attributes
     left_out = {
         attribute.name: list(set(attribute.values).difference(named[attribute.name]))
         for attribute in attributes
         if attribute.name in named
     }
     covered = (result.flagged_covered or 0) + (result.unflagged_covered or 0)
-    if _adds_few(design, result) or not design.disclosure.release(left_out, covered):
+    if _adds_few(view, result) or not view.disclosure.release(left_out, covered):
         return "It is not shown, since it would reveal the flags of very few people."
     terms = [describe_group({name: values}, False, attributes) for name, values in named.items()]
-    nouns = tests.frontier.nouns
+    words = tests.frontier.words
     return (
-        f"{', or '.join(terms)}. It covers {result.flagged_covered:,} {nouns.flagged} and "
-        f"{result.unflagged_covered:,} {nouns.unflagged}."
+        f"{', or '.join(terms)}. It covers {result.flagged_covered:,} {words.flagged} and "
+        f"{result.unflagged_covered:,} {words.unflagged}."
     )
 
 
-def _adds_few(design: Design, result: DescriptorResult) -> bool:
+def _adds_few(view: AuditView, result: DescriptorResult) -> bool:
     """Whether it covers only a few people beyond its values of one attribute, which are public."""
-    cells, terms = design.cells, result.descriptor.terms if result.descriptor else ()
+    cells, terms = view.cells, result.descriptor.terms if result.descriptor else ()
     covered = cells.rows @ Descriptor(terms).covers(cells)
     for names in {term.attributes for term in terms}:
         part = Descriptor(tuple(term for term in terms if term.attributes == names))
-        if 0 < covered - cells.rows @ part.covers(cells) < design.result.min_group:
+        if 0 < covered - cells.rows @ part.covers(cells) < view.result.min_group:
             return True
     return False

@@ -8,9 +8,9 @@ import numpy as np
 from fairflag.arrays import Counts, Mask
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.design import HIDDEN, Design
 from fairflag.report.audit.privacy import hidden_cells
 from fairflag.report.audit.values import concern
+from fairflag.report.audit.view import HIDDEN, AuditView
 from fairflag.report.wording import Conditions, text_of
 from fairflag.text import listed
 
@@ -57,56 +57,56 @@ class _Side:
         return np.asarray(lines & (lines[self.line_of_value] == named).all())
 
 
-def heat_map(design: Design, by_importance: Sequence[Attribute]) -> HeatMap | None:
+def heat_map(view: AuditView, by_importance: Sequence[Attribute]) -> HeatMap | None:
     """Cross the first two attributes that have values to show, if there are two."""
-    hidden = design.disclosure.hidden
+    hidden = view.disclosure.hidden
     usable = [a for a in by_importance if len(a.values) > max(1, len(hidden[a.name]))][:2]
     if len(usable) < 2:
         return None
     narrow, long = sorted(usable, key=lambda attribute: len(attribute.values))
-    across = _side(narrow, _own_lines(design, narrow, MOST_COLUMNS))
-    down = _without_thin_lines(design, long, across)
-    rows, flagged = _cross(design, down, across)
+    across = _side(narrow, _own_lines(view, narrow, MOST_COLUMNS))
+    down = _without_thin_lines(view, long, across)
+    rows, flagged = _cross(view, down, across)
     known = [
         np.outer(down.lines_of(group), across.lines_of(group))
-        for group in design.disclosure.shown
+        for group in view.disclosure.shown
         if set(group) == {long.name, narrow.name}
     ]
-    concealed = hidden_cells(rows, flagged, design.result.min_group, known)
+    concealed = hidden_cells(rows, flagged, view.result.min_group, known)
     if not rows[~concealed].any():
         return None
-    measure = "Ratio to everyone else" if design.sampled else design.terms.rate.capitalize()
+    measure = view.words.rate.capitalize() if view.design.has_rates else "Ratio to everyone else"
     return HeatMap(
         f"{measure} by {text_of(long.name)} and {text_of(narrow.name)}",
-        _note(design, bool(concealed.any())),
+        _note(view, bool(concealed.any())),
         text_of(long.name),
         text_of(narrow.name),
         down.labels,
         across.labels,
-        _cells(design, rows, flagged, (rows > 0) & ~concealed),
+        _cells(view, rows, flagged, (rows > 0) & ~concealed),
     )
 
 
-def _own_lines(design: Design, attribute: Attribute, most: int) -> list[int]:
+def _own_lines(view: AuditView, attribute: Attribute, most: int) -> list[int]:
     """The values that get a line each, the most telling first.
 
     The rest share one, hidden values among them, so every margin of the map is public already.
     """
-    values = design.result.attributes[attribute.name]
-    shown = [at for at, value in enumerate(values) if design.disclosure.shows(value)]
-    shown.sort(key=lambda at: (-max(concern(design, values[at]), 1), -values[at].rows))
+    values = view.result.attributes[attribute.name]
+    shown = [at for at, value in enumerate(values) if view.disclosure.shows(value)]
+    shown.sort(key=lambda at: (-max(concern(view, values[at]), 1), -values[at].rows))
     return shown if len(values) <= most + 1 else shown[:most]
 
 
-def _without_thin_lines(design: Design, attribute: Attribute, across: _Side) -> _Side:
+def _without_thin_lines(view: AuditView, attribute: Attribute, across: _Side) -> _Side:
     """Merge minor values while they have small cells, each of which would hide three others."""
-    kept = _own_lines(design, attribute, MOST_ROWS)
+    kept = _own_lines(view, attribute, MOST_ROWS)
     while True:
         down = _side(attribute, kept)
-        rows, _ = _cross(design, down, across)
-        last = design.result.attributes[attribute.name][kept[-1]]
-        thin = ((rows > 0) & (rows < design.result.min_group)).any(axis=1)
-        minor = last.rows < MINOR_SHARE * rows.sum() and concern(design, last) <= 1
+        rows, _ = _cross(view, down, across)
+        last = view.result.attributes[attribute.name][kept[-1]]
+        thin = ((rows > 0) & (rows < view.result.min_group)).any(axis=1)
+        minor = last.rows < MINOR_SHARE * rows.sum() and concern(view, last) <= 1
         if (
             len(kept) == 1
             or not minor
@@ -126,9 +126,9 @@ def _side(attribute: Attribute, kept: Sequence[int]) -> _Side:
     return _Side(attribute, labels, lines)
 
 
-def _cross(design: Design, *sides: _Side) -> Counts:
+def _cross(view: AuditView, *sides: _Side) -> Counts:
     """People, and then flagged people, on each pair of lines."""
-    cells = design.cells
+    cells = view.cells
     places = tuple(
         side.line_of_value[cells.codes[:, cells.attributes.index(side.attribute)]] for side in sides
     )
@@ -138,28 +138,28 @@ def _cross(design: Design, *sides: _Side) -> Counts:
     return totals
 
 
-def _cells(design: Design, rows: Counts, flagged: Counts, shown: Mask) -> list[list[HeatCell]]:
+def _cells(view: AuditView, rows: Counts, flagged: Counts, shown: Mask) -> list[list[HeatCell]]:
     rest = rows - flagged
     with np.errstate(divide="ignore", invalid="ignore"):
         values = flagged / rows
-        if design.sampled:
-            values = flagged * (rest.sum() - rest) / (rest * (flagged.sum() - flagged))
+    if not view.design.has_rates:
+        values = view.design.ratio(rows, flagged, rows.sum() - rows, flagged.sum() - flagged)
     hottest = values[shown & np.isfinite(values)].max(initial=0) or 1
 
     def cell(at: tuple[int, int]) -> HeatCell:
         if not shown[at]:
             return HeatCell(HIDDEN if rows[at] else "nobody")
         heat = min(float(np.nan_to_num(values[at])), hottest) / hottest
-        if design.sampled:
+        if not view.design.has_rates:
             detail = f"{flagged[at]:,} flagged, {rest[at]:,} sampled"
-            return HeatCell(design.ratio(values[at]), detail, heat)
+            return HeatCell(view.ratio(values[at]), detail, heat)
         return HeatCell(figures.percent(values[at]), f"{flagged[at]:,} of {rows[at]:,}", heat)
 
     return [[cell((row, column)) for column in range(rows.shape[1])] for row in range(len(rows))]
 
 
-def _note(design: Design, any_hidden: bool) -> str:
-    raw = " These figures ignore the controls." if design.cells.controls else ""
+def _note(view: AuditView, any_hidden: bool) -> str:
+    raw = " These figures ignore the controls." if view.design.stratified else ""
     hidden = " Very small cells are hidden, with any that would reveal them." if any_hidden else ""
     return (
         "These two attributes matter most to the verdict. Darker is higher. A small cell can be "

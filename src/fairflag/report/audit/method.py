@@ -1,9 +1,8 @@
 """What was audited, by what method and within what limits, for the audit's page."""
 
-from fairflag.report.audit.design import Design
-from fairflag.report.audit.summary import opening
+from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Fact
-from fairflag.report.wording import capitalised, text_of
+from fairflag.report.wording import capitalised, flag_count, text_of
 from fairflag.text import counted, listed
 
 MOST_NAMES = 6
@@ -11,12 +10,12 @@ MOST_NOTES = 5
 LONGEST_NOTE = 200
 
 
-def scope(design: Design) -> list[Fact]:
+def scope(view: AuditView) -> list[Fact]:
     """What was audited, with as many assumptions as leave the first page on one sheet."""
-    cells, reading = design.cells, design.cells.reading
+    cells, reading = view.cells, view.cells.reading
     names = listed((text_of(attribute.name) for attribute in cells.attributes), most=MOST_NAMES)
-    groups = counted(design.result.search.groups, "group")
-    facts = [("People", opening(cells)), ("Searched", f"{groups}, made from {names}.")]
+    groups = counted(view.result.search.groups, "group")
+    facts = [("People", flag_count(cells)), ("Searched", f"{groups}, made from {names}.")]
     if column := reading.settings.get("flag") or reading.settings.get("score"):
         facts.insert(0, ("Decision", f"the column {text_of(str(column))}."))
     notes = [note for note in reading.notes if len(note) <= LONGEST_NOTE][:MOST_NOTES]
@@ -25,12 +24,12 @@ def scope(design: Design) -> list[Fact]:
     return [*facts, ("Assumed", " ".join(notes))] if notes else facts
 
 
-def method(design: Design) -> list[Fact]:
+def method(view: AuditView) -> list[Fact]:
     """How the verdict was reached, in terms that a validator can check."""
-    result, terms = design.result, design.terms
-    within = ", among people with the same controls" if design.cells.controls else ""
+    result, words = view.result, view.words
+    within = ", among people with the same controls" if view.design.stratified else ""
     return [
-        ("Ratio", _ratio(design)),
+        ("Ratio", _ratio(view)),
         (
             "Search",
             f"Every group of up to {counted(result.search.depth, 'condition')} was "
@@ -44,24 +43,24 @@ def method(design: Design) -> list[Fact]:
             "is as uneven, so it allows for having searched.",
         ),
         (
-            design.range_name,
+            view.range_name,
             "The ratios that a likelihood-ratio test does not reject at the level that the "
             "shuffles set. It allows for the search too, so it is wider than the usual interval.",
         ),
         (
-            capitalised(terms.excess),
-            f"Those beyond what the group would have at everyone else's {terms.rate}{within}.",
+            capitalised(words.excess),
+            f"Those beyond what the group would have at everyone else's {words.rate}{within}.",
         ),
         (
             "Verdict",
-            f"Disparity: some group differs significantly, at a ratio above {design.tolerance}. "
+            f"Disparity: some group differs significantly, at a ratio above {view.tolerance}. "
             "Within tolerance: there is none, and such a ratio is ruled out for every group "
             "checked. Inconclusive: anything else.",
         ),
     ]
 
 
-def limits(design: Design) -> list[str]:
+def limits(view: AuditView) -> list[str]:
     """What no audit of this kind can show."""
     return [
         "The audit covers only these people, these attributes and this decision. It says nothing "
@@ -70,17 +69,17 @@ def limits(design: Design) -> list[str]:
         "whether any law was kept or broken.",
         "It treats people as independent, and takes the recorded values to be right.",
         f"A group is assessed only if it, and everyone else, number at least "
-        f"{design.result.min_group:,}.",
+        f"{view.result.min_group:,}.",
         "The page holds no individual's record. Hidden counts cannot be worked out within a table, "
         "but comparing tables, or reports on overlapping data, may still narrow them.",
     ]
 
 
-def _ratio(design: Design) -> str:
-    text = f"A group's {design.terms.rate} divided by everyone else's."
-    if design.sampled:
+def _ratio(view: AuditView) -> str:
+    text = f"A group's {view.words.rate} divided by everyone else's."
+    if not view.design.has_rates:
         text += " It is estimated as flagged cases per person sampled, in the group over the rest."
-    if design.cells.controls:
+    if view.design.stratified:
         text += (
             " The adjusted ratio is Mantel and Haenszel's, over the combinations of controls that "
             "hold both sides. The four counts give the raw ratio."

@@ -7,7 +7,7 @@ from fairflag.auditing.result import AuditResult
 from fairflag.report import page
 from fairflag.report.audit import method
 from fairflag.report.audit.heat_map import heat_map
-from fairflag.report.audit.summary import AuditSummary, summarise
+from fairflag.report.audit.summary import AuditSummary
 from fairflag.report.audit.values import legend, value_table
 from fairflag.report.provenance import provenance
 
@@ -18,8 +18,8 @@ MOST_ATTRIBUTES = 200
 
 def audit_fragment(result: AuditResult) -> str:
     """The verdict and the findings, with styles that touch nothing else in a notebook."""
-    summary = summarise(result)
-    return page.render("audit/fragment.html", summary=summary, scope=method.scope(summary.design))
+    summary = AuditSummary(result)
+    return page.render("audit/fragment.html", summary=summary, scope=method.scope(summary.view))
 
 
 def audit_page(result: AuditResult) -> str:
@@ -28,25 +28,25 @@ def audit_page(result: AuditResult) -> str:
     from fairflag.report.plots import plot_frontier
     from fairflag.report.svg import inline_svg
 
-    summary, tests = summarise(result), result.descriptor_tests
-    design = summary.design
+    summary, tests = AuditSummary(result), result.descriptor_tests
+    view = summary.view
     # Before the heat map, which must allow for every count that the page gives away.
-    descriptors = summarise_descriptors(design, tests)
+    descriptors = summarise_descriptors(view, tests)
     render = partial(
         page.render,
         "audit/page.html",
         summary=summary,
-        scope=method.scope(design),
-        heat=heat_map(design, summary.attributes),
-        legend=legend(design),
+        scope=method.scope(view),
+        heat=heat_map(view, summary.attributes),
+        legend=legend(view),
         descriptors=descriptors,
         frontier=inline_svg(
             partial(plot_frontier, descriptors.frontier, settings=tests.settings),
             "The descriptor frontier of these flags, against that of shuffled flags",
             height=3.7,
         ),
-        method=method.method(design),
-        limits=method.limits(design),
+        method=method.method(view),
+        limits=method.limits(view),
         provenance=provenance("audit", result.cells.reading, result.settings),
     )
     return _with_values(render, summary)
@@ -58,7 +58,7 @@ def _with_values(render: Callable[..., str], summary: AuditSummary) -> str:
     sizes = [len(attribute.values) for attribute in attributes]
     most = max(sizes) if sum(sizes) <= MOST_ROWS else MOST_ROWS // len(sizes)
     while True:
-        html = render(values=[value_table(summary.design, a, most) for a in attributes])
+        html = render(values=[value_table(summary.view, a, most) for a in attributes])
         size = len(page.encoded(html))
         if size <= MOST_BYTES or most == 1:
             return html

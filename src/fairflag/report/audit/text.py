@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fairflag.auditing.result import AuditResult
-from fairflag.report.audit.design import Design
 from fairflag.report.audit.findings import FindingSummary
-from fairflag.report.audit.summary import AuditSummary, summarise
+from fairflag.report.audit.summary import AuditSummary
 from fairflag.report.audit.values import legend, value_table
+from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, show
-from fairflag.report.wording import capitalised
+from fairflag.report.wording import capitalised, flag_count
 from fairflag.text import counted
 
 MOST_ATTRIBUTES = 6
@@ -24,8 +24,8 @@ def print_audit(result: AuditResult, *, descriptors: bool = False) -> None:
 
 def audit_blocks(result: AuditResult, *, descriptors: bool = False) -> Iterator[Block]:
     """The text of an audit, for `console.render` or `console.show`."""
-    summary = summarise(result)
-    yield from read_back(summary.opening, result.cells.reading)
+    summary = AuditSummary(result)
+    yield from read_back(flag_count(result.cells), result.cells.reading)
     yield ""
     yield Line(f"Verdict: {summary.title.lower()}", STYLES[result.verdict])
     yield Line(summary.headline, "bold")
@@ -33,12 +33,11 @@ def audit_blocks(result: AuditResult, *, descriptors: bool = False) -> Iterator[
         yield Line(f"{question}: {short[0].lower()}{short[1:]}. {text}", bullet="  - ")
     for number, finding in enumerate(summary.findings, 1):
         yield from _finding(number, finding)
-    for table in (summary.minor_differences, summary.not_cleared):
-        if table.rows:
-            yield from ("", _narrow(table))
+    for table in summary.tables:
+        yield from ("", _narrow(table))
     yield from _values(summary)
     if descriptors:
-        yield from _descriptor_tests(summary.design)
+        yield from _descriptor_tests(summary.view)
     yield from ("", Line("Keep in mind", "bold"))
     yield from (Line(caution, bullet="  - ") for caution in summary.cautions)
 
@@ -54,8 +53,8 @@ def _values(summary: AuditSummary) -> Iterator[Block]:
     yield from ("", Line("Each value against everyone else", "bold"))
     listed = summary.attributes[:MOST_ATTRIBUTES]
     for attribute in listed:
-        yield from (_narrow(value_table(summary.design, attribute, MOST_VALUES).table), "")
-    yield Line(legend(summary.design), bullet="  ")
+        yield from (_narrow(value_table(summary.view, attribute, MOST_VALUES).table), "")
+    yield Line(legend(summary.view), bullet="  ")
     left = len(summary.attributes) - len(listed)
     if left or any(len(attribute.values) > MOST_VALUES + 1 for attribute in listed):
         rest = (
@@ -66,19 +65,20 @@ def _values(summary: AuditSummary) -> Iterator[Block]:
         yield Line(f"The report and the JSON list {rest}.", bullet="  ")
 
 
-def _descriptor_tests(design: Design) -> Iterator[Block]:
+def _descriptor_tests(view: AuditView) -> Iterator[Block]:
     from fairflag.report.audit.descriptors import summarise_descriptors
 
-    tests = summarise_descriptors(design, design.result.descriptor_tests)
+    tests = summarise_descriptors(view, view.result.descriptor_tests)
     yield from ("", Line("Davidson and Ravi's descriptor tests", "bold"))
     yield (
         "A descriptor is an OR of protected values that leaves out at most β of the "
-        f"{tests.frontier.nouns.flagged} and covers at most α others."
+        f"{tests.frontier.words.flagged} and covers at most α others."
     )
     yield from (Line(sentence, bullet="  - ") for sentence in tests.sentences)
-    for number, setting in enumerate(tests.settings, 1):
-        parts = f"{setting.title} ({setting.limits}): {setting.outcome}.", setting.found
-        text = " ".join([*filter(None, parts), f"By chance: {setting.chance}."])
+    for number, (setting, found) in enumerate(tests.settings, 1):
+        asked = f"{setting.title} (α = {setting.alpha:,}, β = {setting.beta:,})"
+        text = f"{asked}: {setting.outcome}. {found}".rstrip()
+        text += f" By chance: {setting.chance_text}."
         yield Line(text, bullet=f"  {number}. ")
 
 

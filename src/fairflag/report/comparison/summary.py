@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report.audit import verdict
-from fairflag.report.audit.design import Design
 from fairflag.report.audit.findings import sureness
+from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, Fact, RangeChart, Table
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
@@ -118,12 +118,12 @@ def _cost(method: MethodResult, against: MethodResult) -> tuple[str, str]:
 def _audit(method: MethodResult) -> tuple[str, str]:
     if method.audit is None:
         return "Nothing to audit", "It flagged nobody, or everybody."
-    design = Design(method.audit)
-    sentences = [verdict.headline(design)]
+    view = AuditView(method.audit)
+    sentences = [verdict.headline(view)]
     if method.audit.findings:
         first, *others = method.audit.findings
         if not first.beyond_tolerance:
-            sentences.append(sureness(design, first))
+            sentences.append(sureness(view, first))
         if others:
             sentences.append(f"It found {counted(len(others), 'more group')}.")
     return verdict.TITLES[method.audit.verdict], " ".join(sentences)

@@ -1,50 +1,16 @@
-"""How an audit's study design names its counts, its rate and its ratios."""
+"""An audit's groups, counts and ratios as text, under its design."""
 
 import math
-from dataclasses import dataclass
 
 from fairflag.auditing.estimates import Estimate, Interval
 from fairflag.auditing.result import AuditResult
 from fairflag.report import figures
 from fairflag.report.audit.privacy import Disclosure
-from fairflag.report.blocks import Fact, RangeRow
-from fairflag.report.wording import describe_group, describe_people
+from fairflag.report.blocks import RangeRow
+from fairflag.report.wording import describe_group, describe_people, text_of
+from fairflag.text import listed
 
 HIDDEN = "hidden"
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The words for one metric: the share of `among` who were `verb`, and its complement."""
-
-    rate: str
-    among: str
-    verb: str
-    complement: str
-    complement_verb: str
-    excess: str
-
-
-TERMS = {
-    "flag-rate": Terms("flag rate", "", "flagged", "pass rate", "passed", "excess flags"),
-    "false-positive-rate": Terms(
-        "false-positive rate",
-        "people who were not true cases",
-        "wrongly flagged",
-        "specificity",
-        "rightly left unflagged",
-        "excess wrong flags",
-    ),
-    "false-discovery-rate": Terms(
-        "false-discovery rate",
-        "flagged people with a known outcome",
-        "wrongly flagged",
-        "precision",
-        "rightly flagged",
-        "excess wrong flags",
-    ),
-    "miss-rate": Terms("miss rate", "true cases", "missed", "recall", "caught", "excess misses"),
-}
 
 
 def highest(estimate: Estimate) -> float:
@@ -52,14 +18,14 @@ def highest(estimate: Estimate) -> float:
     return estimate.judged.high if estimate.judged else 0
 
 
-class Design:
+class AuditView:
     """An audit's result, with the wording that its design calls for and what may be shown."""
 
     def __init__(self, result: AuditResult) -> None:
         self.result, self.cells = result, result.cells
-        self.terms = TERMS[self.cells.metric]
+        self.design, self.words = self.cells.design, self.cells.design.words
         self.disclosure = Disclosure(result)
-        self.sampled = self.cells.population_sample
+        self.same = f"the same {listed(map(text_of, self.design.controls), most=5)}"
         self.tolerance = f"{result.tolerance:.12g}"
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
@@ -86,62 +52,61 @@ class Design:
         low, high = (figures.ratio(end, landmarks) for end in (interval.low, interval.high))
         return f"{low} or more" if math.isinf(interval.high) else f"{low} to {high}"
 
-    @property
-    def count_titles(self) -> list[str]:
-        """The headings of `counts`. A sample of everyone gives shares, and no rate."""
-        if self.sampled:
-            return ["Flagged", "Sampled", "Share of flagged", "Share of sample"]
-        return ["People", self.terms.verb.capitalize(), "Rate"]
-
-    def counts(self, rows: int, flagged: int, shown: bool = True) -> list[str]:
-        """One side of a comparison, under `count_titles`."""
-        if not shown:
-            return [HIDDEN, HIDDEN, "", ""] if self.sampled else [f"{rows:,}", HIDDEN, ""]
-        if not self.sampled:
-            return [f"{rows:,}", f"{flagged:,}", figures.percent(flagged, rows)]
-        return [
-            f"{flagged:,}",
-            f"{rows - flagged:,}",
-            figures.percent(flagged, self.result.flagged),
-            figures.percent(rows - flagged, self.result.rows - self.result.flagged),
-        ]
+    def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
+        """One side of a comparison, by heading. A sample of everyone gives shares, and no rate."""
+        verb, everyone = self.words.verb.capitalize(), self.result
+        if self.design.has_rates:
+            known = {verb: f"{flagged:,}", "Rate": figures.percent(flagged, rows)}
+            size = {self.words.people.capitalize(): f"{rows:,}"}
+            return size | (known if shown else {verb: HIDDEN, "Rate": ""})
+        known = {
+            verb: f"{flagged:,}",
+            "Sampled": f"{rows - flagged:,}",
+            "Share of flagged": figures.percent(flagged, everyone.flagged),
+            "Share of sample": figures.percent(rows - flagged, everyone.rows - everyone.flagged),
+        }
+        return known if shown else dict(zip(known, [HIDDEN, HIDDEN, "", ""], strict=True))
 
     @property
     def ratio_name(self) -> str:
         """What the ratio that the tolerance applies to is called."""
         if self.by_complement:
-            return f"{self.terms.complement.capitalize()} ratio"
-        return "Adjusted ratio" if self.cells.controls else "Ratio"
+            return f"{self.words.complement.capitalize()} ratio"
+        return "Adjusted ratio" if self.design.stratified else "Ratio"
 
     @property
     def rate_ratio_name(self) -> str:
         """What a ratio of the audited rate is called, where it is not the one that is judged."""
-        return f"{self.terms.rate} ratio" if self.by_complement else "ratio"
+        return f"{self.words.rate} ratio" if self.by_complement else "ratio"
 
-    def ratios(self, estimate: Estimate) -> list[Fact]:
+    def ratios(self, estimate: Estimate) -> dict[str, str]:
         """The ratio that is judged, its range, and each figure that must stand beside it."""
-        judged, per_row = estimate.judged, estimate.per_row
-        facts = [
-            (self.ratio_name, self.ratio(judged.ratio if judged else None)),
-            (self.range_name, self.span(judged)),
-        ]
+        judged = estimate.judged
+        facts = {self.ratio_name: self.ratio(judged.ratio if judged else None)}
+        facts[self.range_name] = self.span(judged)
         if self.by_complement:
-            facts.append((self.rate_ratio_name.capitalize(), self.ratio(estimate.ratio)))
-        if self.cells.controls:
-            facts.append((f"Raw {self.rate_ratio_name}", self.ratio(estimate.raw_ratio)))
-        if self.cells.records is not None:
-            each, ratio = (per_row.rows_per_person, per_row.ratio) if per_row else (None, None)
-            facts.append(("Rows per person", figures.decimal(each, 1)))
-            facts.append(("Per-row ratio", self.ratio(ratio)))
-        return facts
+            facts[self.rate_ratio_name.capitalize()] = self.ratio(estimate.ratio)
+        if self.design.stratified:
+            facts[f"Raw {self.rate_ratio_name}"] = self.ratio(estimate.raw_ratio)
+        if per_row := estimate.per_row:
+            facts["Rows per person"] = figures.decimal(per_row.rows_per_person, 1)
+            facts["Per-row ratio"] = self.ratio(per_row.ratio)
+        return facts if self.disclosure.shows(estimate) else dict.fromkeys(facts, "")
+
+    def row(self, estimate: Estimate) -> dict[str, str]:
+        """A group's counts and ratios, so far as they may be shown."""
+        shown = self.disclosure.shows(estimate)
+        return self.counts(estimate.rows, estimate.flagged, shown) | self.ratios(estimate)
 
     @property
     def marker_name(self) -> str:
         """What the hollow marker of a chart of ratios stands for, if there is one."""
-        if self.cells.records is not None:
+        if self.design.by_unit:
             return "Per-row ratio"
         return (
-            "Raw ratio, without controls" if self.cells.controls and not self.by_complement else ""
+            "Raw ratio, without controls"
+            if self.design.stratified and not self.by_complement
+            else ""
         )
 
     def range_row(self, label: str, estimate: Estimate, alarming: bool) -> RangeRow | None:
@@ -170,8 +135,8 @@ class Design:
 
     def shares(self, estimate: Estimate) -> tuple[str, str]:
         """The two percentages behind the ratio that is judged."""
-        if self.sampled:
-            *_, of_flagged, of_sample = self.counts(estimate.rows, estimate.flagged)
+        if not self.design.has_rates:
+            *_, of_flagged, of_sample = self.counts(estimate.rows, estimate.flagged).values()
             return of_flagged, of_sample
         own, other = (
             figures.percent(rows - flagged if self.by_complement else flagged, rows)
@@ -184,6 +149,6 @@ class Design:
 
     def _in_brief(self, estimate: Estimate) -> str:
         own, other = self.shares(estimate)
-        if self.sampled:
+        if not self.design.has_rates:
             return f"{own} of flags; {other} of the sample"
-        return f"{figures.people(estimate.rows)}; {own} against {other}"
+        return f"{self.words.headcount(estimate.rows)}; {own} against {other}"
