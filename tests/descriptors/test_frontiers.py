@@ -139,7 +139,10 @@ def test_a_labelled_rate_is_called_by_its_name():
     cells = cells_of(columns, flags, protected=["p0"], label="fraud", metric="miss-rate")
     result = frontier(cells)
     assert result.flagged == (~flags[1::2]).sum()
-    assert f"{result.flagged} missed cases and {flags[1::2].sum()} caught cases" in str(result)
+    text = " ".join(str(result).split())
+    assert text.startswith(f"{result.flagged} of 750 true cases were missed")
+    assert f"{result.flagged} missed cases must cover" in text
+    assert f"of the {flags[1::2].sum()} caught cases" in text
 
 
 def adult(attributes):
