@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import audit_counts
 
-from fairflag.auditing.shuffles import Chance
+from fairflag.auditing.shuffles import NullDistribution
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,9 @@ def test_at_most_one_row_in_twenty_passes_whichever_is_the_data(seed, digits):
     )
     passed = 0
     for row in range(len(scores)):
-        chance = Chance(np.roll(scores, -row, axis=0), 0.95)
-        significant = bool((chance.scores[0] > chance.critical).any())
-        assert significant == (chance.p_value <= 0.05)
-        assert chance.p_value == min(map(chance.p_value_of, chance.scores[0], range(4)))
+        null = NullDistribution(np.roll(scores, -row, axis=0), 0.95)
+        significant = bool((null.scores[0] > null.critical).any())
+        assert significant == (null.p_value <= 0.05)
+        assert null.p_value == min(map(null.p_value_of, null.scores[0], range(4)))
         passed += significant
     assert passed <= 10

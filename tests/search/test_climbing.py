@@ -5,20 +5,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import tables
 
-from fairflag.search.groups.climbing import climb, start_masks, survey
+from fairflag.search.groups.climbing import build_landscape, climb, start_masks
 from fairflag.search.groups.conjunctions import SlotIndex
 
 
 def climb_from_everyone(codes, sizes, ordered, rows, flagged, sign, min_rows=1):
     layout = SlotIndex.of(codes, sizes)
-    terrain = survey(layout, ordered, rows, flagged, np.zeros(len(rows), np.int32), min_rows)
+    landscape = build_landscape(
+        layout, ordered, rows, flagged, np.zeros(len(rows), np.int32), min_rows
+    )
     masks = start_masks(layout, np.array([[-1]], np.int32))
-    deals = flagged.astype(np.int32)[None]
-    return masks[0], climb(terrain, deals, np.array([0]), np.array([sign]), masks)[0]
+    permutations = flagged.astype(np.int32)[None]
+    return masks[0], climb(landscape, permutations, np.array([0]), np.array([sign]), masks)[0]
 
 
 @given(tables(), st.sampled_from([1, -1]))
-def test_no_change_to_one_attribute_beats_the_summit(table, sign):
+def test_no_change_to_one_attribute_beats_the_optimum(table, sign):
     def score(mask):
         holds = naive.box_holds(table.codes, table.sizes, mask)
         lead = (
@@ -27,22 +29,22 @@ def test_no_change_to_one_attribute_beats_the_summit(table, sign):
         )
         return naive.score(holds, table.rows, table.flagged) if sign * lead > 0 else 0.0
 
-    summit, reached = climb_from_everyone(*table[:5], sign)
-    assert reached == pytest.approx(score(summit), abs=1e-8)
+    optimum, reached = climb_from_everyone(*table[:5], sign)
+    assert reached == pytest.approx(score(optimum), abs=1e-8)
     starts = np.cumsum(table.sizes) - table.sizes
     for start, size, ordered in zip(starts, table.sizes, table.ordered, strict=True):
         subsets = list(naive.subsets(size, ordered))
-        assert tuple(summit[start : start + size]) in subsets
+        assert tuple(optimum[start : start + size]) in subsets
         for subset in subsets:
-            mask = summit.copy()
+            mask = optimum.copy()
             mask[start : start + size] = subset
             assert score(mask) <= reached + 1e-7
 
 
 @given(tables(), st.integers(2, 30))
-def test_both_sides_of_a_summit_are_large_enough(table, min_rows):
-    summit, reached = climb_from_everyone(*table[:5], 1, min_rows)
-    holds = naive.box_holds(table.codes, table.sizes, summit)
+def test_both_sides_of_a_optimum_are_large_enough(table, min_rows):
+    optimum, reached = climb_from_everyone(*table[:5], 1, min_rows)
+    holds = naive.box_holds(table.codes, table.sizes, optimum)
     assert reached == pytest.approx(
         naive.score(holds, table.rows, table.flagged, min_rows), abs=1e-8
     )

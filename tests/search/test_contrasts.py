@@ -34,7 +34,7 @@ def test_sums_are_mantel_and_haenszels(table, seed):
 def test_the_effective_table_has_the_cmh_chi_squared(table, seed):
     holds, contrasts = random_group(table, seed)
     strata = naive.strata_tables(holds, table.rows, table.flagged, table.strata)
-    _, steepness, *_ = contrasts.yardsticks[0]
+    chi_squared_scale = contrasts.tables["chi_squared_scale"][0]
     compared = contrasts.inside.compared_rows[0] + contrasts.outside.compared_rows[0]
-    chi_squared = steepness * contrasts.surplus[0] ** 2 * (compared - 1) / max(compared, 1)
+    chi_squared = chi_squared_scale * contrasts.surplus[0] ** 2 * (compared - 1) / max(compared, 1)
     assert chi_squared == pytest.approx(naive.cochran_mantel_haenszel(strata), abs=1e-8)

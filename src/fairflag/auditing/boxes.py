@@ -1,4 +1,4 @@
-"""The best free boxes in the data, sought harder than in any deal."""
+"""Search groups with any set of values, with more restarts than each permutation gets."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,9 +7,9 @@ import numpy as np
 
 from fairflag.auditing.estimates import BestBox
 from fairflag.auditing.groups import Group, split_strata
-from fairflag.auditing.space import Space
+from fairflag.auditing.space import SearchSpace
 from fairflag.auditing.trimming import trim
-from fairflag.search.groups.climbing import Terrain, reweigh
+from fairflag.search.groups.climbing import Landscape, reweigh
 from fairflag.search.groups.contrasts import Contrasts
 from fairflag.search.groups.proof import AUDIT_BUDGET, prove_best_box
 
@@ -17,20 +17,20 @@ _STARTS_PER_FAMILY = 6
 _MOST_BOXES = 4
 
 
-class Summit(NamedTuple):
-    """A box, and the terrain on which it was the best around."""
+class LocalOptimum(NamedTuple):
+    """A box, and the landscape on which it was the best around."""
 
     box: Group
-    terrain: Terrain
+    landscape: Landscape
 
-    def trimmed(self, space: Space) -> Group:
-        return trim(self.box, self.terrain, space.cells.flagged)
+    def trimmed(self, space: SearchSpace) -> Group:
+        return trim(self.box, self.landscape, space.cells.flagged)
 
 
-def best_boxes(space: Space, budget: int | None) -> tuple[list[Summit], BestBox]:
-    """A few distinct summits, best first, and what could be proved about the best."""
+def best_boxes(space: SearchSpace, budget: int | None) -> tuple[list[LocalOptimum], BestBox]:
+    """A few distinct optima, best first, and what could be proved about the best."""
     cells = space.cells
-    boxes = _climb_from_leaders(space, space.terrain, space.contrasts, _STARTS_PER_FAMILY)
+    boxes = _climb_from_leaders(space, space.landscape, space.contrasts, _STARTS_PER_FAMILY)
     evidence: tuple[float, float | None, bool]
     if cells.strata.any():
         scores = space.compare(boxes).scores
@@ -39,7 +39,7 @@ def best_boxes(space: Space, budget: int | None) -> tuple[list[Summit], BestBox]
         proof = prove_best_box(
             cells.codes,
             cells.sizes,
-            space.terrain.ordered,
+            space.landscape.ordered,
             cells.rows,
             cells.flagged,
             boxes[0].mask,
@@ -48,11 +48,11 @@ def best_boxes(space: Space, budget: int | None) -> tuple[list[Summit], BestBox]
         best = Group(space.layout, proof.mask)
         evidence = float(proof.score), float(proof.bound), bool(proof.proved)
     boxes = [best, *(box for box in boxes if not np.array_equal(box.holds, best.holds))]
-    summits = [Summit(box, space.terrain) for box in boxes]
-    return summits, BestBox(best.simplest().conditions(cells.attributes), *evidence)
+    optima = [LocalOptimum(box, space.landscape) for box in boxes]
+    return optima, BestBox(best.simplest().conditions(cells.attributes), *evidence)
 
 
-def masked_boxes(space: Space, best: Summit, critical: float) -> Iterator[Summit]:
+def masked_boxes(space: SearchSpace, best: LocalOptimum, critical: float) -> Iterator[LocalOptimum]:
     """Set the strongest group aside and climb again, for as long as that finds a significant box.
 
     One large effect draws every climb to itself, and would otherwise hide a box beside it.
@@ -62,21 +62,21 @@ def masked_boxes(space: Space, best: Summit, critical: float) -> Iterator[Summit
     simple = np.arange(space.bounds[min(2, len(space.levels))])
     for _ in range(_MOST_BOXES):
         strata = split_strata(strata, aside.holds)
-        terrain = reweigh(space.terrain, cells.rows, cells.flagged, strata, space.min_group)
+        landscape = reweigh(space.landscape, cells.rows, cells.flagged, strata, space.min_group)
         leaders = space.contrast(simple, cells.rows, cells.flagged, strata)
-        summit = Summit(_climb_from_leaders(space, terrain, leaders, 1)[0], terrain)
-        aside = summit.trimmed(space)
+        optimum = LocalOptimum(_climb_from_leaders(space, landscape, leaders, 1)[0], landscape)
+        aside = optimum.trimmed(space)
         score = space.compare([aside], strata).scores[0]
         if score <= critical:
             return
-        if score - aside.price(terrain.ordered) > 2 * leaders.scores.max(initial=0):
-            yield summit
+        if score - aside.price(landscape.ordered) > 2 * leaders.scores.max(initial=0):
+            yield optimum
         elif len(leaders):  # A simple group tells most of it, and is a candidate already.
             aside = Group.of(space.layout, space.conditions[np.argmax(leaders.scores)])
 
 
 def _climb_from_leaders(
-    space: Space, terrain: Terrain, groups: Contrasts, each: int
+    space: SearchSpace, landscape: Landscape, groups: Contrasts, each: int
 ) -> list[Group]:
     """Climb from everyone in both directions, and from the best few `groups` of each family."""
     leaders = [
@@ -86,6 +86,6 @@ def _climb_from_leaders(
     starts = np.concatenate([*leaders, [-1, -1]])
     signs = np.concatenate([np.where(groups.surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
     flags = space.cells.flagged.astype(np.int32)[None]
-    masks, climbed = space.climb(terrain, flags, np.zeros(len(starts), np.int64), starts, signs)
+    masks, climbed = space.climb(landscape, flags, np.zeros(len(starts), np.int64), starts, signs)
     _, distinct = np.unique(-climbed.round(6), return_index=True)
     return [Group(space.layout, masks[index]) for index in distinct[:_MOST_BOXES]]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.auditing.boxes import Summit, masked_boxes
+from fairflag.auditing.boxes import LocalOptimum, masked_boxes
 from fairflag.auditing.groups import Group, word_prices
-from fairflag.auditing.shuffles import Chance
-from fairflag.auditing.space import FREE, Space
+from fairflag.auditing.shuffles import NullDistribution
+from fairflag.auditing.space import FREE, SearchSpace
 from fairflag.search.groups.contrasts import Contrasts
 
 
@@ -19,7 +19,7 @@ class Candidates:
     `price` is what the words must earn. Merit is score less price, so simpler wins a near tie.
     """
 
-    space: Space
+    space: SearchSpace
     enumerated: Counts
     boxes: list[Group]
     excepted: Mask
@@ -46,23 +46,25 @@ class Candidates:
         return Contrasts.join(parts).swapped(self.excepted[indices])
 
 
-def significant_groups(space: Space, chance: Chance, summits: list[Summit]) -> Candidates:
+def significant_groups(
+    space: SearchSpace, null: NullDistribution, optima: list[LocalOptimum]
+) -> Candidates:
     """Gather every group whose score passes its family's critical value."""
-    # Boxes found with more effort than the deals had count only if the equal search passed too.
-    critical = np.where(chance.scores[0] > chance.critical, chance.critical, np.inf)
+    # A box found with extra restarts counts only if the search that permutations get passed too.
+    critical = np.where(null.scores[0] > null.critical, null.critical, np.inf)
 
     enumerated = np.flatnonzero(_passes(space, space.contrasts, critical[space.family]))
     searched = []
     if np.isfinite(critical[FREE]):
-        searched = [*summits, *masked_boxes(space, summits[0], critical[FREE])]
-    worded = (_simplest_that_passes(space, summit, critical) for summit in searched)
+        searched = [*optima, *masked_boxes(space, optima[0], critical[FREE])]
+    worded = (_simplest_that_passes(space, optimum, critical) for optimum in searched)
     boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
     contrasts = Contrasts.join([space.contrasts[enumerated], space.compare(boxes)])
 
     prices = np.array([word_prices(size)[1] for size in space.cells.sizes])
     conditions = space.conditions[enumerated]
     price = (prices[space.layout.attribute_of[conditions]] * (conditions >= 0)).sum(axis=1)
-    price = np.append(price, [box.price(space.terrain.ordered) for box in boxes])
+    price = np.append(price, [box.price(space.landscape.ordered) for box in boxes])
     family = np.append(space.family[enumerated], np.full(len(boxes), FREE))
     excepted = contrasts.surplus < 0
     price += excepted  # Saying "except" is one more word.
@@ -71,13 +73,15 @@ def significant_groups(space: Space, chance: Chance, summits: list[Summit]) -> C
     )
 
 
-def _passes(space: Space, contrasts: Contrasts, critical: Floats) -> Mask:
+def _passes(space: SearchSpace, contrasts: Contrasts, critical: Floats) -> Mask:
     return (contrasts.scores > critical) & space.is_large_enough(contrasts)
 
 
-def _simplest_that_passes(space: Space, summit: Summit, critical: Floats) -> Group | None:
-    """The summit trimmed or, where trimming costs its significance, as it is."""
-    for box in (summit.trimmed(space).simplest(), summit.box.simplest()):
+def _simplest_that_passes(
+    space: SearchSpace, optimum: LocalOptimum, critical: Floats
+) -> Group | None:
+    """The optimum trimmed or, where trimming costs its significance, as it is."""
+    for box in (optimum.trimmed(space).simplest(), optimum.box.simplest()):
         if _passes(space, space.compare([box]), critical[space.family_of(box)])[0]:
             return box
     return None

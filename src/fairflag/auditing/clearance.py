@@ -7,7 +7,7 @@ from fairflag.auditing.estimates import Clearance
 from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.ratios import Scale, exceeds
-from fairflag.auditing.space import LARGE_SHARE, Space
+from fairflag.auditing.space import LARGE_SHARE, SearchSpace
 from fairflag.cells import Cells
 from fairflag.search.groups.contrasts import Contrasts
 
@@ -18,7 +18,7 @@ def clear(measurer: Measurer) -> tuple[Clearance, Mask]:
     """Try to clear every group that the verdict needs. Also mark the slots that were cleared."""
     space, scale = measurer.space, Scale.judged(measurer.space.cells)
     groups = _required(space)
-    contrasts, critical = space.contrasts[groups], measurer.chance.critical[space.family[groups]]
+    contrasts, critical = space.contrasts[groups], measurer.null.critical[space.family[groups]]
     # Row 0 is each group, and row 1 is everyone else.
     highest = _highest(scale, contrasts, critical)
     if space.cells.strata.any():
@@ -42,7 +42,7 @@ def clear(measurer: Measurer) -> tuple[Clearance, Mask]:
     return clearance, slots
 
 
-def _required(space: Space) -> Counts:
+def _required(space: SearchSpace) -> Counts:
     inside, outside = space.contrasts.inside, space.contrasts.outside
     large = inside.rows >= LARGE_SHARE * (inside.rows + outside.rows) - 1e-9
     own, rest = (space.cells.design.population(s.rows, s.flagged) for s in (inside, outside))
@@ -58,7 +58,7 @@ def _highest(scale: Scale, contrasts: Contrasts, critical: Floats) -> Floats:
     return np.array([scale.highest(side, critical) for side in _both_sides(contrasts)])
 
 
-def _highest_in_strata(space: Space, groups: Counts, critical: Floats) -> Floats:
+def _highest_in_strata(space: SearchSpace, groups: Counts, critical: Floats) -> Floats:
     """Stricter bounds, for the ways in which pooling strata can give false comfort."""
     cells, scale, contrasts = space.cells, Scale.judged(space.cells), space.contrasts[groups]
     compared = np.minimum(contrasts.inside.compared_rows, contrasts.outside.compared_rows)
@@ -82,7 +82,7 @@ def _saturated(cells: Cells, scale: Scale) -> Mask:
     return np.asarray(saturated[cells.strata] & (scale is not Scale.ODDS))
 
 
-def _ratios_per_row(space: Space, groups: Counts) -> Floats:
+def _ratios_per_row(space: SearchSpace, groups: Counts) -> Floats:
     if (records := space.cells.records) is None:
         return np.full((2, len(groups)), np.nan)
     contrasts = space.contrast(groups, records.rows, records.hits, space.cells.strata)
@@ -90,7 +90,7 @@ def _ratios_per_row(space: Space, groups: Counts) -> Floats:
 
 
 def _examples(
-    space: Space, groups: Counts, worst: Floats, failed: Mask
+    space: SearchSpace, groups: Counts, worst: Floats, failed: Mask
 ) -> tuple[list[Group], list[int]]:
     """A few distinct groups that were not cleared, with their families. The worst comes first.
 

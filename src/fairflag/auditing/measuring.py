@@ -20,8 +20,8 @@ from fairflag.auditing.estimates import (
 )
 from fairflag.auditing.groups import Group, members_of, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
-from fairflag.auditing.shuffles import Chance
-from fairflag.auditing.space import Space
+from fairflag.auditing.shuffles import NullDistribution
+from fairflag.auditing.space import SearchSpace
 from fairflag.cells import Tally
 from fairflag.search.groups.conjunctions import enumerate_levels
 from fairflag.search.groups.contrasts import Contrasts, Members, contrast
@@ -35,13 +35,13 @@ def _defined(value: float) -> float | None:
 class Measurer:
     """Turns groups of one audit into estimates and findings."""
 
-    space: Space
-    chance: Chance
+    space: SearchSpace
+    null: NullDistribution
     tolerance: float
 
     def estimates(self, groups: list[Group], families: list[int]) -> list[Estimate]:
         """Measure groups, each at the critical score of the family that it was found in."""
-        measured = self._measure(members_of(groups), self.chance.critical[families])
+        measured = self._measure(members_of(groups), self.null.critical[families])
         attributes = self.space.cells.attributes
         return [
             Estimate(group=worded.conditions(attributes), excepted=worded.excepted, **fields)
@@ -53,7 +53,7 @@ class Measurer:
         cells, layout = self.space.cells, self.space.layout
         singles = next(enumerate_levels(layout, cells.rows, 0))
         members = singles.members(np.arange(len(singles)))
-        measured = zip(self._measure(members, self.chance.critical[0]), cleared, strict=True)
+        measured = zip(self._measure(members, self.null.critical[0]), cleared, strict=True)
         return {
             attribute.name: tuple(
                 self._value(attribute.name, value, *next(measured)) for value in attribute.values
@@ -73,7 +73,7 @@ class Measurer:
         return Finding(
             **vars(estimate),
             beyond_tolerance=judged is not None and bool(exceeds(judged.low, self.tolerance)),
-            p_value=self.chance.p_value_of(contrasts.scores[0], family),
+            p_value=self.null.p_value_of(contrasts.scores[0], family),
             excess=float(contrasts.inside.compared_flagged[0] * (1 - 1 / ratio)),
             parts=tuple(measured_parts),
             adds_to_parts=self._adds_to_parts(group) if parts else None,
@@ -142,7 +142,7 @@ class Measurer:
         for attribute in group.named:
             strata = split_strata(self.space.cells.strata, group.without(attribute).holds)
             within = self.space.compare([group], strata)
-            if within.surplus[0] <= 0 or within.scores[0] <= self.chance.critical[0]:
+            if within.surplus[0] <= 0 or within.scores[0] <= self.null.critical[0]:
                 return False
         return True
 

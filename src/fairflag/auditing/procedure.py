@@ -18,7 +18,7 @@ from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.result import AuditResult, Verdict
 from fairflag.auditing.selection import Selection
 from fairflag.auditing.shuffles import shuffle_and_search
-from fairflag.auditing.space import FAMILIES, Space
+from fairflag.auditing.space import FAMILIES, SearchSpace
 from fairflag.tabulation.procedure import tabulate
 from fairflag.tabulation.roles import RoleOptions
 
@@ -75,12 +75,12 @@ def audit(
     )
     budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
 
-    space = Space.over(tabulate(data, **roles), min_group)
-    chance = shuffle_and_search(space, confidence, seed)
-    summits, best_box = best_boxes(space, budget)
-    candidates = significant_groups(space, chance, summits)
-    selection = Selection(candidates, chance, tolerance)
-    measurer = Measurer(space, chance, tolerance)
+    space = SearchSpace.over(tabulate(data, **roles), min_group)
+    null = shuffle_and_search(space, confidence, seed)
+    optima, best_box = best_boxes(space, budget)
+    candidates = significant_groups(space, null, optima)
+    selection = Selection(candidates, null, tolerance)
+    measurer = Measurer(space, null, tolerance)
     clearance, cleared_slots = clear(measurer)
 
     def measured(chosen: list[int]) -> tuple[Finding, ...]:
@@ -94,17 +94,17 @@ def audit(
         verdict = "within_tolerance"
     return AuditResult(
         verdict=verdict,
-        p_value=chance.p_value,
+        p_value=null.p_value,
         findings=measured(selection.findings),
         minor_differences=measured(selection.minor),
         attributes=measurer.values(cleared_slots),
         clearance=clearance,
         search=Search(
-            deals=chance.deals,
+            deals=null.permutations,
             groups=int(space.is_large_enough(space.contrasts).sum()),
             depth=min(len(space.levels), len(space.cells.attributes)),
             cut_short=space.cut_short,
-            critical_scores=dict(zip(FAMILIES, chance.critical.tolist(), strict=True)),
+            critical_scores=dict(zip(FAMILIES, null.critical.tolist(), strict=True)),
             best_box=best_box,
         ),
         tolerance=tolerance,

@@ -12,7 +12,7 @@ from fairflag.arrays import Counts, Indices, Mask
 from fairflag.auditing.candidates import Candidates
 from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.ratios import Scale, exceeds
-from fairflag.auditing.shuffles import Chance
+from fairflag.auditing.shuffles import NullDistribution
 from fairflag.auditing.space import FREE, LARGE_SHARE
 from fairflag.search.groups.contrasts import Contrasts
 
@@ -26,13 +26,13 @@ _FREE_DISCOUNT = 0.8
 class Selection:
     """`findings` and `minor` list the candidates taken, above the tolerance and within it."""
 
-    def __init__(self, candidates: Candidates, chance: Chance, tolerance: float) -> None:
+    def __init__(self, candidates: Candidates, null: NullDistribution, tolerance: float) -> None:
         self.findings: list[int] = []
         self.minor: list[int] = []
-        self._candidates, self._chance, self._tolerance = candidates, chance, tolerance
+        self._candidates, self._null, self._tolerance = candidates, null, tolerance
         self._cells = candidates.space.cells
         self._scale = Scale.judged(self._cells)
-        self._critical = chance.critical[candidates.family]
+        self._critical = null.critical[candidates.family]
         lowest = self._scale.lowest(candidates.contrasts, self._critical)
         self._above = exceeds(self._scale.ratios(candidates.contrasts), tolerance)
         self._beyond = exceeds(lowest, tolerance)
@@ -71,7 +71,7 @@ class Selection:
             if len(parts):
                 within = candidates.within(parts, self._strata_apart_from(whole, attribute))
                 # Weak evidence is enough for a minor part, whose only effect is to demand more.
-                weak = self._chance.lone_critical
+                weak = self._null.lone_critical
                 needed = np.where(self._above[parts], self._critical[parts], weak)
                 standing.extend(parts[(within.scores > needed) & (within.surplus > 0)])
         return standing

@@ -9,30 +9,30 @@ from statistics import NormalDist
 import numpy as np
 
 from fairflag.arrays import Counts, Floats
-from fairflag.auditing.space import Space
-from fairflag.search.groups.permutations import deal
+from fairflag.auditing.space import SearchSpace
+from fairflag.search.groups.permutations import permute
 from fairflag.search.groups.scanning import LANES
 from fairflag.threads import interruptible, on_all_cores
 
 # Scores this close are one score computed in two ways. Ties count against significance.
 _TIE = 1e-6
-# Counts dealt in one call, and counts held by all threads together.
-_DEALT_AT_ONCE = 8_000_000
+# Counts drawn in one call, and counts held by all threads together.
+_DRAWN_AT_ONCE = 8_000_000
 _HELD_AT_ONCE = 150_000_000
 
 
-def deal_count(confidence: float) -> int:
-    """Enough deals that about fifty lie beyond the critical score.
+def permutation_count(confidence: float) -> int:
+    """Enough permutations that about fifty lie beyond the critical score.
 
-    >>> deal_count(0.95), deal_count(0.99)
+    >>> permutation_count(0.95), permutation_count(0.99)
     (999, 4999)
     """
     return max(999, math.ceil(round(50 / (1 - confidence), 6)) - 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Chance:
-    """Each family's best score in the data (row 0) and in every deal.
+class NullDistribution:
+    """Each family's best score in the data (row 0) and in every permutation.
 
     A row is as extreme as its best rank in any family, so the families share one error rate.
     """
@@ -41,7 +41,7 @@ class Chance:
     confidence: float
 
     @property
-    def deals(self) -> int:
+    def permutations(self) -> int:
         return len(self.scores) - 1
 
     @property
@@ -80,26 +80,26 @@ class Chance:
         return (1 + int(np.sum(self._best_ranks[1:] <= rank))) / len(self.scores)
 
 
-def shuffle_and_search(space: Space, confidence: float, seed: int) -> Chance:
-    """Search the data and every deal. Each batch has its own seed, so cores do not matter."""
-    cells, total = space.cells, deal_count(confidence) + 1
-    # Otherwise every audit of one population would share its deals, and their luck.
+def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> NullDistribution:
+    """Search the data and every permutation. Each batch has its own seed, whatever the cores."""
+    cells, total = space.cells, permutation_count(confidence) + 1
+    # Otherwise every audit of one population would share its permutations, and their luck.
     fingerprint = zlib.crc32(cells.flagged.astype("<i8").tobytes())
-    space.yardsticks, space.conditions  # noqa: B018  # Built once, before the threads need them.
+    space.tables, space.conditions  # noqa: B018  # Built once, before the threads need them.
 
     def search_batch(first: int) -> Floats:
         rng = np.random.default_rng([seed, fingerprint, first])
-        count, step = min(LANES, total - first), max(_DEALT_AT_ONCE // len(cells), 1)
-        deals = np.empty((count, len(cells)), np.int32)
+        count, step = min(LANES, total - first), max(_DRAWN_AT_ONCE // len(cells), 1)
+        permuted = np.empty((count, len(cells)), np.int32)
         for start in interruptible(range(0, count, step)):
-            part = deals[start : start + step]
-            part[:] = deal(cells.rows, cells.flagged, cells.strata, len(part), rng)
+            part = permuted[start : start + step]
+            part[:] = permute(cells.rows, cells.flagged, cells.strata, len(part), rng)
         if first == 0:
-            deals[0] = cells.flagged
-        return space.search(deals)
+            permuted[0] = cells.flagged
+        return space.search(permuted)
 
     threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
     batches = on_all_cores(
         search_batch, range(0, total, LANES), "Searching shuffled flags", threads
     )
-    return Chance(np.concatenate(list(batches)), confidence)
+    return NullDistribution(np.concatenate(list(batches)), confidence)

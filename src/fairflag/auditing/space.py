@@ -1,4 +1,4 @@
-"""The groups that an audit searches, and the one search that data and deals both go through."""
+"""The groups that an audit searches, and the one search for the data and every permutation."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,11 @@ import numpy as np
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.groups import Group, members_of
 from fairflag.cells import Cells
-from fairflag.search.groups.climbing import Terrain, climb, start_masks, survey
+from fairflag.search.groups.climbing import Landscape, build_landscape, climb, start_masks
 from fairflag.search.groups.conjunctions import DEPTH, Level, SlotIndex, enumerate_levels
 from fairflag.search.groups.contrasts import Contrasts, contrast
 from fairflag.search.groups.scanning import Batch, best_groups
+from fairflag.search.groups.scores import Tables
 from fairflag.threads import interruptible
 
 FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes")
@@ -24,22 +25,24 @@ _SLICE_VISITS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
-    """The enumerated groups of some cells, numbered level after level, and the terrain to climb."""
+class SearchSpace:
+    """The enumerated groups of some cells, numbered level after level, and what climbs need."""
 
     cells: Cells
     min_group: int
     layout: SlotIndex
     levels: list[Level]
-    terrain: Terrain
+    landscape: Landscape
 
     @classmethod
-    def over(cls, cells: Cells, min_group: int) -> "Space":
+    def over(cls, cells: Cells, min_group: int) -> "SearchSpace":
         layout = SlotIndex.of(cells.codes, cells.sizes)
         ordered = np.array([attribute.ordered for attribute in cells.attributes], np.int32)
         levels = list(enumerate_levels(layout, cells.rows, min_group))
-        terrain = survey(layout, ordered, cells.rows, cells.flagged, cells.strata, min_group)
-        return cls(cells, min_group, layout, levels, terrain)
+        landscape = build_landscape(
+            layout, ordered, cells.rows, cells.flagged, cells.strata, min_group
+        )
+        return cls(cells, min_group, layout, levels, landscape)
 
     @property
     def cut_short(self) -> bool:
@@ -72,9 +75,10 @@ class Space:
         return self.contrast(np.arange(self.bounds[-1]), cells.rows, cells.flagged, cells.strata)
 
     @cached_property
-    def yardsticks(self) -> Floats:
-        """What deals are scored by. A group with too few people outside it scores nothing."""
-        return self.contrasts.yardsticks * self.is_large_enough(self.contrasts)[:, None]
+    def tables(self) -> Tables:
+        """What permutations are scored by. A group with too few people outside it scores 0."""
+        tables = self.contrasts.tables
+        return np.where(self.is_large_enough(self.contrasts), tables, np.zeros((), tables.dtype))
 
     def is_large_enough(self, contrasts: Contrasts) -> Mask:
         return np.minimum(contrasts.inside.rows, contrasts.outside.rows) >= self.min_group
@@ -98,44 +102,48 @@ class Space:
         single = (allowed == 1) | ((len(allowed) == 1) & (allowed == sizes - 1))
         return len(allowed) - 1 if single.all() and 0 < len(allowed) <= len(self.levels) else FREE
 
-    def search(self, deals: Indices) -> Floats:
-        """Each family's best score, for the flags in each row of `deals`."""
-        count, batch = len(deals), Batch.of(deals)
+    def search(self, permuted: Indices) -> Floats:
+        """Each family's best score, for the flags in each row of `permuted`."""
+        count, batch = len(permuted), Batch.of(permuted)
         scores = np.zeros((count, len(FAMILIES)))
-        # Climbs start from everyone, in both directions, and from the best pair and triple.
+        # Climbs start from everyone, in both directions, and from the best groups of two and three.
         starts, signs = [np.full(count, -1)] * 2, [np.full(count, 1), np.full(count, -1)]
         for family, level in enumerate(self.levels):
-            yardsticks = self.yardsticks[self.bounds[family] : self.bounds[family + 1]]
-            best, group, flags = best_groups(level, yardsticks, batch)
+            tables = self.tables[self.bounds[family] : self.bounds[family + 1]]
+            best, group, flags = best_groups(level, tables, batch)
             scores[:, family] = best
             if family > 0 and len(level):
                 starts.append(np.where(group < 0, -1, group + self.bounds[family]))
-                signs.append(np.where(flags > yardsticks[group, 0], 1, -1))
+                signs.append(np.where(flags > tables["expected_flags"][group], 1, -1))
         lanes = np.repeat(np.arange(count), len(starts))
         masks, climbed = self.climb(
-            self.terrain, deals, lanes, np.ravel(starts, "F"), np.ravel(signs, "F")
+            self.landscape, permuted, lanes, np.ravel(starts, "F"), np.ravel(signs, "F")
         )
-        summit = np.arange(count) * len(starts) + climbed.reshape(count, -1).argmax(axis=1)
+        optimum = np.arange(count) * len(starts) + climbed.reshape(count, -1).argmax(axis=1)
         stratified = self.cells.strata.any()
-        scores[:, FREE] = self._rescore(deals, masks[summit]) if stratified else climbed[summit]
+        scores[:, FREE] = (
+            self._rescore(permuted, masks[optimum]) if stratified else climbed[optimum]
+        )
         scores[:, FREE] = scores.max(axis=1)
         return scores
 
     def climb(
-        self, terrain: Terrain, deals: Indices, lanes: Counts, starts: Counts, signs: Counts
+        self, landscape: Landscape, permuted: Indices, lanes: Counts, starts: Counts, signs: Counts
     ) -> tuple[Mask, Floats]:
         """Climb from enumerated groups, and return the boxes reached with their scores."""
         masks, scores = start_masks(self.layout, self.conditions[starts]), np.empty(len(starts))
-        step = max(_SLICE_VISITS // self.terrain.slots.size, 4)
+        step = max(_SLICE_VISITS // self.landscape.slots.size, 4)
         for first in interruptible(range(0, len(starts), step)):
             part = slice(first, first + step)
-            scores[part] = climb(terrain, deals, lanes[part], signs[part], masks[part])
+            scores[part] = climb(landscape, permuted, lanes[part], signs[part], masks[part])
         return masks, scores
 
-    def _rescore(self, deals: Indices, masks: Mask) -> Floats:
+    def _rescore(self, permuted: Indices, masks: Mask) -> Floats:
         cells, parts = self.cells, []
         for lane, mask in interruptible(enumerate(masks)):
             members = members_of([Group(self.layout, mask)])
-            parts.append(contrast(members, cells.rows, deals[lane].astype(np.int64), cells.strata))
+            parts.append(
+                contrast(members, cells.rows, permuted[lane].astype(np.int64), cells.strata)
+            )
         contrasts = Contrasts.join(parts)
         return np.asarray(contrasts.scores * self.is_large_enough(contrasts))

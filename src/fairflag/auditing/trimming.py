@@ -4,23 +4,23 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.groups import Group, condition_price, word_prices
-from fairflag.search.groups.climbing import Terrain
+from fairflag.search.groups.climbing import Landscape
 from fairflag.search.groups.scores import likelihood_ratio
 
 
-def trim(box: Group, terrain: Terrain, flagged: Counts) -> Group:
+def trim(box: Group, landscape: Landscape, flagged: Counts) -> Group:
     """Change one condition at a time while that raises the score less the price of the words."""
-    layout, mask, attributes = box.layout, box.mask.copy(), len(terrain.ordered)
-    counts = np.array([terrain.rows, np.bincount(terrain.merged, flagged)], dtype=np.float64)
-    totals, failed = counts.sum(axis=1), ~mask[terrain.slots]
+    layout, mask, attributes = box.layout, box.mask.copy(), len(landscape.ordered)
+    counts = np.array([landscape.rows, np.bincount(landscape.merged, flagged)], dtype=np.float64)
+    totals, failed = counts.sum(axis=1), ~mask[landscape.slots]
     failures = failed.sum(axis=0)
     attribute = settled = 0
     while settled < attributes:
         start, stop = layout.offsets[attribute : attribute + 2]
         others = np.flatnonzero(failures == failed[attribute])
-        values = terrain.slots[attribute, others] - start
+        values = landscape.slots[attribute, others] - start
         tally = np.array([np.bincount(values, c[others], stop - start) for c in counts], float)
-        current, ordered = mask[start:stop], terrain.ordered[attribute]
+        current, ordered = mask[start:stop], landscape.ordered[attribute]
         rivals = (
             _wider_ranges(current, ordered) if ordered else [_best_list(current, tally, totals)]
         )
@@ -31,7 +31,7 @@ def trim(box: Group, terrain: Terrain, flagged: Counts) -> Group:
         if merits[best] - merits[0] > 1e-9 * (1 + abs(merits[0])):
             mask[start:stop], settled = options[best], 0
             failures -= failed[attribute]
-            failed[attribute] = ~mask[terrain.slots[attribute]]
+            failed[attribute] = ~mask[landscape.slots[attribute]]
             failures += failed[attribute]
         attribute = (attribute + 1) % attributes
     return Group(layout, mask)

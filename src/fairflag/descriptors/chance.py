@@ -12,7 +12,7 @@ from fairflag.descriptors.results.frontier import ChanceBand
 from fairflag.search.cover.frontier import sketch_frontier
 from fairflag.search.cover.queries import BestCover
 from fairflag.search.cover.staircase import Staircase
-from fairflag.search.groups.permutations import deal
+from fairflag.search.groups.permutations import permute
 from fairflag.threads import on_all_cores
 
 Outcome = TypeVar("Outcome")
@@ -27,8 +27,10 @@ def on_shuffles(
 ) -> list[Outcome]:
     """Run ``search(flagged, unflagged)`` on each shuffle. Flags stay within their strata."""
     cells = problem.cells
-    deals = deal(cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed))
-    jobs = [np.ascontiguousarray(flagged, dtype=np.int64) for flagged in deals]
+    permuted = permute(
+        cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed)
+    )
+    jobs = [np.ascontiguousarray(flagged, dtype=np.int64) for flagged in permuted]
     return list(on_all_cores(lambda f: search(f, cells.rows - f), jobs, "Shuffling the flags"))
 
 

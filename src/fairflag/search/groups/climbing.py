@@ -1,4 +1,4 @@
-"""Climb to a good free box, by giving one attribute at a time its best subset of values."""
+"""Hill climbing over boxes: give one attribute at a time its best subset of values."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _FLAGS = (1 << _SHIFT) - 1
 _SCALED_ROWS = 2e9
 
 
-class Terrain(NamedTuple):
+class Landscape(NamedTuple):
     """Cells prepared for climbing, with strata merged: input cell c went into ``merged[c]``.
 
     Sets of cells are bit sets. A slot's set is kept as its non-zero words alone:
@@ -46,35 +46,35 @@ class _Scratch(NamedTuple):
     choice: Mask
 
 
-def survey(
+def build_landscape(
     layout: SlotIndex,
     ordered: Indices,
     rows: Counts,
     flagged: Counts,
     strata: Indices,
     min_rows: int,
-) -> Terrain:
+) -> Landscape:
     """Prepare cells for `climb`. `ordered` counts the leading values that are ranges."""
     slots, merged = layout.slots, np.arange(len(rows))
     if strata.any():
         slots, merged = np.unique(slots, axis=0, return_inverse=True)
     columns = np.ascontiguousarray(slots.T)
     words = _bit_sets(columns, int(layout.offsets[-1]))
-    terrain = Terrain(columns, layout.offsets, ordered, merged, rows, float(min_rows), *words)
-    return reweigh(terrain, rows, flagged, strata, min_rows) if strata.any() else terrain
+    landscape = Landscape(columns, layout.offsets, ordered, merged, rows, float(min_rows), *words)
+    return reweigh(landscape, rows, flagged, strata, min_rows) if strata.any() else landscape
 
 
 def reweigh(
-    terrain: Terrain, rows: Counts, flagged: Counts, strata: Indices, min_rows: int
-) -> Terrain:
+    landscape: Landscape, rows: Counts, flagged: Counts, strata: Indices, min_rows: int
+) -> Landscape:
     """Steer climbs by flags against the flags expected within strata.
 
     Those add up over cells, as the stratified score does not. The boxes must be scored again.
     """
     rate = np.bincount(strata, flagged) / np.maximum(np.bincount(strata, rows), 1)
-    expected = np.bincount(terrain.merged, rows * rate[strata])
+    expected = np.bincount(landscape.merged, rows * rate[strata])
     scaled = np.rint(expected * _SCALED_ROWS / expected.sum()).astype(np.int64)
-    return terrain._replace(rows=scaled, min_rows=float(min_rows * _SCALED_ROWS / rows.sum()))
+    return landscape._replace(rows=scaled, min_rows=float(min_rows * _SCALED_ROWS / rows.sum()))
 
 
 def _bit_sets(columns: Indices, slot_count: int) -> tuple[Counts, Counts, Words]:
@@ -98,13 +98,15 @@ def start_masks(layout: SlotIndex, conditions: Indices) -> Mask:
     return masks
 
 
-def climb(terrain: Terrain, deals: Indices, lanes: Counts, signs: Counts, masks: Mask) -> Floats:
+def climb(
+    landscape: Landscape, permuted: Indices, lanes: Counts, signs: Counts, masks: Mask
+) -> Floats:
     """Improve each of `masks` in place, and return their scores.
 
-    Climb i uses the flags in row ``lanes[i]`` of `deals`, and seeks a high rate if
+    Climb i uses the flags in row ``lanes[i]`` of `permuted`, and seeks a high rate if
     ``signs[i]`` is 1 or a low one if it is -1.
     """
-    attributes, cells = terrain.slots.shape
+    attributes, cells = landscape.slots.shape
     words, slots = -(-cells // 64), masks.shape[1]
     scratch = _Scratch(
         packed=np.empty(cells, np.int64),
@@ -116,7 +118,7 @@ def climb(terrain: Terrain, deals: Indices, lanes: Counts, signs: Counts, masks:
         choice=np.empty(slots, np.bool_),
     )
     scores = np.zeros(len(masks))
-    _climb_all(terrain, deals, lanes, signs, masks, scratch, scores)
+    _climb_all(landscape, permuted, lanes, signs, masks, scratch, scores)
     return scores
 
 
@@ -129,69 +131,71 @@ class _Goal(NamedTuple):
 
 @kernel
 def _climb_all(
-    terrain: Terrain,
-    deals: Indices,
+    landscape: Landscape,
+    permuted: Indices,
     lanes: Counts,
     signs: Counts,
     masks: Mask,
     scratch: _Scratch,
     scores: Floats,
 ) -> None:
-    attributes, total = len(terrain.ordered), 0
+    attributes, total = len(landscape.ordered), 0
     for index in range(len(masks)):
         if index == 0 or lanes[index] != lanes[index - 1]:
-            total = _pack(terrain, deals[lanes[index]], scratch.packed)
-        goal = _Goal(float(total >> _SHIFT), float(total & _FLAGS), terrain.min_rows, signs[index])
+            total = _pack(landscape, permuted[lanes[index]], scratch.packed)
+        goal = _Goal(
+            float(total >> _SHIFT), float(total & _FLAGS), landscape.min_rows, signs[index]
+        )
         mask = masks[index]
         scratch.allowed.fill(0)
         for attribute in range(attributes):
-            for slot in range(terrain.offsets[attribute], terrain.offsets[attribute + 1]):
+            for slot in range(landscape.offsets[attribute], landscape.offsets[attribute + 1]):
                 if mask[slot]:
-                    _toggle(terrain, slot, scratch.allowed[attribute])
+                    _toggle(landscape, slot, scratch.allowed[attribute])
         # Every move raises the score, so this ends, once no attribute has a better subset.
         attribute, settled = 0, 0
         while settled < attributes:
-            scores[index], moved = _step(terrain, attribute, goal, mask, scratch)
+            scores[index], moved = _step(landscape, attribute, goal, mask, scratch)
             settled = 1 if moved else settled + 1
             attribute = (attribute + 1) % attributes
 
 
 @kernel
-def _pack(terrain: Terrain, flags: Indices, packed: Counts) -> int:
+def _pack(landscape: Landscape, flags: Indices, packed: Counts) -> int:
     total = 0
     for cell in range(len(packed)):
-        packed[cell] = terrain.rows[cell] << _SHIFT
+        packed[cell] = landscape.rows[cell] << _SHIFT
         total += packed[cell]
     for cell in range(len(flags)):
-        packed[terrain.merged[cell]] += flags[cell]
+        packed[landscape.merged[cell]] += flags[cell]
         total += flags[cell]
     return total
 
 
 @kernel
-def _toggle(terrain: Terrain, slot: int, cells: Words) -> None:
-    for entry in range(terrain.word_starts[slot], terrain.word_starts[slot + 1]):
-        cells[terrain.word_index[entry]] ^= terrain.word_bits[entry]
+def _toggle(landscape: Landscape, slot: int, cells: Words) -> None:
+    for entry in range(landscape.word_starts[slot], landscape.word_starts[slot + 1]):
+        cells[landscape.word_index[entry]] ^= landscape.word_bits[entry]
 
 
 @kernel
 def _step(
-    terrain: Terrain, attribute: int, goal: _Goal, mask: Mask, scratch: _Scratch
+    landscape: Landscape, attribute: int, goal: _Goal, mask: Mask, scratch: _Scratch
 ) -> tuple[float, bool]:
     """Give one attribute its best subset. Return the box's score, and whether the box changed."""
-    start, stop = terrain.offsets[attribute], terrain.offsets[attribute + 1]
-    _tally_values(terrain.slots[attribute], attribute, start, stop, scratch)
+    start, stop = landscape.offsets[attribute], landscape.offsets[attribute + 1]
+    _tally_values(landscape.slots[attribute], attribute, start, stop, scratch)
     held = 0
     for slot in range(start, stop):
         held += scratch.tally[slot] * mask[slot]
     current = _score(held, goal)
-    best = _best_subset(start, start + terrain.ordered[attribute], stop, goal, scratch)
+    best = _best_subset(start, start + landscape.ordered[attribute], stop, goal, scratch)
     if best <= current * (1 + 1e-9) + 1e-9:
         return current, False
     for slot in range(start, stop):
         if mask[slot] != scratch.choice[slot]:
             mask[slot] = scratch.choice[slot]
-            _toggle(terrain, slot, scratch.allowed[attribute])
+            _toggle(landscape, slot, scratch.allowed[attribute])
     return best, True
 
 

@@ -42,7 +42,7 @@ class SlotIndex(NamedTuple):
         return cls(np.ascontiguousarray(codes + offsets[:-1], np.int32), offsets, attribute_of)
 
 
-class Brood(NamedTuple):
+class Children(NamedTuple):
     """Parents and their children. Parent p's children are ``slot[starts[p]:starts[p + 1]]``."""
 
     parents: Members
@@ -57,7 +57,7 @@ class Level:
     """All groups with the same number of conditions. `conditions` has a row of slots for each."""
 
     layout: SlotIndex
-    brood: Brood
+    children: Children
     parent: Counts
     conditions: Indices
 
@@ -66,16 +66,18 @@ class Level:
 
     def members(self, groups: Counts) -> Members:
         """List the cells of `groups`, which must be in rising order."""
-        starts = np.concatenate([[0], np.cumsum(self.brood.cell_count[groups], dtype=np.int64)])
+        starts = np.concatenate([[0], np.cumsum(self.children.cell_count[groups], dtype=np.int64)])
         members = Members(starts, np.empty(starts[-1], np.int32))
         cursor = np.full(self.layout.offsets[-1], -1, np.int64)
-        slot = self.brood.slot[groups]
-        _list_members(self.layout, self.brood.parents, self.parent[groups], slot, cursor, members)
+        slot = self.children.slot[groups]
+        _list_members(
+            self.layout, self.children.parents, self.parent[groups], slot, cursor, members
+        )
         return members
 
     def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
         """Compare `groups` with everyone else, listing only a batch of their cells at a time."""
-        parts = [groups[start:stop] for start, stop in batches(self.brood.cell_count[groups])]
+        parts = [groups[start:stop] for start, stop in batches(self.children.cell_count[groups])]
 
         def compare(batch: Counts) -> Contrasts:
             return contrast(self.members(batch), rows, flagged, strata)
@@ -89,17 +91,19 @@ def enumerate_levels(layout: SlotIndex, rows: Counts, min_rows: int) -> Iterator
     first_attribute, conditions = np.zeros(1, np.int32), np.empty((1, 0), np.int32)
     last_attribute = layout.slots.shape[1] - 1
     for depth in range(1, DEPTH + 1):
-        brood = _breed(layout, parents, first_attribute, rows, min_rows)
-        if brood is None:
+        children = _extend(layout, parents, first_attribute, rows, min_rows)
+        if children is None:
             return
-        parent = np.repeat(np.arange(len(first_attribute)), np.diff(brood.starts))
-        level = Level(layout, brood, parent, np.column_stack([conditions[parent], brood.slot]))
+        parent = np.repeat(np.arange(len(first_attribute)), np.diff(children.starts))
+        level = Level(
+            layout, children, parent, np.column_stack([conditions[parent], children.slot])
+        )
         yield level
-        fertile = np.flatnonzero(layout.attribute_of[brood.slot] < last_attribute)
-        if depth == DEPTH or brood.cell_count[fertile].sum(dtype=np.int64) > MOST_PARENT_CELLS:
+        growing = np.flatnonzero(layout.attribute_of[children.slot] < last_attribute)
+        if depth == DEPTH or children.cell_count[growing].sum(dtype=np.int64) > MOST_PARENT_CELLS:
             return
-        parents, conditions = level.members(fertile), level.conditions[fertile]
-        first_attribute = layout.attribute_of[brood.slot[fertile]] + np.int32(1)
+        parents, conditions = level.members(growing), level.conditions[growing]
+        first_attribute = layout.attribute_of[children.slot[growing]] + np.int32(1)
 
 
 def visits_of(layout: SlotIndex, parents: Members, first_attribute: Indices) -> Counts:
@@ -113,49 +117,49 @@ def batches(visits: NDArray[np.integer]) -> list[tuple[int, int]]:
     return list(pairwise([*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(visits)]))
 
 
-def _breed(
+def _extend(
     layout: SlotIndex, parents: Members, first_attribute: Indices, rows: Counts, min_rows: int
-) -> Brood | None:
+) -> Children | None:
     visits = visits_of(layout, parents, first_attribute)
     if visits.sum() > MOST_VISITS:
         return None
     room = min(int(visits.sum()), MOST_GROUPS)
     starts = np.zeros(len(first_attribute) + 1, np.int64)
-    brood = Brood(parents, first_attribute, starts, *np.empty((2, room), np.int32))
+    found = np.empty((2, room), np.int32)
+    children = Children(parents, first_attribute, starts, *found)
     counts = np.zeros((layout.offsets[-1], 2), np.int64)
     for start, stop in batches(visits):
-        if not _find_children(layout, brood, start, stop, rows, min_rows, counts):
+        if not _find_children(layout, children, start, stop, rows, min_rows, counts):
             return None
-    found = slice(starts[-1])
-    return brood._replace(slot=brood.slot[found].copy(), cell_count=brood.cell_count[found].copy())
+    return Children(parents, first_attribute, starts, *found[:, : starts[-1]].copy())
 
 
 @kernel
 def _find_children(
     layout: SlotIndex,
-    brood: Brood,
+    children: Children,
     start: int,
     stop: int,
     rows: Counts,
     min_rows: int,
     counts: Counts,
 ) -> bool:
-    """Append the children of some parents to `brood`. False if they do not fit."""
-    parents, found = brood.parents, brood.starts[start]
+    """Append the children of some parents to `children`. False if they do not fit."""
+    parents, found = children.parents, children.starts[start]
     for parent in range(start, stop):
-        first = brood.first_attribute[parent]
+        first = children.first_attribute[parent]
         for cell in parents.cells[parents.starts[parent] : parents.starts[parent + 1]]:
             for attribute in range(first, layout.slots.shape[1]):
                 counts[layout.slots[cell, attribute], 0] += rows[cell]
                 counts[layout.slots[cell, attribute], 1] += 1
         for slot in range(layout.offsets[first], len(counts)):
             if counts[slot, 0] >= min_rows:
-                if found == len(brood.slot):
+                if found == len(children.slot):
                     return False
-                brood.slot[found], brood.cell_count[found] = slot, counts[slot, 1]
+                children.slot[found], children.cell_count[found] = slot, counts[slot, 1]
                 found += 1
             counts[slot, 0] = counts[slot, 1] = 0
-        brood.starts[parent + 1] = found
+        children.starts[parent + 1] = found
     return True
 
 

@@ -12,18 +12,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairflag.arrays import Floats
+from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.kernels import kernel
-from fairflag.search.groups.scores import score_flags
+from fairflag.search.groups.scores import EFFECTIVE_TABLE, Tables, score_flags
 
 
 class Members(NamedTuple):
     """Group g holds ``cells[starts[g]:starts[g + 1]]``."""
 
-    starts: NDArray[np.int64]
-    cells: NDArray[np.int32]
+    starts: Counts
+    cells: Indices
 
 
 class Side(NamedTuple):
@@ -66,7 +65,7 @@ class Contrasts:
     def __getitem__(self, which: Any) -> "Contrasts":
         return Contrasts(self.sums[which])
 
-    def swapped(self, which: NDArray[np.bool_] | bool = True) -> "Contrasts":
+    def swapped(self, which: Mask | bool = True) -> "Contrasts":
         """Exchange the two sides of the groups marked."""
         return Contrasts(np.where(np.reshape(which, (-1, 1)), self.sums[:, _SWAPPED], self.sums))
 
@@ -120,25 +119,23 @@ class Contrasts:
         return _divide(people, people - 1)
 
     @cached_property
-    def yardsticks(self) -> Floats:
-        """For each group, what `score_flags` needs. No deal changes any of it."""
+    def tables(self) -> Tables:
+        """Each group's effective table, less its flags. No permutation changes any of it."""
         rows_in, rows_out = self.effective_rows
         rows_all = rows_in + rows_out
         gain = _divide(_divide(rows_in * rows_out, rows_all), self.weight)
         expected = self.inside.flagged - self.surplus
-        # Pearson's chi-squared is this times the squared surplus.
-        steepness = _divide(gain, self.weight * self.rate * (1 - self.rate))
-        return np.column_stack([expected, steepness, gain, rows_in, rows_all, self.rate])
+        chi_squared_scale = _divide(gain, self.weight * self.rate * (1 - self.rate))
+        columns = [expected, chi_squared_scale, gain, rows_in, rows_all, self.rate]
+        return np.column_stack(columns).view(EFFECTIVE_TABLE)[:, 0]
 
     @cached_property
     def scores(self) -> Floats:
         """The log-likelihood ratio of each effective table."""
-        return np.asarray(score_flags(self.inside.flagged, self.yardsticks.T))
+        return np.asarray(score_flags(self.inside.flagged, self.tables))
 
 
-def contrast(
-    members: Members, rows: NDArray[np.int64], flagged: NDArray[np.int64], strata: NDArray[np.int32]
-) -> Contrasts:
+def contrast(members: Members, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
     """Compare each group with the other cells of the same strata, which may be in any order."""
     totals = np.stack([np.bincount(strata, rows), np.bincount(strata, flagged)], 1, dtype=float)
     sums = np.zeros((len(members.starts) - 1, _COLUMNS))
@@ -151,12 +148,12 @@ def contrast(
 @kernel
 def _sum_strata(
     members: Members,
-    rows: NDArray[np.int64],
-    flagged: NDArray[np.int64],
-    strata: NDArray[np.int32],
+    rows: Counts,
+    flagged: Counts,
+    strata: Indices,
     totals: Floats,
     held: Floats,
-    touched: NDArray[np.int32],
+    touched: Indices,
     sums: Floats,
 ) -> None:
     # `held` is all zero between groups, so a group costs only as much as its cells.

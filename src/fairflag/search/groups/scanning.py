@@ -1,4 +1,4 @@
-"""Find the best enumerated group in each of a batch of deals.
+"""Find the best enumerated group in each of a batch of permutations.
 
 There are two ways to count a group's flags. Adding up cells costs the same however many flags there
 are. Intersecting bit sets of the flagged people costs the same however many cells there are, and is
@@ -12,105 +12,105 @@ from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Floats, Indices
 from fairflag.kernels import kernel
-from fairflag.search.groups.conjunctions import Brood, Level, SlotIndex, batches, visits_of
-from fairflag.search.groups.scores import score_flags
+from fairflag.search.groups.conjunctions import Children, Level, SlotIndex, batches, visits_of
+from fairflag.search.groups.scores import Tables, score_flags
 from fairflag.threads import interruptible
 
 Words = NDArray[np.uint64]
 
 LANES = 64
-"""The most deals in a batch. Side by side, their sums over cells are vector sums."""
+"""The most permutations in a batch. Side by side, their sums over cells are vector sums."""
 
 
 class Batch(NamedTuple):
-    """Flags in each cell: in `deals` one deal to a row, and in `lanes` one to a column."""
+    """Flags in each cell, with a permutation to each row. `lanes` is the transpose."""
 
-    deals: Indices
+    permuted: Indices
     lanes: Indices
 
     @classmethod
-    def of(cls, deals: Indices) -> "Batch":
-        lanes = np.zeros((deals.shape[1], LANES), np.int32)
-        lanes[:, : len(deals)] = deals.T
-        return cls(deals, lanes)
+    def of(cls, permuted: Indices) -> "Batch":
+        lanes = np.zeros((permuted.shape[1], LANES), np.int32)
+        lanes[:, : len(permuted)] = permuted.T
+        return cls(permuted, lanes)
 
 
-class Leaders(NamedTuple):
-    """For each deal: the best score, the group that has it (-1 if none), and that group's flags."""
+class BestGroups(NamedTuple):
+    """For each permutation: the best score, the group that has it (-1 if none), and its flags."""
 
     score: Floats
     group: Counts
     flags: Counts
 
 
-def best_groups(level: Level, yardsticks: Floats, batch: Batch) -> Leaders:
-    """Scan a level for each deal, whichever way is cheaper. The answer is the same."""
-    visits = visits_of(level.layout, level.brood.parents, level.brood.first_attribute).sum()
-    flags, (cells, attributes) = int(batch.deals[0].sum()), level.layout.slots.shape
-    # Rough nanoseconds for each deal.
+def best_groups(level: Level, tables: Tables, batch: Batch) -> BestGroups:
+    """Scan a level for each permutation, whichever way is cheaper. The answer is the same."""
+    visits = visits_of(level.layout, level.children.parents, level.children.first_attribute).sum()
+    flags, (cells, attributes) = int(batch.permuted[0].sum()), level.layout.slots.shape
+    # Rough nanoseconds for each permutation.
     by_cells = visits / 12
     by_bits = len(level) * (4 + flags / 250) + flags * attributes + cells
-    return (scan_bits if by_bits < by_cells else scan_cells)(level, yardsticks, batch)
+    return (scan_bits if by_bits < by_cells else scan_cells)(level, tables, batch)
 
 
-def scan_cells(level: Level, yardsticks: Floats, batch: Batch) -> Leaders:
-    """Count each group's flags by adding up its cells, for all the deals at once."""
-    layout, brood, leaders = level.layout, level.brood, _no_leaders(len(batch.deals))
-    table = np.zeros((layout.offsets[-1], LANES), np.int32)
+def scan_cells(level: Level, tables: Tables, batch: Batch) -> BestGroups:
+    """Count each group's flags by adding up its cells, for all the permutations at once."""
+    layout, children, leaders = level.layout, level.children, _no_leaders(len(batch.permuted))
+    sums = np.zeros((layout.offsets[-1], LANES), np.int32)
     for start, stop in interruptible(
-        batches(visits_of(layout, brood.parents, brood.first_attribute))
+        batches(visits_of(layout, children.parents, children.first_attribute))
     ):
-        _scan_cells(layout, brood, start, stop, yardsticks, batch.lanes, table, leaders)
+        _scan_cells(layout, children, start, stop, tables, batch.lanes, sums, leaders)
     return leaders
 
 
-def scan_bits(level: Level, yardsticks: Floats, batch: Batch) -> Leaders:
+def scan_bits(level: Level, tables: Tables, batch: Batch) -> BestGroups:
     """Count each group's flags by intersecting the sets of flagged people who hold its values."""
-    layout, leaders = level.layout, _no_leaders(len(batch.deals))
-    words = -(-int(batch.deals.sum(axis=1).max()) // 64)
+    layout, leaders = level.layout, _no_leaders(len(batch.permuted))
+    words = -(-int(batch.permuted.sum(axis=1).max()) // 64)
     # One row for each slot, and a last one for the parent at hand.
     people = np.empty((layout.offsets[-1] + 1, words), np.uint64)
-    for lane, flags in interruptible(enumerate(batch.deals)):
+    for lane, flags in interruptible(enumerate(batch.permuted)):
         _list_flagged(layout.slots, flags, people)
-        _scan_bits(level.conditions, level.parent, yardsticks, people, lane, leaders)
+        _scan_bits(level.conditions, level.parent, tables, people, lane, leaders)
     return leaders
 
 
-def _no_leaders(count: int) -> Leaders:
-    return Leaders(np.zeros(count), np.full(count, -1, np.int64), np.zeros(count, np.int64))
+def _no_leaders(count: int) -> BestGroups:
+    return BestGroups(np.zeros(count), np.full(count, -1, np.int64), np.zeros(count, np.int64))
 
 
 @kernel
 def _scan_cells(
     layout: SlotIndex,
-    brood: Brood,
+    children: Children,
     start: int,
     stop: int,
-    yardsticks: Floats,
+    tables: Tables,
     lanes: Indices,
-    table: Indices,
-    leaders: Leaders,
+    sums: Indices,
+    leaders: BestGroups,
 ) -> None:
-    # Only the children's rows of `table` are cleared. The others gather sums that nobody reads.
-    parents, slots, best = brood.parents, layout.slots, leaders.score
+    # Only the children's rows of `sums` are cleared. The others gather sums that nobody reads.
+    parents, slots, best = children.parents, layout.slots, leaders.score
     for parent in range(start, stop):
-        children = range(brood.starts[parent], brood.starts[parent + 1])
-        if len(children) == 0:
+        own = range(children.starts[parent], children.starts[parent + 1])
+        if len(own) == 0:
             continue
-        for child in children:
+        for child in own:
             for lane in range(LANES):
-                table[brood.slot[child], lane] = 0
+                sums[children.slot[child], lane] = 0
         for cell in parents.cells[parents.starts[parent] : parents.starts[parent + 1]]:
-            for attribute in range(brood.first_attribute[parent], slots.shape[1]):
+            for attribute in range(children.first_attribute[parent], slots.shape[1]):
                 slot, source = np.uint64(slots[cell, attribute]), np.uint64(cell)
                 for lane in range(LANES):
-                    table[slot, lane] += lanes[source, lane]
-        for child in children:
-            expected, steepness = yardsticks[child, 0], yardsticks[child, 1]
+                    sums[slot, lane] += lanes[source, lane]
+        for child in own:
+            expected, scale = tables[child]["expected_flags"], tables[child]["chi_squared_scale"]
             for lane in range(len(best)):
-                flags = table[brood.slot[child], lane] + 0  # Widened, so one `_challenge` serves.
-                if (flags - expected) ** 2 * steepness > best[lane]:
-                    _challenge(leaders, lane, child, flags, yardsticks)
+                flags = sums[children.slot[child], lane] + 0  # Widened, so one `_challenge` serves.
+                if (flags - expected) ** 2 * scale > best[lane]:
+                    _challenge(leaders, lane, child, flags, tables)
 
 
 @kernel
@@ -119,10 +119,9 @@ def _list_flagged(slots: Indices, flags: Indices, people: Words) -> None:
     person = 0
     for cell in range(len(flags)):
         for _ in range(flags[cell]):
+            bit = np.uint64(1) << np.uint64(person & 63)
             for attribute in range(slots.shape[1]):
-                people[slots[cell, attribute], person >> 6] |= np.uint64(1) << np.uint64(
-                    person & 63
-                )
+                people[slots[cell, attribute], person >> 6] |= bit
             person += 1
 
 
@@ -130,10 +129,10 @@ def _list_flagged(slots: Indices, flags: Indices, people: Words) -> None:
 def _scan_bits(
     conditions: Indices,
     parent: Counts,
-    yardsticks: Floats,
+    tables: Tables,
     people: Words,
     lane: int,
-    leaders: Leaders,
+    leaders: BestGroups,
 ) -> None:
     shared, last, best = np.uint64(len(people) - 1), conditions.shape[1] - 1, leaders.score
     for group in range(len(conditions)):
@@ -147,8 +146,9 @@ def _scan_bits(
         flags, slot = 0, np.uint64(conditions[group, last])
         for word in range(people.shape[1]):
             flags += _bit_count(people[shared, word] & people[slot, word])
-        if (flags - yardsticks[group, 0]) ** 2 * yardsticks[group, 1] > best[lane]:
-            _challenge(leaders, lane, group, flags, yardsticks)
+        table = tables[group]
+        if (flags - table["expected_flags"]) ** 2 * table["chi_squared_scale"] > best[lane]:
+            _challenge(leaders, lane, group, flags, tables)
 
 
 @kernel
@@ -162,8 +162,8 @@ def _bit_count(word: np.uint64) -> int:
 
 
 @kernel
-def _challenge(leaders: Leaders, lane: int, group: int, flags: int, yardsticks: Floats) -> None:
+def _challenge(leaders: BestGroups, lane: int, group: int, flags: int, tables: Tables) -> None:
     """Score a group whose chi-squared passes the leader. Its score is never above that."""
-    score = score_flags(flags, yardsticks[group])
+    score = score_flags(flags, tables[group])
     if score > leaders.score[lane]:
         leaders.score[lane], leaders.group[lane], leaders.flags[lane] = score, group, flags

@@ -8,6 +8,13 @@ from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+# A group's surplus of flags over `expected_flags`, times `gain`, is its surplus in this table.
+# Squared and times `chi_squared_scale`, it is Pearson's chi-squared.
+_FIELDS = ("expected_flags", "chi_squared_scale", "gain", "rows_in", "rows_all", "rate")
+EFFECTIVE_TABLE = np.dtype([(name, float) for name in _FIELDS])
+Tables = NDArray[np.void]
 
 _TINY = 1e-100
 
@@ -39,11 +46,12 @@ def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: 
 
 
 @register_jitable
-def score_flags(flagged: Any, yardstick: Any) -> Any:
+def score_flags(flagged: Any, table: Any) -> Any:
     """Score a group that holds `flagged` flags, on its effective table (see `contrasts`)."""
-    expected, _, gain, rows_in, rows_all, rate = yardstick
+    rows_in, rows_all, rate = table["rows_in"], table["rows_all"], table["rate"]
+    surplus = table["gain"] * (flagged - table["expected_flags"])
     flagged_all = rows_all * rate
     least = np.maximum(flagged_all - (rows_all - rows_in), 0.0)
     most = np.minimum(rows_in, flagged_all)
-    flagged_in = np.minimum(np.maximum(rows_in * rate + gain * (flagged - expected), least), most)
+    flagged_in = np.minimum(np.maximum(rows_in * rate + surplus, least), most)
     return likelihood_ratio(rows_in, flagged_in, rows_all, flagged_all)
