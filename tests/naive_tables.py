@@ -111,7 +111,7 @@ DESIGNS = {
     },
     "unit": {
         "protected": ["sex", "paid", "abroad"],
-        "controls": ["age"],
+        "controls": ["region"],
         "score": "risk",
         "threshold": -1,
         "low_is_outlier": True,

@@ -159,3 +159,20 @@ def test_lone_surrogates_are_escaped_and_stay_apart():
 def test_an_open_lowest_band_comes_first():
     attribute, _, _ = read_groups(pd.cut(pd.Series([30, -4]), [-float("inf"), 0, 65]))
     assert attribute.values == ("(-inf, 0.0]", "(0.0, 65.0]")
+
+
+def test_padded_ages_are_numbers():
+    ages = np.arange(450) % 50 + 18
+    assert sizes([f"{age:03}" for age in ages]) == sizes(ages)
+
+
+def test_a_number_far_beyond_all_others_is_a_value_of_its_own():
+    ages = [*range(20, 70)] * 10
+    assert sizes([*ages, *[999] * 60]) == sizes(ages) | {"999": 60}
+    assert sizes([*ages, *[-99] * 2]) == sizes(ages) | {"-99": 2}
+
+
+def test_a_categorical_is_not_cut_and_keeps_its_order():
+    assert len(sizes(pd.Categorical(np.arange(300) % 30))) == 30
+    levels = pd.Categorical(["high", "low", "mid"], ["low", "mid", "high"], ordered=True)
+    assert grouped(levels).attributes[0].values == ("low", "mid", "high")

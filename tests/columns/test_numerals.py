@@ -4,14 +4,13 @@ import polars as pl
 import pytest
 
 from fairflag import InputError, tabulate
-from fairflag.columns.by_row import as_numbers, numeric_columns
+from fairflag.columns.kinds import Profile
+from fairflag.columns.number_reader import NumberReader
 from fairflag.io.files import open_table
 
 
 def read(texts, decimal=None):
-    return (
-        as_numbers(pl.DataFrame({"^x$": texts}), ["^x$"], decimal).collect().to_series().to_list()
-    )
+    return NumberReader(decimal).read(pl.Series("^x$", texts)).to_list()
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,7 @@ def test_notations(texts, numbers):
     assert read(texts) == numbers
 
 
-@pytest.mark.parametrize("texts", [["950", "1,250"], ["950", "1.250"]])
+@pytest.mark.parametrize("texts", [["950", "1,250"], ["950", "1.250"], ["7", "1.250"]])
 def test_a_mark_that_could_be_either_needs_the_option(texts):
     with pytest.raises(InputError, match=r"holds '1.250'.*--decimal"):
         read(texts)
@@ -56,7 +55,7 @@ def test_a_bad_number_in_a_file_is_named_by_its_line(tmp_path):
     (path := tmp_path / "paid.csv").write_text("Paid\n1\n\nlots\n", encoding="utf-8")
     table = open_table(path)
     with pytest.raises(InputError, match=r"line 4: .* holds 'lots'"), table.reading():
-        as_numbers(table.rows, ["Paid"])
+        NumberReader().read(table.rows.collect()["Paid"])
 
 
 def test_numeric_columns():
@@ -69,4 +68,7 @@ def test_numeric_columns():
             "empty": [""] * 20,
         }
     )
-    assert numeric_columns(frame) == ["typed", "stray word"]
+    assert [column.name for column in frame if Profile.of(column).is_numeric] == [
+        "typed",
+        "stray word",
+    ]

@@ -67,7 +67,7 @@ def test_scoring_finds_its_columns_by_name():
 def test_numbers_may_arrive_as_text():
     text = pl.DataFrame(claims()).cast(pl.String)
     np.testing.assert_array_equal(MODEL.outlier_score(text), SCORES)
-    with pytest.raises(InputError, match=r"'visits' held numbers.*'many'"):
+    with pytest.raises(InputError, match=r"'visits' holds 'many'. It needs a finite number"):
         MODEL.outlier_score(FRAME.assign(visits="many"))
 
 
@@ -126,17 +126,17 @@ def test_one_hot_copies_of_the_groups_are_left_out_of_a_matrix(container):
 
 
 def test_groups_merge_spellings_keep_gaps_and_cut_many_numbers():
-    given = {"sex": ["Female", "female ", None, "male"] * 50, "age": np.arange(200)}
+    given = {"sex": ["Female", "female ", None, "male"] * 50, "age": np.arange(200) // 2}
     sex, age = Distance().fit(FRAME[FEATURES], sensitive_features=given).groups_.attributes
     assert sex.sizes.tolist() == [100, 50, 50]
-    assert age.sizes.tolist() == [50] * 4
+    assert age.sizes.tolist() == [40] * 5
 
 
 @pytest.mark.parametrize(
     ("X", "given", "message"),
     [
-        (FRAME, "gender", "lack the column 'gender'"),
-        (FRAME, ["sex", "race"], "lack the column 'race'"),
+        (FRAME, "gender", "has no column 'gender'"),
+        (FRAME, ["sex", "race"], "has no column 'race'"),
         (FRAME, FRAME["sex"][:-1], "199 rows, but X has 200"),
         (FRAME, FRAME["sex"][::-1], "different pandas indexes"),
         (FRAME, np.arange(200).astype(str), "identifier"),
@@ -144,11 +144,11 @@ def test_groups_merge_spellings_keep_gaps_and_cut_many_numbers():
         (np.ones((200, 2)), "sex", "no column names"),
         (FRAME[["sex"]], "sex", "no columns but the protected"),
         (FRAME[:0], None, "empty"),
-        (FRAME.assign(amount=np.inf), None, "'amount' holds an infinite"),
+        (FRAME.assign(amount=np.inf), None, "'amount' holds 'inf'"),
         (FRAME.assign(amount=[1e300, 0] * 100), None, "too large"),
         (FRAME.assign(when=pd.Timestamp(0)), None, "'when' holds"),
         (pl.DataFrame({"when": [datetime.date.min] * 2}), None, "'when' holds"),
-        (FRAME[["amount", "amount"]], None, "More than one column"),
+        (FRAME[["amount", "amount"]], None, "2 columns named 'amount'"),
     ],
 )
 def test_bad_training_data_is_refused(X, given, message):
@@ -157,5 +157,22 @@ def test_bad_training_data_is_refused(X, given, message):
 
 
 def test_a_missing_column_is_named():
-    with pytest.raises(InputError, match="lack the column 'office'"):
+    with pytest.raises(InputError, match="has no column 'office'"):
         MODEL.predict(FRAME.drop(columns="office"))
+
+
+@pytest.mark.parametrize("ages", [np.arange(600) % 62 + 18, np.random.default_rng(0).random(600)])
+def test_numbers_that_are_cut_into_groups_are_no_feature_under_any_name(ages):
+    noise = np.random.default_rng(1).normal(size=600)
+    frame = pd.DataFrame({"noise": noise, "years": ages, "born": 2020 - ages})
+    model = Distance().fit(frame, sensitive_features=ages)
+    assert model.excluded_features_ == ["years", "born"]
+
+
+def test_a_masked_value_is_a_gap():
+    values = np.random.default_rng(0).normal(size=(50, 2))
+    masked, gaps = np.ma.masked_greater(values, 1), np.where(values > 1, np.nan, values)
+    model = Distance().fit(masked)
+    np.testing.assert_array_equal(
+        model.outlier_score(masked), Distance().fit(gaps).outlier_score(gaps)
+    )

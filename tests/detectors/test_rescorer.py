@@ -51,7 +51,7 @@ def test_pools_tiny_groups_and_refuses_too_many():
     group = np.minimum(np.arange(3000), 5)
     assert len(FairRescorer().fit(X, sensitive_features=group).offsets_) == 2
     with pytest.raises(InputError, match="100 groups"):
-        FairRescorer().fit(X, sensitive_features=(np.arange(3000) % 100).astype(str))
+        FairRescorer().fit(X, sensitive_features=[f"g{row % 100}" for row in range(3000)])
 
 
 def test_the_tail_curve_is_minus_the_log_of_the_share_above():

@@ -14,7 +14,7 @@ RNG = np.random.default_rng(0)
 TRAINING = pl.DataFrame(
     {
         "amount": RNG.normal(0, 10, 300),
-        "shop": RNG.choice(["7", "8"], 300, p=[0.9, 0.1]),
+        "shop": pl.Series(RNG.choice(["7", "8"], 300, p=[0.9, 0.1]), dtype=pl.Categorical),
         "urgent": RNG.random(300) < 0.2,
     }
 )
@@ -52,8 +52,8 @@ def rows_of(path, separator=","):
     ],
 )
 def test_batches_give_the_scores_of_memory(score, detector, monkeypatch, output, read):
-    monkeypatch.setattr("fairflag.scoring.reading.CELLS_IN_A_BATCH", 1)
-    monkeypatch.setattr("fairflag.scoring.reading.FEWEST_ROWS_IN_A_BATCH", 70)
+    monkeypatch.setattr("fairflag.scoring.files.CELLS_IN_A_BATCH", 1)
+    monkeypatch.setattr("fairflag.scoring.files.FEWEST_ROWS_IN_A_BATCH", 70)
     result, path = score(TRAINING.write_csv().replace("\n", "\n , ,\n", 3) + "\n", output)
     scored = read(path)
     np.testing.assert_array_equal(scored["fairflag_score"], detector.outlier_score(TRAINING))
@@ -73,7 +73,9 @@ def test_the_users_columns_come_back_as_they_were(score):
 
 
 def test_parquet_keeps_its_types_and_scores_as_text_does(detector, tmp_path):
-    typed = TRAINING.with_columns(pl.col("shop").cast(float), day=date(2024, 5, 3), tags=["=1"])
+    typed = TRAINING.with_columns(
+        pl.col("shop").cast(str).cast(float), day=date(2024, 5, 3), tags=["=1"]
+    )
     typed.write_parquet(tmp_path / "new.parquet")
     score_file(detector, tmp_path / "new.parquet", tmp_path / "scored.parquet")
     scored = pl.read_parquet(tmp_path / "scored.parquet")
@@ -106,7 +108,8 @@ def test_a_european_spreadsheet_gets_its_own_notation_back(score, detector):
     [("2.5", "1,250", 1250), ("2", "0.5", 0.5), ("2", "1,5", 1.5), ("2,5", "1.250", 1250)],
 )
 def test_a_late_number_is_read_in_its_columns_notation(score, monkeypatch, opening, late, number):
-    monkeypatch.setattr("fairflag.scoring.reading.OPENING_ROWS", 5)
+    monkeypatch.setattr("fairflag.scoring.files.FEWEST_ROWS_IN_A_BATCH", 9)
+    monkeypatch.setattr("fairflag.scoring.files.CELLS_IN_A_BATCH", 1)
     seen = []
     monkeypatch.setattr(Wrapped, "outlier_score", lambda _, X: seen.append(X) or np.zeros(len(X)))
     score("amount;shop;urgent\n" + f"{opening};7;0\n" * 9 + f"{late};7;0\nNA;7;0\n")
@@ -152,7 +155,7 @@ def test_an_interruption_leaves_no_file(score, tmp_path, monkeypatch, output):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fairflag.scoring.reading.advance", interrupt)
+    monkeypatch.setattr("fairflag.scoring.files.advance", interrupt)
     with pytest.raises(KeyboardInterrupt):
         score(TRAINING.write_csv(), output)
     assert [path.name for path in tmp_path.iterdir()] == ["new.csv"]

@@ -9,7 +9,7 @@ from naive_tables import DESIGNS, claims, everything
 from fairflag import InputError, tabulate
 from fairflag.columns import quantiles
 from fairflag.io import rows
-from fairflag.tabulation import procedure
+from fairflag.tabulation import procedure, splitting
 
 SIZE = 6_000
 cluster = [pytest.mark.cluster, pytest.mark.slow]
@@ -54,11 +54,12 @@ def engine(request):
 @pytest.fixture
 def seem_large(monkeypatch):
     """Call it to send a small table down the routes that a large one takes."""
+    for module in (rows, splitting):  # A limit, which holds for a small table too.
+        monkeypatch.setattr(module, "MAX_VALUES", 100)
 
     def shrink():
         for module in (rows, quantiles, procedure):
             monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
-        monkeypatch.setattr(rows, "MAX_VALUES", 100)
         monkeypatch.setattr(rows, "HANDFUL", 50)
         monkeypatch.setattr(quantiles, "BUCKETS", 256)
 
@@ -125,3 +126,14 @@ def test_an_array_cannot_join_rows_that_have_no_order():
     assert isinstance(nw.from_native(relation), nw.LazyFrame)
     with pytest.raises(InputError, match="no fixed order"):
         tabulate(relation, protected="sex", flag=[0, 1])
+
+
+def test_a_continuous_control_is_cut_alike(seem_large):
+    import duckdb
+
+    frame, roles = pl.DataFrame(claims(SIZE)), {"protected": "sex", "controls": ["income"]}
+    expected = tabulate(frame, flag="alert", **roles)
+    seem_large()
+    found = tabulate(duckdb.from_arrow(frame), flag="alert", **roles)
+    assert everything(found) == everything(expected)
+    assert 30 < found.strata.max() <= 50

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fairflag import InputError, tabulate
-from fairflag.cells import Metric
+from fairflag.design import Metric
 from fairflag.tabulation.role_values import METRICS, PARSERS
 from fairflag.tabulation.roles import RoleOptions, Roles
 

@@ -68,7 +68,7 @@ def test_arrays_must_line_up():
     frame = pd.DataFrame({"sex": [*"FMM"]}, index=[7, 8, 9])
     for flags in (pd.Series([1, 0, 0], frame.index), np.array([[1], [0], [0]]), (1, 0, 0)):
         assert tabulate(frame, protected="sex", flag=flags).flagged.tolist() == [1, 0]
-    with pytest.raises(InputError, match="index of the flag array differs"):
+    with pytest.raises(InputError, match="different pandas indexes"):
         tabulate(frame, protected="sex", flag=pd.Series([1, 0, 0], [9, 8, 7]))
     with pytest.raises(InputError, match="score array has 2 values, but the table has 3"):
         tabulate(frame, protected="sex", score=[1, 0], top=1)

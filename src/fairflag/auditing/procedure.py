@@ -75,7 +75,8 @@ def audit(
     )
     budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
 
-    space = SearchSpace.over(tabulate(data, **roles), min_group)
+    cells = tabulate(data, confidence=confidence, min_group=min_group, **roles)
+    space = SearchSpace.over(cells, min_group)
     null = shuffle_and_search(space, confidence, seed)
     optima, best_box = best_boxes(space, budget)
     candidates = significant_groups(space, null, optima)

@@ -1,15 +1,13 @@
 """Merge the spellings of a column's values, and put the values in order."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fairflag.columns.spelling import is_gap, natural_order, value_key
-from fairflag.errors import InputError
 from fairflag.io.rows import Values
 from fairflag.text import as_text, listed, quoted
 
-MOST_CATEGORIES = 20  # More distinct numbers than this are cut into ranges.
-NEARLY_ALL = 0.9
 MERGES_SHOWN = 8
 
 
@@ -21,8 +19,13 @@ class Categories(NamedTuple):
     notes: list[str]
 
 
-def categorise(name: str, raws: Values, *, marks_are_gaps: bool = False) -> Categories:
-    """Show each value in its commonest spelling. `marks_are_gaps` reads NA and such as missing."""
+def categorise(
+    name: str, raws: Values, levels: Sequence[str] = (), *, marks_are_gaps: bool = False
+) -> Categories:
+    """Show each value in its commonest spelling, in the order of `levels` or else naturally.
+
+    `marks_are_gaps` reads NA and such as missing.
+    """
     members: dict[str | None, list[Any]] = defaultdict(list)
     spellings: dict[str | None, Counter[str]] = defaultdict(Counter)
     for raw, people in raws.items():
@@ -35,7 +38,10 @@ def categorise(name: str, raws: Values, *, marks_are_gaps: bool = False) -> Cate
     commonest = {
         key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()
     }
-    order = sorted(commonest, key=lambda key: natural_order(commonest[key]))
+    places = {value_key(level): place for place, level in enumerate(levels)}
+    order = sorted(
+        commonest, key=lambda key: (places.get(key or "", 0), natural_order(commonest[key]))
+    )
     merges = [
         f"{listed(map(quoted, sorted(spellings[key].keys() - {commonest[key]})), most=4)} "
         f"as {quoted(commonest[key])}"
@@ -52,12 +58,3 @@ def categorise(name: str, raws: Values, *, marks_are_gaps: bool = False) -> Cate
         also = f", and {listed(map(quoted, marks))}," if marks else ""
         notes.append(f"Gaps in {quoted(name)}{also} count as one value, missing.")
     return Categories(tuple(map(commonest.get, order)), [members[key] for key in order], notes)
-
-
-def refuse_identifier(name: str, values: int, people: int, mend: str = "") -> None:
-    """Refuse a column in which nearly everybody has a value of their own."""
-    if values > MOST_CATEGORIES and values >= NEARLY_ALL * people:
-        raise InputError(
-            f"The column {quoted(name)} has a different value on nearly every row, so it looks "
-            f"like an identifier. Leave it out, or name it as the --unit.{mend}"
-        )

@@ -1,8 +1,9 @@
-"""Turn a protected or control column into numbered values: spellings merged, numbers in ranges."""
+"""`Grouping`: how a column becomes numbered values, with spellings merged and numbers in ranges."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -11,34 +12,79 @@ import polars as pl
 
 from fairflag.arrays import Codes
 from fairflag.columns.attribute import Attribute
-from fairflag.columns.categories import MOST_CATEGORIES, categorise, refuse_identifier
-from fairflag.columns.numerals import Numbers, is_code, is_number, read_numbers, with_numbers
+from fairflag.columns.categories import Categories, categorise
+from fairflag.columns.dates import ANY_DATE, FULL_DATE
+from fairflag.columns.identifiers import FEW_VALUES, Span, holds_padded_codes, is_identifier
+from fairflag.columns.numerals import NUMERAL, Numbers, measure, read_numbers, with_numbers
 from fairflag.columns.options import Cuts
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import choose_cuts, range_names, shown
+from fairflag.columns.spelling import value_key
 from fairflag.errors import InputError
+from fairflag.io.frames import map_values
 from fairflag.io.rows import PEOPLE, Column, Frame, Rows, Values, among, bad_values
 from fairflag.limits import MAX_VALUES
-from fairflag.text import listed, quoted
+from fairflag.text import as_text, listed, quoted
 
 MOST_WORDS = 10  # A column with more distinct words than this is not numeric.
+SAMPLE_VALUES = 2_000
 ATTRIBUTE_RANGES = 5
-CONTROL_RANGES = 10  # Finer, because a coarse control leaves confounding inside each stratum.
+# A coarse control leaves confounding inside each stratum, most of all where the flags are.
+CONTROL_RANGES, FLAGGED_RANGES = 20, 30
+
+
+@dataclass(frozen=True)
+class GroupOptions:
+    """What is known of a column besides its values.
+
+    Attributes
+    ----------
+    cuts
+        Its cut points. Empty has them chosen if need be, and None keeps categories.
+    dtype
+        Its type as the user gave it. A categorical one is not cut, and an ordered one keeps order.
+    flagged
+        For a control: which rows are flagged.
+    """
+
+    cuts: Cuts = ()
+    decimal: str | None = None
+    dtype: Any = None
+    flagged: nw.Expr | None = None
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """How a column becomes an attribute.
+    """Fitted once on a column by `fit_grouping`, it can be applied to other rows in any engine.
 
-    `members` lists the raw values behind each of the attribute's values but its ranges.
+    The attribute's values are the ranges that `cuts` make of its `numbers`, if any, and then its
+    `categories`. A `distribution` is kept where the cuts were chosen and not given.
     """
 
     column: Column
-    attribute: Attribute
-    members: Sequence[Sequence[Any]]
-    notes: Sequence[str]
+    categories: Categories
     numbers: Numbers | None = None
     cuts: Sequence[float] = ()
+    distribution: Distribution | None = None
+    remarks: Sequence[str] = ()
+
+    @cached_property
+    def attribute(self) -> Attribute:
+        numbers = self.numbers
+        ranges = range_names(self.cuts, numbers.whole, numbers.years) if numbers else []
+        return Attribute(self.column.name, (*ranges, *self.categories.values), len(ranges))
+
+    @property
+    def notes(self) -> list[str]:
+        if self.numbers is None:
+            return [*self.categories.notes, *self.remarks]
+        name, unit = quoted(self.column.name), " of years" if self.numbers.years else ""
+        advice = " --bins sets other cuts, or none." if self.distribution else ""
+        cuts = listed(map(shown, self.cuts), most=None)
+        notes = [*self.numbers.notes, f"{name} was cut into ranges{unit} at {cuts}.{advice}"]
+        if others := listed(quoted(text) for text in self.categories.values if text):
+            notes.append(f"In {name}, what is no amount stays a value of its own: {others}.")
+        return [*notes, *self.categories.notes, *self.remarks]
 
     def apply(self, frame: Frame) -> Frame:
         """Replace numbers by their codes, in the engine. Categories are few and can wait."""
@@ -46,15 +92,16 @@ class Grouping:
             return frame
         cuts = [self.numbers.stored(cut) for cut in self.cuts]
         code = steps_reached(nw.col(self.numbers.key), cuts)
-        for place, members in enumerate(self.members, len(cuts) + 1):
+        for place, members in enumerate(self.categories.members, len(cuts) + 1):
             code += place * among(self.column.key, members).cast(nw.Int32)
         return with_numbers(frame, [self.numbers]).with_columns(code.alias(self.column.key))
 
     def merge_spellings(self, frame: Frame) -> Frame:
         """Give all spellings of a value one form, for work that must compare them in the engine."""
-        if self.numbers is not None or all(len(members) == 1 for members in self.members):
+        groups = self.categories.members
+        if self.numbers is not None or all(len(members) == 1 for members in groups):
             return frame
-        swaps = {raw or "": members[0] or "" for members in self.members for raw in members[1:]}
+        swaps = {raw or "": members[0] or "" for members in groups for raw in members[1:]}
         text = nw.col(self.column.key).fill_null("")
         return frame.with_columns(text.replace_strict(swaps, default=text, return_dtype=nw.String))
 
@@ -62,78 +109,126 @@ class Grouping:
         """Each row's position in the attribute's values, after `apply`."""
         if self.numbers is not None:
             return applied.to_numpy().astype(np.int32)
-        places = {raw: place for place, members in enumerate(self.members) for raw in members}
-        places[None] = places[""] = len(self.members) - 1
-        return np.fromiter(map(places.__getitem__, applied.to_list()), np.int32, len(applied))
+        places = {_key(text): place for place, text in enumerate(self.categories.values)}
+        codes = map_values(applied, lambda raw: places.get(_key(raw), -1)).astype(np.int32)
+        if unseen := applied.filter(codes < 0).head(1).to_list():
+            raise bad_values(self.column.name, unseen, "It was not among the groups' values.")
+        return codes
 
 
-def group_column(
-    rows: Rows,
-    column: Column,
-    values: Values | None,
-    cuts: Cuts,
-    decimal: str | None,
-    ranges: int = ATTRIBUTE_RANGES,
+def fit_grouping(
+    rows: Rows, column: Column, values: Values | None, options: GroupOptions
 ) -> Grouping:
-    """Group a column, whose `values` are None if there are too many to list.
-
-    `cuts` are its cut points. Empty has them chosen if need be, and None keeps categories.
-    """
-    if cuts or (cuts is not None and (values is None or _many_numerals(values))):
-        source = rows if values is None else _as_rows(values, rows, column)
-        if cuts or _is_numeric(source.head(), column):
-            ranged = _cut_into_ranges(source, column, cuts, decimal, ranges)
-            if ranged is not None:
-                return ranged
+    """Group a column, whose `values` are None if there are too many to list."""
+    is_declared = options.dtype in (nw.Categorical, nw.Enum)
+    few = FEW_VALUES if options.flagged is None else CONTROL_RANGES + FLAGGED_RANGES
+    may_cut = options.cuts is not None and not is_declared and (values is None or len(values) > few)
+    if (options.cuts or may_cut) and (ranged := _cut(rows, column, values, options, few)):
+        return ranged
     if values is None:
-        refuse_identifier(column.name, rows.head().distinct([column.key]), rows.head().total())
+        _refuse_identifier(rows, column)
         raise InputError(
             f"The column {quoted(column.name)} has more than {MAX_VALUES:,} values, which is the "
             "limit. Merge them into broader groups first."
         )
-    labels, members, notes = categorise(column.name, values)
-    refuse_identifier(column.name, len(labels), sum(values.values()))
-    return Grouping(column, Attribute(column.name, labels), members, notes)
+    categories = categorise(column.name, values, getattr(options.dtype, "categories", ()))
+    if is_identifier(column.name, len(categories.values), sum(values.values())):
+        raise _identifier(column)
+    return Grouping(column, categories)
 
 
-def _cut_into_ranges(
-    rows: Rows, column: Column, cuts: Sequence[float], decimal: str | None, ranges: int
+def _cut(
+    rows: Rows, column: Column, values: Values | None, options: GroupOptions, few: int
 ) -> Grouping | None:
     """Gives None if no cuts were asked for and the column proves to hold categories."""
-    [numbers] = read_numbers(rows, [column], decimal)
-    frame, unread = with_numbers(rows.frame, [numbers]), nw.col(numbers.key).is_null()
-    readable = rows.having(frame.filter(~unread))
-    words = rows.having(frame.filter(unread)).values(column.key) if numbers.unread else {}
-    labels, members, word_notes = categorise(column.name, words or {}, marks_are_gaps=True)
-    others = [quoted(text) for text in labels if text]
-    if words is None or len(others) > MOST_WORDS or numbers.low > numbers.high:
-        if not cuts:
+    source = rows if values is None else _as_rows(values, rows, column)
+    if (numbers := _read(source, column, options, few)) is None:
+        return None
+    distribution = None if options.cuts else _distribution(source, numbers)
+    if distribution and values is not None:
+        if len(distribution.values) <= few and not numbers.years:
+            return None
+        if (far := _far_value(distribution, numbers)) is not None:
+            [numbers] = measure(source, [replace(numbers, apart=far)])
+            distribution = _distribution(source, numbers)
+    if (words := _words(source, numbers, options)) is None:
+        return None
+    if distribution is None:
+        return Grouping(column, words, numbers, options.cuts or ())
+    if numbers.whole and not numbers.years:
+        _refuse_identifier(source, column, (numbers.low, numbers.high))
+    is_control = options.flagged is not None
+    cuts = choose_cuts(distribution, numbers, CONTROL_RANGES if is_control else ATTRIBUTE_RANGES)
+    if options.flagged is not None:
+        flagged = _distribution(rows.having(rows.frame.filter(options.flagged)), numbers)
+        cuts += choose_cuts(flagged, numbers, FLAGGED_RANGES) if flagged else []
+    return Grouping(column, words, numbers, sorted(set(cuts)), distribution) if cuts else None
+
+
+def _read(rows: Rows, column: Column, options: GroupOptions, few: int) -> Numbers | None:
+    """The column as numbers or as years, unless a quick look shows words or codes."""
+    if rows.frame.collect_schema()[column.key] == nw.String:
+        sample = rows.head().frame.select(column.key).drop_nulls().unique()
+        texts = rows.fetch(sample.head(MAX_VALUES if rows.weighted else SAMPLE_VALUES)).to_series()
+        if 2 * texts.str.contains(ANY_DATE).sum() > len(texts):
+            return _read_years(rows, column, texts, options)
+        numerals = int(texts.str.contains(NUMERAL).sum())
+        is_wordy = numerals <= few or len(texts) - numerals > 5 * MOST_WORDS
+        if not options.cuts and (is_wordy or holds_padded_codes(column.name, texts)):
+            return None
+    return read_numbers(rows, [column], options.decimal)[0]
+
+
+def _read_years(
+    rows: Rows, column: Column, texts: pl.Series, options: GroupOptions
+) -> Numbers | None:
+    short = texts.filter(texts.str.contains(ANY_DATE) & ~texts.str.contains(FULL_DATE))
+    if len(short) and options.flagged is None:
+        advice = "Write years in four digits, or keep each date a value of its own with --bins."
+        raise bad_values(column.name, short.to_list(), advice)
+    [years] = measure(rows, [Numbers(column, nw.String, years=True)])
+    # Within a few years, a control's own dates make better strata than their years would.
+    is_brief = options.flagged is not None and years.high - years.low < CONTROL_RANGES
+    return None if is_brief and not options.cuts else years
+
+
+def _distribution(rows: Rows, numbers: Numbers) -> Distribution | None:
+    if numbers.low > numbers.high:
+        return None
+    rows = rows.having(with_numbers(rows.frame, [numbers]))
+    distribution = Distribution(rows, numbers.key, numbers.low, numbers.high)
+    return distribution if distribution.total else None
+
+
+def _far_value(distribution: Distribution, numbers: Numbers) -> float | None:
+    """A repeated whole number that is farther from all the others than they span, such as 999."""
+    values = distribution.values
+    if not numbers.whole or len(values) <= FEW_VALUES:
+        return None
+    for far, near, other in ((values[-1], values[-2], values[0]), (*values[:2], values[-1])):
+        people = distribution.people_through(far) - distribution.people_below(far)
+        if abs(far - near) > abs(near - other) and people > 1:
+            return far
+    return None
+
+
+def _words(rows: Rows, numbers: Numbers, options: GroupOptions) -> Categories | None:
+    """What the column holds besides amounts, or None if that is too much to cut it."""
+    column, unread = numbers.column, nw.col(numbers.key).is_null()
+    frame = with_numbers(rows.frame, [numbers]).filter(unread)
+    raws = rows.having(frame).values(column.key) if numbers.unread else {}
+    words = categorise(column.name, raws or {}, marks_are_gaps=True)
+    others = [quoted(text) for text in words.values if text]
+    if raws is None or len(others) > MOST_WORDS or numbers.low > numbers.high:
+        if not options.cuts:
             return None
         raise InputError(
             f"--bins needs numbers, but the column {quoted(column.name)} holds "
             f"{listed(others, most=4) or 'none'}."
         )
-    if wide := [raw for raw in words if re.search("[\uff10-\uff19]", str(raw))]:
+    if wide := [raw for raw in raws if re.search("[\uff10-\uff19]", str(raw))]:
         raise bad_values(column.name, wide, "Type the number in plain digits, not full-width ones.")
-    advice = ""
-    if not cuts:
-        if rows.is_small and readable.distinct([numbers.key]) <= MOST_CATEGORIES:
-            return None
-        _refuse_serial_numbers(readable, numbers)
-        distribution = Distribution(readable, numbers.key, numbers.low, numbers.high)
-        cuts = choose_cuts(distribution, numbers, ranges)
-        advice = " --bins sets other cuts, or none."
-    name = quoted(column.name)
-    notes = [f"{name} was cut into ranges at {listed(map(shown, cuts), most=30)}.{advice}"]
-    if others:
-        notes.append(f"In {name}, what is not a number stays a value of its own: {listed(others)}.")
-    attribute = Attribute(column.name, (*range_names(cuts, numbers.whole), *labels), len(cuts) + 1)
-    return Grouping(column, attribute, members, numbers.notes + notes + word_notes, numbers, cuts)
-
-
-def _many_numerals(values: Values) -> bool:
-    numerals = (not isinstance(raw, str) or bool(re.search("[0-9]", raw)) for raw in values)
-    return len(values) > MOST_CATEGORIES and sum(numerals) > MOST_CATEGORIES
+    return words
 
 
 def _as_rows(values: Values, rows: Rows, column: Column) -> Rows:
@@ -144,26 +239,23 @@ def _as_rows(values: Values, rows: Rows, column: Column) -> Rows:
     )
 
 
-def _is_numeric(sample: Rows, column: Column) -> bool:
-    """A quick look that spares reading numbers from a column of words or codes."""
-    if sample.frame.collect_schema()[column.key] != nw.String:
-        return True
-    words = sample.having(sample.frame.filter(~is_number(column.key)))
-    codes = sample.having(sample.frame.filter(is_code(column.key)))
-    return words.distinct([column.key]) <= 5 * MOST_WORDS and not codes.total()
+def _key(raw: Any) -> str | None:
+    return None if (text := as_text(raw)) is None else value_key(text)
 
 
-def _refuse_serial_numbers(rows: Rows, numbers: Numbers) -> None:
-    """Amounts differ on every row too, so only numbers that also look assigned are refused."""
-    if not numbers.whole:
-        return
-    people, low, high = rows.total(), numbers.low, numbers.high
-    consecutive = people > 120 and people / 2 < high - low < 2 * people  # Ages run up to 120.
-    same_length = low >= 1e6 and high < 10 * low
-    named = re.search(r"(?i:(^|[^a-z])(id|nr|no|key)$)|[a-z]I[Dd]$", numbers.column.name)
-    if consecutive or same_length or named:
-        sample = rows.head()
-        values, people = sample.distinct([numbers.key]), sample.total()
-        if named or values >= 0.99 * people:
-            mend = " If it holds amounts, give its cut points with --bins."
-            refuse_identifier(numbers.column.name, values, people, mend)
+def _refuse_identifier(rows: Rows, column: Column, span: Span | None = None) -> None:
+    """Counting the people first spares most columns the counting of their values."""
+    people = rows.total() if span else MAX_VALUES
+    if is_identifier(column.name, people, people, span):
+        sample = rows.having(rows.frame.drop_nulls(column.key)).head()
+        if is_identifier(column.name, sample.distinct([column.key]), sample.total()):
+            raise _identifier(
+                column, " If it holds amounts, give its cut points with --bins." * bool(span)
+            )
+
+
+def _identifier(column: Column, mend: str = "") -> InputError:
+    return InputError(
+        f"The column {quoted(column.name)} has a different value on nearly every row, so it looks "
+        f"like an identifier. Leave it out, or name it as the --unit.{mend}"
+    )

@@ -6,20 +6,24 @@ from functools import cached_property
 
 import polars as pl
 
-from fairflag.columns.by_row import numeric_columns
+from fairflag.columns.dates import DATE_OR_TIME
+from fairflag.columns.identifiers import (
+    FEW_VALUES,
+    holds_padded_codes,
+    is_identifier,
+    named_as_code,
+    named_as_identifier,
+    words_of,
+)
+from fairflag.columns.numerals import NUMERAL
+from fairflag.columns.spelling import GAP_PATTERN
+from fairflag.io.rows import SAMPLE_ROWS
 
-FEW_VALUES = 20
 SAMPLE_VALUES = 2_000
 # The years 2000 to 2039, as a spreadsheet counts days.
 FIRST_DAY, LAST_DAY = 36_526, 51_135
 
 # Each pattern is searched for in a column's name, written as lower-case words.
-_OWNERS = "account|case|claim|client|cust|customer|member|order|person|policy|row|transaction|user"
-_IDENTIFIER = re.compile(
-    rf"^id |\b(({_OWNERS})?id|[gu]uid|key|ref|reference|no|nr|number|name|index"
-    r"|iban|ssn|bsn|email|phone|address)$"
-)
-_CODE = re.compile(r"\b(id|code|zip|zipcode|postcode|plz|mcc)$")
 _MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b|\b(time|at|ts)$")
 _PROSE = re.compile(r"\b(note|comment|remark|description|narrative|memo)s?$")
 _OUTCOME = re.compile(
@@ -28,13 +32,6 @@ _OUTCOME = re.compile(
 )
 _PROTECTED = re.compile(
     r"^(sex|gender|race|ethnicity|religion|nationality|disability|age|marital status)$"
-)
-
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE_OR_TIME = (
-    r"(?i)^(\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}($|[ T,])|(19|20)\d\d[-/](0\d|1[0-2])$"
-    r"|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$|\d{1,2}:\d\d"
-    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]{{0,2}}[ -])?{_MONTH}[ .,-]+\d)"
 )
 
 
@@ -57,16 +54,20 @@ class Profile:
         """Amounts stay amounts, however often a word such as "unknown" stands among them."""
         if self.values.dtype != pl.String or not self.filled:
             return self.values.dtype.is_numeric()
-        if not self._share_like("[0-9]") or self._share_like("^0[0-9]+$"):
+        if not self._share_like("[0-9]") or holds_padded_codes(self.name, self._texts):
             return False
         if not self._texts.cast(pl.Float64, strict=False).has_nulls():
             return True
-        return any(numeric_columns(texts.to_frame()) for texts in (self._texts, self.values))
+        return _mostly_numerals(self._texts) or _mostly_numerals(self.values.head(SAMPLE_ROWS))
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether it holds numbers whose size means something, unlike a postcode's."""
+        return self.is_numeric and not named_as_code(self.name)
 
     @cached_property
     def words(self) -> str:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
-        return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+        return words_of(self.name)
 
     @cached_property
     def distinct(self) -> pl.Series:
@@ -75,11 +76,6 @@ class Profile:
     @property
     def filled(self) -> int:
         return self.values.count()
-
-    @property
-    def is_code(self) -> bool:
-        """Whether its numbers name things, so that their size means nothing."""
-        return bool(_CODE.search(self.words))
 
     @property
     def seems_protected(self) -> bool:
@@ -116,7 +112,7 @@ class Profile:
         return self.values.is_duplicated().sum() > 0.95 * len(self.values)
 
     def predicts(self, labels: pl.Series) -> bool:
-        """Whether a guess from this column mends four in five mistakes of the best blind guess."""
+        """Whether the column removes over 80% of majority-class errors (label leakage)."""
         if len(self.distinct) > min(FEW_VALUES, len(labels) / 10):
             return False
         known = pl.DataFrame({"value": self.values, "label": labels}).drop_nans("label")
@@ -148,7 +144,7 @@ class Profile:
         return len(self.distinct) <= most and bool(_OUTCOME.search(self.words))
 
     def _is_moment(self) -> bool:
-        if self._share_like(_DATE_OR_TIME) >= 0.8:
+        if self._share_like(DATE_OR_TIME) >= 0.8:
             return True
         low, high = self._whole_range or (0, 0)
         if _MOMENT.search(self.words):
@@ -162,17 +158,18 @@ class Profile:
         return bool(_PROSE.search(self.words)) or (wordy and self._seldom_repeats())
 
     def _is_identifier(self) -> bool:
-        count = len(self.distinct)
-        unique = count == self.filled > 2
-        if _IDENTIFIER.search(self.words) and (count > FEW_VALUES or unique):
-            return not self.is_numeric or self._whole_range is not None
-        if not self.is_numeric:
-            return self._seldom_repeats()
-        if self._whole_range is None or not self._seems_assigned():
+        """An identifier, or the key of people who have several rows, which repeats a little."""
+        count, span = len(self.distinct), self._whole_range
+        if self.is_numeric and span is None:
             return False
-        low, high = self._whole_range
-        consecutive = unique and high - low < (2 * count if count > 120 else count)
-        return consecutive or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
+        if named_as_identifier(self.name) and (count > FEW_VALUES or count == self.filled > 2):
+            return True
+        if span is None:
+            return self._seldom_repeats()
+        is_run = count == self.filled > span[1] - span[0]  # Row numbers, in however small a table.
+        return self._seems_assigned() and (
+            is_run or is_identifier(self.name, count, self.filled, span)
+        )
 
     def _seems_assigned(self) -> bool:
         """Whether whole numbers are many and not round, as salaries and prices tend to be."""
@@ -181,3 +178,14 @@ class Profile:
     def _seldom_repeats(self) -> bool:
         count = len(self.distinct)
         return count > max(10, self.filled / 2) or count > max(100, self.filled / 10)
+
+
+def _mostly_numerals(texts: pl.Series) -> bool:
+    numerals = texts.str.contains(NUMERAL)
+    words = ~numerals & ~texts.str.contains(f"(?i)^(?:{GAP_PATTERN})$")
+    return bool(numerals.sum() > 9 * words.sum())
+
+
+def is_plain(dtype: pl.DataType) -> bool:
+    """Whether a column of this type holds numbers or categories."""
+    return dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Null)

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from fairflag.columns.dates import year_of
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.errors import InputError
 from fairflag.io.rows import VALUE, BadValue, Column, Frame, Rows
@@ -27,6 +28,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMERAL = "|".join(_NUMBER.values())
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Numbers:
     """How a column is read as numbers, and what that gives. Anything not finite becomes null.
 
     `plain` text needs only a cast. `unread` counts the rows that became null, empty ones too.
-    `low` is above `high` if there are no numbers.
+    `low` is above `high` if there are no numbers. With `years`, the text holds dates, and each is
+    read as its year. The number `apart` is a code among amounts, and so becomes null too.
     """
 
     column: Column
@@ -45,6 +48,8 @@ class Numbers:
     low: float = 0.0
     high: float = 0.0
     whole: bool = True
+    years: bool = False
+    apart: float | None = None
 
     @property
     def key(self) -> str:
@@ -87,7 +92,7 @@ def read_numbers(
     readings = [Numbers(column, schema[column.key]) for column in columns]
     texts = [numbers for numbers in readings if numbers.dtype == nw.String]
     marks = _decimal_marks(rows.head(), texts, decimal, whole)
-    first_try = _measure(rows, [_in_notation(numbers, marks) for numbers in readings])
+    first_try = measure(rows, [_in_notation(numbers, marks) for numbers in readings])
     # Whatever the opening rows left open or got wrong is settled by the whole column.
     doubtful = [
         replace(numbers, plain=False)
@@ -98,7 +103,7 @@ def read_numbers(
     for numbers in doubtful:
         if marks[numbers.key] is None:
             _refuse_ambiguous(rows, numbers)
-    second_try = _measure(rows, [_in_notation(numbers, marks) for numbers in doubtful])
+    second_try = measure(rows, [_in_notation(numbers, marks) for numbers in doubtful])
     return list({numbers.key: numbers for numbers in (*first_try, *second_try)}.values())
 
 
@@ -125,22 +130,25 @@ def with_numbers(frame: Frame, readings: Sequence[Numbers]) -> Frame:
         frame = frame.with_columns(nw.col(keys).cast(nw.Float64))
     # Adding zero turns -0.0, which some engines group apart, into 0.0.
     return frame.with_columns(
-        nw.when(nw.col(key).is_finite()).then(nw.col(key) + 0.0).alias(key) for key in keys
+        nw.when(_is_amount(numbers)).then(nw.col(numbers.key) + 0.0).alias(numbers.key)
+        for numbers in readings
     )
 
 
 def is_number(key: str) -> nw.Expr:
     """Whether a text is a number in either notation."""
-    return _matches(key, _NUMBER["."]) | _matches(key, _NUMBER[","])
+    return _matches(key, NUMERAL)
 
 
-def is_code(key: str) -> nw.Expr:
-    """Whether a text is digits with a leading zero, such as 02134, and so no amount."""
-    return _matches(key, f"^{_SPACE}0[0-9]+{_SPACE}$")
+def _is_amount(numbers: Numbers) -> nw.Expr:
+    number = nw.col(numbers.key)
+    return number.is_finite() & (numbers.apart is None or number != numbers.apart)
 
 
 def _castable(numbers: Numbers, lenient: bool) -> nw.Expr:
     value = nw.col(numbers.column.key)
+    if numbers.years:
+        return year_of(numbers.column.key).alias(numbers.key)
     if numbers.dtype != nw.String:
         return value.alias(numbers.key)
     if lenient and numbers.plain:
@@ -174,7 +182,8 @@ def _in_notation(numbers: Numbers, marks: Mapping[str, str | None]) -> Numbers:
     return replace(numbers, decimal=mark, plain=numbers.plain and mark == ".")
 
 
-def _measure(rows: Rows, readings: Sequence[Numbers]) -> list[Numbers]:
+def measure(rows: Rows, readings: Sequence[Numbers]) -> list[Numbers]:
+    """Fill in what each reading gives on these rows."""
     if not readings:
         return []
     figures = {}
@@ -216,6 +225,7 @@ def _decimal_marks(
             "comma": comma & ~point,
             "either_point": point & comma & _matches(key, "[.]"),
             "either_comma": point & comma & _matches(key, ","),
+            "bare": _matches(key, f"^{_SPACE}-?[1-9][0-9]{{0,2}}{_SPACE}$"),
             "hundreds": _matches(key, f"^{_SPACE}-?[1-9][0-9][0-9]{_SPACE}$"),
         }
         figures |= {f"{key}_{sign}": _count(test) for sign, test in signs.items()}
@@ -233,7 +243,7 @@ def _decimal_mark(found: Mapping[str, int], key: str, whole: bool) -> str | None
     # 1.250 beside 950 may well be over a thousand, and among counts it must be.
     if whole and hundreds and not (point and comma):
         return "," if point else "."
-    return None if comma or (point and (whole or hundreds)) else "."
+    return None if comma or (point and (whole or found[f"{key}_bare"])) else "."
 
 
 def _refuse_ambiguous(rows: Rows, numbers: Numbers) -> None:

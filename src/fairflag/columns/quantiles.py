@@ -31,6 +31,12 @@ class Distribution:
         self._buckets = buckets
         self.total = int(self._buckets[PEOPLE].sum())
 
+    @property
+    def values(self) -> list[float]:
+        """The distinct values in order, if every bucket is one. Otherwise none."""
+        is_exact = self._buckets["low"].equals(self._buckets["high"])
+        return self._buckets["low"].to_list() if is_exact else []
+
     def values_at(self, ranks: Sequence[int]) -> list[float]:
         """The value of the person at each rank, where the lowest has rank 1."""
         while True:

@@ -8,20 +8,37 @@ from itertools import pairwise
 from fairflag.columns.numerals import Numbers
 from fairflag.columns.quantiles import Distribution
 
+TAILS = (0.001, 0.01, 0.05)
+
 
 def choose_cuts(distribution: Distribution, numbers: Numbers, ranges: int) -> list[float]:
     """Round cut points that make about this many ranges of about equal size."""
-    step = distribution.total / ranges
-    ranks = [round(step * (cut + side)) for cut in range(1, ranges) for side in (-0.1, 0.1)]
+    return cuts_near(
+        distribution, numbers, [(cut / ranges, 1 / ranges) for cut in range(1, ranges)]
+    )
+
+
+def tail_cuts(distribution: Distribution, numbers: Numbers) -> list[float]:
+    """Round cut points that set apart the extremes, at either end."""
+    tails = [(share, tail) for tail in TAILS for share in (tail, 1 - tail)]
+    return cuts_near(distribution, numbers, tails)
+
+
+def cuts_near(
+    distribution: Distribution, numbers: Numbers, targets: Sequence[tuple[float, float]]
+) -> list[float]:
+    """Each target is the share of people below a cut, and the share in the range that it makes."""
+    total = distribution.total
+    ranks = [round(total * (at + size * side)) for at, size in targets for side in (-0.1, 0.1)]
     values = distribution.values_at(ranks)
     cuts = set()
-    for low, high in zip(values[::2], values[1::2], strict=True):
+    for low, high, (_, size) in zip(values[::2], values[1::2], targets, strict=True):
         if low == high:
             through = distribution.people_through(low)
             if low > numbers.low:
                 cuts.add(numbers.typed(low))
             # A value that fills a range, such as no income, gets one of its own.
-            if low > numbers.low and through - distribution.people_below(low) < step:
+            if low > numbers.low and through - distribution.people_below(low) < size * total:
                 continue
             [high] = distribution.values_at([through + 1])
         if low < high:
@@ -29,7 +46,7 @@ def choose_cuts(distribution: Distribution, numbers: Numbers, ranges: int) -> li
     return sorted(cuts)
 
 
-def range_names(cuts: Sequence[float], whole: bool) -> list[str]:
+def range_names(cuts: Sequence[float], whole: bool, years: bool = False) -> list[str]:
     """Name the ranges. A cut point belongs to the range above it.
 
     >>> range_names([25, 45, 46], whole=True)
@@ -45,7 +62,25 @@ def range_names(cuts: Sequence[float], whole: bool) -> list[str]:
         return shown(low) if high - low == 1 else f"{shown(low)} to {shown(high - 1)}"
 
     middle = [between(low, high) for low, high in pairwise(cuts)]
-    return [f"under {shown(cuts[0])}", *middle, f"{shown(cuts[-1])} and over"]
+    under, over = ("before", "later") if years else ("under", "over")
+    return [f"{under} {shown(cuts[0])}", *middle, f"{shown(cuts[-1])} and {over}"]
+
+
+def joined_range(first: str, last: str) -> str:
+    """Name the range from the start of `first` to the end of `last`.
+
+    >>> joined_range("under 25", "25 to 44"), joined_range("1990 to 1999", "2000 and later")
+    ('up to 44', '1990 and later')
+    """
+    if first == last:
+        return first
+    low, high = first.split(" to ")[0], last.split(" to ")[-1]
+    from_lowest = first.startswith(("under ", "before "))
+    if " and " in last:
+        return "any number" if from_lowest else f"{low} and {last.split()[-1]}"
+    if from_lowest:
+        return high if high.startswith("under ") else f"up to {high}"
+    return f"{low} to {high}"
 
 
 def shown(number: float) -> str:

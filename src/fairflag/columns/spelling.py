@@ -2,7 +2,7 @@
 
 import re
 
-from fairflag.text import fold
+from fairflag.text import as_text, fold
 
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
 GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
@@ -33,3 +33,17 @@ def natural_order(text: str) -> tuple[list[tuple[int, float, str]], str]:
         for place, part in enumerate(parts)
         if part
     ], text
+
+
+def category_key(value: object) -> str:
+    """As `value_key`, but it survives a reader that took the text for a number or a Boolean.
+
+    Model files hold these keys, so a change here needs a new version of their format.
+
+    >>> [category_key(value) for value in ("007", 7.0, "TRUE", None)]
+    ['7', '7', '1', '']
+    """
+    key = value_key(as_text(value) or "")
+    if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]*)?", key):
+        return str(float(key) + 0.0).removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(key, key)

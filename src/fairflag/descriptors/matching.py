@@ -1,11 +1,11 @@
 """Match the descriptors and values that users name to the attributes of a table."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
+from fairflag.columns.spelling import value_key
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.terms import JOINT, Descriptor, Term
 from fairflag.errors import InputError
@@ -99,10 +99,10 @@ def _value(attribute: Attribute, value: Any) -> str | None:
 
 
 def _match(wanted: str | None, options: Iterable[Any]) -> list[Any]:
-    """The options that equal `wanted`, or failing that those that do but for case and spaces."""
+    """The options that equal `wanted`, or failing that those that do but for their spelling."""
     exact = [option for option in options if option == wanted]
     return exact or [option for option in options if _loosely(option) == _loosely(wanted)]
 
 
 def _loosely(text: str | None) -> str | None:
-    return None if text is None else unicodedata.normalize("NFC", text.strip()).casefold()
+    return None if text is None else value_key(text)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairflag.arguments import CONTAMINATION, check_contamination
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.preprocessing.columns import as_table, column_names
 from fairflag.detectors.preprocessing.encoding import fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected, read_groups
 from fairflag.detectors.preprocessing.scaling import Scaling
+from fairflag.detectors.preprocessing.tables import as_table, column_names
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike
 

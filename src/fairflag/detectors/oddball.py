@@ -13,9 +13,9 @@ from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
 from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
 from fairflag.detectors.base import threshold_for
-from fairflag.detectors.preprocessing.columns import as_table, column_names
 from fairflag.detectors.preprocessing.encoding import fit_encoder
 from fairflag.detectors.preprocessing.groups import read_groups
+from fairflag.detectors.preprocessing.tables import as_table, column_names
 from fairflag.errors import InputError
 
 # Each law predicts the measure that it is named for from another.

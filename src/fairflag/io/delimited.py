@@ -16,7 +16,7 @@ from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header,
 from fairflag.io.quoting import requoted, split_rows
 from fairflag.io.streams import check_utf8, scannable, text_lines
 from fairflag.io.table import Table, unique_names
-from fairflag.io.totals import footer_fault, refuse_totals
+from fairflag.io.totals import refuse_footer
 
 SEPARATORS = ",;\t|"
 TAIL_BYTES = 1 << 16
@@ -50,8 +50,11 @@ def open_delimited(
     def place(row: int | None) -> str:
         return f"line {_line_of(stream, separator, skip, row):,}"
 
-    ending = _last_row(stream, separator), body[:-1], lambda: f"{source}, {place(None)}"
-    refuse_totals(*ending)
+    last = _last_row(stream, separator)
+
+    def check_ending() -> None:
+        refuse_footer(last, body[:-1], lambda: f"{source}, {place(None)}")
+
     raw = pl.scan_csv(
         scannable(stream),
         glob=False,
@@ -63,7 +66,7 @@ def open_delimited(
     )
     notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
     table = Table(source, columns, raw, place, notes, lambda: check_utf8(stream, source))
-    return replace(table, separator=separator, footer=footer_fault(*ending))
+    return replace(table, separator=separator, check_ending=check_ending)
 
 
 def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Dialect:

@@ -1,15 +1,20 @@
-"""Take data frames and arrays of any library."""
+"""Take data frames and arrays of any library. Everything in memory becomes Polars here."""
 
+import datetime
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_index, is_pandas_series
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+from numpy.typing import NDArray
 
 from fairflag.errors import InputError
-from fairflag.io.names import match_columns
+from fairflag.io.names import locate, match_columns
 from fairflag.io.rows import Frame
 from fairflag.text import as_text, quoted
 
@@ -17,60 +22,112 @@ from fairflag.text import as_text, quoted
 def to_polars(data: Any, columns: Sequence[str] | None = None) -> pl.DataFrame:
     """Convert a frame in memory, or a mapping of columns, to Polars.
 
-    Python objects and the levels of pandas categories become text, and every kind of gap among
-    them becomes null. With `columns`, only those are converted, and they take those names.
+    With `columns`, only those are converted, and they take those names.
 
     Examples
     --------
     >>> to_polars({"Sex": ["F", None], "age": [31, 40]}, ["sex"]).to_dict(as_series=False)
     {'sex': ['F', None]}
     """
-    names, column_at = _columns_of(data)
-    found = match_columns(columns or names, names)
-    places = {name: place for place, name in enumerate(names)}
-    series = {
-        name: to_series(column_at(places[match]))
-        for name, match in zip(columns or names, found, strict=True)
-    }
+    names, column_at = columns_of(data)
+    series = dict(
+        zip(columns or names, map(column_at, locate(columns or names, names)), strict=True)
+    )
     if len({len(values) for values in series.values()}) > 1:
         raise InputError("The columns differ in length.")
     return pl.DataFrame(series)
 
 
+def columns_of(data: Any) -> tuple[list[str], Callable[[int], pl.Series]]:
+    """A table's column names, and a function that converts the column at a position."""
+    native: Callable[[int], Any]
+    if is_pandas_dataframe(data):
+        names, native = list(map(str, data.columns)), lambda place: data.iloc[:, place]
+    elif isinstance(data, Mapping):
+        check_aligned(data)
+        names, native = list(map(str, data)), list(data.values()).__getitem__
+    else:
+        try:
+            frame = nw.from_native(data, eager_only=True)
+        except nw.exceptions.DuplicateError as error:
+            raise InputError(f"The table has columns of the same name. {error}") from error
+        except TypeError as error:
+            raise InputError(
+                f"Expected a file's path or a data frame, but got {type(data).__name__}."
+            ) from error
+        names = frame.columns
+        native = lambda place: frame.get_column(names[place]).to_native()  # noqa: E731
+    return names, lambda place: to_series(native(place)).alias(names[place])
+
+
+def is_frame(data: Any) -> bool:
+    """Whether this is a data frame in memory."""
+    return is_pandas_dataframe(data) or nw.dependencies.is_into_dataframe(data)
+
+
+def to_columns(data: Any) -> list[pl.Series]:
+    """The columns of a frame, a mapping or a 2-D array, or one column. Unnamed ones are ``""``."""
+    if is_frame(data) or isinstance(data, Mapping):
+        names, column_at = columns_of(data)
+        return list(map(column_at, range(len(names))))
+    if isinstance(name := getattr(data, "name", None), str):
+        return [to_series(data).alias(name)]
+    array = _as_array(data) if isinstance(data, list | tuple | np.ndarray) else None
+    return list(map(to_series, array.T if array is not None and array.ndim == 2 else [data]))
+
+
 def to_series(values: Any) -> pl.Series:
-    """Convert one column or array to Polars."""
+    """Convert one column or array to Polars. Every kind of gap among objects becomes null."""
     if isinstance(values, pl.Series):
-        return _texts(values.to_list()) if values.dtype == pl.Object else values
-    if is_pandas_series(values) or is_pandas_index(values):
+        return _from_objects(values.to_list()) if values.dtype == pl.Object else values
+    if hasattr(values, "factorize"):  # A pandas Series, Index or array.
         return _from_pandas(values)
-    if isinstance(
-        wrapped := nw.from_native(values, series_only=True, pass_through=True), nw.Series
-    ):
-        return wrapped.to_polars()
-    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if nw.dependencies.is_into_series(values):
+        return pl.Series(nw.from_native(values, series_only=True).to_polars())
+    array = _as_array(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(f"Expected one value for each row, but got the shape {array.shape}.")
-    if np.ma.is_masked(values):
-        return _texts(np.ma.ravel(values).tolist())
-    return pl.Series(array) if array.dtype.kind in "biuf" else _objects(array.tolist())
+    if array.dtype.kind in "biuf" and not np.ma.is_masked(array):
+        return pl.Series(np.asarray(array))
+    return _from_objects((array.astype("M8[us]") if array.dtype.kind == "M" else array).tolist())
 
 
-def with_arrays(frame: pl.DataFrame, arrays: Mapping[str, Any], data: Any) -> pl.DataFrame:
-    """Add arrays as columns, if they line up with the rows of `data`."""
+def map_values(column: pl.Series, function: Callable[[Any], Any]) -> NDArray[Any]:
+    """Each row's result of a function that is called once for each distinct value."""
+    values = column.alias("values").cast(pl.String if column.dtype == pl.Null else column.dtype)
+    distinct = values.drop_nulls().unique()
+    if values.dtype == pl.String:
+        places = values.cast(pl.Enum(distinct)).to_physical()
+    else:
+        places = values.to_physical().replace_strict(distinct.to_physical(), range(len(distinct)))
+    results = np.array([*map(function, distinct), function(None)])
+    return np.asarray(results[places.cast(pl.Int64).fill_null(-1).to_numpy()])
+
+
+def check_aligned(*given: Any) -> None:
+    """Refuse pandas objects, alone or in mappings, that would be joined by position wrongly."""
+    parts = (
+        part for one in given for part in (one.values() if isinstance(one, Mapping) else [one])
+    )
+    indexes = [part.index for part in parts if is_pandas_series(part) or is_pandas_dataframe(part)]
+    # Lengths that differ have a clearer message of their own.
+    if any(len(index) == len(indexes[0]) and not index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            "The arguments have different pandas indexes, so their values may belong to other "
+            "rows. Align them first, or pass .to_numpy() if the order is right."
+        )
+
+
+def with_arrays(frame: pl.DataFrame, arrays: Mapping[str, Any]) -> pl.DataFrame:
+    """Add arrays as columns, if they are as long as the frame."""
     for name, values in arrays.items():
         series = to_series(values)
         if len(series) != frame.height:
             raise InputError(
                 f"The {name.strip('<>')} has {len(series):,} values, but the table has "
                 f"{frame.height:,} rows. It needs one value for each row, in the same order."
-            )
-        indexed = is_pandas_series(values) or is_pandas_dataframe(values)
-        if indexed and is_pandas_dataframe(data) and not values.index.equals(data.index):
-            raise InputError(
-                f"The index of the {name.strip('<>')} differs from the frame's, so its values may "
-                "belong to other rows. Align it first, or pass .to_numpy() if the order is right."
             )
         frame = frame.with_columns(series.alias(name))
     return frame
@@ -102,46 +159,63 @@ def select_as(frame: Frame, names: Mapping[str, str]) -> Frame:
     return frame.select(nw.col(old).alias(key) for key, old in zip(names, chosen, strict=True))
 
 
-def _columns_of(data: Any) -> tuple[list[str], Callable[[int], Any]]:
-    if is_pandas_dataframe(data):
-        return [str(name) for name in data.columns], lambda place: data.iloc[:, place]
-    if isinstance(data, Mapping):
-        return [str(name) for name in data], list(data.values()).__getitem__
-    try:
-        frame = nw.from_native(data, eager_only=True)
-    except nw.exceptions.DuplicateError as error:
-        raise InputError(f"The table has columns of the same name. {error}") from error
-    except TypeError as error:
-        raise InputError(
-            f"Expected a file's path or a data frame, but got {type(data).__name__}."
-        ) from error
-    return frame.columns, lambda place: frame.get_column(frame.columns[place]).to_native()
+def _as_array(values: Any) -> Any:
+    # Left to itself, NumPy would turn a NaN among words into the word "nan".
+    return np.asanyarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
 
 def _from_pandas(values: Any) -> pl.Series:
+    array = getattr(values, "array", values)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return pl.Series(values.to_numpy())
     if getattr(values.dtype, "storage", None) == "pyarrow" and values.dtype.kind in "OUbiuf":
-        return pl.Series(values.array.__arrow_array__())
+        return pl.Series(array.__arrow_array__())
     if values.dtype.kind == "f":
         return pl.Series(values.to_numpy(dtype=values.dtype.type, na_value=np.nan))
+    if values.dtype.kind == "m":
+        return pl.Series(values.to_numpy("m8[us]"))
+    if values.dtype == "category":
+        levels = pl.Series([*map(as_text, array.categories), None], dtype=pl.String)
+        order = levels.drop_nulls().unique(maintain_order=True)
+        kind = pl.Enum(order) if array.ordered else pl.Categorical
+        return levels.cast(kind).gather(array.codes.astype(int))
     try:
         codes, distinct = values.factorize()
     except TypeError as error:
-        raise InputError(f"The column {quoted(str(values.name))} needs plain values.") from error
-    levels = [*distinct, None]  # A gap's code is -1.
-    is_category = values.dtype == "category"
-    return (_texts(levels).cast(pl.Categorical) if is_category else _objects(levels)).gather(codes)
+        name = str(getattr(values, "name", ""))
+        raise InputError(f"The column {quoted(name)} needs plain values.") from error
+    return _from_objects([*distinct, None]).gather(codes)  # A gap's code is -1.
 
 
-def _objects(values: Sequence[Any]) -> pl.Series:
-    """Floats stay numbers, since as text 1.125 could be over a thousand."""
-    if {type(value) for value in values} - {int, type(None)} == {float}:
-        return pl.Series(values, dtype=pl.Float64, strict=False)
-    return _texts(values)
+def _from_objects(values: Sequence[Any]) -> pl.Series:
+    """Objects of one kind keep it, since as text 1.125 could be over a thousand. A mix is text."""
+    if set(map(type, values)) <= {str, type(None)}:
+        with suppress(UnicodeEncodeError):  # A lone surrogate, which `as_text` spells out.
+            return pl.Series(values, dtype=pl.String)
+    gaps = {kind for kind in set(map(type, values)) if kind.__name__ in ("NAType", "NaTType")}
+    values = [None if type(value) in gaps or _is_nan(value) else value for value in values]
+    kinds = set(map(type, values)) - {type(None)}
+
+    def all_are(kind: Any) -> bool:
+        return bool(kinds) and all(issubclass(found, kind) for found in kinds)
+
+    if all_are(bool | np.bool_):
+        return pl.Series([value if value is None else bool(value) for value in values])
+    if all_are(Real | Decimal) and not any(map(_is_long, values)):
+        numbers = pl.Series([value if value is None else float(value) for value in values])
+        return numbers.cast(pl.Int64) if all_are(Integral) else numbers
+    texts = pl.Series(list(map(as_text, values)), dtype=pl.String)
+    if not all_are(datetime.date):
+        return texts
+    if (texts.str.len_chars() == 10).all():
+        return texts.str.to_date()
+    return texts.str.slice(0, 19).str.replace("^.{10}$", "$0 00:00:00").str.to_datetime()
 
 
-def _texts(values: Sequence[Any]) -> pl.Series:
-    gaps = ("NAType", "NaTType")
-    texts = [None if type(value).__name__ in gaps else as_text(value) for value in values]
-    return pl.Series(texts, dtype=pl.String)
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float | np.floating | Decimal) and value != value
+
+
+def _is_long(value: Any) -> bool:
+    """Whether a whole number, such as an ID, has more digits than a float keeps."""
+    return isinstance(value, int | np.integer | Decimal) and abs(float(value)) >= 2**53

@@ -40,6 +40,12 @@ def match_columns(
     return matched
 
 
+def locate(wanted: Iterable[str], available: Sequence[str], source: str = "The table") -> list[int]:
+    """As `match_columns`, but gives each column's position."""
+    places = {name: place for place, name in enumerate(available)}
+    return [places[name] for name in match_columns(wanted, available, source)]
+
+
 def _nearest_first(name: str, available: Sequence[str]) -> list[str]:
     names = [" ".join(other.split()) for other in available if other.strip()]
     return sorted(names, key=lambda other: -SequenceMatcher(None, fold(name), fold(other)).ratio())

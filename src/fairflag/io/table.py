@@ -1,4 +1,4 @@
-"""An opened file: its rows, its columns' names, and the way from a row back to its line."""
+"""An opened file or frame: its rows, its columns, and the way from a row back to its line."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,8 +38,8 @@ class Table:
         False for text that had a byte-order mark or another encoding.
     separator
         What divides the fields of a delimited file.
-    footer
-        The message to give, if the last row is a note and every row must be a person.
+    check_ending
+        Refuses a last row that is a note or a total.
     """
 
     source: str
@@ -52,8 +52,14 @@ class Table:
     size: int = 0
     plain_utf8: bool = True
     separator: str | None = None
-    footer: str | None = None
+    check_ending: Callable[[], None] = lambda: None
     is_parquet: bool = False
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame | pl.LazyFrame) -> "Table":
+        """A Polars frame, so that its faults are named as a file's are."""
+        names = frame.collect_schema().names()
+        return cls("The table", names, frame.lazy(), "row {:,} (counting from 0)".format)
 
     @property
     def filled(self) -> pl.Expr:
@@ -78,6 +84,7 @@ class Table:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Turn a failure to read the rows inside the block into an error that names the line."""
+        self.check_ending()
         try:
             yield
         except BadValue as error:
@@ -105,3 +112,14 @@ def unique_names(header: Sequence[str]) -> list[str]:
                 name += "_"
         names.append(name)
     return names
+
+
+def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows that hold nothing. The first column or two clear most tables."""
+    blank = pl.int_range(frame.height, eager=True)
+    for column in frame:
+        cells = column.alias("cells").gather(blank)
+        cells = cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
+        if (blank := blank.filter(cells.is_null())).is_empty():
+            return frame
+    return frame.filter(~pl.int_range(pl.len()).is_in(blank.implode()))

@@ -47,8 +47,8 @@ def adding_up(values: Mapping[Any, int]) -> list[str]:
     return [raw for raw, name in names.items() if name in found]
 
 
-def refuse_totals(last: Sequence[str], others: TextRows, where: Callable[[], str]) -> None:
-    """Refuse a last row that is a summary. `others` are the rows above it, or the opening ones."""
+def refuse_footer(last: Sequence[str], others: TextRows, where: Callable[[], str]) -> None:
+    """Refuse a last row that is a summary or a note. `others` are some of the rows above it."""
     filled = {place: cell.strip() for place, cell in enumerate(last) if cell.strip()}
     if not filled:
         return
@@ -59,22 +59,22 @@ def refuse_totals(last: Sequence[str], others: TextRows, where: Callable[[], str
         return len(seen) > 1 and filled[place] in seen and not _FIGURE.fullmatch(filled[place])
 
     first, *rest = filled
-    label, has_gaps = filled[first], len(filled) < max(map(len, others), default=0)
-    if not (is_total(label) or (has_gaps and _SUMMARY.match(fold(label)))):
+    label, width = filled[first], max(map(len, others), default=0)
+    if label in _column(others, first):
         return
-    if label not in _column(others, first) and (has_gaps or not any(map(is_personal, rest))):
+    has_gaps = len(filled) < width
+    is_summary = is_total(label) or (has_gaps and _SUMMARY.match(fold(label)))
+    if is_summary and (has_gaps or not any(map(is_personal, rest))):
         raise InputError(
             f"{where()}: the last row starts with {quoted(label)}, so it sums up the others and is "
             "not a person. Delete it."
         )
-
-
-def footer_fault(last: Sequence[str], others: TextRows, where: Callable[[], str]) -> str | None:
-    """What to say if the last row is a note: words of its own in the first field, and no more."""
-    note, *rest = [cell.strip() for cell in last] or [""]
-    if any(rest) or not re.search(r"[\s:]", note) or note in _column(others, 0):
-        return None
-    return f"{where()}: the last row holds only {quoted(note)}, so it is not a person. Delete it."
+    is_wordy = re.search(r"[\s:]", label) or (width > 3 and not _FIGURE.fullmatch(label))
+    if has_gaps and not (first or rest) and is_wordy:
+        raise InputError(
+            f"{where()}: the last row holds only {quoted(label)}, so it looks like a note and not "
+            "a person. Delete it."
+        )
 
 
 def _column(rows: TextRows, place: int) -> set[str]:

@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from fairflag.errors import InputError
 from fairflag.io.headers import OPENING_ROWS, check_header, find_header, skipped_note
 from fairflag.io.table import Table, unique_names
-from fairflag.io.totals import footer_fault, refuse_totals
+from fairflag.io.totals import refuse_footer
 from fairflag.text import as_text, fold, listed, quoted
 
 
@@ -41,8 +41,9 @@ def open_workbook(
 
     last = max((row for row, cells in enumerate(body) if any(cells)), default=0)
     ending = body[last] if body else [], body[:last], lambda: f"{source}, {place(last)}"
-    refuse_totals(*ending)
-    return Table(source, header.names, raw, place, notes, footer=footer_fault(*ending))
+    return Table(
+        source, header.names, raw, place, notes, check_ending=lambda: refuse_footer(*ending)
+    )
 
 
 def _named(sheet: str, sheets: Sequence[str], source: str) -> str:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairflag.metrics.groups import as_groups
-from fairflag.metrics.vectors import as_labels, as_scores
+from fairflag.metrics.vectors import aligned, as_labels, as_scores
 
 Measure = Callable[[ArrayLike, ArrayLike], float]
 
 
+@aligned
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The chance that an outlier outscores an inlier. NaN unless both kinds are present.
 
@@ -26,6 +27,7 @@ def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     return _on_known(roc_auc_score, labels, scores)
 
 
+@aligned
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     """The mean precision at the ranks of the outliers. NaN unless both kinds are present.
 
@@ -39,6 +41,7 @@ def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     return _on_known(average_precision_score, labels, scores)
 
 
+@aligned
 def auc_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> float:
     """The largest group's `roc_auc` over another's: of several, the ratio furthest from 1.
 
@@ -52,6 +55,7 @@ def auc_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> 
     return _majority_ratio(roc_auc, labels, scores, sensitive_features)
 
 
+@aligned
 def ap_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> float:
     """The largest group's `average_precision` over another's, chosen as in `auc_ratio`.
 

@@ -12,7 +12,7 @@ from fairflag.arrays import Mask
 from fairflag.metrics.groups import as_groups
 from fairflag.metrics.parity import worst_ratio
 from fairflag.metrics.ranking import group_fidelity
-from fairflag.metrics.vectors import as_flags, as_labels
+from fairflag.metrics.vectors import aligned, as_flags, as_labels
 
 Status = Literal["met", "not met", "unclear", "not checked"]
 Outcome = tuple[Status, float, str]
@@ -38,6 +38,7 @@ class Desideratum:
     detail: str
 
 
+@aligned
 def check_desiderata(
     flags: ArrayLike,
     sensitive_features: Any,

@@ -1,6 +1,5 @@
 """Number the groups that protected attributes form, once, for every measure to share."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Positions
+from fairflag.columns.by_row import Grouped, read_groups
 from fairflag.errors import InputError
+from fairflag.io.frames import to_columns
 
 Label = tuple[str | None, ...]
 
@@ -31,6 +32,12 @@ class Groups:
     names: tuple[str, ...]
     labels: tuple[Label, ...]
     codes: Positions
+
+    @classmethod
+    def of(cls, grouped: Grouped) -> "Groups":
+        attribute, codes, _ = grouped
+        groups = cls((attribute.name,), tuple(zip(attribute.values)), codes.astype(np.intp))
+        return groups if groups.sizes.all() else groups.take(slice(None))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -54,7 +61,7 @@ class Groups:
         """The number of marked rows in each group."""
         return np.bincount(self.codes[marked], minlength=len(self))
 
-    def take(self, rows: NDArray[Any]) -> "Groups":
+    def take(self, rows: Any) -> "Groups":
         """The groups of some rows, without those that are left empty."""
         present, codes = np.unique(self.codes[rows], return_inverse=True)
         return Groups(self.names, tuple(self.labels[code] for code in present), codes)
@@ -74,7 +81,8 @@ def as_groups(sensitive_features: Any) -> Groups:
     Parameters
     ----------
     sensitive_features
-        A list, array or series; or a frame, a mapping or a 2-D array of such columns.
+        A list, array or series; or a frame, a mapping or a 2-D array of such columns. Each is
+        grouped as in an audit: spellings are merged, and many numbers are cut into ranges.
 
     Examples
     --------
@@ -97,46 +105,10 @@ def each_attribute(sensitive_features: Any) -> list[Groups]:
     """
     if isinstance(sensitive_features, Groups):
         return [sensitive_features]
-    attributes = [_number(name, column) for name, column in _columns(sensitive_features)]
-    lengths = {len(attribute.codes) for attribute in attributes}
+    columns = to_columns(sensitive_features)
+    lengths = set(map(len, columns))
     if len(lengths) != 1 or 0 in lengths:
         raise InputError("sensitive_features must hold one or more columns, with a value a row.")
-    return attributes
-
-
-def _columns(table: Any) -> list[tuple[str, NDArray[Any]]]:
-    if isinstance(table, Mapping):
-        return [(str(name), _array(column)) for name, column in table.items()]
-    if hasattr(table, "columns"):
-        names = getattr(table, "column_names", table.columns)
-        return [(str(name), _array(table[name])) for name in names]
-    values = _array(table)
-    if values.ndim == 2:
-        return [(f"attribute {n}", column) for n, column in enumerate(values.T, start=1)]
-    return [(str(getattr(table, "name", None) or "group"), values)]
-
-
-def _array(column: Any) -> NDArray[Any]:
-    # Left to itself, NumPy would turn a NaN among words into the word "nan".
-    return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
-
-
-def _number(name: str, column: NDArray[Any]) -> Groups:
-    if column.ndim != 1:
-        raise InputError(f"{name} must be a column with a value for each row.")
-    if column.dtype.kind in "biuf":
-        found, codes = np.unique(column, return_inverse=True)
-        texts = [_text(value) for value in found.tolist()]
-        return Groups((name,), tuple((text,) for text in texts), codes)
-    values = column.tolist()
-    text_of = {value: _text(value) for value in set(values)}
-    texts = sorted(set(text_of.values()), key=lambda text: (text is None, text))
-    position = {text: code for code, text in enumerate(texts)}
-    code_of = {value: position[text] for value, text in text_of.items()}
-    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
-    return Groups((name,), tuple((text,) for text in texts), codes)
-
-
-def _text(value: object) -> str | None:
-    missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
-    return None if missing else str(value)
+    unnamed = "attribute {}" if len(columns) > 1 else "group"
+    named = (column.alias(column.name or unnamed.format(n)) for n, column in enumerate(columns, 1))
+    return [Groups.of(read_groups(column)) for column in named]

@@ -11,7 +11,7 @@ from fairflag.arguments import CONFIDENCE
 from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
 from fairflag.metrics.groups import Groups, as_groups
-from fairflag.metrics.vectors import as_flags
+from fairflag.metrics.vectors import aligned, as_flags
 
 DEALS = 2000
 MOST_COUNTS = 10_000_000  # Deals times groups, which bounds the memory.
@@ -38,6 +38,7 @@ class FairnessEstimate:
     ceiling: float
 
 
+@aligned
 def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -> float:
     """The lowest flag rate of any group over the highest: 1 is statistical parity.
 
@@ -54,6 +55,7 @@ def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -
     return float(_lowest_over_highest(flagged / rows)) if _comparable(flagged, rows) else math.nan
 
 
+@aligned
 def estimate_fairness(
     flags: ArrayLike,
     sensitive_features: Any,

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
 from fairflag.metrics.groups import Groups, Label, as_groups
-from fairflag.metrics.vectors import as_scores
+from fairflag.metrics.vectors import aligned, as_scores
 
 
+@aligned
 def group_ndcg(
     scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any
 ) -> dict[Label, float]:
@@ -34,6 +35,7 @@ def group_ndcg(
     }
 
 
+@aligned
 def group_fidelity(scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any) -> float:
     """GroupFidelity: the harmonic mean of `group_ndcg`. 1 keeps every group's order.
 
@@ -48,6 +50,7 @@ def group_fidelity(scores: ArrayLike, base_scores: ArrayLike, sensitive_features
     return len(ndcg) / sum(1 / value for value in ndcg)
 
 
+@aligned
 def top_overlap(
     scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any, *, share: float = 0.05
 ) -> float:
@@ -67,6 +70,7 @@ def top_overlap(
     return float(np.mean(overlaps))
 
 
+@aligned
 def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
     """The Jaccard index of the two detectors' `k` highest rows. A tie at the cut counts whole.
 

@@ -1,12 +1,29 @@
 """Check the flags, scores and labels that the measures are given."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairflag.arrays import Floats, Mask
 from fairflag.errors import InputError
+from fairflag.io.frames import check_aligned
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def aligned(measure: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Refuse pandas arguments whose indexes differ, since measures join them by position."""
+
+    @wraps(measure)
+    def checked(*given: Arguments.args, **named: Arguments.kwargs) -> Result:
+        check_aligned(*given, *named.values())
+        return measure(*given, **named)
+
+    return checked
 
 
 def as_flags(flags: ArrayLike, rows: int) -> Mask:

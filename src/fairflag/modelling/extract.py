@@ -3,35 +3,30 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import polars as pl
 
-from fairflag.arrays import Codes
 from fairflag.cells import Reading
-from fairflag.columns.attribute import Attribute
-from fairflag.columns.by_row import read_groups, read_labels
+from fairflag.columns.by_row import Grouped, read_groups, read_labels
+from fairflag.columns.kinds import Profile
+from fairflag.columns.number_reader import NumberReader
 from fairflag.columns.options import as_list, parse_cuts
 from fairflag.errors import InputError
 from fairflag.io.files import open_table
 from fairflag.io.frames import lazy_frame, to_polars
+from fairflag.io.headers import OPENING_ROWS
 from fairflag.io.names import match_columns
-from fairflag.io.table import Table
+from fairflag.io.table import Table, without_blank_rows
+from fairflag.io.totals import refuse_footer
 from fairflag.metrics import Groups
-from fairflag.modelling.casts import (
-    OPENING_ROWS,
-    NumberReader,
-    as_category,
-    check_last_row,
-    without_blank_rows,
-)
-from fairflag.modelling.features import Choice, Wishes, choose_features
-from fairflag.text import listed, quoted
+from fairflag.modelling.features import Choice, FeatureOptions, choose_features
+from fairflag.text import as_text, listed, quoted
 
 FEWEST_ROWS = 10
 Names = str | Sequence[str] | None
 _SINGLE = ("label", "unit", "sheet", "encoding", "decimal")
-_WISHES = tuple(Wishes.__annotations__)
+_FEATURE_ROLES = tuple(FeatureOptions.__annotations__)
 
 
 class ExtractOptions(TypedDict, total=False):
@@ -53,18 +48,6 @@ class ExtractOptions(TypedDict, total=False):
     decimal: str | None
 
 
-class Grouped(NamedTuple):
-    """A protected attribute, each row's position in its values, and what was assumed."""
-
-    attribute: Attribute
-    codes: Codes
-    notes: list[str]
-
-    @property
-    def values(self) -> pl.Series:
-        return pl.Series(self.attribute.name, self.attribute.values, pl.String).gather(self.codes)
-
-
 @dataclass(frozen=True, eq=False)
 class Extract:
     """A table ready for training. `labels` are 1, 0 and NaN."""
@@ -83,10 +66,7 @@ class Extract:
 
     def attributes(self, rows: Any = slice(None)) -> list[Groups]:
         """Each attribute's groups among some rows, in the attribute's own order."""
-        return [
-            Groups((named.name,), tuple(zip(named.values)), codes.astype(int)).take(rows)
-            for named, codes, _ in self.groups
-        ]
+        return [Groups.of(grouped).take(rows) for grouped in self.groups]
 
 
 def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) -> Extract:
@@ -94,7 +74,7 @@ def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) ->
     _check_options(options)
     roles = {
         role: list(map(str, as_list(options.get(role))))
-        for role in ("protected", "label", *_WISHES)
+        for role in ("protected", "label", *_FEATURE_ROLES)
     }
     roles["ignore"] += as_list(unit)
     table = _open(data, [name for names in roles.values() for name in names], options)
@@ -102,14 +82,16 @@ def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) ->
     _check_roles([*columns["protected"], *columns["label"], *table.match(as_list(unit))])
     with table.reading():
         frame = without_blank_rows(table.raw.collect())
-        _check_rows(frame, table.source)
+        if frame.height < FEWEST_ROWS:
+            rows = f"{table.source} has {frame.height} rows"
+            raise InputError(f"{rows}. Training needs {FEWEST_ROWS} or more.")
         groups = _read_protected(frame, columns["protected"], roles["protected"], options)
         labels, label_notes = _read_label(frame, columns["label"], options)
         choice = choose_features(
             frame,
             {column: grouped.values for column, grouped in groups.items()},
             labels,
-            Wishes(**{role: columns[role] for role in _WISHES}),
+            FeatureOptions(**{role: columns[role] for role in _FEATURE_ROLES}),
         )
         features = _cast(frame, choice, options)
     group_notes = (note for grouped in groups.values() for note in grouped.notes)
@@ -146,7 +128,9 @@ def _open(data: Any, wanted: list[str], options: ExtractOptions) -> Table:
     lazy = lazy_frame(data)
     data = data if lazy is None else lazy.collect(backend="polars").to_native()
     frame = to_polars(data)
-    return Table("The table", frame.columns, frame.lazy(), "row {:,} (counting from 0)".format)
+    ending = [[as_text(cell) or "" for cell in row] for row in frame.tail(OPENING_ROWS).rows()]
+    refuse_footer(ending[-1] if ending else [], ending[:-1], lambda: "The table")
+    return Table.of(frame)
 
 
 def _check_options(options: ExtractOptions) -> None:
@@ -168,21 +152,13 @@ def _check_roles(columns: list[str]) -> None:
             raise InputError(f"The column {quoted(column)} is named twice. Give it one role.")
 
 
-def _check_rows(frame: pl.DataFrame, source: str) -> None:
-    if frame.height < FEWEST_ROWS:
-        raise InputError(f"{source} has {frame.height} rows. Training needs {FEWEST_ROWS} or more.")
-    check_last_row(frame, source)
-
-
 def _read_protected(
     frame: pl.DataFrame, columns: list[str], names: list[str], options: ExtractOptions
 ) -> dict[str, Grouped]:
     given = _settings(options).get("bins", {})
     bins = dict(zip(match_columns(given, names, "--protected"), given.values(), strict=True))
     groups = {
-        column: Grouped(
-            *read_groups(frame[column].alias(name), bins.get(name), options.get("decimal"))
-        )
+        column: read_groups(frame[column].alias(name), bins.get(name), options.get("decimal"))
         for column, name in zip(columns, names, strict=True)
     }
     if groups and all(grouped.codes.min() == grouped.codes.max() for grouped in groups.values()):
@@ -200,21 +176,17 @@ def _read_label(
 
 
 def _cast(frame: pl.DataFrame, choice: Choice, options: ExtractOptions) -> pl.DataFrame:
-    """Numbers become floats, and categories text."""
-    advice = "If the column holds no amounts, name it in --categorical or --ignore."
-    reader = NumberReader(
-        options.get("decimal"), list(map(str, as_list(options.get("missing")))), advice
+    """Numbers become floats, and categories categoricals, which no detector reads as numbers."""
+    reader = NumberReader(options.get("decimal"), list(map(str, as_list(options.get("missing")))))
+    reader.advice += " If the column holds no amounts, name it in --categorical or --ignore."
+    return pl.DataFrame(
+        reader.read(frame[name]) if kind == "number" else _as_categorical(frame[name])
+        for name, kind in choice.kinds.items()
     )
-    columns, unread = [], []
-    for name, kind in choice.kinds.items():
-        if kind == "category":
-            columns.append(as_category(frame[name]))
-        elif bare := reader.bare_type(frame[name].head(OPENING_ROWS)):
-            columns.append(reader.read_bare(frame[name], bare))
-        else:
-            columns.append(frame[name])
-            unread.append(name)
-    return reader.read_fully(pl.DataFrame(columns).lazy(), unread).collect()
+
+
+def _as_categorical(column: pl.Series) -> pl.Series:
+    return Profile.of(column).values.cast(pl.String).cast(pl.Categorical).alias(column.name)
 
 
 def _gap_notes(features: pl.DataFrame) -> list[str]:

@@ -1,17 +1,17 @@
 """Choose the columns that a detector may read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from fairflag.columns.kinds import Profile
+from fairflag.columns.kinds import Profile, is_plain
 from fairflag.errors import InputError
 from fairflag.text import listed, quoted
 
 
 @dataclass(frozen=True)
-class Wishes:
+class FeatureOptions:
     """What the user said of the columns, under the names that the table gives them."""
 
     features: Sequence[str] = ()
@@ -20,7 +20,7 @@ class Wishes:
     categorical: Sequence[str] = ()
 
     @property
-    def insisted(self) -> set[str]:
+    def forced(self) -> set[str]:
         return {*self.features, *self.numeric, *self.categorical}
 
 
@@ -34,28 +34,33 @@ class Choice:
 
 
 def choose_features(
-    frame: pl.DataFrame, protected: Mapping[str, pl.Series], label: pl.Series | None, wishes: Wishes
+    frame: pl.DataFrame,
+    protected: Mapping[str, pl.Series],
+    label: pl.Series | None,
+    options: FeatureOptions,
 ) -> Choice:
     """Take every column that no rule speaks against, and any that the user insists on.
 
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
     """
-    left_out = _by_role(frame, list(protected), label, wishes)
+    left_out = _by_role(frame, list(protected), label, options)
     # Age gives away an age band, and a band derived from age gives away part of that.
-    secrets = [
+    protected_columns = [
         Profile.of(values)
         for name, groups in protected.items()
-        for values in ([groups] if groups.equals(frame[name]) else [groups, frame[name]])
+        for values in (
+            [groups] if groups.cast(pl.String).equals(frame[name]) else [groups, frame[name]]
+        )
     ]
     kinds, notes = {}, []
     for name in [name for name in frame.columns if name not in left_out]:
         profile = Profile.of(frame[name])
-        if name not in wishes.insisted and (reason := _objection(profile, secrets, label)):
+        if name not in options.forced and (reason := _objection(profile, protected_columns, label)):
             left_out[name] = reason
             continue
-        is_amount = profile.is_numeric and not profile.is_code and name not in wishes.categorical
-        kinds[name] = "number" if is_amount or name in wishes.numeric else "category"
-        if profile.seems_protected and name not in wishes.insisted:
+        is_amount = profile.is_amount and name not in options.categorical
+        kinds[name] = "number" if is_amount or name in options.numeric else "category"
+        if profile.seems_protected and name not in options.forced:
             notes.append(
                 f"{quoted(name)} is a feature, since it is not in --protected. If it must not be, "
                 "name it there or in --ignore."
@@ -70,36 +75,32 @@ def choose_features(
 
 
 def _by_role(
-    frame: pl.DataFrame, protected: list[str], label: pl.Series | None, wishes: Wishes
+    frame: pl.DataFrame, protected: list[str], label: pl.Series | None, options: FeatureOptions
 ) -> dict[str, str]:
     """The columns that can never be features. Insisting on one is an error."""
+    unreadable = ((name, kind) for name, kind in frame.schema.items() if not is_plain(kind))
     barred = {
-        **{name: f"holds {kind.base_type()} values" for name, kind in _unreadable(frame)},
-        **dict.fromkeys(wishes.ignore, "ignored, as asked"),
+        **{name: f"holds {kind.base_type()} values" for name, kind in unreadable},
+        **dict.fromkeys(options.ignore, "ignored, as asked"),
         **({} if label is None else {label.name: "the label"}),
         **dict.fromkeys(protected, "protected"),
     }
-    for name in sorted(wishes.insisted & barred.keys()):
+    for name in sorted(options.forced & barred.keys()):
         raise InputError(f"The column {quoted(name)} cannot be a feature ({barred[name]}).")
-    for name in sorted({*wishes.numeric} & {*wishes.categorical}):
+    for name in sorted({*options.numeric} & {*options.categorical}):
         raise InputError(f"The column {quoted(name)} cannot be both --numeric and --categorical.")
-    unnamed = set(frame.columns) - wishes.insisted if wishes.features else ()
+    unnamed = set(frame.columns) - options.forced if options.features else ()
     return {**dict.fromkeys(unnamed, "not in --features"), **barred}
 
 
-def _unreadable(frame: pl.DataFrame) -> Iterable[tuple[str, pl.DataType]]:
-    plain = (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Null)
-    return (
-        (n, kind) for n, kind in frame.schema.items() if not (kind.is_numeric() or kind in plain)
-    )
-
-
-def _objection(profile: Profile, secrets: list[Profile], label: pl.Series | None) -> str | None:
+def _objection(
+    profile: Profile, protected_columns: list[Profile], label: pl.Series | None
+) -> str | None:
     if reason := profile.unfitness():
         return reason
-    for secret in secrets:
-        if secret.determines(profile) or profile.determines(secret):
-            return f"restates {quoted(secret.name)}"
+    for protected in protected_columns:
+        if protected.determines(profile) or profile.determines(protected):
+            return f"restates {quoted(protected.name)}"
     if label is not None and profile.predicts(label):
         return "nearly repeats the label"
     return None

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
+from fairflag.columns.ranges import joined_range
 from fairflag.report.figures import percent
 from fairflag.text import listed, printable
 
@@ -111,20 +112,8 @@ def _terms(attribute: Attribute, values: Sequence[str | None]) -> list[str]:
     runs = [list(run) for inside, run in groupby(ranges, chosen.__contains__) if inside]
     words = [value for value in attribute.values[attribute.ordered :] if value in chosen]
     several = len(runs) + len(words) > 1
-    spans = [_span(text_of(run[0]), text_of(run[-1])) for run in runs]
+    spans = [joined_range(text_of(run[0]), text_of(run[-1])) for run in runs]
     return spans + [_quoted(word, several) for word in words]
-
-
-def _span(first: str, last: str) -> str:
-    """The range from the start of `first` to the end of `last`, as `columns.ranges` names them."""
-    if first == last:
-        return first
-    low, high = first.split(" to ")[0], last.split(" to ")[-1]
-    if last.endswith(" and over"):
-        return "any number" if first.startswith("under ") else f"{low} and over"
-    if first.startswith("under "):
-        return high if high.startswith("under ") else f"up to {high}"
-    return f"{low} to {high}"
 
 
 def _none_of(terms: Sequence[str], most: int | None) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from fairflag.columns.spelling import category_key
 from fairflag.detectors.base import Detector
-from fairflag.detectors.preprocessing.columns import category_key
+from fairflag.io.table import without_blank_rows
 from fairflag.text import counted, quoted
 
 
@@ -26,10 +27,12 @@ class RunningCounts:
         """Count a batch, whose `features` are in the detector's order."""
         self.rows += features.height
         self.flagged += flagged
-        self.featureless += features.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        self.featureless += features.height - without_blank_rows(features).height
         for values, known in zip(features, self.detector.encoder_.rarities, strict=True):
             if known is not None:
-                counts = values.alias("value").fill_null("").value_counts().sort("value")
+                counts = (
+                    values.alias("value").cast(pl.String).fill_null("").value_counts().sort("value")
+                )
                 for value, rows in counts.iter_rows():
                     if category_key(value) not in known:
                         self.unseen[values.name] += rows

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fairflag.columns.number_reader import NumberReader
+from fairflag.columns.options import parse_decimal
 from fairflag.detectors.base import Detector
 from fairflag.io.files import open_table
 from fairflag.io.output import PathLike, check_destination
-from fairflag.modelling.casts import NumberReader
+from fairflag.io.table import Table, without_blank_rows
 from fairflag.modelling.methods import INFERS_GROUPS
+from fairflag.progress import advance
 from fairflag.scoring import writing
 from fairflag.scoring.counts import RunningCounts
 from fairflag.scoring.frames import PREFIX, Scorer, features_of
-from fairflag.scoring.reading import Batches
+
+CELLS_IN_A_BATCH = 1_000_000
+FEWEST_ROWS_IN_A_BATCH = 5_000
 
 
 @dataclass(frozen=True)
@@ -76,16 +81,34 @@ def score_file(
     numbers = [column for name, column in kinds if name not in detector.categorical_features_]
     tally = RunningCounts(detector)
 
-    def scored(batches: Batches) -> Iterator[pl.DataFrame]:
-        for own, features in batches:
+    reader = NumberReader(decimal, missing, whole=table.raw)
+
+    def scored() -> Iterator[pl.DataFrame]:
+        for rows in _batches(table):
+            features = pl.DataFrame(
+                reader.read(rows[name]) if name in numbers else rows[name]
+                for name in scorer.features
+            )
             added = scorer.new_columns(features)
             tally.add(features, int(added[scorer.flag].sum()))
-            yield own.with_columns(**added)
+            yield rows.with_columns(**added)
 
     with table.reading(), writing.opened(output, [path]) as file:
-        batches = Batches(table, scorer.features, numbers, NumberReader(decimal, missing))
-        writer = writing.Writer(file, table, scorer.added, batches.decimal_comma)
-        writer.write(kind, scored(batches))
+        opening = table.raw.head(FEWEST_ROWS_IN_A_BATCH).collect()
+        for name in numbers:  # The scores are written with the decimal mark that these show.
+            reader.read(opening[name])
+        comma = "," in (*reader.marks.values(), decimal and parse_decimal(decimal))
+        writer = writing.Writer(file, table, scorer.added, comma)
+        writer.write(kind, scored())
     caveats = [INFERS_GROUPS] if type(detector).__name__ == "FairRescorer" else []
     notes = (*table.notes, *tally.notes(), *writer.notes(), *caveats)
     return Scored(tally.rows, tally.flagged, scorer.score, scorer.flag, notes)
+
+
+def _batches(table: Table) -> Iterator[pl.DataFrame]:
+    size = max(FEWEST_ROWS_IN_A_BATCH, CELLS_IN_A_BATCH // len(table.header))
+    done, total = 0, table.raw.select(pl.len()).collect().item()
+    for batch in table.raw.collect_batches(chunk_size=size):
+        yield without_blank_rows(batch)
+        done += batch.height
+        advance("Scoring", done, max(1, total))

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairflag.detectors.base import Detector
-from fairflag.detectors.preprocessing.columns import locate
 from fairflag.errors import InputError
+from fairflag.io.names import locate
 from fairflag.text import fold
 
 PREFIX = "fairflag_"

@@ -22,9 +22,11 @@ def assemble(
     decision: FlagLevels,
     roles: Roles,
 ) -> Cells:
-    """Make cells from profiles whose codes are those of the controls and then of `attributes`."""
-    codes = people.codes if records is None else np.concatenate([people.codes, records.codes])
-    firsts, cell_of = _distinct_rows(codes)
+    """Make cells from the profiles of people and, under `unit`, of their rows."""
+    codes = np.vstack(
+        [np.hstack([each.controls, each.codes]) for each in (people, records) if each]
+    )
+    firsts, cell_of = distinct_rows(codes)
     if len(firsts) > cell_limit(codes.shape[1]):
         raise too_many_cells(codes.shape[1])
 
@@ -61,14 +63,14 @@ def assemble(
         wrong = trimmed(tally(people, "false-discovery-rate", decision.chosen))
         outcomes = Tally(wrong.rows, wrong.rows - wrong.hits)
 
-    control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [len(roles.controls)])
+    control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [people.controls.shape[1]])
     attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
     return Cells(
         attributes=attributes,
         codes=attribute_codes,
         rows=audited.rows[kept],
         flagged=audited.hits[kept],
-        strata=_distinct_rows(control_codes)[1].astype(np.int32),
+        strata=distinct_rows(control_codes)[1].astype(np.int32),
         design=Design(
             roles.metric,
             tuple(sorted(roles.controls)),
@@ -81,7 +83,7 @@ def assemble(
     )
 
 
-def _distinct_rows(codes: Codes) -> tuple[Counts, Counts]:
+def distinct_rows(codes: Codes) -> tuple[Counts, Counts]:
     """Number the distinct rows in sorted order. Gives one example of each, and every number."""
     number, span = np.zeros(len(codes), np.int64), 1
     for column in codes.T:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import narwhals as nw
@@ -23,12 +24,15 @@ _LEVELS = (LEVEL, "positive_level", "unknown_level")
 
 
 class Profiles(NamedTuple):
-    """People who are alike in everything that the audit asks, with their `codes` and number.
+    """People who are alike in everything that the audit asks, with their number.
+
+    `controls` and `codes` have a column for each control and for each attribute.
 
     A person's `level` is the highest among their rows. `positive_level` and `unknown_level` are
     the highest among rows with that outcome, or -1 if there are none.
     """
 
+    controls: Codes
     codes: Codes
     people: Counts
     level: Counts
@@ -41,41 +45,63 @@ class Profiles(NamedTuple):
         return np.where(self.positive_level >= from_level, POSITIVE, unconfirmed)
 
 
-def count_rows(rows: Rows, groupings: Sequence[Grouping], levels: int) -> Profiles:
-    """Count rows that have been given their groups, their `LEVEL` and their `OUTCOME`."""
-    keys = [grouping.column.key for grouping in groupings]
-    limit = cell_limit(len(keys))
-    possible = math.prod(len(grouping.attribute.values) for grouping in groupings)
-    # Looking at the opening rows first keeps a hopeless table from filling the memory.
-    if (
-        min(possible, rows.height or possible) > limit
-        and rows.head(2 * limit).distinct(keys) > limit
-    ):
-        raise too_many_cells(len(keys))
-    counts = rows.having(_with_outcome_levels(rows.frame)).tally(
-        [*keys, *_LEVELS], 3 * levels * limit
-    )
-    if counts is None:
-        raise too_many_cells(len(keys))
-    return _profiles(counts, groupings)
+@dataclass(frozen=True)
+class ProfileCounter:
+    """Counts rows that have their `LEVEL`, one of so many `levels`, and their `OUTCOME`."""
 
+    rows: Rows
+    controls: Sequence[Grouping]
+    levels: int
+    unit: Column | None
 
-def count_units(rows: Rows, groupings: Sequence[Grouping], unit: Column) -> Profiles:
-    """Count each unit once."""
-    _refuse_nameless(rows, unit)
-    frame = rows.frame
-    if frame.collect_schema()[unit.key] == nw.String:
-        frame = frame.with_columns(nw.col(unit.key).str.strip_chars())
-    for grouping in groupings:
-        frame = grouping.merge_spellings(frame)
-    frame = _with_outcome_levels(frame)
-    keys = [grouping.column.key for grouping in groupings]
-    units = _regroupable(frame.group_by(unit.key, *keys).agg(nw.col(*_LEVELS).max()))
-    counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
-    if counts[PEOPLE].sum() != rows.having(frame).distinct([unit.key]):
+    def count_rows(self, attributes: Sequence[Grouping]) -> Profiles:
+        rows, keys = self._grouped(attributes)
+        limit = cell_limit(len(keys))
+        possible = math.prod(len(each.attribute.values) for each in (*self.controls, *attributes))
+        # Looking at the opening rows first keeps a hopeless table from filling the memory.
+        is_large = min(possible, rows.height or possible) > limit
+        if is_large and rows.head(2 * limit).distinct(keys) > limit:
+            raise too_many_cells(len(keys))
+        if (counts := rows.tally([*keys, *_LEVELS], 3 * self.levels * limit)) is None:
+            raise too_many_cells(len(keys))
+        return self._profiles(counts, attributes)
+
+    def count_people(self, attributes: Sequence[Grouping]) -> Profiles:
+        """With a unit, count it once for each combination of values that it has."""
+        if self.unit is None:
+            return self.count_rows(attributes)
+        rows, keys = self._grouped(attributes, by_unit=True)
+        units = _regroupable(rows.frame.group_by(self.unit.key, *keys).agg(nw.col(*_LEVELS).max()))
+        counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
+        return self._profiles(counts, attributes)
+
+    def check_units(self, attributes: Sequence[Grouping], people: Profiles) -> None:
+        """Refuse rows that are nobody's, and people who were counted under several values."""
+        if self.unit is not None:
+            _refuse_nameless(self.rows, self.unit)
+            rows, _ = self._grouped(attributes, by_unit=True)
+            if people.people.sum() != rows.distinct([self.unit.key]):
+                for grouping in (*self.controls, *attributes):
+                    _refuse_changing(rows, self.unit, grouping.column)
+
+    def _grouped(
+        self, attributes: Sequence[Grouping], by_unit: bool = False
+    ) -> tuple[Rows, list[str]]:
+        frame, groupings = self.rows.frame, (*self.controls, *attributes)
         for grouping in groupings:
-            _refuse_changing(rows.having(frame), unit, grouping.column)
-    return _profiles(counts, groupings)
+            frame = grouping.apply(grouping.merge_spellings(frame) if by_unit else frame)
+        if by_unit and self.unit and frame.collect_schema()[self.unit.key] == nw.String:
+            frame = frame.with_columns(nw.col(self.unit.key).str.strip_chars())
+        keys = [grouping.column.key for grouping in groupings]
+        return self.rows.having(_with_outcome_levels(frame)), keys
+
+    def _profiles(self, counts: pl.DataFrame, attributes: Sequence[Grouping]) -> Profiles:
+        def codes(groupings: Sequence[Grouping]) -> Codes:
+            columns = [grouping.codes(counts[grouping.column.key]) for grouping in groupings]
+            return np.array(columns, np.int32).reshape(len(groupings), counts.height).T
+
+        figures = (counts[key].to_numpy().astype(np.int64) for key in (PEOPLE, *_LEVELS))
+        return Profiles(codes(self.controls), codes(attributes), *figures)
 
 
 def too_many_cells(columns: int) -> InputError:
@@ -124,8 +150,3 @@ def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
             f"{quoted(unit.name)}, in {found['units']:,} of them, such as "
             f"{quoted(as_text(example) or '')}. With --unit, each person needs one value."
         )
-
-
-def _profiles(counts: pl.DataFrame, groupings: Sequence[Grouping]) -> Profiles:
-    codes = np.column_stack([group.codes(counts[group.column.key]) for group in groupings])
-    return Profiles(codes, *(counts[key].to_numpy().astype(np.int64) for key in (PEOPLE, *_LEVELS)))

@@ -8,19 +8,27 @@ from typing import Any, Unpack
 import narwhals as nw
 import polars as pl
 
+from fairflag.arguments import CONFIDENCE, MIN_GROUP
 from fairflag.cells import Cells
 from fairflag.errors import InputError
 from fairflag.io.files import open_table
-from fairflag.io.frames import lazy_frame, select_as, to_polars, with_arrays
+from fairflag.io.frames import check_aligned, lazy_frame, select_as, to_polars, with_arrays
 from fairflag.io.names import match_columns
 from fairflag.io.rows import SAMPLE_ROWS, BadValue, Rows
 from fairflag.tabulation.reduction import reduce_rows, role_columns
 from fairflag.tabulation.roles import RoleOptions, Roles, given_options, read_roles
+from fairflag.tabulation.splitting import Splitter
 
 MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
 
 
-def tabulate(data: Any, **roles: Unpack[RoleOptions]) -> Cells:
+def tabulate(
+    data: Any,
+    *,
+    confidence: float = CONFIDENCE,
+    min_group: int = MIN_GROUP,
+    **roles: Unpack[RoleOptions],
+) -> Cells:
     """Count people and flags for each combination of protected values.
 
     Parameters
@@ -55,6 +63,8 @@ def tabulate(data: Any, **roles: Unpack[RoleOptions]) -> Cells:
         A workbook's sheet, a text file's encoding, and the columns of a file with no header.
     decimal
         ``"point"`` or ``"comma"``, for numbers such as 1,250 that could be read both ways.
+    confidence, min_group
+        As in `fairflag.audit`. They say when a range is split because flags differ within it.
 
     Raises
     ------
@@ -72,26 +82,24 @@ def tabulate(data: Any, **roles: Unpack[RoleOptions]) -> Cells:
         if given := given_options(roles):
             raise InputError(f"Cells already have their roles. Leave out {', '.join(given)}.")
         return data
-    checked = read_roles(roles)
+    checked, splitter = read_roles(roles), Splitter(confidence, min_group)
     if isinstance(data, str | os.PathLike):
-        return _from_file(data, checked)
+        return _from_file(data, checked, splitter)
     for role in ("sheet", "encoding", "names"):
         if getattr(checked, role):
             raise InputError(f"{role} is for reading a file, but the data are already a frame.")
-    cells = _from_frame(data, checked)
+    cells = _from_frame(data, checked, splitter)
     return replace(cells, reading=replace(cells.reading, digest=_digest(cells)))
 
 
-def _from_file(path: str | os.PathLike[str], roles: Roles) -> Cells:
+def _from_file(path: str | os.PathLike[str], roles: Roles, splitter: Splitter) -> Cells:
     wanted = _named_columns(roles)
     table = open_table(path, wanted, sheet=roles.sheet, encoding=roles.encoding, names=roles.names)
-    if table.footer and len(table.header) > 1:
-        raise InputError(table.footer)
     names = dict(zip(wanted, table.match(wanted), strict=True))
 
     def reduce(frame: pl.LazyFrame) -> Cells:
         rows = _polars_rows(frame, roles, names)
-        return reduce_rows(replace(rows, dictionary_coded=table.is_parquet), roles)
+        return reduce_rows(replace(rows, dictionary_coded=table.is_parquet), roles, splitter)
 
     with table.reading():
         try:
@@ -107,7 +115,7 @@ def _from_file(path: str | os.PathLike[str], roles: Roles) -> Cells:
     return replace(cells, reading=reading)
 
 
-def _from_frame(data: Any, roles: Roles) -> Cells:
+def _from_frame(data: Any, roles: Roles, splitter: Splitter) -> Cells:
     lazy = lazy_frame(data)
     if lazy is not None and not lazy.implementation.is_polars():
         if roles.arrays:
@@ -115,13 +123,14 @@ def _from_frame(data: Any, roles: Roles) -> Cells:
                 "The rows of this frame have no fixed order, so an array cannot be lined up with "
                 "them. Add it to the frame, and name the column."
             )
-        return reduce_rows(Rows(select_as(lazy, _keys(roles, {}))), roles)
+        return reduce_rows(Rows(select_as(lazy, _keys(roles, {}))), roles, splitter)
     frame = data if lazy is not None else to_polars(data, _named_columns(roles))
+    check_aligned(data, roles.arrays)
     try:
-        return reduce_rows(_polars_rows(frame, roles, {}, data), roles)
+        return reduce_rows(_polars_rows(frame, roles, {}), roles, splitter)
     except BadValue as error:
         if error.name in roles.arrays:
-            frame = with_arrays(frame.lazy().collect(), roles.arrays, data)
+            frame = with_arrays(frame.lazy().collect(), roles.arrays)
         [column] = match_columns([error.name], frame.collect_schema().names())
         raise error.locate(
             frame.lazy(), column, "Row {:,} (counting from 0)".format, None
@@ -130,13 +139,11 @@ def _from_frame(data: Any, roles: Roles) -> Cells:
         raise InputError(f"Cannot read the frame: {str(error).splitlines()[0]}") from error
 
 
-def _polars_rows(
-    frame: pl.DataFrame | pl.LazyFrame, roles: Roles, names: dict[str, str], data: Any = None
-) -> Rows:
+def _polars_rows(frame: pl.DataFrame | pl.LazyFrame, roles: Roles, names: dict[str, str]) -> Rows:
     if roles.arrays:
         wanted = {name: names.get(name, name) for name in _named_columns(roles)}
         chosen = select_as(nw.from_native(frame.lazy()), wanted).to_native().collect()
-        frame, names = with_arrays(chosen, roles.arrays, data), {}
+        frame, names = with_arrays(chosen, roles.arrays), {}
     keyed = select_as(nw.from_native(frame.lazy()), _keys(roles, names))
     if isinstance(frame, pl.DataFrame):
         return Rows(keyed, height=frame.height)
@@ -149,7 +156,7 @@ def _named_columns(roles: Roles) -> list[str]:
 
 
 def _keys(roles: Roles, names: dict[str, str]) -> dict[str, str]:
-    return {key: names.get(name, name) for key, name in role_columns(roles).values()}
+    return {key: names.get(name, name) for _, (key, name) in role_columns(roles)}
 
 
 def _digest(cells: Cells) -> str:

@@ -1,68 +1,89 @@
 """Reduce rows to cells. Every engine and every file takes this one path."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import narwhals as nw
 
 from fairflag.cells import Cells, Reading
 from fairflag.columns.answers import UNKNOWN, read_flag, read_outcome
-from fairflag.columns.grouping import ATTRIBUTE_RANGES, CONTROL_RANGES, Grouping, group_column
+from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.columns.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.errors import InputError
 from fairflag.io.rows import PEOPLE, Column, Rows, Values, bad_values, no_rows
 from fairflag.io.totals import COUNTED_TWICE, adding_up, is_total
 from fairflag.limits import MAX_PEOPLE
 from fairflag.tabulation.assembly import assemble
-from fairflag.tabulation.counting import OUTCOME, count_rows, count_units
+from fairflag.tabulation.counting import OUTCOME, ProfileCounter
 from fairflag.tabulation.rates import check_rate, left_out
 from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_score
+from fairflag.tabulation.splitting import Splitter
 from fairflag.text import quoted
 
-
-def role_columns(roles: Roles) -> dict[str, Column]:
-    """The columns in use by their keys: the controls, the attributes, and then one to a role."""
-    grouped = [*sorted(roles.controls), *sorted(roles.protected)]
-    names = {f"group{place}": name for place, name in enumerate(grouped)}
-    names |= {role: name for role, name in roles.columns if role not in ("protected", "controls")}
-    return {key: Column(key, name) for key, name in names.items()}
+_GROUPED = ("controls", "protected")
 
 
-def reduce_rows(rows: Rows, roles: Roles) -> Cells:
+def role_columns(roles: Roles) -> list[tuple[str, Column]]:
+    """Each column in use after its role, under a key that is safe in every engine."""
+    return [
+        (role, Column(f"{role}{place}" if role in _GROUPED else role, name))
+        for place, (role, name) in enumerate(sorted(roles.columns))
+    ]
+
+
+def reduce_rows(rows: Rows, roles: Roles, splitter: Splitter) -> Cells:
     """Make cells from rows that hold the `role_columns` under their keys."""
-    columns = role_columns(roles)
+    columns, dtypes = dict(role_columns(roles)), rows.frame.collect_schema()
     rows_read, count_notes = None, list[str]()
-    if "count" in columns:
-        rows, rows_read, count_notes = _weigh(rows.tidy(), columns.pop("count"), roles.decimal)
-    rows, decision, groupings, notes = _interpret(rows, columns, roles)
+    if roles.count:
+        rows, rows_read, count_notes = _weigh(rows.tidy(), columns["count"], roles.decimal)
+    rows, levels, values, notes = _read_answers(rows, roles)
 
-    people, records = count_rows(rows, groupings, len(decision.thresholds) + 2), None
+    def group(role: str, column: Column) -> Grouping:
+        flagged = nw.col(LEVEL) >= levels.chosen if role == "controls" else None
+        cuts = roles.bins.get(column.name, ())
+        options = GroupOptions(cuts, roles.decimal, dtypes[column.key], flagged)
+        grouping = fit_grouping(rows, column, values[column.key], options)
+        return _check_totals(grouping, values[column.key]) if roles.count else grouping
+
+    controls, attributes = (
+        [group(role, column) for own, column in role_columns(roles) if own == role]
+        for role in _GROUPED
+    )
+    counter = ProfileCounter(rows, controls, len(levels.thresholds) + 2, columns.get("unit"))
+    attributes = splitter.split(attributes, counter, roles.metric, levels.chosen)
+    notes += [note for grouping in (*controls, *attributes) for note in grouping.notes]
+
+    people, records = counter.count_rows(attributes), None
     total = _within_limit(int(people.people.sum()))
     steps = [("Rows read", rows_read or total)]
     if roles.count:
         steps.append((f"People, adding up {quoted(roles.count)}", total))
     if roles.unit:
-        people, records = count_units(rows, groupings, columns["unit"]), people
+        people, records = counter.count_people(attributes), people
+        counter.check_units(attributes, people)
         steps.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
-    steps += [step for step in left_out(people, roles.metric, decision.chosen) if step[1]]
-    notes += [*count_notes, *_design_notes(roles), *check_rate(people, roles, decision.chosen)]
+    steps += [step for step in left_out(people, roles.metric, levels.chosen) if step[1]]
+    notes += [*count_notes, *_design_notes(roles), *check_rate(people, roles, levels.chosen)]
 
-    attributes = [grouping.attribute for grouping in groupings[len(roles.controls) :]]
-    cells = assemble(people, records, attributes, decision, roles)
+    cells = assemble(people, records, [each.attribute for each in attributes], levels, roles)
     steps.append(("People audited", int(cells.rows.sum())))
     reading = Reading(reconciliation=tuple(steps), notes=tuple(notes), settings=roles.settings)
     return replace(cells, reading=reading)
 
 
-def _interpret(
-    rows: Rows, columns: Mapping[str, Column], roles: Roles
-) -> tuple[Rows, FlagLevels, list[Grouping], list[str]]:
-    """Give every row its groups, its `LEVEL` and its `OUTCOME`, and note how."""
+def _read_answers(
+    rows: Rows, roles: Roles
+) -> tuple[Rows, FlagLevels, dict[str, Values | None], list[str]]:
+    """Give every row its `LEVEL` and its `OUTCOME`. Also give the columns' values, and notes."""
+    columns = {column.key: column for role, column in role_columns(roles) if role != "count"}
     keys = [key for key in columns if key not in ("score", "unit")]
-    rows = (rows if roles.unit else rows.condensed(list(columns))).tidy()
+    keys.sort(key=lambda key: key == "flag")  # A last key with two values is counted fastest.
+    if not roles.unit:
+        rows = rows.condensed([*keys, "score"] if roles.score else keys)
+    rows = rows.tidy()
     if roles.score:
-        rows, decision = cut_score(rows, columns["score"], keys, roles)
+        rows, levels = cut_score(rows, columns["score"], keys, roles)
         # Scores may all differ, but their levels are few.
         rows = rows if roles.unit else rows.condensed([*keys, LEVEL])
     values = rows.survey(keys)
@@ -71,18 +92,14 @@ def _interpret(
     frame = rows.frame
     if not roles.score:
         level, flag_notes = read_flag(values["flag"], columns["flag"], roles.flagged)
-        frame, decision = frame.with_columns(level.alias(LEVEL)), FlagLevels(flag_notes)
+        frame, levels = frame.with_columns(level.alias(LEVEL)), FlagLevels(flag_notes)
     outcome, label_notes = nw.lit(UNKNOWN), list[str]()
     if roles.label:
         outcome, label_notes = read_outcome(
             values["label"], columns["label"], roles.positive, roles.negative
         )
-    frame = frame.with_columns(outcome.alias(OUTCOME))
-    groupings = [_group(rows, columns[key], values[key], roles) for key in keys if "group" in key]
-    for grouping in groupings:
-        frame = grouping.apply(frame)
-    notes = [note for grouping in groupings for note in grouping.notes]
-    return rows.having(frame), decision, groupings, [*decision.notes, *label_notes, *notes]
+    rows = rows.having(frame.with_columns(outcome.alias(OUTCOME)))
+    return rows, levels, values, [*levels.notes, *label_notes]
 
 
 def _weigh(rows: Rows, column: Column, decimal: str | None) -> tuple[Rows, int, list[str]]:
@@ -107,13 +124,9 @@ def _within_limit(people: int) -> int:
     return people
 
 
-def _group(rows: Rows, column: Column, values: Values | None, roles: Roles) -> Grouping:
-    ranges = CONTROL_RANGES if column.name in roles.controls else ATTRIBUTE_RANGES
-    cuts = roles.bins.get(column.name, ())
-    grouping = group_column(rows, column, values, cuts, roles.decimal, ranges)
-    if not roles.count or values is None:
-        return grouping
-    if totals := adding_up(values):
+def _check_totals(grouping: Grouping, values: Values | None) -> Grouping:
+    column = grouping.column
+    if totals := adding_up(values or {}):
         raise bad_values(column.name, totals, COUNTED_TWICE)
     notes = [
         f"In {quoted(column.name)}, {quoted(name)} does not add up the others, so it is read as a "
@@ -121,7 +134,7 @@ def _group(rows: Rows, column: Column, values: Values | None, roles: Roles) -> G
         for name in grouping.attribute.values
         if name and is_total(name)
     ]
-    return replace(grouping, notes=[*grouping.notes, *notes])
+    return replace(grouping, remarks=notes)
 
 
 def _design_notes(roles: Roles) -> list[str]:

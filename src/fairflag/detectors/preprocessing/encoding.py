@@ -3,30 +3,31 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.preprocessing.columns import (
-    Categories,
-    Column,
-    as_categories,
-    as_numbers,
-    category_key,
-    column_at,
-    column_names,
-    is_frame,
-    locate,
-)
+from fairflag.columns.kinds import Profile, is_plain
+from fairflag.columns.number_reader import NumberReader
+from fairflag.columns.spelling import category_key
 from fairflag.detectors.preprocessing.groups import Protected, copies_in, named_in
 from fairflag.detectors.preprocessing.scaling import Scaler, Scaling, fit_scaler
+from fairflag.detectors.preprocessing.tables import column_names
 from fairflag.errors import InputError
+from fairflag.io.frames import columns_of, is_frame, map_values
+from fairflag.io.names import locate
+from fairflag.text import quoted
 
 Rarities = dict[str, float]
 
 # A value seen fewer times than this is not remembered, so identifiers stay out of model files.
 FEWEST_SIGHTINGS = 3
+_WORD_AMONG_NUMBERS = (
+    "Make it a gap or, if the column holds no amounts, fit on it as a categorical."
+)
 
 
 @dataclass
@@ -60,9 +61,8 @@ class Encoder:
     def encode(self, table: Any, owner: str) -> Matrix:
         positions = self._positions_in(table, owner)
         if is_frame(table):
-            columns = [column_at(table, at) for at in positions]
-            names = self.names or [str(position) for position in positions]
-            return self.scaler.transform(_stack(columns, names, self.rarities, self.unseen))
+            columns = list(map(columns_of(table)[1], positions))
+            return self.scaler.transform(_stack(columns, self.rarities, self.unseen))
         if any(rarities is not None for rarities in self.rarities):
             raise InputError(f"{owner} was fitted on a frame with categories. Pass a frame.")
         return self.scaler.transform(table[:, positions])
@@ -70,7 +70,7 @@ class Encoder:
     def _positions_in(self, table: Any, owner: str) -> list[int]:
         names = column_names(table)
         if names is not None and self.names is not None:
-            return locate(self.names, names)
+            return locate(self.names, names, "X")
         if table.shape[1] == self.width:
             return list(self.positions.tolist())
         if table.shape[1] == len(self.positions):
@@ -91,11 +91,12 @@ def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple
     unseen = float(np.log(rows / (FEWEST_SIGHTINGS - 1)))
     matrix = table
     if is_frame(table):
-        used = [names[at] if names else str(at) for at in positions]
-        locate(used, used)  # Refuses repeated names.
-        columns = [column_at(table, at) for at in positions.tolist()]
-        rarities = [_rarities(c) if isinstance(c, Categories) else None for c in columns]
-        matrix = _stack(columns, used, rarities, unseen) if columns else np.empty((rows, 0))
+        labels, column_at = columns_of(table)
+        used = [labels[at] for at in positions]
+        locate(used, used, "X")  # Refuses repeated names.
+        columns = list(map(column_at, positions.tolist()))
+        rarities = [_rarities(column) if _holds_categories(column) else None for column in columns]
+        matrix = _stack(columns, rarities, unseen) if columns else np.empty((rows, 0))
     kept = np.delete(np.arange(len(positions)), copies_in(groups, matrix) if groups else [])
     if not kept.size:
         raise InputError("X has no columns but the protected ones, and those are never features.")
@@ -111,10 +112,16 @@ def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple
     return encoder, encoder.scaler.transform(matrix)
 
 
-def _rarities(column: Categories) -> Rarities:
+def _holds_categories(column: pl.Series) -> bool:
+    if column.dtype == pl.String:
+        return not (column.unique().str.contains("[0-9]").any() and Profile.of(column).is_amount)
+    return column.dtype in (pl.Categorical, pl.Enum)
+
+
+def _rarities(column: pl.Series) -> Rarities:
     counts: Counter[str] = Counter()
-    for label, count in zip(column.labels, np.bincount(column.codes).tolist(), strict=False):
-        counts[category_key(label)] += count
+    for value, count in column.alias("value").value_counts().iter_rows():
+        counts[category_key(value)] += count
     known = sorted(label for label, count in counts.items() if count >= FEWEST_SIGHTINGS)
     # Less than one sighting is added, to keep equally common values apart.
     return {
@@ -123,16 +130,23 @@ def _rarities(column: Categories) -> Rarities:
     }
 
 
-def _stack(
-    columns: list[Column], names: list[str], rarities: list[Rarities | None], unseen: float
-) -> Floats:
+def _stack(columns: list[pl.Series], rarities: list[Rarities | None], unseen: float) -> Floats:
+    reader = NumberReader(advice=_WORD_AMONG_NUMBERS)
     matrix = np.empty((len(columns), len(columns[0])))
-    for out, column, name, known in zip(matrix, columns, names, rarities, strict=True):
+    for out, column, known in zip(matrix, columns, rarities, strict=True):
+        is_readable = column.dtype == pl.Duration if known is None else column.dtype.is_temporal()
+        if not (is_plain(column.dtype) or is_readable):
+            raise InputError(
+                f"The column {quoted(column.name)} holds {column.dtype.base_type()} values, which "
+                "are neither numbers nor categories. Leave it out, or derive numbers from it, such "
+                "as the hour or an age in days."
+            )
         if known is None:
-            out[:] = as_numbers(column, name)
+            out[:] = reader.read(column).to_numpy()
         else:
-            text = as_categories(column)
-            out[:] = np.array([known.get(category_key(label), unseen) for label in text.labels])[
-                text.codes
-            ]
+            out[:] = map_values(column, partial(_rarity, known, unseen))
     return matrix.T
+
+
+def _rarity(known: Rarities, unseen: float, value: object) -> float:
+    return known.get(category_key(value), unseen)

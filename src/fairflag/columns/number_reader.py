@@ -1,0 +1,100 @@
+"""Read columns in memory as numbers, strictly, and alike in training and in scoring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import narwhals as nw
+import polars as pl
+
+from fairflag.columns.numerals import Numbers, read_numbers, with_numbers
+from fairflag.columns.options import parse_decimal
+from fairflag.columns.spelling import GAP_PATTERN
+from fairflag.io.rows import VALUE, Column, Rows, bad_values
+
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_OPENING_CELLS = 1_000
+
+
+@dataclass
+class NumberReader:
+    """Casts columns, or batches of them, to floats. NA and its like become null.
+
+    Attributes
+    ----------
+    decimal
+        The decimal mark, if the user gave one.
+    missing
+        Other words that stand for no value.
+    advice
+        Added to the refusal of a word.
+    whole
+        The table that the batches come from. It settles a mark that a batch leaves open.
+    marks
+        Each column's decimal mark, once it has shown one.
+
+    Examples
+    --------
+    >>> NumberReader().read(pl.Series(["1.250,5", " 3 ", "", "NA"])).to_list()
+    [1250.5, 3.0, None, None]
+    """
+
+    decimal: str | None = None
+    missing: Sequence[str] = ()
+    advice: str = "If that means no value, name it with --missing."
+    whole: pl.LazyFrame | None = None
+    marks: dict[str, str] = field(default_factory=dict)
+
+    def read(self, column: pl.Series) -> pl.Series:
+        values = column.alias(VALUE)
+        if values.dtype == pl.Duration:
+            values = values.dt.total_microseconds() / 1e6
+        if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
+            numbers = values.cast(pl.Float64)
+            if not (finite := numbers.is_finite()).all():
+                if infinite := numbers.filter(numbers.is_infinite()).to_list():
+                    raise bad_values(column.name, infinite[:1], "It needs a finite number.")
+                numbers = numbers.scatter((~finite).arg_true(), None)
+            return numbers.alias(column.name)
+        return self._read_text(values.cast(pl.String), column.name).alias(column.name)
+
+    def _read_text(self, text: pl.Series, name: str) -> pl.Series:
+        """A plain cast reads most cells, many times faster than the patterns that read the rest."""
+        if not (whole := text.cast(pl.Int64, strict=False)).has_nulls() and not self.missing:
+            return whole.cast(pl.Float64)
+        if name not in self.marks and text.str.contains("[0-9][.,]|[.,][0-9]").any():
+            self.marks[name] = self._mark(text, name)
+        mark = self.marks.get(name, ".")
+        plain = pl.Float64 if mark == "." else pl.Int64
+        numbers = text.str.strip_chars().cast(plain, strict=False).cast(pl.Float64)
+        is_odd = ~numbers.is_finite().fill_null(False)
+        if self.missing:
+            is_odd |= text.str.strip_chars().is_in(self.missing)
+        odd = (is_odd & text.is_not_null()).arg_true()
+        return numbers.scatter(odd, self._read_odd(text[odd], name, mark)) if len(odd) else numbers
+
+    def _mark(self, text: pl.Series, name: str) -> str:
+        if self.decimal:
+            return parse_decimal(self.decimal)
+        opening = text.head(_OPENING_CELLS)
+        for mark in ".,":  # No group of thousands has one, two or four digits.
+            if opening.str.contains(rf"^[-+ ]*\d+[{mark}](\d\d?|\d{{4,}})\s*$").any():
+                return mark
+        cells = text.to_frame().lazy()
+        if self.whole is not None:
+            cells = self.whole.select(pl.nth(self.whole.collect_schema().names().index(name)))
+        rows = Rows(nw.from_native(cells.select(pl.first().cast(pl.String).alias(VALUE))))
+        return read_numbers(rows, [Column(VALUE, name)], None)[0].decimal
+
+    def _read_odd(self, cells: pl.Series, name: str, mark: str) -> pl.Series:
+        words = cells.str.strip_chars().str.to_lowercase()
+        missing = [word.strip().lower() for word in self.missing]
+        is_gap = words.str.contains(f"^(?:{GAP_PATTERN})?$") | words.is_in(missing)
+        numbers = words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
+        if len(rest := (numbers.is_null() & ~is_gap).arg_true()):
+            reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)
+            frame = with_numbers(nw.from_native(cells[rest].to_frame().lazy()), [reading])
+            found = frame.to_native().collect()[reading.key]
+            if unread := cells[rest].filter(found.is_null()).head(1).to_list():
+                raise bad_values(name, unread, f"It needs a finite number. {self.advice}")
+            numbers.scatter(rest, found)
+        return numbers
