@@ -9,6 +9,7 @@ from array import array
 from collections.abc import Iterable
 from decimal import Decimal
 
+MISSING = "(missing)"  # How a missing value is shown, and may be typed back.
 _PADDING = "\0\u200b\ufeff"
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING

@@ -1,5 +1,6 @@
-"""Each benchmark that needs no peer of its own still runs, and prints its tables."""
+"""Each benchmark that needs no peer of its own still runs, and prints tables of figures."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,16 @@ BENCHMARKS = ["calibration", "classic_speed", "davidson_ravi", "fairod_paper", "
 @pytest.mark.slow
 @pytest.mark.usefixtures("data_folder")
 @pytest.mark.parametrize("name", BENCHMARKS)
-def test_quick_mode_prints_a_table(name):
+def test_quick_mode_prints_tables_with_a_figure_in_every_row(name):
     command = [sys.executable, "-m", f"benchmarks.{name}", "--quick"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
-    assert b"| ---" in result.stdout
+    tables = re.findall(r"^(\|.*)\n\| ---.*\n((?:\|.*\n)*)", result.stdout.decode(), re.M)
+    assert tables
+    for header, body in tables:
+        assert body, header
+        for row in body.splitlines():
+            cells = row.split("|")[2:-1]
+            assert len(cells) == header.count("|") - 2, row
+            assert re.search(r"\d", "".join(cells)), row
+            assert not re.search(r"\bnan\b", row), row

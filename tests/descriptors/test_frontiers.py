@@ -54,7 +54,7 @@ def test_a_spent_budget_is_stated():
     assert not result.complete
     assert not result.least_alpha.proved
     assert result.to_dict()["largest_alpha_without_solution"] is None
-    assert "better ones may exist" in " ".join(result.summary)
+    assert "better ones may exist" in " ".join(str(result).split())
 
 
 def test_a_frontier_too_large_to_list_is_thinned_and_not_called_complete(monkeypatch):

@@ -13,7 +13,6 @@ from fairflag.descriptors.finding import as_result, query_for
 from fairflag.descriptors.frontiers import as_frontier
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results import measures
-from fairflag.descriptors.results.base import design_notes
 from fairflag.descriptors.results.battery import DescriptorTests, SettingTest
 from fairflag.descriptors.settings import PRESETS, limits
 from fairflag.search.cover.frontier import trace_frontier
@@ -53,7 +52,7 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
     alpha_proved = complete or _tighten(problem, known, lambda: _below_least_alpha(problem, known))
     beta_proved = complete or _tighten(problem, known, lambda: _below_least_beta(problem, known))
     tests = [_test(problem, name, known) for name in PRESETS if cells.design.has_rates]
-    sketches, notes = [], design_notes(cells.design)
+    sketches = []
     if cells.codes.size <= MOST_ENTRIES_TO_SHUFFLE:
         queries = [query_for(problem, test.alpha, test.beta, "any") for test in tests]
         shuffles = chance.on_shuffles(problem, seed, lambda *f: _on_shuffle(problem, queries, *f))
@@ -61,8 +60,6 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
         for at, test in enumerate(tests):
             found = chance.count_found([answers[at] for _, answers in shuffles])
             tests[at] = replace(test, result=replace(test.result, chance=found))
-    else:
-        notes.append("This table is too large to shuffle here. `fairflag frontier` does it.")
     frontier = as_frontier(problem, known, complete, sketches, options)
     return DescriptorTests(
         cells,
@@ -71,7 +68,6 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
         tuple(tests),
         measures.least_alpha(cells, frontier.alpha_at(0), alpha_proved),
         measures.least_beta(cells, frontier.beta_at(problem.all_flagged), beta_proved),
-        tuple(notes),
     )
 
 

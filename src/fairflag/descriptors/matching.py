@@ -9,8 +9,7 @@ from fairflag.columns.spelling import value_key
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.terms import JOINT, Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.report.wording import MISSING, text_of
-from fairflag.text import listed
+from fairflag.text import MISSING, listed
 
 
 def read_exclusions(exclude: Any, cells: Cells) -> list[Descriptor]:
@@ -92,9 +91,9 @@ def _value(attribute: Attribute, value: Any) -> str | None:
         return None if matched[0] is None else str(matched[0])
     if value == MISSING and None in attribute.values:  # As it is printed.
         return None
+    wanted, *known = (MISSING if each is None else str(each) for each in (value, *attribute.values))
     raise InputError(
-        f"Cannot exclude {attribute.name}={text_of(None if value is None else str(value))}: its "
-        f"values are {listed(map(text_of, attribute.values), most=20)}."
+        f"Cannot exclude {attribute.name}={wanted}: its values are {listed(known, most=20)}."
     )
 
 

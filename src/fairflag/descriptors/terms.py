@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.cells import Cells
-from fairflag.report.wording import describe_group
 
 JOINT = " & "
 
@@ -57,17 +56,7 @@ class Descriptor:
             covered |= (cells.codes[:, columns] == codes).all(axis=1)
         return covered
 
-    def clauses(self, most: int | None = None) -> list[str]:
-        """One phrase for each attribute, naming at `most` so many values, and each crossed term."""
-        single: dict[str, list[str | None]] = {}
-        crossed = []
-        for names, values in self.terms:
-            if len(names) == 1:
-                single.setdefault(names[0], []).append(values[0])
-            else:
-                group = {name: [value] for name, value in zip(names, values, strict=True)}
-                crossed.append(f"({describe_group(group)})")
-        return [describe_group({name: single[name]}, most=most) for name in single] + crossed
-
     def __str__(self) -> str:
-        return ", or ".join(self.clauses()) or "nobody"
+        from fairflag.report.descriptor_wording import clauses
+
+        return ", or ".join(clauses(self)) or "nobody"

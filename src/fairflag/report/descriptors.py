@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from fairflag.descriptors.results.base import Result, design_notes
+from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.battery import DescriptorTests
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.descriptors.terms import Descriptor
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, render
+from fairflag.report.descriptor_wording import clauses, design_notes, frontier_summary
 from fairflag.report.figures import percent
 from fairflag.report.wording import capitalised, flag_count
 from fairflag.text import counted, listed
@@ -70,11 +71,11 @@ def answer(result: DescriptorResult) -> Iterator[Block]:
 def outcome(result: DescriptorResult) -> Iterator[Block]:
     yield from ("", Line(_headline(result), "bold"))
     if result.descriptor:
-        clauses = result.descriptor.clauses(_MOST_VALUES)
-        for at, clause in enumerate(clauses[:_MOST_CLAUSES]):
+        phrases = clauses(result.descriptor, _MOST_VALUES)
+        for at, clause in enumerate(phrases[:_MOST_CLAUSES]):
             yield Line(clause, bullet="  or " if at else "     ")
-        if clauses[_MOST_CLAUSES:]:
-            yield Line(f"{len(clauses) - _MOST_CLAUSES:,} more, which the JSON lists", "", "  or ")
+        if phrases[_MOST_CLAUSES:]:
+            yield Line(f"{len(phrases) - _MOST_CLAUSES:,} more, which the JSON lists", "", "  or ")
         yield from ("", _coverage(result))
     if result.chance:
         yield f"With the flags shuffled, a descriptor was found in {result.chance}."
@@ -129,7 +130,7 @@ def _frontier(frontier: Frontier, measured: Frontier | DescriptorTests) -> Itera
         f"may miss (β), the frontier is the fewest {words.unflagged} that it must cover (α)."
     )
     measures = [measure.text for measure in (measured.least_alpha, measured.least_beta) if measure]
-    yield from (Line(sentence, bullet="  - ") for sentence in frontier.summary + measures)
+    yield from (Line(sentence, bullet="  - ") for sentence in frontier_summary(frontier) + measures)
     shown = _spread(frontier)
     note = (
         "Shuffled α is the shuffles' median, with their steps smoothed. " if frontier.chance else ""

@@ -8,11 +8,10 @@ from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.ranges import joined_range
 from fairflag.report.figures import percent
-from fairflag.text import listed, printable
+from fairflag.text import MISSING, listed, printable
 
 Conditions = Mapping[str, Sequence[str | None]]
 
-MISSING = "(missing)"
 LONGEST_TEXT = 120
 _READS_AS_SEVERAL = re.compile(r"""[,;"]| (or|and) |^(not|anything) |^\s*$""")
 

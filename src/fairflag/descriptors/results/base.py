@@ -5,29 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fairflag.cells import Cells
-from fairflag.design import Design, Words
-
-
-def design_notes(design: Design) -> list[str]:
-    """What a reader must know to weigh any descriptor, or the lack of one, under this design."""
-    notes = [
-        "Where no descriptor exists, a group may still be flagged far too often, and where β is "
-        "large, flags that fall at random have descriptors too. The audit's verdict tests for a "
-        "disparity."
-    ]
-    if design.stratified:
-        notes.append(
-            "Descriptors count people across all strata, so one may only reflect the controls. "
-            "The shuffles keep each stratum's flags, so the comparison with chance allows for that."
-        )
-    if not design.has_rates:
-        notes.append(
-            "α counts people in the sample of everyone. No flag rate can be estimated from it, "
-            "and the paper's settings do not apply."
-        )
-    if design.by_unit:
-        notes.append("Each person counts once, as flagged if any of their rows is.")
-    return notes
+from fairflag.design import Words
 
 
 @dataclass(frozen=True, repr=False)

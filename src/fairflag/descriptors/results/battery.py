@@ -55,7 +55,14 @@ class DescriptorTests(Result):
     settings: tuple[SettingTest, ...]
     least_alpha: Measure
     least_beta: Measure | None
-    notes: tuple[str, ...]
+
+    @property
+    def notes(self) -> list[str]:
+        """What to keep in mind, in sentences."""
+        from fairflag.report.descriptor_wording import design_notes
+
+        unshuffled = ["This table is too large to shuffle here. `fairflag frontier` does it."]
+        return design_notes(self.cells.design) + ([] if self.frontier.chance else unshuffled)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""

@@ -10,8 +10,6 @@ from fairflag.descriptors.results import measures
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.measures import Measure
 from fairflag.descriptors.terms import Descriptor
-from fairflag.report.figures import p_value
-from fairflag.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,34 +85,6 @@ class Frontier(Result):
     def least_beta(self) -> Measure | None:
         """The least β at α = |O|, except under `population_sample`."""
         return measures.least_beta(self.cells, self.beta_at(self.flagged), self.complete)
-
-    @property
-    def summary(self) -> list[str]:
-        """How far the frontier is proved, and how it compares with chance, in sentences."""
-        points = counted(len(self.points), "point")
-        extent = f"The frontier has {points}, and no descriptor does better."
-        if not self.complete:
-            extent = (
-                f"The search stopped at its limits. Each of the {points} is a real "
-                "descriptor, but better ones may exist."
-            )
-        if self.chance is None:
-            return [extent, "It was not compared with shuffled flags, which give descriptors too."]
-        evidence = f"{self.chance.shuffles} shuffles, p = {p_value(self.chance.p_value, 0.95)}"
-        beyond = [point.beta for point in self.points if point.beyond_chance]
-        if not beyond:
-            return [
-                extent,
-                f"Nowhere does it fall clearly below what shuffled flags give ({evidence}). That "
-                "does not rule out a disparity, least of all in a small group.",
-            ]
-        where = f"from {beyond[0]:,} to {beyond[-1]:,}" if beyond[1:] else f"{beyond[0]:,}"
-        return [
-            extent,
-            f"At {counted(len(beyond), 'point')}, with β {where}, it falls below what shuffled "
-            f"flags give ({evidence}). So the protected values tell the {self.words.flagged} "
-            "apart by more than chance. That does not establish the cause.",
-        ]
 
     def figures(self) -> dict[str, Any]:
         """The frontier as JSON values, without the settings and the input."""

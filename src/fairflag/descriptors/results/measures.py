@@ -1,58 +1,52 @@
 """The paper's two measures."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from fairflag.cells import Cells
-from fairflag.report.figures import percent, ratio
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A least α or β, also as a `share` of the flagged, and in a sentence.
+    """The least α at β = 0, or the least β at α = |O|.
 
     Unless it is `proved`, the true value may be lower. It is None if no α is enough.
     """
 
+    cells: Cells = field(compare=False, repr=False)
+    kind: Literal["alpha", "beta"]
     value: int | None
-    share: float | None
     proved: bool
-    text: str
+
+    @property
+    def share(self) -> float | None:
+        """The value over the number flagged. Beside a sample, of any size, it means nothing."""
+        is_known = self.value is not None and self.cells.design.has_rates
+        return (self.value or 0) / int(self.cells.flagged.sum()) if is_known else None
+
+    @property
+    def text(self) -> str:
+        """The measure in a sentence."""
+        from fairflag.report.descriptor_wording import measure_sentence
+
+        return measure_sentence(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("value", "share", "proved", "text")}
 
 
 def least_alpha(cells: Cells, alpha: int | None, proved: bool) -> Measure:
-    """The least α at β = 0. The paper's largest α with no solution is one less."""
-    words, flagged = cells.design.words, int(cells.flagged.sum())
-    if alpha is None:
-        text = f"No descriptor covers all the {words.flagged}, since some have no 1 in any column."
-        return Measure(None, None, True, text)
-    unflagged = int(cells.rows.sum()) - flagged
-    subject, verb = ("A descriptor that covers", "must cover")
-    if not proved:
-        subject, verb = ("The best descriptor found that covers", "covers")
-    text = f"{subject} all {flagged:,} {words.flagged} {verb} {alpha:,} of the {unflagged:,} "
-    if not cells.design.has_rates:
-        return Measure(alpha, None, proved, f"{text}{words.unflagged} too.")
-    text += f"{words.unflagged} too: {ratio(alpha / flagged)} times as many."
-    return Measure(alpha, alpha / flagged, proved, text)
+    return Measure(cells, "alpha", alpha, proved or alpha is None)
 
 
 def least_beta(cells: Cells, beta: int | None, proved: bool) -> Measure | None:
-    """The least β at α = |O|. Beside a sample, whose size is arbitrary, it means nothing."""
-    if not cells.design.has_rates or beta is None:
-        return None
-    words, flagged = cells.design.words, int(cells.flagged.sum())
-    subject, verb = ("A descriptor", "must miss") if proved else ("The best one found", "misses")
-    text = (
-        f"{subject} that covers at most {flagged:,} {words.unflagged} {verb} {beta:,} of the "
-        f"{flagged:,} {words.flagged} ({percent(beta, flagged)})."
+    return (
+        Measure(cells, "beta", beta, proved)
+        if cells.design.has_rates and beta is not None
+        else None
     )
-    return Measure(beta, beta / flagged, proved, text)
 
 
 def as_json(alpha: Measure, beta: Measure | None) -> dict[str, Any]:
-    return {
-        "least_alpha": asdict(alpha),
-        "largest_alpha_without_solution": alpha.value - 1 if alpha.proved and alpha.value else None,
-        "least_beta": beta and asdict(beta),
-    }
+    largest = alpha.value - 1 if alpha.proved and alpha.value else None
+    return {"least_alpha": alpha, "largest_alpha_without_solution": largest, "least_beta": beta}

@@ -14,6 +14,7 @@ from fairflag.descriptors import (
 )
 from fairflag.descriptors.results import measures
 from fairflag.report.audit.view import AuditView
+from fairflag.report.descriptor_wording import frontier_summary
 from fairflag.report.wording import describe_group
 
 
@@ -27,14 +28,16 @@ class DescriptorSummary(NamedTuple):
 
 def summarise_descriptors(view: AuditView, tests: DescriptorTests) -> DescriptorSummary:
     """Put the tests into words, leaving out any descriptor that would expose a small group."""
+    step, rounding = view.result.min_group, []
     if any(view.disclosure.hidden.values()):
-        tests = _rounded(tests, view.result.min_group)
+        tests = _rounded(tests, step)
+        rounding = [f"To hide small groups, counts are rounded down to multiples of {step:,}."]
     texts = [measure.text for measure in (tests.least_alpha, tests.least_beta) if measure]
     settings = [
         (setting, _found(view, tests, setting.result) if setting.outcome == "found" else "")
         for setting in tests.settings
     ]
-    sentences = [*tests.frontier.summary, *texts, *tests.notes]
+    sentences = [*frontier_summary(tests.frontier), *texts, *rounding, *tests.notes]
     return DescriptorSummary(tests.frontier, sentences, settings)
 
 
@@ -54,15 +57,11 @@ def _rounded(tests: DescriptorTests, step: int) -> DescriptorTests:
         # The lower edge is rounded as the points are, or rounding alone would take them below it.
         lows = np.interp([down(beta) + step - 1 for beta in band.beta], band.beta, band.low)
         band = replace(band, low=tuple(down(int(low)) for low in lows))
-    note = (
-        f"To hide small groups, the curve and its counts are rounded down to multiples of {step:,}."
-    )
     return replace(
         tests,
         frontier=replace(tests.frontier, points=tuple(points), chance=band),
         least_alpha=alpha,
         least_beta=beta,
-        notes=(note, *tests.notes),
     )
 
 

@@ -1,0 +1,90 @@
+"""Sentences about descriptors, for the terminal, the audit's page and JSON."""
+
+from fairflag.descriptors import Descriptor, Frontier, Measure
+from fairflag.design import Design
+from fairflag.report.figures import p_value, percent, ratio
+from fairflag.report.wording import describe_group
+from fairflag.text import counted
+
+
+def clauses(descriptor: Descriptor, most: int | None = None) -> list[str]:
+    """One phrase for each attribute, naming at `most` so many values, and each crossed term."""
+    single: dict[str, list[str | None]] = {}
+    crossed = []
+    for names, values in descriptor.terms:
+        if len(names) == 1:
+            single.setdefault(names[0], []).append(values[0])
+        else:
+            group = {name: [value] for name, value in zip(names, values, strict=True)}
+            crossed.append(f"({describe_group(group)})")
+    return [describe_group({name: single[name]}, most=most) for name in single] + crossed
+
+
+def measure_sentence(measure: Measure) -> str:
+    cells, value = measure.cells, measure.value
+    words, flagged = cells.design.words, int(cells.flagged.sum())
+    if value is None:
+        return f"No descriptor covers all the {words.flagged}, since some have no 1 in any column."
+    subject = "A descriptor" if measure.proved else "The best descriptor found"
+    if measure.kind == "beta":
+        return (
+            f"{subject} that covers at most {flagged:,} {words.unflagged} "
+            f"{'must miss' if measure.proved else 'misses'} {value:,} of the {flagged:,} "
+            f"{words.flagged} ({percent(value, flagged)})."
+        )
+    times = "" if measure.share is None else f": {ratio(measure.share)} times as many"
+    return (
+        f"{subject} that covers all {flagged:,} {words.flagged} "
+        f"{'must cover' if measure.proved else 'covers'} {value:,} of the "
+        f"{cells.rows.sum() - flagged:,} {words.unflagged} too{times}."
+    )
+
+
+def frontier_summary(frontier: Frontier) -> list[str]:
+    """How far the frontier is proved, and how it compares with chance, in sentences."""
+    points = counted(len(frontier.points), "point")
+    extent = f"The frontier has {points}, and no descriptor does better."
+    if not frontier.complete:
+        extent = (
+            f"The search stopped at its limits. Each of the {points} is a real "
+            "descriptor, but better ones may exist."
+        )
+    if frontier.chance is None:
+        return [extent, "It was not compared with shuffled flags, which give descriptors too."]
+    evidence = f"{frontier.chance.shuffles} shuffles, p = {p_value(frontier.chance.p_value, 0.95)}"
+    beyond = [point.beta for point in frontier.points if point.beyond_chance]
+    if not beyond:
+        return [
+            extent,
+            f"Nowhere does it fall clearly below what shuffled flags give ({evidence}). That "
+            "does not rule out a disparity, least of all in a small group.",
+        ]
+    where = f"from {beyond[0]:,} to {beyond[-1]:,}" if beyond[1:] else f"{beyond[0]:,}"
+    return [
+        extent,
+        f"At {counted(len(beyond), 'point')}, with β {where}, it falls below what shuffled "
+        f"flags give ({evidence}). So the protected values tell the {frontier.words.flagged} "
+        "apart by more than chance. That does not establish the cause.",
+    ]
+
+
+def design_notes(design: Design) -> list[str]:
+    """What a reader must know to weigh any descriptor, or the lack of one, under this design."""
+    notes = [
+        "Where no descriptor exists, a group may still be flagged far too often, and where β is "
+        "large, flags that fall at random have descriptors too. The audit's verdict tests for a "
+        "disparity."
+    ]
+    if design.stratified:
+        notes.append(
+            "Descriptors count people across all strata, so one may only reflect the controls. "
+            "The shuffles keep each stratum's flags, so the comparison with chance allows for that."
+        )
+    if not design.has_rates:
+        notes.append(
+            "α counts people in the sample of everyone. No flag rate can be estimated from it, "
+            "and the paper's settings do not apply."
+        )
+    if design.by_unit:
+        notes.append("Each person counts once, as flagged if any of their rows is.")
+    return notes
