@@ -49,6 +49,10 @@ class Reading:
         Each assumption made in reading, as a sentence.
     settings
         The keywords of `tabulate` that were given, as JSON values.
+    doubtful_zeros
+        A table of counts has zeros and nothing from 1 to 9, as if small counts were withheld.
+    paths
+        Each file or folder, as the user named it.
     """
 
     source: str | None = None
@@ -56,6 +60,8 @@ class Reading:
     reconciliation: tuple[tuple[str, int], ...] = ()
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    doubtful_zeros: bool = False
+    paths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ import pytest
 from fairflag import InputError, tabulate
 from fairflag.columns.kinds import Profile
 from fairflag.columns.number_reader import NumberReader
-from fairflag.io.files import open_table
+from fairflag.tabulation.roles import Roles
+from fairflag.tabulation.source import open_input
 
 
 def read(texts, decimal=None):
@@ -53,9 +54,9 @@ def test_a_mark_among_counts_separates_thousands(mark):
 
 def test_a_bad_number_in_a_file_is_named_by_its_line(tmp_path):
     (path := tmp_path / "paid.csv").write_text("Paid\n1\n\nlots\n", encoding="utf-8")
-    table = open_table(path)
-    with pytest.raises(InputError, match=r"line 4: .* holds 'lots'"), table.reading():
-        NumberReader().read(table.rows.collect()["Paid"])
+    source = open_input(path, Roles())
+    with pytest.raises(InputError, match=r"line 4: .* holds 'lots'"), source.reading():
+        NumberReader().read(source.load()["Paid"])
 
 
 def test_numeric_columns():

@@ -122,7 +122,7 @@ def test_faults_are_named(save, fault):
 
 
 def test_paths_that_are_not_files(tmp_path):
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="holds no table"):
         tabulate(tmp_path, **ROLES)
     with pytest.raises(InputError, match=r"Cannot read .*absent\.csv"):
         tabulate(tmp_path / "absent.csv", **ROLES)

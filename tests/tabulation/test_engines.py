@@ -9,7 +9,7 @@ from naive_tables import DESIGNS, claims, everything
 from fairflag import InputError, tabulate
 from fairflag.columns import quantiles
 from fairflag.io import rows
-from fairflag.tabulation import procedure, splitting
+from fairflag.tabulation import source, splitting
 
 SIZE = 6_000
 cluster = [pytest.mark.cluster, pytest.mark.slow]
@@ -58,7 +58,7 @@ def seem_large(monkeypatch):
         monkeypatch.setattr(module, "MAX_VALUES", 100)
 
     def shrink():
-        for module in (rows, quantiles, procedure):
+        for module in (rows, quantiles, source):
             monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
         monkeypatch.setattr(rows, "HANDFUL", 50)
         monkeypatch.setattr(quantiles, "BUCKETS", 256)
@@ -137,3 +137,35 @@ def test_a_continuous_control_is_cut_alike(seem_large):
     found = tabulate(duckdb.from_arrow(frame), flag="alert", **roles)
     assert everything(found) == everything(expected)
     assert 30 < found.strata.max() <= 50
+
+
+def test_where_and_missing_are_applied_in_the_engine(engine, seem_large):
+    frame = pl.DataFrame(claims(SIZE)).with_row_index("row").cast({"row": pl.Int64})
+    frame = frame.with_columns(
+        desk=pl.Series(["A", "a ", "B", None, "C"] * (SIZE // 5)),
+        code=pl.Series([1, 2, 999] * (SIZE // 3)),
+        alert=pl.Series(["1", "0", "0", None, "0", "NA", "0", "1"] * (SIZE // 8)),
+    )
+    kept = [row for row in range(100, SIZE) if row % 5 not in (0, 1) and row != 102]
+    people = [row for row in kept if row % 8 not in (3, 5)]
+    seem_large()
+    cells = tabulate(
+        engine(frame),
+        protected="code",
+        flag="alert",
+        where=["row>=100", "desk!=A", "row!=102"],
+        missing="code=999",
+        blank_flag="skip",
+    )
+    assert cells.attributes[0].values == ("1", "2", None)
+    assert cells.flagged.tolist() == [
+        sum(row % 3 == code and row % 8 in (0, 7) for row in people) for code in range(3)
+    ]
+    steps = [SIZE, SIZE * 2 // 5, 1, 60, len(kept) - len(people), len(people)]
+    assert [count for _, count in cells.reading.reconciliation] == steps
+
+
+def test_flagged_counts_are_read_in_the_engine(engine):
+    frame = pl.DataFrame({"who": [*"aba"], "stopped": [3, 0, 4], "people": [10, 20, 30]})
+    cells = tabulate(engine(frame), protected="who", flagged_count="stopped", count="people")
+    assert (cells.flagged.tolist(), cells.rows.tolist()) == ([7, 0], [40, 20])

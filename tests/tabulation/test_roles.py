@@ -11,8 +11,8 @@ import pytest
 
 from fairflag import InputError, tabulate
 from fairflag.design import Metric
-from fairflag.tabulation.role_values import METRICS, PARSERS
-from fairflag.tabulation.roles import RoleOptions, Roles
+from fairflag.tabulation.role_values import METRICS
+from fairflag.tabulation.roles import DECLARED, RoleOptions, Roles
 
 TABLE = {"sex": [*"FMF"], "age": [20, 30, 40], "alert": [1, 0, 0]}
 FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}
@@ -80,7 +80,7 @@ def test_what_is_not_a_table():
 
 def test_every_role_is_declared_parsed_and_kept():
     kept = {field.name for field in fields(Roles)} - {"arrays"}
-    assert set(RoleOptions.__annotations__) == set(PARSERS) == kept
+    assert set(RoleOptions.__annotations__) == set(DECLARED) == kept
     assert get_args(Metric) == METRICS
 
 

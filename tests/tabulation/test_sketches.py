@@ -9,7 +9,7 @@ from naive_tables import everything, top_cut
 
 from fairflag import InputError, tabulate
 from fairflag.io import rows
-from fairflag.tabulation import procedure, score_cuts, sketches
+from fairflag.tabulation import score_cuts, sketches, source
 
 SIZE = 20_000
 SCORES = {
@@ -47,7 +47,7 @@ def as_if_large(data, **roles):
 
     with (
         patch.object(rows, "SAMPLE_ROWS", 1_000),
-        patch.object(procedure, "SAMPLE_ROWS", 1_000),
+        patch.object(source, "SAMPLE_ROWS", 1_000),
         patch.object(score_cuts, "GUIDING_ROWS", 4_000),
         patch.object(sketches.Sketch, "rows", watched),
     ):

@@ -106,7 +106,7 @@ class AuditResult:
         from fairflag.report.audit.page import audit_page
         from fairflag.report.page import save
 
-        save(path, audit_page(self), inputs=[self.cells.reading.source])
+        save(path, audit_page(self), inputs=self.cells.reading.paths)
 
     def save_csv(self, path: PathLike) -> None:
         """Write the findings as a file that is safe to open in a spreadsheet."""
@@ -114,7 +114,7 @@ class AuditResult:
         from fairflag.report.audit.records import records
 
         schema, rows = records(self, "findings")
-        save_csv(path, list(schema), rows, inputs=[self.cells.reading.source])
+        save_csv(path, list(schema), rows, inputs=self.cells.reading.paths)
 
     def __str__(self) -> str:
         from fairflag.report.audit.text import audit_blocks

@@ -1,8 +1,14 @@
 """The `fairflag` command. Each command's module imports its heavy parts only when it runs."""
 
+import io
+import sys
+import traceback
 import warnings
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -14,7 +20,7 @@ COMMANDS = ("demo", "audit", "descriptor", "frontier", "fit", "score", "compare"
 
 
 class Commands(click.Group):
-    """Finds each command in the module of its name, and turns bad input into exit status 2."""
+    """Finds each command in the module of its name, and turns any failure into one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -25,18 +31,48 @@ class Commands(click.Group):
         command: click.Command = getattr(import_module(f"fairflag.cli.{cmd_name}"), cmd_name)
         return command
 
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        # On Windows, Click would turn a value such as * into the names of files.
+        main = partial(super().main, *args, windows_expand_args=False, **keywords)
+        return copy_context().run(main)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            typed = command.make_parser(click.Context(command, ctx, name)).parse_args([*words])[2]
+            for option in typed:  # Click would let the last one win.
+                is_single = isinstance(option, click.Option) and not option.is_flag
+                if is_single and not option.multiple and typed.count(option) > 1:
+                    raise InputError(f"{option.opts[-1]} is given twice, and takes one value.")
+        return name, command, words
+
     def invoke(self, ctx: click.Context) -> Any:
+        """Left to Click and Python, most failures would have the status of --fail-on."""
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
-                return super().invoke(ctx)
+                try:
+                    return super().invoke(ctx)
+                finally:
+                    sys.stdout.flush()
+        except (click.UsageError, click.exceptions.Exit, SystemExit):
+            raise
         except InputError as error:
-            click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            # Click would exit with 1, which here means that --fail-on matched.
-            click.echo("\nStopped.", err=True)
-            ctx.exit(130)
+            _stop(f"Error: {printable(str(error), keep_lines=True)}", 2)
+        except (KeyboardInterrupt, click.Abort):
+            _stop("\nStopped.", 130)
+        except OSError as error:
+            sys.stdout = io.StringIO()  # Or Python would fail again to flush it, as it exits.
+            _stop(f"Error: {printable(str(error))}", 3)
+        except BaseException as error:  # A panic in Polars is no Exception.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            _stop(printable(f"Error: unexpected {error!r}, in {place.filename}:{place.lineno}"), 3)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        click.echo(message, err=True)
+    raise SystemExit(status)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -49,5 +85,5 @@ def main() -> None:
     """Audit whom a system flags too often, and train detectors that flag groups evenly.
 
     Start with `fairflag demo`. The exit status is 0 for any verdict, 1 where --fail-on matches,
-    and 2 for bad input.
+    2 for bad input, and 3 for any other failure.
     """

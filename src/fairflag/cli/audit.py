@@ -54,7 +54,7 @@ def audit(
     fairflag audit alerts.csv --protected sex,race,age --flag alert
     fairflag audit scores.xlsx --protected sex,age --score risk --top 5% --report audit.html
     """
-    _check_outputs(file, report, csv)
+    _check_outputs(report, csv)
 
     from fairflag import auditing
     from fairflag.report.audit.text import print_audit
@@ -77,8 +77,8 @@ def audit(
         raise SystemExit(1)
 
 
-def _check_outputs(file: str, report: str | None, csv: str | None) -> None:
+def _check_outputs(report: str | None, csv: str | None) -> None:
     for path in filter(None, (report, csv)):
-        check_destination(path, [file])
+        check_destination(path)
     if report and csv and Path(report).resolve() == Path(csv).resolve():
         raise InputError(f"--report and --csv both name {report}. Give each its own file.")

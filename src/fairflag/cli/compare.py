@@ -13,7 +13,6 @@ from fairflag.modelling.methods import FAMILIES, METHODS
 
 
 @click.command(short_help="Show how evenly detectors flag, and what that costs.")
-@click.argument("file", metavar="FILE")
 @columns_option("--protected", help="The attributes to compare by. They are never features.")
 @click.option(
     "--methods",
@@ -48,7 +47,7 @@ def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> No
     fairflag compare claims.csv --protected sex,age --methods classic
     """
     if report:
-        check_destination(report, [file])
+        check_destination(report)
     from fairflag.modelling import comparing
     from fairflag.report.comparison.text import comparison_blocks
     from fairflag.report.console import show

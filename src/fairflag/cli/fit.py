@@ -14,7 +14,6 @@ _NAMES = ", ".join(name for name, method in METHODS.items() if method.scores_new
 
 
 @click.command(short_help="Train a detector that flags groups evenly, and save it.")
-@click.argument("file", metavar="FILE")
 @columns_option("--protected", help="The attributes to even out. They are never features.")
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
 @click.option(
@@ -42,7 +41,7 @@ def fit(
     \b
     fairflag fit claims.csv --protected sex -o model.fairflag
     """
-    check_destination(output, [file])
+    check_destination(output)
     from fairflag.modelling.extract import ExtractOptions
     from fairflag.modelling.fitted import fit_table
     from fairflag.report.console import show

@@ -3,12 +3,13 @@
 import csv
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from fairflag.errors import InputError
+from fairflag.io.output import expanded, run_inputs
+from fairflag.tabulation.roles import DECLARED, InputOptions, Roles
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,9 +17,9 @@ CONFIG_VERSION = 1
 SHARING_A_POLICY = ("audit", "descriptor", "frontier")
 # A setting gives way to any of these on the command line, which decide the same thing.
 RIVALS = {
-    "flag": ("score",),
-    "flagged": ("score",),
-    "score": ("flag",),
+    **dict.fromkeys(("flag", "flagged", "blank_flag"), ("score", "flagged_count")),
+    "flagged_count": ("flag", "score"),
+    "score": ("flag", "flagged_count"),
     "low_is_outlier": ("flag",),
     "top": ("flag", "threshold"),
     "threshold": ("flag", "top"),
@@ -55,6 +56,16 @@ def _split_bins(
     return bins or None
 
 
+def note_inputs(*paths: str) -> None:
+    """Keep everything that this run writes from replacing these files."""
+    run_inputs.set((*run_inputs.get(), *paths))
+
+
+def _files(_: click.Context, __: click.Parameter, given: Sequence[str]) -> str | list[str]:
+    note_inputs(*given)
+    return given[0] if len(given) == 1 else list(given)
+
+
 def _or_none(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
     return list(given) or None
 
@@ -66,15 +77,19 @@ def columns_option(*names: str, **attributes: Any) -> Callable[[Function], Funct
     )
 
 
-def values_option(name: str, text: str) -> Callable[[Function], Function]:
-    """An option that takes one value each time that it is given. It gives a list or None."""
-    return click.option(
-        name, metavar="VALUE", multiple=True, callback=_or_none, help=f"{text} Repeat for several."
-    )
+def declared(*names: str) -> Callable[[Function], Function]:
+    """The options for these fields of `Roles`."""
 
+    def option(name: str) -> Callable[[Function], Function]:
+        word, unset = "--" + name.replace("_", "-"), getattr(Roles(), name)
+        takes, text = DECLARED[name]["metavar"], DECLARED[name]["help"]
+        if unset is False:
+            return click.option(word, is_flag=True, help=text)
+        split = {"COLUMNS": _split_columns, "COLUMN=CUTS": _split_bins}.get(takes, _or_none)
+        repeats: dict[str, Any] = {"multiple": True, "callback": split} if unset in ((), {}) else {}
+        return click.option(word, metavar=takes, help=text, **repeats)
 
-def _column_option(name: str, text: str) -> Callable[[Function], Function]:
-    return click.option(name, metavar="COLUMN", help=text)
+    return stack(*map(option, names))
 
 
 def _load_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
@@ -82,6 +97,7 @@ def _load_config(context: click.Context, _: click.Parameter, path: str | None) -
     if path is None:
         return
     settings = _read_config(path)
+    note_inputs(path)
     own = _options_by_key(context.command)
     known = {*own, *_sibling_keys(context)}
     defaults = {}
@@ -110,7 +126,7 @@ def _read_config(path: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(expanded(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
@@ -170,56 +186,6 @@ config_option = click.option(
     help="Read any of these options from a file. The command line wins.",
 )
 
-bins_option = click.option(
-    "--bins",
-    metavar="COLUMN=CUTS",
-    multiple=True,
-    callback=_split_bins,
-    help="Cut points, such as age=25,45,65, or zip=none to keep numbers as categories.",
-)
-
-label_options = stack(
-    _column_option("--label", "The outcome, such as confirmed fraud. Empty means unknown."),
-    values_option("--positive", "A label that confirms a flag, if not 1, true or yes."),
-    values_option("--negative", "A label that clears a person. All others are then unknown."),
-)
-
-file_options = stack(
-    click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
-    click.option("--encoding", metavar="NAME", help="The text's encoding, if it is misread."),
-    columns_option("--names", help="The name of every column, for a file with no header."),
-    click.option(
-        "--decimal",
-        metavar="point|comma",
-        help="The decimal mark, if numbers such as 1,250 leave it open.",
-    ),
-)
-
-role_options = stack(
-    click.argument("file", metavar="FILE"),
-    columns_option("--protected", help="The attributes to search, such as sex,race,age."),
-    bins_option,
-    _column_option("--flag", "The decision: who was flagged."),
-    values_option("--flagged", "A value that means flagged, if not 1, true or yes."),
-    _column_option("--score", "A risk score, in place of --flag. Needs --top or --threshold."),
-    click.option("--top", metavar="N|P%", help="Flag the highest scores, such as 200 or 5%."),
-    click.option("--threshold", type=float, help="Flag scores at or above this."),
-    click.option("--low-is-outlier", is_flag=True, help="Flag low scores, not high ones."),
-    _column_option("--count", "How many people each row stands for."),
-    _column_option("--unit", "Whose each row is. A person counts once, flagged if any row is."),
-    columns_option("--controls", help="Legitimate factors. Compare only people who share them."),
-    label_options,
-    click.option(
-        "--metric",
-        metavar="RATE",
-        help="The rate to audit: flag-rate (the default), false-positive-rate, "
-        "false-discovery-rate or miss-rate.",
-    ),
-    click.option(
-        "--population-sample",
-        is_flag=True,
-        help="The rows that are not flagged are a random sample of everyone.",
-    ),
-    file_options,
-    config_option,
-)
+files_argument = click.argument("file", metavar="FILE...", nargs=-1, required=True, callback=_files)
+input_options = stack(files_argument, declared(*InputOptions.__annotations__), config_option)
+role_options = stack(files_argument, declared(*DECLARED), config_option)

@@ -27,7 +27,7 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
     from fairflag.tabulation.procedure import tabulate
 
     path = settings.pop("decisions") or DEFAULT_DECISIONS
-    check_destination(path, [file])
+    check_destination(path)
     roles = {name: settings.pop(name) for name in RoleOptions.__annotations__ if name in settings}
     cells, saved = tabulate(file, **roles), 0
     while True:

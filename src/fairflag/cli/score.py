@@ -7,14 +7,12 @@ from typing import Any
 import click
 
 from fairflag.cli.feedback import progress_bar
-from fairflag.cli.options import config_option, file_options
-from fairflag.cli.training import missing_option
+from fairflag.cli.options import input_options, note_inputs
 from fairflag.io.output import check_destination
 
 
 @click.command(short_help="Add a saved detector's scores and flags to a file.")
 @click.argument("model", metavar="MODEL")
-@click.argument("file", metavar="FILE")
 @click.option(
     "-o",
     "--output",
@@ -28,10 +26,8 @@ from fairflag.io.output import check_destination
     show_default=True,
     help="The new columns are named with this, and then score and flag.",
 )
-@missing_option
-@file_options
-@config_option
-def score(model: str, file: str, output: str, missing: list[str] | None, **settings: Any) -> None:
+@input_options
+def score(model: str, file: str, output: str, **settings: Any) -> None:
     """Copy the rows of FILE, with each one's score and flag under MODEL added.
 
     FILE may be of any size, and needs only the model's features: no protected columns.
@@ -39,8 +35,8 @@ def score(model: str, file: str, output: str, missing: list[str] | None, **setti
     \b
     fairflag score model.fairflag new_claims.csv -o scored.csv
     """
-    check_destination(output, [model, file])
-    from fairflag.cells import Reading
+    note_inputs(model)
+    check_destination(output)
     from fairflag.detectors import load
     from fairflag.report.console import read_back, show
     from fairflag.report.figures import percent
@@ -48,12 +44,12 @@ def score(model: str, file: str, output: str, missing: list[str] | None, **setti
 
     detector = load(model)
     with progress_bar():
-        scored = score_file(detector, file, output, missing=missing or (), **settings)
+        scored = score_file(detector, file, output, **settings)
     opening = (
         f"{scored.flagged:,} of {scored.rows:,} flagged ({percent(scored.flagged, scored.rows)}). "
         f"The model was set to flag {percent(detector.contamination)} of its training rows."
     )
-    blocks = list(read_back(opening, Reading(file, notes=scored.notes)))
+    blocks = list(read_back(opening, scored.reading))
     if output != "-":
         blocks += [
             f"Wrote {output}, with the new columns {scored.score_column} and {scored.flag_column}.",

@@ -1,18 +1,10 @@
-"""The options that `fit`, `score` and `compare` share."""
+"""The options that `fit` and `compare` share."""
 
 from typing import Any
 
 import click
 
-from fairflag.cli.options import (
-    bins_option,
-    columns_option,
-    config_option,
-    file_options,
-    label_options,
-    stack,
-    values_option,
-)
+from fairflag.cli.options import columns_option, declared, input_options, stack
 
 
 class Share(click.ParamType[float]):
@@ -33,8 +25,6 @@ class Share(click.ParamType[float]):
         return share
 
 
-missing_option = values_option("--missing", "A word that stands for a missing number, as NA does.")
-
 training_options = stack(
     click.option(
         "--contamination",
@@ -47,10 +37,7 @@ training_options = stack(
     columns_option("--ignore", help="Leave these columns out."),
     columns_option("--numeric", help="Use these as numbers, whatever they look like."),
     columns_option("--categorical", help="Use these as categories, whatever they look like."),
-    missing_option,
-    bins_option,
-    label_options,
+    declared("bins", "label", "positive", "negative"),
     click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
-    file_options,
-    config_option,
+    input_options,
 )

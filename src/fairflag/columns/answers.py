@@ -10,7 +10,7 @@ import narwhals as nw
 from fairflag.columns.spelling import is_gap, value_key
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Values, among, bad_values
-from fairflag.io.totals import COUNTED_TWICE, adding_up, is_total
+from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_VALUES
 from fairflag.text import as_text, fold, listed, quoted
 
@@ -39,31 +39,40 @@ def read_truth(value: object) -> bool | None:
     return key in YES if key in YES | NO else None
 
 
+def blank_flags(values: Values | None, flagged: Sequence[str]) -> list[Any]:
+    """The raw values of a flag that say nothing."""
+    return [raw for raw in values or () if is_gap(as_text(raw)) and not _named(raw, flagged)]
+
+
 def read_flag(
-    survey: Values | None, column: Column, flagged: Sequence[str]
+    survey: Values | None, column: Column, flagged: Sequence[str], blank_is_no: bool = False
 ) -> tuple[nw.Expr, list[str]]:
     """An expression that is 1 for a flagged row and 0 for any other, and notes."""
     values = _within_limit(survey, column, "flag", " If it is a score, name it with --score.")
-    keys = {raw: _answer_key(raw) for raw in values}
-    if gaps := [raw for raw in values if is_gap(as_text(raw)) and not _named(raw, flagged)]:
-        advice = "Every row needs a flag. Fill it in, or delete the row if it is a note or a total."
+    if (gaps := blank_flags(values, flagged)) and not blank_is_no:
+        advice = (
+            f"That is so for {sum(values[raw] for raw in gaps):,} of {sum(values.values()):,}. "
+            "Give --blank-flag skip to leave them out, or --blank-flag no if it means not flagged."
+        )
         raise bad_values(column.name, gaps, advice)
+    keys = {raw: "0" if raw in gaps and not flagged else _answer_key(raw) for raw in values}
     if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
         raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
     sums = [*adding_up(values), *(raw for raw in values if is_total(raw) and values[raw] == 1)]
-    if totals := [raw for raw in sums if not _named(raw, flagged)]:
-        raise bad_values(column.name, totals, COUNTED_TWICE)
+    refuse_totals(column.name, [raw for raw in sums if not _named(raw, flagged)])
     if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
         signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
-        advice = f"Its values are {_counted(values)}. Say which mean flagged, with --flagged."
+        if all(key and re.fullmatch(r"[0-9][0-9,. ]*", key) for key in keys.values()):
+            signs = " If it counts flagged people, give it as --flagged-count, with --count."
+        advice = f"Its values are {list_values(values)}. Say which mean flagged, with --flagged."
         raise bad_values(column.name, others, advice + signs)
     wanted = _find(flagged, values, column, "--flagged") if flagged else YES
     yes = [raw for raw in values if keys[raw] in wanted]
     notes = []
-    if flagged and len(yes) < len(values):
+    if (flagged or gaps) and len(yes) < len(values):
         notes.append(
-            f"In {quoted(column.name)}, flagged means {_counted(values, yes)}, and not flagged "
-            f"means {_counted(values, values.keys() - yes)}."
+            f"In {quoted(column.name)}, flagged means {list_values(values, yes)}, and not flagged "
+            f"means {list_values(values, values.keys() - yes)}."
         )
     return among(column.key, yes).cast(nw.Int32), notes
 
@@ -74,6 +83,9 @@ def read_outcome(
     """An expression that is `POSITIVE`, `NEGATIVE` or `UNKNOWN` for each row, and notes."""
     values = _within_limit(survey, column, "label")
     keys = {raw: _answer_key(raw) for raw in values}
+    # A blank joins whatever else is negative, and alone does not make the list complete.
+    blanks = [raw for raw in values if "" in negative and is_gap(as_text(raw))]
+    negative = [name for name in negative if name]
     confirming = _find(positive, values, column, "--positive") if positive else YES
     clearing = _find(negative, values, column, "--negative") if negative else None
     yes = [raw for raw in values if keys[raw] in confirming]
@@ -82,18 +94,23 @@ def read_outcome(
     elif not (no := [raw for raw in values if keys[raw] in clearing]) or set(no) & set(yes):
         raise InputError("A value cannot be both --positive and --negative.")
     if not positive and not (negative and yes):
-        advice = f"Its values are {_counted(values)}. Say which confirm a flag, with --positive."
+        advice = f"Its values are {list_values(values)}. Say which confirm a flag, with --positive."
         if others := [raw for raw in no if negative or keys[raw] not in NO]:
             raise bad_values(column.name, others, advice)
     # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
     if not negative and confirming <= YES and NO & set(keys.values()):
-        advice = f"Its values are {_counted(values)}. Say which clear a person, with --negative."
+        advice = f"Its values are {list_values(values)}. Say which clear a person, with --negative."
         if others := [raw for raw in no if keys[raw] not in YES | NO]:
             raise bad_values(column.name, others, advice)
+    no += [raw for raw in blanks if raw not in (*yes, *no)]
     parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
-    meanings = [f"{word} means {_counted(values, raws)}" for word, raws in parts if raws]
+    meanings = [f"{word} means {list_values(values, raws)}" for word, raws in parts if raws]
     note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
-    if not negative and len({keys[raw] for raw in no}) > 1 and {keys[raw] for raw in no} - NO:
+    if (
+        not negative
+        and len(kinds := {keys[raw] for raw in no if raw not in blanks}) > 1
+        and kinds - NO
+    ):
         note += " If any of those was never reviewed, name the true negatives with --negative."
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
@@ -146,12 +163,12 @@ def _find(
             hint = f" Repeat {option} for each value." if "," in name else ""
             raise InputError(
                 f"{option} names {quoted(name)}, which never occurs in the column "
-                f"{quoted(column.name)}. Its values are {_counted(values)}.{hint}"
+                f"{quoted(column.name)}. Its values are {list_values(values)}.{hint}"
             )
     return frozenset(map(_answer_key, names))
 
 
-def _counted(values: Values, raws: Collection[Any] | None = None) -> str:
+def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
     """List values with their counts, commonest first."""
     counts: Counter[str] = Counter()
     for raw in values if raws is None else raws:

@@ -1,6 +1,5 @@
 """Read columns in memory as numbers, strictly, and alike in training and in scoring."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import narwhals as nw
@@ -23,8 +22,6 @@ class NumberReader:
     ----------
     decimal
         The decimal mark, if the user gave one.
-    missing
-        Other words that stand for no value.
     advice
         Added to the refusal of a word.
     whole
@@ -39,7 +36,6 @@ class NumberReader:
     """
 
     decimal: str | None = None
-    missing: Sequence[str] = ()
     advice: str = "If that means no value, name it with --missing."
     whole: pl.LazyFrame | None = None
     marks: dict[str, str] = field(default_factory=dict)
@@ -59,7 +55,7 @@ class NumberReader:
 
     def _read_text(self, text: pl.Series, name: str) -> pl.Series:
         """A plain cast reads most cells, many times faster than the patterns that read the rest."""
-        if not (whole := text.cast(pl.Int64, strict=False)).has_nulls() and not self.missing:
+        if not (whole := text.cast(pl.Int64, strict=False)).has_nulls():
             return whole.cast(pl.Float64)
         if name not in self.marks and text.str.contains("[0-9][.,]|[.,][0-9]").any():
             self.marks[name] = self._mark(text, name)
@@ -67,8 +63,6 @@ class NumberReader:
         plain = pl.Float64 if mark == "." else pl.Int64
         numbers = text.str.strip_chars().cast(plain, strict=False).cast(pl.Float64)
         is_odd = ~numbers.is_finite().fill_null(False)
-        if self.missing:
-            is_odd |= text.str.strip_chars().is_in(self.missing)
         odd = (is_odd & text.is_not_null()).arg_true()
         return numbers.scatter(odd, self._read_odd(text[odd], name, mark)) if len(odd) else numbers
 
@@ -87,8 +81,7 @@ class NumberReader:
 
     def _read_odd(self, cells: pl.Series, name: str, mark: str) -> pl.Series:
         words = cells.str.strip_chars().str.to_lowercase()
-        missing = [word.strip().lower() for word in self.missing]
-        is_gap = words.str.contains(f"^(?:{GAP_PATTERN})?$") | words.is_in(missing)
+        is_gap = words.str.contains(f"^(?:{GAP_PATTERN})?$")
         numbers = words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
         if len(rest := (numbers.is_null() & ~is_gap).arg_true()):
             reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)

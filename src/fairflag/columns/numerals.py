@@ -12,7 +12,7 @@ import polars as pl
 from fairflag.columns.dates import year_of
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.errors import InputError
-from fairflag.io.rows import VALUE, BadValue, Column, Frame, Rows
+from fairflag.io.rows import VALUE, Column, Frame, Rows
 from fairflag.text import quoted
 
 _SPACE = "[ \t\r\n\u00a0\u202f]*"
@@ -72,13 +72,7 @@ class Numbers:
     def refuse(self, rows: Rows, fault: nw.Expr, advice: str) -> None:
         """Raise if any row has the `fault`, an expression in `VALUE` and its number."""
         alone = replace(self, column=Column(VALUE, self.column.name))
-
-        def pick(frame: Frame) -> Frame:
-            return with_numbers(frame, [alone]).filter(fault)
-
-        values = rows.frame.select(nw.col(self.column.key).alias(VALUE))
-        for value in rows.fetch(pick(values).head(1))[VALUE]:
-            raise BadValue(self.column.name, value, advice, pick)
+        rows.refuse(self.column, lambda frame: with_numbers(frame, [alone]).filter(fault), advice)
 
 
 NUMBER = nw.col(f"{VALUE}_number")
@@ -255,6 +249,8 @@ def _refuse_ambiguous(rows: Rows, numbers: Numbers) -> None:
     raise InputError(advice)
 
 
-def holds_gap(key: str) -> nw.Expr:
-    """Whether a text is empty, or is a program's mark for "no value"."""
+def holds_gap(key: str, dtype: Any) -> nw.Expr:
+    """Whether a value is empty, or is a program's mark for "no value"."""
+    if dtype != nw.String:
+        return nw.col(key).is_null()
     return nw.col(key).fill_null("").str.to_lowercase().str.contains(rf"^\s*(?:{GAP_PATTERN})?\s*$")

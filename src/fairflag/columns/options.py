@@ -1,21 +1,76 @@
-"""Check what a user says about a column: its cuts, its decimal mark, and values by name."""
+"""Check what a user says about a column: its name, cuts, decimal mark, values and conditions."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from fairflag.errors import InputError
-from fairflag.text import as_text, fold
+from fairflag.text import as_text, fold, quoted
 
 Cuts = tuple[float, ...] | None
+DATE_BOUND = r"\d{4}-\d\d(-\d\d)?"
+
+
+class Condition(NamedTuple):
+    """A `column`, one of = != < <= > >=, and `values`. Only = has several, as alternatives."""
+
+    column: str
+    sign: str
+    values: tuple[str, ...]
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.sign not in ("=", "!=")
+
+    def __str__(self) -> str:
+        return f"{self.column}{self.sign}{' or '.join(self.values)}"
+
+
+def parse_conditions(texts: Iterable[str]) -> list[Condition]:
+    """Read `where`. Comparisons come last, so that they never meet a total that is left out.
+
+    >>> list(map(str, parse_conditions(["age>=18", "year=2019", "Year = 2020", "pay=>50K"])))
+    ['year=2019 or 2020', 'pay=>50K', 'age>=18']
+    """
+    found: dict[tuple[str, ...], Condition] = {}
+    for text in texts:
+        parts = re.fullmatch(r"""("[^"]+"|[^=<>]+?)\s*(!=|<>|[<>=]=?)\s*(["']?)(.*)\3""", text)
+        sign = parts and {"==": "=", "<>": "!="}.get(parts[2], parts[2])
+        is_bound = parts and re.fullmatch(rf"[-+]?\d*\.?\d+(e[-+]?\d+)?|{DATE_BOUND}", parts[4])
+        if not (parts and sign and (is_bound or sign in ("=", "!="))):
+            raise InputError(
+                "--where takes COLUMN=VALUE or COLUMN!=VALUE, or compares with a number or a date, "
+                f"as in age>=18 and day<2020-07-01. It got {quoted(text)}."
+            )
+        column, value = parts[1].strip('"'), parts[4]
+        key = (fold(column), sign, "" if sign == "=" else value)
+        earlier = found.get(key, Condition(column, sign, ()))
+        found[key] = earlier._replace(values=tuple(dict.fromkeys([*earlier.values, value])))
+    return sorted(found.values(), key=lambda condition: condition.is_comparison)
+
+
+def split_missing(text: str) -> tuple[str, str]:
+    """The column and the word of ``age=999``. The column is empty for a bare ``999``."""
+    parts = re.fullmatch(r"([^=<>]+?)\s*=\s*(.*)", text)
+    return (parts[1], parts[2]) if parts else ("", text)
+
+
+def parse_name(name: Any) -> str:
+    if not isinstance(name, str | int) or not str(name).strip():
+        raise InputError(f"Expected the name of a column, but got {quoted(str(name))}.")
+    return str(name).strip()
+
+
+def parse_names(names: Any) -> tuple[str, ...]:
+    return tuple(map(parse_name, as_list(names)))
 
 
 def parse_values(values: Any) -> tuple[str, ...]:
-    """One value or several, as text."""
-    texts = [as_text(value) for value in as_list(values)]
-    if None in texts:
-        raise InputError("An empty value cannot be named in --flagged, --positive or --negative.")
-    return tuple(text for text in texts if text is not None)
+    """One value or several, as text. ``{"age": 999}`` is ``age=999``."""
+    if isinstance(values, Mapping):
+        return tuple(f"{name}={text}" for name in values for text in parse_values(values[name]))
+    return tuple(as_text(value) or "" for value in as_list(values))
 
 
 def parse_cuts(cuts: Any) -> Cuts:

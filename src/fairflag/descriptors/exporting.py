@@ -24,7 +24,7 @@ def export_program(path: PathLike, program: Program, problem: Problem) -> None:
     if Path(path).suffix.lower() not in formats:
         raise InputError(f"--export must name an .lp or .mps file. Got {path}.")
     mark, lines = formats[Path(path).suffix.lower()]
-    inputs = [problem.cells.reading.source]
+    inputs = problem.cells.reading.paths
     with atomic_path(path, inputs) as scratch, scratch.open("w", encoding="utf-8") as file:
         for term in range(problem.terms.total):
             file.write(f"{mark} x{term}: {Descriptor((problem.name(term),))}\n")

@@ -16,7 +16,7 @@ from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header,
 from fairflag.io.quoting import requoted, split_rows
 from fairflag.io.streams import check_utf8, scannable, text_lines
 from fairflag.io.table import Table, unique_names
-from fairflag.io.totals import refuse_footer
+from fairflag.io.totals import Ending
 
 SEPARATORS = ",;\t|"
 TAIL_BYTES = 1 << 16
@@ -48,13 +48,10 @@ def open_delimited(
         check_utf8(stream, source)
 
     def place(row: int | None) -> str:
-        return f"line {_line_of(stream, separator, skip, row):,}"
+        return f"{source}, line {_line_of(stream, separator, skip, row):,}"
 
-    last = _last_row(stream, separator)
-
-    def check_ending() -> None:
-        refuse_footer(last, body[:-1], lambda: f"{source}, {place(None)}")
-
+    *above, last = _last_rows(stream, separator) or [[]]
+    ending = Ending(columns, last, [*body[:-1], *above], lambda: place(None))
     raw = pl.scan_csv(
         scannable(stream),
         glob=False,
@@ -66,7 +63,7 @@ def open_delimited(
     )
     notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
     table = Table(source, columns, raw, place, notes, lambda: check_utf8(stream, source))
-    return replace(table, separator=separator, check_ending=check_ending)
+    return replace(table, separator=separator, endings=[ending])
 
 
 def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Dialect:
@@ -96,10 +93,11 @@ def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:
     )
 
 
-def _last_row(stream: IO[bytes], separator: str) -> list[str]:
+def _last_rows(stream: IO[bytes], separator: str) -> list[list[str]]:
     stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
     tail = stream.read().decode(errors="replace").rstrip(f' \t\r\n"{separator}')
-    return next(split_rows(iter(tail.splitlines()[-1:]), separator), [])
+    lines = tail.splitlines()[1:][-OPENING_ROWS:]
+    return [next(split_rows(iter([line]), separator), []) for line in lines]
 
 
 def _line_of(stream: IO[bytes], separator: str, skip: int, row: int | None) -> int:

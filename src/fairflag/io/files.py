@@ -11,7 +11,6 @@ import sys
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import IO, cast
 
 import polars as pl
@@ -19,7 +18,7 @@ import polars as pl
 from fairflag.errors import InputError
 from fairflag.io.delimited import open_delimited
 from fairflag.io.json_lines import open_json_lines
-from fairflag.io.output import PathLike
+from fairflag.io.output import PathLike, expanded
 from fairflag.io.streams import in_utf8, opening, rewound, scannable, self_closing, spooled
 from fairflag.io.table import Table
 
@@ -70,16 +69,14 @@ def open_table(
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {source}: {reason}.") from error
     table.match(columns)
-    return replace(table, size=size, digest=lambda: _digest(original))
+    return replace(table, paths=[source], size=size, digest=lambda: _digest(original))
 
 
 def _open_bytes(source: str) -> IO[bytes]:
     """A stream that can be read more than once."""
     if source == "-":
         return _from_pipe(sys.stdin.buffer)
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own fails on an unknown user.
-    if path.is_dir():
-        raise InputError(f"{source or '.'} is a folder. Name one file: {_KINDS}.")
+    path = expanded(source)
     if path.is_file():
         return self_closing(path.open("rb"), path.absolute())
     try:
@@ -121,7 +118,7 @@ def _open_kind(
     if magic == _PARQUET:
         raw = pl.scan_parquet(scannable(stream), glob=False, hive_partitioning=False)
         header = raw.collect_schema().names()
-        return Table(source, header, raw, lambda row: f"row {row + 1:,}", is_parquet=True)
+        return Table(source, header, raw, lambda row: f"{source}, row {row + 1:,}", is_parquet=True)
     original, (stream, notes) = stream, in_utf8(stream, encoding, source)
     plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)
     start = opening(stream, 4096).decode("utf-8-sig", "replace")
@@ -136,4 +133,4 @@ def _open_kind(
         table = open_json_lines(stream, source, columns, every_column)
     else:
         table = open_delimited(stream, source, columns, names)
-    return replace(table, notes=[*notes, *table.notes], plain_utf8=plain_utf8)
+    return replace(table, notes=[*notes, *table.notes], plain_utf8=plain_utf8, is_text=True)

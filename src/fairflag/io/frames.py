@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -14,28 +15,11 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
 from fairflag.errors import InputError
-from fairflag.io.names import locate, match_columns
+from fairflag.io.names import locate
 from fairflag.io.rows import Frame
+from fairflag.io.table import Table, unique_names
+from fairflag.io.totals import Ending
 from fairflag.text import as_text, quoted
-
-
-def to_polars(data: Any, columns: Sequence[str] | None = None) -> pl.DataFrame:
-    """Convert a frame in memory, or a mapping of columns, to Polars.
-
-    With `columns`, only those are converted, and they take those names.
-
-    Examples
-    --------
-    >>> to_polars({"Sex": ["F", None], "age": [31, 40]}, ["sex"]).to_dict(as_series=False)
-    {'sex': ['F', None]}
-    """
-    names, column_at = columns_of(data)
-    series = dict(
-        zip(columns or names, map(column_at, locate(columns or names, names)), strict=True)
-    )
-    if len({len(values) for values in series.values()}) > 1:
-        raise InputError("The columns differ in length.")
-    return pl.DataFrame(series)
 
 
 def columns_of(data: Any) -> tuple[list[str], Callable[[int], pl.Series]]:
@@ -120,8 +104,12 @@ def check_aligned(*given: Any) -> None:
         )
 
 
-def with_arrays(frame: pl.DataFrame, arrays: Mapping[str, Any]) -> pl.DataFrame:
-    """Add arrays as columns, if they are as long as the frame."""
+def with_arrays(table: Table, wanted: Sequence[str], arrays: Mapping[str, Any]) -> Table:
+    """Load the `wanted` columns, and add arrays that have a value for each row."""
+    places = sorted(set(locate(wanted, table.header, table.source)))
+    numbered = table.raw.with_row_index("<row>")
+    rows = numbered.filter(table.filled(1)) if table.paths else numbered
+    frame = rows.select(pl.nth(0, *(place + 1 for place in places))).collect()
     for name, values in arrays.items():
         series = to_series(values)
         if len(series) != frame.height:
@@ -130,7 +118,9 @@ def with_arrays(frame: pl.DataFrame, arrays: Mapping[str, Any]) -> pl.DataFrame:
                 f"{frame.height:,} rows. It needs one value for each row, in the same order."
             )
         frame = frame.with_columns(series.alias(name))
-    return frame
+    numbers = frame.drop_in_place("<row>")
+    loaded = replace(table, header=frame.columns, raw=frame.lazy(), height=frame.height)
+    return replace(loaded, place=lambda row: table.place(numbers[row]))
 
 
 def lazy_frame(data: Any) -> Frame | None:
@@ -141,22 +131,38 @@ def lazy_frame(data: Any) -> Frame | None:
     return frame if isinstance(frame, nw.LazyFrame) else None
 
 
-def select_as(frame: Frame, names: Mapping[str, str]) -> Frame:
-    """Keep the columns that `names` gives, under its keys."""
-    schema = frame.collect_schema()
-    found = match_columns(names.values(), [str(name) for name in schema])
-    places = {str(name): (place, dtype) for place, (name, dtype) in enumerate(schema.items())}
-    for name in found:
-        if (dtype := places[name][1]).is_nested() or dtype == nw.Binary:
-            raise InputError(f"The column {quoted(name)} holds {dtype}. It needs plain values.")
-    # Columns go by their places, since Polars reads ^a$ as a pattern and Spark a.b as a field.
-    plain = {name: f"column{place}" for place, name in enumerate(schema)}
-    if frame.implementation.is_spark_like():
-        frame = nw.from_native(frame.to_native().toDF(*plain.values()))
-    else:
-        frame = frame.rename(plain)
-    chosen = (f"column{places[name][0]}" for name in found)
-    return frame.select(nw.col(old).alias(key) for key, old in zip(names, chosen, strict=True))
+def keyed(data: Any) -> Frame:
+    """Name a lazy frame's columns by place: Polars reads ^a$ as a pattern, Spark a.b as a field."""
+    if hasattr(type(data), "toDF"):
+        data = data.toDF(*(f"column{at}" for at in range(len(data.columns))))
+    frame: Frame = nw.from_native(data)
+    return frame.rename({name: f"column{at}" for at, name in enumerate(frame.collect_schema())})
+
+
+def open_frame(data: Any, wanted: Sequence[str], every_column: bool) -> tuple[Table, Frame | None]:
+    """A frame as a table. Rows that stay in DuckDB, Dask or Spark come beside it, `keyed`."""
+    table = Table("The table", [], pl.LazyFrame(), "Row {:,} (counting from 0)".format)
+    data = nw.to_native(data, pass_through=True)
+    if isinstance(data, pl.LazyFrame):
+        return replace(table, header=data.collect_schema().names(), raw=data), None
+    if hasattr(type(data), "toDF") or lazy_frame(data) is not None:
+        header = list(map(str, data.columns))
+        raw = pl.LazyFrame(schema=unique_names(header))
+        return replace(table, header=header, raw=raw), keyed(data)
+    names, column_at = columns_of(data)
+    needed, columns = set(locate(wanted, names)), {}
+    for place in range(len(names)) if every_column else sorted(needed):
+        with suppress(*() if place in needed else [InputError]):
+            columns[place] = column_at(place)
+    if len({len(values) for values in columns.values()}) > 1:
+        raise InputError("The columns differ in length.")
+    header = [names[place] for place in columns]
+    frame = pl.DataFrame(dict(zip(unique_names(header), columns.values(), strict=True)))
+    table = replace(table, header=header, raw=frame.lazy(), height=frame.height)
+    if every_column and frame.height:
+        *above, last = ([as_text(cell) or "" for cell in row] for row in frame.tail(200).rows())
+        table = replace(table, endings=[Ending(header, last, above, lambda: "The table")])
+    return table, None
 
 
 def _as_array(values: Any) -> Any:

@@ -27,7 +27,7 @@ def open_json_lines(
     def place(row: int) -> str:
         with text_lines(stream, errors="replace") as text:
             numbers = (number for number, line in enumerate(text, 1) if line.strip())
-            return f"line {next(islice(numbers, row, None)):,}"
+            return f"{source}, line {next(islice(numbers, row, None)):,}"
 
     def diagnose() -> None:
         for _ in _records(stream, source):

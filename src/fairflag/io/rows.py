@@ -41,14 +41,10 @@ class BadValue(InputError):
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         return InputError, (str(self),)
 
-    def locate(
-        self, rows: pl.LazyFrame, column: str, place: Callable[[int], str], keep: pl.Expr | None
-    ) -> InputError:
-        """Name the first row at fault, among those to `keep`."""
-        wanted = {VALUE: pl.nth(rows.collect_schema().names().index(column))}
-        marked = rows.select(**wanted, keep=pl.lit(True) if keep is None else keep)
-        numbered = nw.from_native(marked.with_row_index("row").filter("keep"))
-        first = self.pick(Rows(numbered).tidy().frame).to_native().head(1).collect()
+    def locate(self, rows: Frame, key: str, place: Callable[[int], str]) -> InputError:
+        """Name the first at fault among Polars rows that hold their number as ``row``."""
+        numbered = Rows(rows.select("row", nw.col(key).alias(VALUE))).tidy()
+        first = self.pick(numbered.frame).to_native().head(1).collect()
         if first.is_empty():
             return InputError(str(self))
         return InputError(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
@@ -101,6 +97,20 @@ class Rows:
     def people(self) -> nw.Expr:
         """The number of people in a group."""
         return (nw.col(PEOPLE).sum() if self.weighted else nw.len()).alias(PEOPLE)
+
+    @property
+    def weights(self) -> list[str]:
+        return [PEOPLE] if self.weighted else []
+
+    def people_with(self, test: nw.Expr) -> nw.Expr:
+        """The number of people who pass a test."""
+        return (test.cast(nw.Int64) * (nw.col(PEOPLE) if self.weighted else 1)).sum()
+
+    def refuse(self, column: Column, pick: Callable[[Frame], Frame], advice: str) -> None:
+        """Raise a `BadValue` if `pick` keeps any row."""
+        values = self.frame.select(nw.col(column.key).alias(VALUE))
+        for value in self.fetch(pick(values).head(1))[VALUE]:
+            raise BadValue(column.name, value, advice, pick)
 
     def having(self, frame: Frame) -> "Rows":
         return replace(self, frame=frame)

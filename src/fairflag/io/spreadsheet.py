@@ -25,7 +25,7 @@ def save_csv(
     path: PathLike,
     columns: Sequence[str],
     rows: Iterable[Mapping[str, Any]],
-    inputs: Iterable[PathLike | None] = (),
+    inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write `rows` atomically, and never over one of `inputs`."""
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.

@@ -1,15 +1,13 @@
 """An opened file or frame: its rows, its columns, and the way from a row back to its line."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from fairflag.errors import InputError
-from fairflag.io.names import match_columns
-from fairflag.io.rows import BadValue
+from fairflag.io.names import locate
+from fairflag.io.totals import Ending
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Table:
     raw
         Every row, blank ones too. Columns are text, but Parquet keeps its types.
     place
-        Names a row of `raw`, such as "line 7".
+        Names a row of `raw`, such as "alerts.csv, line 7".
     notes
         Each assumption made in reading.
     diagnose
@@ -38,8 +36,10 @@ class Table:
         False for text that had a byte-order mark or another encoding.
     separator
         What divides the fields of a delimited file.
-    check_ending
-        Refuses a last row that is a note or a total.
+    endings
+        The last row of each file, which may be a note or a total.
+    paths, height
+        Files have paths, and a frame in memory has a height.
     """
 
     source: str
@@ -47,57 +47,39 @@ class Table:
     raw: pl.LazyFrame
     place: Callable[[int], str]
     notes: Sequence[str] = ()
-    diagnose: Callable[[], None] = lambda: None
+    diagnose: Callable[[], object] = lambda: None
     digest: Callable[[], str] = str
     size: int = 0
     plain_utf8: bool = True
     separator: str | None = None
-    check_ending: Callable[[], None] = lambda: None
+    endings: Sequence[Ending] = ()
+    paths: Sequence[str] = ()
+    height: int | None = None
     is_parquet: bool = False
-
-    @classmethod
-    def of(cls, frame: pl.DataFrame | pl.LazyFrame) -> "Table":
-        """A Polars frame, so that its faults are named as a file's are."""
-        names = frame.collect_schema().names()
-        return cls("The table", names, frame.lazy(), "row {:,} (counting from 0)".format)
+    is_text: bool = False
 
     @property
-    def filled(self) -> pl.Expr:
-        """Whether a row of `raw` holds anything."""
-        return pl.any_horizontal(
-            pl.nth(place).str.contains(r"\S").fill_null(False)
-            if dtype == pl.String
-            else pl.nth(place).is_not_null()
-            for place, dtype in enumerate(self.raw.collect_schema().dtypes())
-        )
+    def names(self) -> list[str]:
+        return self.raw.collect_schema().names()
 
     @property
     def rows(self) -> pl.LazyFrame:
         """The rows that are not blank."""
-        return self.raw.filter(self.filled)
+        return self.raw.filter(self.filled())
+
+    def filled(self, first: int = 0) -> pl.Expr:
+        """Whether a row holds anything, in a frame that has its columns from the `first` on."""
+        return pl.any_horizontal(
+            pl.nth(place).str.contains(r"\S").fill_null(False)
+            if dtype == pl.String
+            else pl.nth(place).is_not_null()
+            for place, dtype in enumerate(self.raw.collect_schema().dtypes(), first)
+        )
 
     def match(self, wanted: Iterable[str]) -> list[str]:
         """The name in `rows` of each wanted column, whatever its case and spacing."""
-        names = dict(zip(self.header, self.raw.collect_schema().names(), strict=True))
-        return [names[name] for name in match_columns(wanted, self.header, self.source)]
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turn a failure to read the rows inside the block into an error that names the line."""
-        self.check_ending()
-        try:
-            yield
-        except BadValue as error:
-            if error.name.startswith("<") and error.name not in self.header:
-                raise InputError(str(error)) from None
-            [column] = self.match([error.name])
-            raise error.locate(self.raw, column, self._place, self.filled) from None
-        except pl.exceptions.PolarsError as error:
-            self.diagnose()
-            raise InputError(f"Cannot read {self.source}: {str(error).splitlines()[0]}") from error
-
-    def _place(self, row: int) -> str:
-        return f"{self.source}, {self.place(row)}"
+        names = self.names
+        return [names[place] for place in locate(wanted, self.header, self.source)]
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

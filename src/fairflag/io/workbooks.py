@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from fairflag.errors import InputError
 from fairflag.io.headers import OPENING_ROWS, check_header, find_header, skipped_note
 from fairflag.io.table import Table, unique_names
-from fairflag.io.totals import refuse_footer
+from fairflag.io.totals import Ending
 from fairflag.text import as_text, fold, listed, quoted
 
 
@@ -37,13 +37,11 @@ def open_workbook(
     notes += skipped_note(rows, header, "row", lambda row: row + 1)
 
     def place(row: int) -> str:
-        return f"sheet {quoted(chosen)}, row {header.start + row + 1:,}"
+        return f"{where}, row {header.start + row + 1:,}"
 
     last = max((row for row, cells in enumerate(body) if any(cells)), default=0)
-    ending = body[last] if body else [], body[:last], lambda: f"{source}, {place(last)}"
-    return Table(
-        source, header.names, raw, place, notes, check_ending=lambda: refuse_footer(*ending)
-    )
+    ending = Ending(header.names, body[last] if body else [], body[:last], lambda: place(last))
+    return Table(source, header.names, raw, place, notes, endings=[ending])
 
 
 def _named(sheet: str, sheets: Sequence[str], source: str) -> str:

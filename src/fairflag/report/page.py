@@ -17,7 +17,7 @@ def render(template: str, **content: Any) -> str:
     return _environment().get_template(template).render(version=__version__, **content)
 
 
-def save(path: PathLike, html: str, inputs: Iterable[PathLike | None]) -> None:
+def save(path: PathLike, html: str, inputs: Iterable[PathLike]) -> None:
     """Write a page atomically, and never over one of `inputs`."""
     with atomic_path(path, inputs) as scratch:
         scratch.write_bytes(encoded(html))

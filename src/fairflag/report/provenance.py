@@ -12,6 +12,7 @@ from fairflag.cells import Reading
 from fairflag.io.command_line import option_words
 from fairflag.report.blocks import Fact, Table
 from fairflag.report.wording import text_of
+from fairflag.text import listed
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def provenance(verb: str, reading: Reading, settings: Mapping[str, Any]) -> Prov
         *((name, _plain(value)) for name, value in settings.items()),
     ]
     if reading.source:
-        command = shlex.join(["fairflag", verb, reading.source, *option_words(settings)])
+        command = shlex.join(["fairflag", verb, *reading.paths, *option_words(settings)])
     else:
         keywords = ", ".join(f"{name}={value!r}" for name, value in settings.items())
         command = f"fairflag.{verb}(frame, {keywords})"
@@ -47,7 +48,7 @@ def source_name(reading: Reading) -> str:
     """The input in a word or two, or nothing for a data frame."""
     if reading.source == "-":
         return "standard input"
-    return text_of(PurePath(reading.source).name) if reading.source else ""
+    return listed((text_of(PurePath(path).name) for path in reading.paths), most=2)
 
 
 def _plain(value: Any) -> str:

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Unpack
 
 import polars as pl
 
+from fairflag.cells import Reading
+from fairflag.columns.conditions import without_words
 from fairflag.columns.number_reader import NumberReader
-from fairflag.columns.options import parse_decimal
 from fairflag.detectors.base import Detector
-from fairflag.io.files import open_table
+from fairflag.io.folders import paths_in
 from fairflag.io.output import PathLike, check_destination
-from fairflag.io.table import Table, without_blank_rows
+from fairflag.io.table import without_blank_rows
 from fairflag.modelling.methods import INFERS_GROUPS
 from fairflag.progress import advance
 from fairflag.scoring import writing
 from fairflag.scoring.counts import RunningCounts
 from fairflag.scoring.frames import PREFIX, Scorer, features_of
+from fairflag.tabulation.roles import InputOptions, parse_roles
+from fairflag.tabulation.source import open_input
 
 CELLS_IN_A_BATCH = 1_000_000
 FEWEST_ROWS_IN_A_BATCH = 5_000
@@ -30,19 +34,16 @@ class Scored:
     score_column: str
     flag_column: str
     notes: tuple[str, ...]
+    reading: Reading
 
 
 def score_file(
     detector: Detector,
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
     prefix: str = PREFIX,
-    missing: Sequence[str] = (),
-    sheet: str | None = None,
-    encoding: str | None = None,
-    names: Sequence[str] | None = None,
-    decimal: str | None = None,
+    **options: Unpack[InputOptions],
 ) -> Scored:
     """Copy a file's rows to `output`, with each one's score and flag added.
 
@@ -51,15 +52,13 @@ def score_file(
     detector
         A detector from `fairflag.detectors`, fitted on a frame or by ``fairflag fit``.
     path
-        Any file that `fairflag.tabulate` reads. It need not hold the protected columns.
+        Any file or files that `fairflag.tabulate` reads. It need not hold the protected columns.
     output
         A CSV, TSV, JSON Lines or Parquet file, by its ending, or ``-`` for standard output.
         It is written whole or not at all.
     prefix
         The new columns are named with this, and then ``score`` and ``flag``.
-    missing
-        Words that stand for a missing number, beyond NA and its like.
-    sheet, encoding, names, decimal
+    where, missing, sheet, encoding, names, decimal
         As in `fairflag.tabulate`.
 
     Examples
@@ -72,43 +71,46 @@ def score_file(
     >>> scored.rows, scored.flagged
     (2, 1)
     """
-    check_destination(output, [path])
+    roles, paths = parse_roles(options, InputOptions.__annotations__), paths_in(path)
+    check_destination(output, paths)
     kind = writing.kind_of(output)
     wanted = features_of(detector)
-    table = open_table(path, wanted, sheet=sheet, encoding=encoding, names=names, every_column=True)
-    scorer = Scorer.for_columns(detector, table.raw.collect_schema().names(), prefix)
+    source = open_input(paths, roles, wanted, every_column=True)
+    table = source.table
+    scorer = Scorer.for_columns(detector, table.names, prefix)
     kinds = zip(wanted, scorer.features, strict=True)
     numbers = [column for name, column in kinds if name not in detector.categorical_features_]
     tally = RunningCounts(detector)
 
-    reader = NumberReader(decimal, missing, whole=table.raw)
+    def read(column: pl.Series) -> pl.Series:
+        is_number = column.name in numbers
+        values = without_words(column, roles.missing_in(column.name, general=is_number))
+        return reader.read(values) if is_number else values
 
     def scored() -> Iterator[pl.DataFrame]:
-        for rows in _batches(table):
-            features = pl.DataFrame(
-                reader.read(rows[name]) if name in numbers else rows[name]
-                for name in scorer.features
-            )
+        for rows in _batches(kept):
+            features = pl.DataFrame(read(rows[name]) for name in scorer.features)
             added = scorer.new_columns(features)
             tally.add(features, int(added[scorer.flag].sum()))
             yield rows.with_columns(**added)
 
-    with table.reading(), writing.opened(output, [path]) as file:
-        opening = table.raw.head(FEWEST_ROWS_IN_A_BATCH).collect()
+    with source.reading(), writing.opened(output, paths) as file:
+        reader = NumberReader(roles.decimal, whole=(kept := source.scan()))
+        opening = kept.head(FEWEST_ROWS_IN_A_BATCH).collect()
         for name in numbers:  # The scores are written with the decimal mark that these show.
-            reader.read(opening[name])
-        comma = "," in (*reader.marks.values(), decimal and parse_decimal(decimal))
+            read(opening[name])
+        comma = "," in (*reader.marks.values(), roles.decimal)
         writer = writing.Writer(file, table, scorer.added, comma)
         writer.write(kind, scored())
     caveats = [INFERS_GROUPS] if type(detector).__name__ == "FairRescorer" else []
-    notes = (*table.notes, *tally.notes(), *writer.notes(), *caveats)
-    return Scored(tally.rows, tally.flagged, scorer.score, scorer.flag, notes)
+    reading = source.record([*tally.notes(), *writer.notes(), *caveats], digest="")
+    return Scored(tally.rows, tally.flagged, scorer.score, scorer.flag, reading.notes, reading)
 
 
-def _batches(table: Table) -> Iterator[pl.DataFrame]:
-    size = max(FEWEST_ROWS_IN_A_BATCH, CELLS_IN_A_BATCH // len(table.header))
-    done, total = 0, table.raw.select(pl.len()).collect().item()
-    for batch in table.raw.collect_batches(chunk_size=size):
+def _batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    size = max(FEWEST_ROWS_IN_A_BATCH, CELLS_IN_A_BATCH // len(rows.collect_schema()))
+    done, total = 0, rows.select(pl.len()).collect().item()
+    for batch in rows.collect_batches(chunk_size=size):
         yield without_blank_rows(batch)
         done += batch.height
         advance("Scoring", done, max(1, total))

@@ -14,7 +14,7 @@ from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.grouping import Grouping
 from fairflag.columns.numerals import holds_gap
 from fairflag.errors import InputError
-from fairflag.io.rows import PEOPLE, VALUE, BadValue, Column, Frame, Rows
+from fairflag.io.rows import PEOPLE, VALUE, Column, Frame, Rows
 from fairflag.limits import cell_limit
 from fairflag.tabulation.score_cuts import LEVEL
 from fairflag.text import as_text, quoted
@@ -130,13 +130,9 @@ def _refuse_nameless(rows: Rows, unit: Column) -> None:
     """Rows that belong to nobody would otherwise be merged into one person."""
 
     def nameless(frame: Frame) -> Frame:
-        is_text = frame.collect_schema()[VALUE] == nw.String
-        return frame.filter(holds_gap(VALUE) if is_text else nw.col(VALUE).is_null())
+        return frame.filter(holds_gap(VALUE, frame.collect_schema()[VALUE]))
 
-    for value in rows.fetch(nameless(rows.frame.select(nw.col(unit.key).alias(VALUE))).head(1))[
-        VALUE
-    ]:
-        raise BadValue(unit.name, value, "With --unit, every row must say whose it is.", nameless)
+    rows.refuse(unit, nameless, "With --unit, every row must say whose it is.")
 
 
 def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from fairflag.columns.options import Cuts, as_list, parse_cuts, parse_decimal, parse_values
+from fairflag.arguments import check_choice
+from fairflag.columns.options import Cuts, parse_cuts
 from fairflag.errors import InputError
-from fairflag.text import as_text, quoted
+from fairflag.text import as_text
 
 METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
 
@@ -20,13 +21,13 @@ def top_size(top: str, people: int) -> int:
     return math.floor(Fraction(top[:-1]) * people / 100 + Fraction(1, 2))
 
 
-def _parse_bins(bins: Any) -> dict[str, Cuts]:
+def parse_bins(bins: Any) -> dict[str, Cuts]:
     if not isinstance(bins, Mapping):
         raise InputError("bins maps a column to its cut points, such as {'age': [25, 45, 65]}.")
     return {str(name): parse_cuts(cuts) for name, cuts in bins.items()}
 
 
-def _parse_top(top: Any) -> str:
+def parse_top(top: Any) -> str:
     text = (as_text(top) or "").replace(" ", "")
     if re.fullmatch(r"0?\.[0-9]+|[0-9]*\.?[0-9]+e-[0-9]+", text):
         text = f"{float(text) * 100:.12g}%"
@@ -40,7 +41,7 @@ def _parse_top(top: Any) -> str:
     )
 
 
-def _parse_threshold(threshold: Any) -> float:
+def parse_threshold(threshold: Any) -> float:
     try:
         if math.isfinite(value := float(threshold)):
             return value
@@ -49,37 +50,18 @@ def _parse_threshold(threshold: Any) -> float:
     raise InputError(f"--threshold is a number, such as 0.8. It got {threshold!r}.")
 
 
-def _parse_metric(metric: Any) -> str:
+def parse_metric(metric: Any) -> str:
     if metric not in METRICS:
         raise InputError(f"--metric is one of {', '.join(METRICS)}. It got {metric!r}.")
     return str(metric)
 
 
-def _parse_switch(value: Any) -> bool:
+def parse_switch(value: Any) -> bool:
     if value not in (True, False):
         raise InputError(f"low_is_outlier and population_sample are True or False, not {value!r}.")
     return bool(value)
 
 
-def _parse_name(name: Any) -> str:
-    if not isinstance(name, str | int) or not str(name).strip():
-        raise InputError(f"Expected the name of a column, but got {quoted(str(name))}.")
-    return str(name).strip()
-
-
-def _parse_names(names: Any) -> tuple[str, ...]:
-    return tuple(map(_parse_name, as_list(names)))
-
-
-PARSERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("protected", "controls", "names"), _parse_names),
-    **dict.fromkeys(("flag", "score", "label", "count", "unit"), _parse_name),
-    **dict.fromkeys(("flagged", "positive", "negative"), parse_values),
-    **dict.fromkeys(("low_is_outlier", "population_sample"), _parse_switch),
-    **dict.fromkeys(("sheet", "encoding"), str),
-    "bins": _parse_bins,
-    "top": _parse_top,
-    "threshold": _parse_threshold,
-    "metric": _parse_metric,
-    "decimal": parse_decimal,
-}
+def parse_blank_flag(choice: Any) -> str:
+    check_choice("--blank-flag", choice, ("skip", "no"))
+    return str(choice)

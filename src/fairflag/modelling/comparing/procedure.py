@@ -57,15 +57,13 @@ def compare(
         As in `fairflag.audit`.
     seed
         Fixes the split, the training and the audits.
-    protected, bins, label, positive, negative, sheet, encoding, names, decimal
+    protected, bins, label, positive, negative, where, missing, sheet, encoding, names, decimal
         As in `fairflag.tabulate`. No detector reads the label or the protected columns as features.
     features, ignore
         The only columns to use, or columns to leave out. By default every column is used but
         those that look like identifiers, dates, free text or outcomes.
     numeric, categorical
         Columns to use as numbers or as categories, whatever they look like.
-    missing
-        Words that stand for a missing number, beyond NA and its like.
 
     Examples
     --------

@@ -154,7 +154,7 @@ class Comparison:
         from fairflag.report.comparison.page import comparison_page
         from fairflag.report.page import save
 
-        save(path, comparison_page(self), inputs=[self.reading.source])
+        save(path, comparison_page(self), inputs=self.reading.paths)
 
     def plot(
         self, kind: Literal["fairness", "fidelity", "accuracy"] = "fairness", ax: Any = None

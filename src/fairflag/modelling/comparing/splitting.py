@@ -8,7 +8,6 @@ import polars as pl
 
 from fairflag.arrays import Mask
 from fairflag.auditing import AuditResult, audit
-from fairflag.cells import Reading
 from fairflag.columns.attribute import Attribute
 from fairflag.errors import InputError
 from fairflag.modelling.extract import Extract
@@ -45,7 +44,9 @@ def audit_held_out(extract: Extract, held: Mask, flags: Mask, **settings: Any) -
         flag=flags,
     )
     named = tuple(_named(coded, attributes[coded.name]) for coded in cells.attributes)
-    reading = Reading(extract.reading.source, extract.reading.digest, cells.reading.reconciliation)
+    reading = replace(
+        extract.reading, reconciliation=cells.reading.reconciliation, notes=(), settings={}
+    )
     return audit(replace(cells, attributes=named, reading=reading), **settings)
 
 

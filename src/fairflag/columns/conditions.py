@@ -1,0 +1,100 @@
+"""The rows that `where` keeps and the values that `missing` names, in any engine."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from fairflag.columns.answers import list_values
+from fairflag.columns.numerals import NUMBER, holds_gap, read_numbers, with_numbers
+from fairflag.columns.options import DATE_BOUND, Condition
+from fairflag.columns.spelling import category_key
+from fairflag.errors import InputError
+from fairflag.io.rows import VALUE, Column, Frame, Rows, among
+from fairflag.text import quoted
+
+Step = Callable[[Frame], Frame]
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NUMERAL = r"-?[0-9]+(\.[0-9]+)?"
+
+
+def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
+    """Whether a column holds one of `words`, apart from case, margins and a number's zeros."""
+    if dtype.is_numeric():
+        numbers = [float(word) for word in words if re.fullmatch(_NUMERAL, word)]
+        typed = [int(n) for n in numbers if n.is_integer()] if dtype.is_integer() else numbers
+        return among(key, [*typed, *([None] if "" in words else [])])
+    patterns = (re.escape(word.lower()).replace("\\ ", " ") for word in words)
+    text = nw.col(key).cast(nw.String).fill_null("").str.to_lowercase()
+    return text.str.contains(rf"^\s*({'|'.join(patterns)})([.,]0*)?\s*$")
+
+
+def without_words(values: pl.Series, words: Sequence[str]) -> pl.Series:
+    """A column in memory, with null in place of `words`."""
+    if not words:
+        return values
+    frame = nw.from_native(values.to_frame(VALUE))
+    kept = nw.when(~spelt_as(VALUE, frame.schema[VALUE], words)).then(nw.col(VALUE))
+    return frame.select(kept).to_native().to_series().alias(values.name)
+
+
+def keeper(
+    rows: Rows, key: str, condition: Condition, missing: Sequence[str], decimal: str | None
+) -> Step:
+    """Work out on `rows` how to keep those that meet a condition on the column `key`."""
+
+    def with_value(frame: Frame) -> Frame:
+        return Rows(frame.with_columns(nw.col(key).alias(VALUE))).tidy([VALUE]).frame
+
+    rows = rows.having(with_value(rows.frame))
+    if condition.is_comparison:
+        keep = _comparison(rows, condition, missing, decimal)
+    else:
+        keep = _equality(rows, condition, missing)
+    return lambda frame: keep(with_value(frame)).select(frame.collect_schema().names())
+
+
+def _equality(rows: Rows, condition: Condition, missing: Sequence[str]) -> Step:
+    """Values match as they merge into groups. An empty one matches what is missing."""
+    words = [*condition.values, *(missing if "" in condition.values else ())]
+    if (values := rows.values(VALUE)) is None:
+        holds = spelt_as(VALUE, rows.frame.collect_schema()[VALUE], words)
+    else:
+        keys, wanted = {raw: category_key(raw) for raw in values}, set(map(category_key, words))
+        for word in filter(None, condition.values) if condition.sign == "=" and values else ():
+            if category_key(word) not in keys.values():
+                raise InputError(
+                    f"--where names {quoted(word)}, which never occurs in the column "
+                    f"{quoted(condition.column)}. Its values are {list_values(values)}."
+                    + " Repeat --where for each value."
+                    * ("," in word)
+                )
+        holds = among(VALUE, [raw for raw in values if keys[raw] in wanted])
+    return lambda frame: frame.filter(holds if condition.sign == "=" else ~holds)
+
+
+def _comparison(
+    rows: Rows, condition: Condition, missing: Sequence[str], decimal: str | None
+) -> Step:
+    """A missing value meets no comparison, and a word is refused."""
+    [bound], column = condition.values, Column(VALUE, condition.column)
+    dtype, text = rows.frame.collect_schema()[VALUE], nw.col(VALUE).cast(nw.String).fill_null("")
+    is_known = ~(holds_gap(VALUE, dtype) | spelt_as(VALUE, dtype, ["", *missing]))
+    is_date = re.fullmatch(DATE_BOUND, bound)
+    numbers = [] if is_date else read_numbers(rows, [column], decimal)
+
+    def read(frame: Frame) -> Frame:
+        if numbers:
+            return with_numbers(frame.filter(is_known), numbers)
+        date = nw.when(text.str.contains(f"^{DATE_BOUND}")).then(text.str.slice(0, len(bound)))
+        return frame.filter(is_known).with_columns(value_number=date)
+
+    kind = "dates that are written year first" if is_date else "numbers"
+    advice = f"--where {condition} compares {kind}. If that means no value, name it with --missing."
+    rows.refuse(column, lambda frame: read(frame).filter(NUMBER.is_null()), advice)
+    limit = numbers[0].stored(float(bound)) if numbers else bound
+    return lambda frame: read(frame).filter(_COMPARISONS[condition.sign](NUMBER, limit))
