@@ -29,7 +29,7 @@ def on_training_rows(data, seed):
         "Fairness, BASE": metrics.fairness(base_scores > base.threshold_, group),
         "Fairness": metrics.fairness(flags, group),
         "Flags from parity": abs(flags @ group - flags.sum() * group.mean()),
-        "GroupFidelity": metrics.group_fidelity(scores, base_scores, group),
+        "GroupFidelity": metrics.group_fidelity(model.fair_score(X), base_scores, group),
         "AUC, Isolation Forest": metrics.roc_auc(y, forest.outlier_score(X)),
         "AUC, BASE": metrics.roc_auc(y, base_scores),
         "AUC": metrics.roc_auc(y, scores),

@@ -84,9 +84,14 @@ def measure(scores, base, data):
     }
 
 
+def own_score(model):
+    """The paper's score. `outlier_score` has BASE's order below the cut, flattering fidelity."""
+    return getattr(model, "fair_score", model.outlier_score)
+
+
 def trial(data, methods, seed):
     scores = {
-        name: model.fit(data.X, sensitive_features=data.group).outlier_score(data.X)
+        name: own_score(model.fit(data.X, sensitive_features=data.group))(data.X)
         for name, model in methods.items()
     }
     # The seed is offset so that the flips share no draws with the sample.

@@ -13,7 +13,18 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from fairflag import InputError
 from fairflag.datasets.synthetic import make_synth1
-from fairflag.detectors import ARL, DIR, LFR, RW, AutoEncoder, FairOD, FairRescorer, Wrapped, load
+from fairflag.detectors import (
+    ARL,
+    DIR,
+    LFR,
+    RW,
+    AutoEncoder,
+    FairOD,
+    FairRescorer,
+    ScoreColumn,
+    Wrapped,
+    load,
+)
 from fairflag.detectors.base import threshold_for
 
 FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
@@ -121,6 +132,22 @@ def test_base_is_the_plain_detector_with_the_same_seed(kind, plain):
     np.testing.assert_array_equal(base.outlier_score(X), alone.outlier_score(X))
 
 
+@pytest.mark.parametrize("kind", FAIR)
+def test_well_below_the_cut_the_order_is_the_bases(kind):
+    model = kind(random_state=0).fit(X, sensitive_features=GROUP)
+    scores, own, base = model.outlier_score(X), model.fair_score(X), model.base_.outlier_score(X)
+    order = np.argsort(-scores, kind="stable")
+    np.testing.assert_array_equal(order[:240], np.argsort(-own, kind="stable")[:240])
+    assert (np.diff(base[order[260:]]) <= 0).all()
+
+
+@pytest.mark.parametrize(("tied", "flagged"), [(450, 0), (100, 100)])
+def test_ties_that_miss_the_share_are_said(tied, flagged):
+    rows = np.minimum(np.arange(1000.0), 1000 - tied)[:, None]
+    with pytest.warns(UserWarning, match=f"{tied} rows have the same score.* So {flagged} of"):
+        assert (ScoreColumn(0).fit_predict(rows) == -1).sum() == flagged
+
+
 def test_a_failed_refit_leaves_no_half_fitted_model():
     model = Wrapped().fit(X)
     with pytest.raises(InputError, match="must be a detector"):
@@ -137,6 +164,7 @@ def test_a_failed_refit_leaves_no_half_fitted_model():
         (np.repeat([0.0, 1, 2], [93, 6, 1]), 0.05, 7),
         (np.repeat([0.0, 1, 2], [50, 49, 1]), 0.05, 1),
         (np.repeat([0.0, 1], [10, 90]), 0.05, 0),
+        (np.repeat([0.0, 1], [55, 45]), 0.05, 0),
         (1 + 1e-15 * np.arange(100), 0.05, 0),
     ],
 )

@@ -125,6 +125,13 @@ def test_one_hot_copies_of_the_groups_are_left_out_of_a_matrix(container):
     np.testing.assert_allclose(model.outlier_score(X[:, [0, 4]]), model.outlier_score(X))
 
 
+def test_a_column_that_attributes_determine_together_is_left_out():
+    race = np.arange(300) % 3
+    X = np.column_stack([race == 0, race == 1, race == 2, np.arange(300) ** 0.5])
+    model = Distance().fit(X, sensitive_features=X[:, :2])
+    assert model.excluded_features_ == ["0", "1", "2"]
+
+
 def test_groups_merge_spellings_keep_gaps_and_cut_many_numbers():
     given = {"sex": ["Female", "female ", None, "male"] * 50, "age": np.arange(200) // 2}
     sex, age = Distance().fit(FRAME[FEATURES], sensitive_features=given).groups_.attributes

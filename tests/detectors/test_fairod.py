@@ -34,7 +34,7 @@ def test_the_autoencoder_finds_outliers_that_only_break_a_correlation():
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
 def test_evens_the_flags_and_keeps_the_order_and_the_outliers(container):
     model = FairOD(random_state=0).fit(container(X), sensitive_features=GROUP)
-    scores, base = model.outlier_score(X), model.base_.outlier_score(X)
+    scores, base = model.fair_score(X), model.base_.outlier_score(X)
     assert metrics.fairness(base > model.base_.threshold_, GROUP) < 0.75
     assert abs(GROUP[scores > model.threshold_].sum() - 24) <= 1
     assert metrics.group_fidelity(scores, base, GROUP) > 0.98
@@ -85,7 +85,7 @@ def test_the_papers_network_schedule_and_parity_are_reachable():
         model.fit(X, sensitive_features=GROUP)
     assert list(steps.values()) == [200 * 19] * 2
     assert [layer.shape for layer in model.network_.weights.layers] == [(2, 2), (2, 2)]
-    assert abs(np.corrcoef(model.outlier_score(X), GROUP)[0, 1]) < 0.05
+    assert abs(np.corrcoef(model.fair_score(X), GROUP)[0, 1]) < 0.05
 
 
 def test_parity_is_not_bought_by_flagging_the_most_ordinary_people():
@@ -95,6 +95,21 @@ def test_parity_is_not_bought_by_flagging_the_most_ordinary_people():
         model = FairOD(random_state=0).fit(rows, sensitive_features=GROUP)
     distance = np.linalg.norm(rows, axis=1)
     assert distance[model.predict(rows) == -1].min() > np.median(distance)
+
+
+@pytest.mark.slow
+def test_the_warning_quotes_the_worst_attribute():
+    rows = np.random.default_rng(0).normal(size=X.shape) * np.where(GROUP, 0.3, 1)[:, None]
+    groups = {"hard": GROUP, "easy": np.arange(len(X)) % 2}
+    with pytest.warns(UserWarning, match="Fairness") as raised:
+        flags = FairOD(random_state=0).fit_predict(rows, sensitive_features=groups) == -1
+    assert f"Fairness of {metrics.fairness(flags, GROUP):.2f} " in str(raised[0].message)
+
+
+def test_it_says_so_when_no_network_keeps_the_order():
+    rows = np.random.default_rng(0).normal(size=X.shape) * np.where(GROUP, 0.3, 1)[:, None]
+    with pytest.warns(UserWarning, match="Every FairOD network flags other people"):
+        FairOD(alpha=[0.01] * 9, gamma=0, random_state=0).fit(rows, sensitive_features=GROUP)
 
 
 def test_trains_in_full_precision_and_leaves_jax_settings_alone():

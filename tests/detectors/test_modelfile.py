@@ -53,18 +53,29 @@ def edited(folder, old, new):
     return zipped(members, folder / "edited")
 
 
-@pytest.mark.parametrize("name", EXPECTED.columns[3:])
+@pytest.mark.parametrize("name", EXPECTED.drop("rescorer").columns[3:])
 def test_files_of_format_1_still_give_their_scores(name):
     scores = load(FORMAT_1 / f"{name}.fairflag").outlier_score(EXPECTED)
     np.testing.assert_allclose(scores, EXPECTED[name], rtol=1e-7)
+
+
+def test_a_rescorer_of_format_1_averages_its_folds():
+    model = load(RESCORER)
+    scores, alone = model.outlier_score(EXPECTED), []
+    for classifier in list(model.membership_.classifiers):
+        model.membership_.classifiers = [classifier]
+        alone.append(model.outlier_score(EXPECTED))
+    np.testing.assert_allclose(scores, np.mean(alone, axis=0))
+    # Each row used to get the score of one fold.
+    assert np.isclose(alone, EXPECTED["rescorer"].to_numpy()).any(axis=0).all()
 
 
 def test_saving_a_loaded_model_loses_nothing(tmp_path):
     load(RESCORER).save(tmp_path / "once")
     load(tmp_path / "once").save(tmp_path / "twice")
     assert (tmp_path / "once").read_bytes() == (tmp_path / "twice").read_bytes()
-    np.testing.assert_allclose(
-        load(tmp_path / "twice").outlier_score(EXPECTED), EXPECTED["rescorer"]
+    np.testing.assert_array_equal(
+        load(tmp_path / "twice").outlier_score(EXPECTED), load(RESCORER).outlier_score(EXPECTED)
     )
 
 
@@ -81,7 +92,7 @@ def test_a_refused_save_leaves_the_old_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "format 2, from a newer release"),
+        (b'"version": 1', b'"version": 3', "format 3, from a newer release"),
         (b'"fairflag model"', b'"other"', "not a fairflag model"),
         (b'"FairRescorer"', b'"os.system"', "'os.system', which is no part of a model"),
         (b'"threshold_"', b'"unknown_"', "damaged"),
@@ -141,4 +152,4 @@ def test_a_damaged_file_is_refused_or_scores_as_before(tmp_path_factory, path, w
         model = load(damaged)
     except InputError:
         return
-    np.testing.assert_allclose(model.outlier_score(EXPECTED), EXPECTED[path.stem], rtol=1e-7)
+    np.testing.assert_allclose(model.outlier_score(EXPECTED), load(path).outlier_score(EXPECTED))

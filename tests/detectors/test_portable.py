@@ -74,6 +74,32 @@ def test_other_detectors_work_but_are_not_saved(estimator, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LocalOutlierFactor(metric="manhattan"),
+        LocalOutlierFactor(p=1),
+        lof.LOF(p=1),
+        knn.KNN(metric="manhattan"),
+        knn.KNN(p=1),
+    ],
+)
+def test_another_metric_is_kept_although_the_training_rows_cannot_tell(estimator):
+    line = np.column_stack([X[:, 0], np.zeros(len(X))])
+    scores = Wrapped(estimator, scaling=None).fit(line).outlier_score(NEW[:, :2])
+    novelty = {"novelty": True} if hasattr(estimator, "novelty") else {}
+    expected = clone(estimator).set_params(**novelty).fit(line).decision_function(NEW[:, :2])
+    assert abs(np.corrcoef(scores, expected)[0, 1]) == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize("estimator", [LocalOutlierFactor(), lof.LOF(metric="manhattan")])
+def test_many_identical_rows_do_not_hide_outliers_from_lof(estimator):
+    rng = np.random.default_rng(0)
+    rows = np.r_[rng.normal(50, 10, 900), [50] * 80, rng.uniform(300, 900, 20)][:, None]
+    flags = Wrapped(estimator, contamination=0.02).fit_predict(rows) == -1
+    assert np.flatnonzero(flags).tolist() == list(range(980, 1000))
+
+
 def test_a_detector_that_looks_at_its_batch_is_given_one_row_at_a_time():
     model = Wrapped(AgainstItsBatch(), scaling=None).fit(X)
     np.testing.assert_allclose(model.outlier_score(NEW), 2 * NEW[:, 0] - NEW.mean(axis=1))

@@ -1,12 +1,14 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fairflag import InputError, metrics
-from fairflag.detectors import FairRescorer
+from fairflag.detectors import FairRescorer, ScoreColumn, load
 from fairflag.detectors.algorithms.forest import boosted_trees
-from fairflag.detectors.rescorer import TailCurve
+from fairflag.detectors.algorithms.offsets import TailCurve
+from fairflag.errors import TradeOffWarning
 
 
 def people(rows, seed):
@@ -37,6 +39,89 @@ def test_groups_that_the_features_say_nothing_of_leave_the_ranking_alone():
     assert metrics.top_k_agreement(model.outlier_score(X), model.base_.outlier_score(X), 250) > 0.8
 
 
+def scored(rows, seed, gap=1.0):
+    """A model in use scores one group higher. `paid` is mostly 0, and tells the groups apart."""
+    rng = np.random.default_rng(seed)
+    group = rng.random(rows) < 0.3
+    paid = rng.lognormal(5, 2, rows) * (rng.random(rows) < np.where(group, 0.1, 0.8))
+    columns = {"paid": paid, "hours": rng.normal(group), "risk": rng.normal(gap * group)}
+    return pl.DataFrame(columns), group
+
+
+def rescored(X, group, **settings):
+    model = FairRescorer(ScoreColumn("risk"), random_state=0, **settings)
+    return model.fit(X, sensitive_features=group)
+
+
+def test_a_wider_tolerance_is_used_and_keeps_more_of_the_bases_flags():
+    X, group = scored(30_000, seed=0)
+    new, new_group = scored(100_000, seed=1)
+    kept = []
+    for tolerance in (1, 1.25, 2):
+        model = rescored(X, group, tolerance=tolerance)
+        flags = model.predict(new) == -1
+        assert 0.85 < 1 / metrics.fairness(flags, new_group) / tolerance < 1.08
+        kept.append((flags & (model.base_.predict(new) == -1)).sum())
+    assert kept == sorted(set(kept))
+
+
+def test_the_tolerance_holds_on_intersections_whose_margins_are_even():
+    rng = np.random.default_rng(0)
+    groups = rng.random((20_000, 2)) < 0.5
+    odd = groups[:, 0] ^ groups[:, 1]
+    X = pl.DataFrame({"proxy": rng.normal(2 * odd), "risk": rng.normal(0.5 * odd)})
+    model = rescored(X, groups, tolerance=1.25)
+    assert metrics.fairness(model.base_.predict(X) == -1, groups) < 0.5
+    assert metrics.fairness(model.predict(X) == -1, groups) > 0.8
+
+
+def test_a_base_that_meets_the_tolerance_is_left_alone_and_nothing_is_inferred(tmp_path):
+    X, group = scored(20_000, seed=0, gap=0.05)
+    rescored(X, group, tolerance=1.25).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    np.testing.assert_array_equal(model.outlier_score(X), X["risk"])
+    assert model.inferred_groups(X).size == 0
+    assert rescored(X, group).inferred_groups(X).shape == (20_000, 2)
+
+
+@pytest.mark.parametrize("column", ["paid", "hours", "risk"])
+@pytest.mark.parametrize("change", [-1e-3, 1e-3])
+def test_a_trivial_change_keeps_the_flags(column, change):
+    X, group = scored(10_000, seed=0)
+    model = rescored(X, group)
+    moved = X.with_columns(X[column] + change * X[column].std())
+    assert (model.predict(moved)[model.predict(X) == -1] == -1).mean() >= 0.99
+
+
+def test_flags_are_even_at_half_and_twice_the_share_too():
+    model = rescored(*scored(30_000, seed=0))
+    new, group = scored(100_000, seed=1)
+    scores = model.outlier_score(new)
+    for share in (0.025, 0.1):
+        assert metrics.fairness(scores > np.quantile(scores, 1 - share), group) > 0.85
+
+
+def test_a_ratio_that_it_cannot_reach_is_said():
+    X, group = scored(5000, seed=0)
+    with pytest.warns(TradeOffWarning, match="leaves a ratio above 1.25"):
+        rescored(X.select(pl.col("risk") > 1.9), group, tolerance=1.25)
+
+
+def test_a_score_column_is_read_as_it_is_and_may_have_no_gaps(tmp_path):
+    X, group = scored(1000, seed=0)
+    ScoreColumn("Risk", low_is_outlier=True).fit(X).save(tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").outlier_score(X[["risk"]]), -X["risk"])
+    gappy = X.with_columns(X["risk"].clone().scatter(3, None))
+    with pytest.raises(InputError, match="'risk' has gaps"):
+        rescored(X, group).predict(gappy)
+    with pytest.raises(InputError, match="'risk' has gaps"):
+        rescored(gappy, group)
+    with pytest.raises(InputError, match="restates"):
+        rescored(X.with_columns(risk=3.0 * group), group)
+    with pytest.raises(InputError, match="tolerance"):
+        rescored(X, group, tolerance=0.8)
+
+
 def test_finds_the_telling_column_of_a_wide_sparse_matrix():
     rng = np.random.default_rng(0)
     group = rng.random(1000) < 0.3
@@ -55,8 +140,8 @@ def test_pools_tiny_groups_and_refuses_too_many():
 
 
 def test_the_tail_curve_is_minus_the_log_of_the_share_above():
-    curve = TailCurve.of(np.array([1.0, 2, 2, 3]), spread=2)
-    expected = -np.log([7 / 8, 4 / 8, 1 / 8, 1 / 8]) + np.array([0, 0, 0, 5])
+    curve = TailCurve.of(np.array([1.0, 2, 2, 3]))
+    expected = -np.log([7 / 8, 4 / 8, 1 / 8, 1 / 8]) + np.array([0, 0, 0, 10 / 0.5**0.5])
     np.testing.assert_allclose(curve(np.array([1.0, 2, 3, 13])), expected)
 
 

@@ -5,10 +5,12 @@ from .base import load as load
 from .deviation import Deviation as Deviation
 from .dir import DIR as DIR
 from .distance import DistanceOutliers as DistanceOutliers
+from .dropping import DropColumns as DropColumns
 from .fairod import FairOD as FairOD
 from .isodepth import IsoDepth as IsoDepth
 from .lfr import LFR as LFR
 from .oddball import OddBall as OddBall
 from .rescorer import FairRescorer as FairRescorer
 from .rw import RW as RW
+from .score_column import ScoreColumn as ScoreColumn
 from .wrapped import Wrapped as Wrapped

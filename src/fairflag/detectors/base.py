@@ -1,5 +1,6 @@
 """What every detector shares: scikit-learn's contract, preprocessing, the threshold and files."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from inspect import signature
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairflag.arguments import CONTAMINATION, check_contamination
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.preprocessing.encoding import fit_encoder
+from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected, read_groups
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.detectors.preprocessing.tables import as_table, column_names
@@ -75,14 +76,16 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             Each row's protected attributes. They are never features, and scoring does not need
             them. A detector that is not a fair one uses them only to leave those columns out.
         """
-        self._train(X, sensitive_features)
+        self.fit_predict(X, sensitive_features=sensitive_features)
         return self
 
     def fit_predict(
         self, X: Any, y: Any = None, *, sensitive_features: Any = None
     ) -> NDArray[np.int_]:
         """Fit, and return `predict` of the same rows."""
-        return np.where(self._train(X, sensitive_features) > self.threshold_, -1, 1)
+        scores = self._train(X, sensitive_features)
+        warn_of_ties(scores, self.threshold_, self.contamination)
+        return np.where(scores > self.threshold_, -1, 1)
 
     def outlier_score(self, X: Any) -> Floats:
         """Each row's score. Higher is more outlying, and above `threshold_` is flagged.
@@ -133,25 +136,30 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         table = as_table(X)
         if table.shape[0] < 2:
             raise InputError("X has 1 sample, and fitting needs at least 2.")
-        groups = self._read_groups(sensitive_features, table)
+        return self._learn(table, self._read_groups(sensitive_features, table))
+
+    def _learn(self, table: Any, groups: Protected | None) -> Floats:
         # A refit that fails must not leave the old threshold on new weights.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self.encoder_, features = fit_encoder(table, groups, self.scaling)
+        self.encoder_, features = self._fit_encoder(table, groups)
         self._describe_features(column_names(table))
         self._fit(features, groups)
         scores = self._score(features)
         self.threshold_ = self._threshold(scores)
         return scores
 
+    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
+        return fit_encoder(table, groups, self.scaling)
+
     def _threshold(self, scores: Floats) -> float:
         return threshold_for(scores, self.contamination)
 
     def _twin(self, kind: type[Plain], **fitted: Any) -> Plain:
-        """A fitted detector of a simpler kind, with this one's settings and preprocessing."""
+        """A detector of a simpler kind, with this one's settings and preprocessing."""
         twin = kind(**{name: getattr(self, name) for name in signature(kind).parameters})
-        shared = {name: value for name, value in vars(self).items() if "feature" in name}
-        twin.__dict__.update(shared, encoder_=self.encoder_, **fitted)
+        shared = {n: value for n, value in vars(self).items() if "feature" in n or n == "encoder_"}
+        twin.__dict__.update(shared, **fitted)
         return twin
 
     def _read_groups(self, sensitive_features: Any, table: Any) -> Protected | None:
@@ -183,15 +191,29 @@ def threshold_for(scores: Floats, share: float) -> float:
     """The cut that flags the count nearest to `share` of the rows, and at least one if it can.
 
     It lies midway between two distinct scores, so ties stay together and rounding moves no flag.
+    A tie at the top that would flag several times the share flags nobody.
     """
     ranked = np.sort(scores)[::-1]
     margins = 1e-9 * np.abs(ranked)
     counts = np.flatnonzero(ranked[:-1] - ranked[1:] > margins[1:]) + 1
-    counts = counts[counts <= len(scores) // 2 + 1]
+    counts = counts[counts <= min(len(scores) // 2 + 1, 3 * share * len(scores) + 5)]
     if not counts.size:
         return float(ranked[0] + margins[0])
     count = counts[np.abs(counts - share * len(scores)).argmin()]
     return float(ranked[count - 1] / 2 + ranked[count] / 2)
+
+
+def warn_of_ties(scores: Floats, threshold: float, share: float) -> None:
+    """Warn if equal scores keep the count of flags far from the share that was asked for."""
+    flagged, due = int((scores > threshold).sum()), share * len(scores)
+    if abs(flagged - due) > max(due / 4, 2) and threshold == threshold_for(scores, share):
+        tied = np.isclose(scores, np.quantile(scores, 1 - share, method="nearest"), 1e-9, 0).sum()
+        warnings.warn(
+            f"{tied:,} rows have the same score at the cut, and stay together. So {flagged:,} of "
+            f"{len(scores):,} rows are flagged ({flagged / len(scores):.1%}), not {share:.1%}. "
+            "Choose another contamination, or add features that tell those rows apart.",
+            stacklevel=4,
+        )
 
 
 def load(path: PathLike) -> Detector:

@@ -69,7 +69,7 @@ class FairOD(FairAutoEncoder):
 
         def overlap(at: int) -> float:
             pair, share = (networks[at].errors(start.X), start.base_scores), self.contamination
-            return min(top_overlap(*pair, g, share=share) for g in start.groups.attributes)
+            return min(top_overlap(*pair, g, share=share) for g in start.attributes)
 
         def is_faithful(at: int) -> bool:
             is_near = self.candidates_[at]["group_fidelity"] >= _NEAR_FIDELITY
@@ -79,14 +79,21 @@ class FairOD(FairAutoEncoder):
         ranked = sorted(range(len(points)), key=lambda at: math.dist(points[at], (1, 1)))
         if self.fidelity is None or len(ranked) == 1:
             return ranked[0]  # The ablation, and a setting that the user chose, stay as trained.
-        kept = next(filter(is_faithful, ranked), None)
-        kept = max(ranked, key=overlap) if kept is None else kept
-        if kept != ranked[0]:
-            warnings.warn(
-                "FairOD could even these flags further only by flagging other people than the "
-                f"plain detector would in the same groups. It kept the order, at a Fairness of "
-                f"{points[kept][0]:.2f} on the training rows. FairRescorer may do better.",
-                TradeOffWarning,
-                stacklevel=5,
+        faithful = next(filter(is_faithful, ranked), None)
+        kept = max(ranked, key=overlap) if faithful is None else faithful
+        worst = start.parities(networks[kept].errors(start.X)).min()
+        reached = f"a Fairness of {worst:.2f} on the training rows' worst attribute"
+        if faithful is None:
+            message = (
+                "Every FairOD network flags other people than the plain detector would in the "
+                f"same groups. It kept the nearest (top overlap {overlap(kept):.2f}), at "
+                f"{reached}. It may detect much less."
             )
+        else:
+            message = (
+                "FairOD could even these flags further only by flagging other people than the "
+                f"plain detector would in the same groups. It kept the order, at {reached}."
+            )
+        if faithful != ranked[0]:
+            warnings.warn(message, TradeOffWarning, stacklevel=7)
         return kept

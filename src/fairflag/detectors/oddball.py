@@ -12,7 +12,7 @@ from fairflag.arguments import CONTAMINATION, check_choice, check_contamination,
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
 from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
-from fairflag.detectors.base import threshold_for
+from fairflag.detectors.base import threshold_for, warn_of_ties
 from fairflag.detectors.preprocessing.encoding import fit_encoder
 from fairflag.detectors.preprocessing.groups import read_groups
 from fairflag.detectors.preprocessing.tables import as_table, column_names
@@ -89,6 +89,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.egonets_ = Egonets(*(measure[nodes] for measure in measures.values()))
         self.outlier_scores_ = np.sum(chosen, axis=0)[nodes]
         self.threshold_ = threshold_for(self.outlier_scores_, self.contamination)
+        warn_of_ties(self.outlier_scores_, self.threshold_, self.contamination)
         self.n_features_in_ = table.shape[1]
         if names := column_names(table):
             self.feature_names_in_ = np.array(names, dtype=object)

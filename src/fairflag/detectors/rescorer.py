@@ -3,60 +3,48 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
-from scipy import optimize, special
 from sklearn.utils import check_random_state
 
-from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.membership import MOST_ROWS, fit_membership
+from fairflag.arguments import CONTAMINATION, TOLERANCE, check_tolerance
+from fairflag.arrays import Floats, Mask, Matrix
+from fairflag.detectors.algorithms.matrices import in_blocks
+from fairflag.detectors.algorithms.membership import Membership, fit_membership
+from fairflag.detectors.algorithms.offsets import fit_offsets, is_within, rescore
 from fairflag.detectors.base import threshold_for
+from fairflag.detectors.fair import FairDetector
 from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP, Protected
 from fairflag.detectors.wrapped import Wrapped
 from fairflag.errors import InputError, TradeOffWarning
-from fairflag.metrics import top_overlap
+from fairflag.metrics import Groups, top_overlap
 
 MOST_GROUPS = 64
-_KNOTS = 256
-# An offset this large costs as much as a flag count that is one standard error from parity.
-_USUAL_OFFSET = 6.0
 
 
-@dataclass
-class TailCurve:
-    """−log of the share of a group that scores above a base score. It rises without end."""
+@dataclass(kw_only=True, repr=False, eq=False)
+class FairRescorer(FairDetector, Wrapped):
+    """Raise or lower each row's score by the group that it probably belongs to.
 
-    scores: Floats
-    tails: Floats
-    slope: float
-
-    @classmethod
-    def of(cls, scores: Floats, spread: float) -> "TailCurve":
-        values, counts = np.unique(scores, return_counts=True)
-        tails = -np.log(1 - (np.cumsum(counts) - counts / 2) / len(scores))
-        kept = np.unique(np.searchsorted(tails, np.linspace(tails[0], tails[-1], _KNOTS)))
-        return cls(values[kept], tails[kept], 1 / spread)
-
-    def __call__(self, scores: Floats) -> Floats:
-        beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
-        return np.asarray(np.interp(scores, self.scores, self.tails) + self.slope * beyond)
-
-
-class FairRescorer(Wrapped):
-    """Rank each row within the group that it probably belongs to.
-
-    The score is Σ P(group | x)·(T(base score) + offset), where T is −log of the share of that
-    group scoring higher, and the offsets make the flag rates equal. Several attributes are
-    crossed. It takes the parameters of `Wrapped`, and needs no JAX.
+    The score is Σ P(group | x)·(T(base score) + offset) over the crossed groups, where T is −log
+    of the share of rows scoring higher, stretched for each group. It needs no JAX, and takes the
+    parameters of `Wrapped`, and this one.
 
     Scoring needs no protected column, but **it infers the group from the other columns**, which
-    some laws treat as using it. `FairOD` builds no such estimate.
+    some laws treat as using it. `FairOD` and `DropColumns` build no such estimate.
+
+    Parameters
+    ----------
+    tolerance : float
+        The ratio of flag rates that it may leave, between values and between intersections.
+        More than 1 catches more. A base that already meets it is left alone.
 
     Attributes
     ----------
     offsets_ : ndarray
-        One for each group. Groups too small to be due one flag are pooled.
+        One for each group, or none if the base was left alone. Groups too small to be due one
+        flag are pooled.
 
     Examples
     --------
@@ -69,87 +57,80 @@ class FairRescorer(Wrapped):
     True
     """
 
-    needs_groups: ClassVar[bool] = True
+    contamination: float = CONTAMINATION
+    tolerance: float = 1.0
 
     @property
     def base_(self) -> Wrapped:
         """The fitted detector before rescoring."""
         return self._twin(Wrapped, scorer_=self.scorer_, threshold_=self.base_threshold_)
 
+    def inferred_groups(self, X: Any) -> Floats:
+        """What it infers: each row's chance of being in each group that has an offset."""
+        features = self._encode(X)
+        return self._chances(features, Wrapped._score(self, features))
+
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
         assert groups is not None
-        codes = _pool_small(groups.crossed.codes, math.ceil(1 / self.contamination))
-        count = int(codes.max()) + 1
-        if count > MOST_GROUPS:
-            raise InputError(
-                f"The protected attributes cross into {count} groups, and FairRescorer takes at "
-                f"most {MOST_GROUPS}. Merge values, or give fewer attributes."
-            )
+        check_tolerance(self.tolerance)
+        cells, divisions = divide(groups, self.contamination)
         super()._fit(X, groups)
-        base = super()._score(X)
-        self.base_threshold_ = threshold_for(base, self.contamination)
-        self.curves_ = [TailCurve.of(base[codes == at], base.std() or 1) for at in range(count)]
-        rng = check_random_state(self.random_state)
-        self.membership_ = fit_membership(X, base, codes, rng.randint(np.iinfo(np.int32).max))
-        rows = rng.permutation(len(codes))[:MOST_ROWS]
-        chances, tails = self._chances_and_tails(X[rows], base[rows])
-        self.offsets_ = _solve_offsets(chances, tails, codes[rows], self.contamination)
-        scores = tails + chances @ self.offsets_
-        overlap = top_overlap(scores, base[rows], codes[rows], share=self.contamination)
-        if overlap < LEAST_OVERLAP:
-            warnings.warn(
-                "The features say little about these groups, so the rescorer evens the flags "
-                "mostly by flagging other people than its base would in the same groups (top "
-                f"overlap {overlap:.2f}). It may detect much less.",
-                TradeOffWarning,
-                stacklevel=4,
-            )
+        fair = base = Wrapped._score(self, X)
+        self.membership_: Membership | None = None
+        self.offsets_ = np.zeros(0)
+        if not is_within(self.tolerance, self._flags(base), divisions):
+            seed = check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
+            is_category = [known is not None for known in self.encoder_.rarities]
+            self.membership_ = fit_membership(X, is_category, base, cells.codes, seed)
+            chances = self.membership_.chances(X, base, len(cells))
+            settings = divisions, self.contamination, self.tolerance
+            self.curves_, self.offsets_ = fit_offsets(base, chances, *settings)
+            fair = rescore(base, chances, self.curves_, self.offsets_)
+            self._warn(fair, base, cells, divisions)
+        self._fit_splice(fair, base)
 
-    def _score(self, X: Matrix) -> Floats:
-        base = super()._score(X)
-        scores = np.empty(len(base))
-        for start in range(0, len(base), 2**16):
-            rows = slice(start, start + 2**16)
-            chances, tails = self._chances_and_tails(X[rows], base[rows])
-            scores[rows] = tails + (chances * self.offsets_).sum(axis=1)
-        return scores
+    def _warn(self, fair: Floats, base: Floats, cells: Groups, divisions: list[Groups]) -> None:
+        overlap = top_overlap(fair, base, cells, share=self.contamination)
+        ratio = max(self.tolerance, TOLERANCE)
+        faults = {
+            "evens the flags mostly by flagging other people than its base would in the same "
+            f"groups (top overlap {overlap:.2f}). It may detect much less": overlap < LEAST_OVERLAP,
+            f"leaves a ratio above {ratio:g} between some of them, even on the training rows": (
+                not is_within(ratio, self._flags(fair), divisions)
+            ),
+        }
+        for fault in filter(faults.get, faults):
+            message = f"The features say little about these groups, so the rescorer {fault}."
+            warnings.warn(message, TradeOffWarning, stacklevel=7)
 
-    def _chances_and_tails(self, X: Matrix, base: Floats) -> tuple[Floats, Floats]:
-        chances = self.membership_.chances(X, base, len(self.curves_))
-        tails = np.column_stack([curve(base) for curve in self.curves_])
-        return chances, (chances * tails).sum(axis=1)
+    def _fair_and_base(self, X: Matrix) -> tuple[Floats, Floats]:
+        base = Wrapped._score(self, X)
+
+        def rescored(rows: Any) -> Floats:
+            chances = self._chances(X[rows], base[rows])
+            return rescore(base[rows], chances, self.curves_, self.offsets_)
+
+        return in_blocks(rescored, np.arange(len(base)), 2**15) if self.membership_ else base, base
+
+    def _chances(self, X: Matrix, base: Floats) -> Floats:
+        if self.membership_ is None:
+            return np.zeros((len(base), 0))
+        return self.membership_.chances(X, base, len(self.offsets_))
+
+    def _flags(self, scores: Floats) -> Mask:
+        return scores > threshold_for(scores, self.contamination)
 
 
-def _pool_small(codes: Positions, least: int) -> Positions:
-    small = np.bincount(codes) < least
-    return np.unique(np.where(small[codes], -1, codes), return_inverse=True)[1]
-
-
-def _solve_offsets(chances: Floats, tails: Floats, codes: Positions, share: float) -> Floats:
-    """Least squares on each group's smooth count of flags, as the smoothing is taken away.
-
-    The offsets are drawn towards 0. Otherwise, where the features say nothing of a group, they
-    would grow until the classifier's noise decided who is flagged.
-    """
-    count = chances.shape[1]
-    due = share * np.bincount(codes, minlength=count)
-    error = np.sqrt(np.maximum(due, 1))
-    cut = np.quantile(tails, 1 - share)
-
-    def flags(offsets: Floats, width: float) -> Floats:
-        return np.asarray(special.expit((tails + chances @ offsets - cut) / width))
-
-    def residuals(offsets: Floats, width: float) -> Floats:
-        counts = np.bincount(codes, flags(offsets, width), count)
-        return np.concatenate([(counts - due) / error, offsets / _USUAL_OFFSET])
-
-    def jacobian(offsets: Floats, width: float) -> Floats:
-        soft = flags(offsets, width)
-        slopes = soft * (1 - soft) / width
-        moves = [np.bincount(codes, slopes * chance, count) / error for chance in chances.T]
-        return np.vstack([np.transpose(moves), np.eye(count) / _USUAL_OFFSET])
-
-    offsets = np.zeros(count)
-    for width in (0.3, 0.1, 0.03, 0.01):
-        offsets = optimize.least_squares(residuals, offsets, jacobian, args=(width,), max_nfev=30).x
-    return offsets
+def divide(groups: Protected, share: float) -> tuple[Groups, list[Groups]]:
+    """The crossed groups, with those due under one flag pooled, and each division to even out."""
+    crossed = groups.crossed
+    small = crossed.sizes < math.ceil(1 / share)
+    pooled = np.where(small[crossed.codes], small.argmax(), crossed.codes)
+    cells = Groups(crossed.names, crossed.labels, pooled).take(np.arange(len(pooled)))
+    if len(cells) > MOST_GROUPS:
+        raise InputError(
+            f"The protected attributes cross into {len(cells)} groups, and FairRescorer takes at "
+            f"most {MOST_GROUPS}. Merge values, or give fewer attributes."
+        )
+    attributes = [each for each in groups.attributes if len(each) > 1]
+    return cells, [*attributes, cells] if len(attributes) > 1 and len(cells) > 1 else attributes

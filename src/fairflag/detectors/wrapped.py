@@ -12,9 +12,12 @@ from sklearn.utils import check_random_state, get_tags
 
 from fairflag.arguments import CONTAMINATION
 from fairflag.arrays import Floats, Matrix
+from fairflag.detectors.algorithms.geometry import distinct_rows
 from fairflag.detectors.base import Detector
+from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
+from fairflag.detectors.score_column import ScoreColumn
 from fairflag.detectors.storage.portable import SUPPORTED, restate
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike
@@ -28,6 +31,10 @@ class Live:
 
     estimator: Any
     row_by_row: bool = False
+
+    @property
+    def last_step(self) -> Any:
+        return self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
 
     def outlier_score(self, X: Matrix) -> Floats:
         X = self.readable(X)
@@ -45,14 +52,13 @@ class Live:
         return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape)
 
     def _call(self, X: Matrix) -> Floats:
-        last = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
-        if hasattr(last, "decision_scores_"):  # PyOD's mark. Its scores rise for outliers.
+        if hasattr(self.last_step, "decision_scores_"):  # PyOD's, which rise for outliers.
             return np.asarray(self.estimator.decision_function(X), float)
         for method in ("score_samples", "decision_function"):
             if hasattr(self.estimator, method):
                 return -np.asarray(getattr(self.estimator, method)(X), float)
         raise InputError(
-            f"{type(last).__name__} cannot score new rows: it has no score_samples or "
+            f"{type(self.last_step).__name__} cannot score new rows: it has no score_samples or "
             "decision_function."
         )
 
@@ -69,7 +75,7 @@ class Wrapped(Detector):
     ----------
     estimator : outlier detector, optional
         From scikit-learn, PyOD or fairflag, and by default an IsolationForest. A clone is fitted.
-        A loaded model has only its description here.
+        A `ScoreColumn` turns `scaling` off. A loaded model has only its description here.
 
     Examples
     --------
@@ -93,11 +99,17 @@ class Wrapped(Detector):
             )
         super().save(path)
 
+    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
+        if isinstance(self.estimator, ScoreColumn):
+            return fit_encoder(table, groups, None, score=self.estimator.position_in(table))
+        return super()._fit_encoder(table, groups)
+
     def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        live = Live(self._new_estimator())
-        X = live.readable(X)
-        live.estimator.fit(X)
-        self.scorer_ = live.estimator if isinstance(live.estimator, Detector) else _scorer(live, X)
+        estimator = self._new_estimator(self.random_state)
+        if isinstance(estimator, ScoreColumn):
+            estimator.set_params(column=self.encoder_.score)
+        live, known = fit_live(estimator, X)
+        self.scorer_ = estimator if isinstance(estimator, Detector) else _scorer(live, known)
 
     def _score(self, X: Matrix) -> Floats:
         scores = np.asarray(self.scorer_.outlier_score(X))
@@ -105,20 +117,38 @@ class Wrapped(Detector):
             raise InputError(f"{self.estimator!r} gave a score that is not a finite number.")
         return scores
 
-    def _new_estimator(self) -> Any:
+    def _new_estimator(self, random_state: Any) -> Any:
         estimator = IsolationForest() if self.estimator is None else self.estimator
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
             raise InputError(
                 f"estimator must be a detector, such as IsolationForest(): {estimator!r}."
             )
         estimator = clone(estimator)
-        seed = check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
+        seed = check_random_state(random_state).randint(np.iinfo(np.int32).max)
         for name, value in estimator.get_params().items():
             if name.endswith("random_state") and value is None:
                 estimator.set_params(**{name: int(seed)})
             elif name.endswith("novelty"):  # Without it, LOF scores no new rows.
                 estimator.set_params(**{name: True})
         return estimator
+
+
+def fit_live(estimator: Any, X: Matrix) -> tuple[Live, Matrix]:
+    """Fit an estimator, and return it with the rows that it was fitted on."""
+    live = Live(estimator)
+    if type(live.last_step).__name__ in ("LocalOutlierFactor", "LOF"):
+        points, _, copies = distinct_rows(X)
+        # Rows whose neighbours are all copies of them are infinitely dense, and make outliers of
+        # everyone nearby. So copies may fill only half of a neighbourhood, which is doubled.
+        if copies.max() > (most := live.last_step.n_neighbors):
+            X = points[np.repeat(np.arange(len(copies)), np.minimum(copies, most))]
+            live.last_step.n_neighbors = 2 * most
+    X = live.readable(X)
+    if isinstance(estimator, Detector):
+        estimator._train(X, None)  # Its own threshold is not used, so ties there need no warning.
+    else:
+        estimator.fit(X)
+    return live, X
 
 
 def _scorer(live: Live, X: Matrix) -> Any:

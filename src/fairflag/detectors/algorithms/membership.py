@@ -1,19 +1,22 @@
-"""Estimate each row's chance of being in each group, never by a model that was trained on it."""
+"""Estimate each row's chance of being in each group."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.ensemble import HistGradientBoostingClassifier
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.forest import Forest, boosted_trees
-from fairflag.threads import on_all_cores
+from fairflag.detectors.algorithms.matrices import dense
 
-FOLDS = 4
 MOST_COLUMNS = 100
-MOST_ROWS = 200_000
+MOST_ROWS = 100_000
+FEWEST_MEMBERS = 10
+# Amounts are seen this coarsely, so that a trivial change seldom crosses a split. Categories
+# cannot change a little, and are all kept apart.
+STEPS_IN_A_DEVIATION = {False: 12, True: 10**9}
 
 
 @dataclass
@@ -33,79 +36,74 @@ class Classifier:
 
 @dataclass
 class Membership:
-    """Cross-fitted classifiers. A row's own values pick its fold, in training and ever after.
-
-    So a training row is always scored out of fold, and a new row exactly as one of those is.
-    """
+    """Averages classifiers of some columns and the base score. Only format 1 has several."""
 
     columns: Positions
     classifiers: list[Classifier]
 
     def chances(self, X: Matrix, base_scores: Floats, groups: int) -> Floats:
-        features, folds = _features(X, self.columns, base_scores, len(self.classifiers))
+        features = np.column_stack([dense(X[:, self.columns]), base_scores])
         chances = np.zeros((len(features), groups))
-        for fold, classifier in enumerate(self.classifiers):
-            rows = np.flatnonzero(folds == fold)
-            chances[np.ix_(rows, classifier.known)] = classifier.chances(features[rows])
-        return chances
+        for classifier in self.classifiers:
+            chances[:, classifier.known] += classifier.chances(features)
+        return chances / len(self.classifiers)
 
 
-def fit_membership(X: Matrix, base_scores: Floats, codes: Positions, seed: int) -> Membership:
+def fit_membership(
+    X: Matrix, is_category: list[bool], base_scores: Floats, codes: Positions, seed: int
+) -> Membership:
     rows = np.random.default_rng(seed).permutation(len(codes))[:MOST_ROWS]
-    X, base_scores, codes = X[rows], base_scores[rows], codes[rows]
-    columns = _telling_columns(X, codes)
-    features, folds = _features(X, columns, base_scores, FOLDS)
-
-    def fit_without(fold: int) -> Classifier:
-        # Only a table of a few distinct rows can fall wholly in one fold.
-        others = (folds != fold) | (folds == fold).all()
-        # One thread a fold: on a busy machine, OpenMP's waiting makes small trees crawl.
-        with openmp.limit(limits=1):
-            return _fit_classifier(features[others], codes[others], seed)
-
-    openmp = ThreadpoolController().select(user_api="openmp")
-    return Membership(columns, list(on_all_cores(fit_without, range(FOLDS), "Estimating groups")))
+    rows = rows[np.bincount(codes[rows])[codes[rows]] >= FEWEST_MEMBERS]
+    classifier, columns = Classifier(np.zeros(1, np.intp), np.zeros(1), None), np.arange(0)
+    if len(np.unique(codes[rows])) > 1:
+        columns = telling_columns(X[rows], codes[rows], MOST_COLUMNS)
+        features = np.column_stack([dense(X[rows][:, columns]), base_scores[rows]])
+        grid = [STEPS_IN_A_DEVIATION[kind] for kind in (*np.take(is_category, columns), False)]
+        classifier = _fit_classifier(features, codes[rows], grid, seed)
+    return Membership(columns, [classifier])
 
 
-def _fit_classifier(features: Floats, codes: Positions, seed: int) -> Classifier:
-    known = np.unique(codes)
-    if len(known) == 1:
-        return Classifier(known, np.zeros(1), None)
+def _fit_classifier(features: Floats, codes: Positions, grid: list[int], seed: int) -> Classifier:
+    """The trees are small and stop early. Any that knew the training rows better than new ones
+    would make those rows seem easy to even out, and leave new ones uneven."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     model = HistGradientBoostingClassifier(
-        max_iter=40,
-        learning_rate=0.2,
-        max_leaf_nodes=15,
-        l2_regularization=10,
-        early_stopping=False,
+        learning_rate=0.4,
+        max_iter=100,
+        max_leaf_nodes=max(3, math.isqrt(len(codes)) // 25),
+        min_samples_leaf=2 * math.isqrt(len(codes)),
+        l2_regularization=20,
+        early_stopping=True,
+        validation_fraction=0.2,
+        n_iter_no_change=2,
+        tol=0.002,
         random_state=seed,
     )
-    forest, start = boosted_trees(model.fit(features, codes))
+    # Splits fall between the steps of a grid that has the commonest value on a step. Left to
+    # itself, a tree splits at the very value, such as 0, that a crowd of rows shares.
+    steps = np.where((spread := features.std(axis=0)) > 0, spread, 1) / grid
+    counted = (np.unique(column, return_counts=True) for column in features.T)
+    modes = np.array([values[counts.argmax()] for values, counts in counted])
+    # On a busy machine, OpenMP's waiting makes small trees crawl.
+    with threadpool_limits(1, "openmp"):
+        forest, start = boosted_trees(model.fit(np.rint((features - modes) / steps), codes))
+    places = np.floor(forest.threshold) + 0.5
+    forest.threshold = modes[forest.feature] + places * steps[forest.feature]
+    # Luck seldom makes the validation rows' groups seven times as likely as their shares do.
+    gain = model.validation_score_[-1] - model.validation_score_[0]
+    has_learnt = gain * model.validation_fraction * len(codes) > 2
     # With two groups there is one logit, that of the second.
-    return Classifier(known, np.pad(start, (len(known) - len(start), 0)), forest)
+    start = np.pad(start, (len(model.classes_) - len(start), 0))
+    return Classifier(model.classes_, start, forest if has_learnt else None)
 
 
-def _telling_columns(X: Matrix, codes: Positions) -> Positions:
+def telling_columns(X: Matrix, codes: Positions, most: int) -> Positions:
     """The columns whose means differ most between the groups, where there are too many."""
-    if X.shape[1] <= MOST_COLUMNS:
+    if X.shape[1] <= most:
         return np.arange(X.shape[1])
-    one_hot = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    sums = one_hot @ X
-    sums = sums.toarray() if sparse.issparse(sums) else sums
+    sums = dense(sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes))))) @ X)
     overall = sums.sum(axis=0) ** 2 / len(codes)
     between = (sums**2 / np.maximum(np.bincount(codes), 1)[:, None]).sum(axis=0) - overall
     total = (X * X).sum(axis=0) - overall
-    return np.sort(np.argsort(-between / np.maximum(total, 1e-12), kind="stable")[:MOST_COLUMNS])
-
-
-def _features(
-    X: Matrix, columns: Positions, scores: Floats, folds: int
-) -> tuple[Floats, Positions]:
-    """What the classifiers see, and each row's fold, from a hash of its leading digits."""
-    chosen = X[:, columns].toarray() if sparse.issparse(X) else X[:, columns]
-    hashes = np.zeros(len(chosen), np.uint64)
-    for column in chosen.T:
-        # Sign, exponent and eight bits: rounding errors leave these alone. Adding 0 mends -0.
-        leading = (column + 0.0).view(np.uint64) >> np.uint64(44)
-        hashes = (hashes ^ leading) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    return np.column_stack([chosen, scores]), (hashes % np.uint64(folds)).astype(np.intp)
+    return np.sort(np.argsort(-between / np.maximum(total, 1e-12), kind="stable")[:most])

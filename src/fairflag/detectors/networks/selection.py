@@ -3,17 +3,19 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.autoencoder import AutoEncoder
 from fairflag.detectors.base import threshold_for
+from fairflag.detectors.fair import FairDetector
 from fairflag.detectors.networks.network import Network, Recipe
 from fairflag.detectors.preprocessing.groups import Protected, least_size
 from fairflag.errors import InputError
-from fairflag.metrics import fairness, group_fidelity
+from fairflag.metrics import Groups, fairness, group_fidelity
 
 # Each candidate's settings, and the object whose `errors(X)` gives its scores.
 Candidates = Iterable[tuple[dict[str, float], Any]]
@@ -28,21 +30,22 @@ class Start(NamedTuple):
     base: Network
     base_scores: Floats
 
+    @property
+    def attributes(self) -> list[Groups]:
+        return [groups for groups in self.groups.attributes if len(groups) > 1]
+
+    def parities(self, scores: Floats) -> Floats:
+        """The Fairness of these scores' flags on each attribute."""
+        share, flags = self.recipe.share, scores > threshold_for(scores, self.recipe.share)
+        found = [fairness(flags, g, min_group=least_size(g, share)) for g in self.attributes]
+        return np.nan_to_num(found)
+
     def measure(self, scores: Floats) -> dict[str, float]:
-        flags = scores > threshold_for(scores, self.recipe.share)
-        attributes = [groups for groups in self.groups.attributes if len(groups) > 1]
-        parities = [
-            fairness(flags, groups, min_group=least_size(groups, self.recipe.share))
-            for groups in attributes
-        ]
-        fidelities = [group_fidelity(scores, self.base_scores, groups) for groups in attributes]
-        return {
-            "fairness": float(np.nan_to_num(parities).mean()),
-            "group_fidelity": float(np.mean(fidelities)),
-        }
+        fidelities = [group_fidelity(scores, self.base_scores, g) for g in self.attributes]
+        return {"fairness": fmean(self.parities(scores)), "group_fidelity": fmean(fidelities)}
 
 
-class FairAutoEncoder(AutoEncoder):
+class FairAutoEncoder(FairDetector, AutoEncoder):
     """An autoencoder that uses the groups in training, and never in scoring.
 
     Attributes
@@ -54,8 +57,6 @@ class FairAutoEncoder(AutoEncoder):
     best_params_ : dict
         The setting that was kept.
     """
-
-    needs_groups: ClassVar[bool] = True
 
     @property
     def base_(self) -> AutoEncoder:
@@ -71,12 +72,15 @@ class FairAutoEncoder(AutoEncoder):
         recipe = self._recipe(X)
         self.base_network_ = recipe.train(X)
         start = Start(X, groups, recipe, self.base_network_, self.base_network_.errors(X))
-        self.base_threshold_ = threshold_for(start.base_scores, self.contamination)
         settings, networks = zip(*self._candidates(start), strict=True)
         measures = [start.measure(network.errors(X)) for network in networks]
         self.candidates_ = [one | found for one, found in zip(settings, measures, strict=True)]
         kept = self._keep(networks, start)
         self.best_params_, self.network_ = settings[kept], networks[kept]
+        self._fit_splice(self.network_.errors(X), start.base_scores)
+
+    def _fair_and_base(self, X: Matrix) -> tuple[Floats, Floats]:
+        return self.network_.errors(X), self.base_network_.errors(X)
 
     def _keep(self, networks: tuple[Any, ...], start: Start) -> int:
         """The position of the candidate to keep: by default, the fairest."""

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.columns.kinds import Profile, is_plain
 from fairflag.columns.number_reader import NumberReader
 from fairflag.columns.spelling import category_key
+from fairflag.detectors.algorithms.matrices import dense
 from fairflag.detectors.preprocessing.groups import Protected, copies_in, named_in
 from fairflag.detectors.preprocessing.scaling import Scaler, Scaling, fit_scaler
 from fairflag.detectors.preprocessing.tables import column_names
@@ -44,6 +46,8 @@ class Encoder:
         For each column in use, None for numbers, or each category's -log(share of the rows).
     unseen
         The rarity of any other category.
+    score
+        The place, among the columns in use, of an existing score. It may have no gaps.
     """
 
     width: int
@@ -52,6 +56,7 @@ class Encoder:
     rarities: list[Rarities | None]
     unseen: float
     scaler: Scaler
+    score: int | None = None
 
     def __post_init__(self) -> None:
         lengths = {len(self.positions), len(self.rarities), len(self.names or self.positions)}
@@ -62,10 +67,16 @@ class Encoder:
         positions = self._positions_in(table, owner)
         if is_frame(table):
             columns = list(map(columns_of(table)[1], positions))
-            return self.scaler.transform(_stack(columns, self.rarities, self.unseen))
+            return self.scale(_stack(columns, self.rarities, self.unseen))
         if any(rarities is not None for rarities in self.rarities):
             raise InputError(f"{owner} was fitted on a frame with categories. Pass a frame.")
-        return self.scaler.transform(table[:, positions])
+        return self.scale(table[:, positions])
+
+    def scale(self, matrix: Matrix) -> Matrix:
+        if self.score is not None and np.isnan(dense(matrix[:, [self.score]])).any():
+            name = quoted(self.names[self.score]) if self.names else "column"
+            raise InputError(f"The score {name} has gaps. Give each row a score, or leave it out.")
+        return self.scaler.transform(matrix)
 
     def _positions_in(self, table: Any, owner: str) -> list[int]:
         names = column_names(table)
@@ -81,25 +92,37 @@ class Encoder:
         )
 
 
-def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple[Encoder, Matrix]:
-    """Learn the preprocessing, leaving the protected columns out, and apply it."""
+def fit_encoder(
+    table: Any,
+    groups: Protected | None,
+    scaling: Scaling,
+    omitted: Iterable[int] = (),
+    score: int | None = None,
+) -> tuple[Encoder, Matrix]:
+    """Learn the preprocessing, and apply it. The protected and `omitted` columns are left out."""
     rows, width = table.shape
     names = column_names(table)
     protected = named_in(groups, names) if groups and names else []
-    positions = np.delete(np.arange(width), protected)
+    positions = np.delete(np.arange(width), [*protected, *omitted])
     rarities: list[Rarities | None] = [None] * width
     unseen = float(np.log(rows / (FEWEST_SIGHTINGS - 1)))
-    matrix = table
     if is_frame(table):
         labels, column_at = columns_of(table)
         used = [labels[at] for at in positions]
         locate(used, used, "X")  # Refuses repeated names.
         columns = list(map(column_at, positions.tolist()))
-        rarities = [_rarities(column) if _holds_categories(column) else None for column in columns]
+        rarities = [
+            _rarities(column) if at != score and _holds_categories(column) else None
+            for at, column in zip(positions, columns, strict=True)
+        ]
         matrix = _stack(columns, rarities, unseen) if columns else np.empty((rows, 0))
+    else:
+        matrix = table if len(positions) == width else table[:, positions]
     kept = np.delete(np.arange(len(positions)), copies_in(groups, matrix) if groups else [])
     if not kept.size:
         raise InputError("X has no columns but the protected ones, and those are never features.")
+    if score is not None and score not in positions[kept]:
+        raise InputError("The score is a protected column, or only restates one.")
     matrix = matrix[:, kept]
     encoder = Encoder(
         width=width,
@@ -108,8 +131,9 @@ def fit_encoder(table: Any, groups: Protected | None, scaling: Scaling) -> tuple
         rarities=[rarities[at] for at in kept],
         unseen=unseen,
         scaler=fit_scaler(matrix, scaling),
+        score=None if score is None else positions[kept].tolist().index(score),
     )
-    return encoder, encoder.scaler.transform(matrix)
+    return encoder, encoder.scale(matrix)
 
 
 def _holds_categories(column: pl.Series) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from fairflag import metrics
 from fairflag.arrays import Matrix, Positions
 from fairflag.columns.identifiers import FEW_VALUES
 from fairflag.columns.kinds import Profile
+from fairflag.detectors.algorithms.matrices import dense
 from fairflag.detectors.preprocessing.tables import column_names
 from fairflag.errors import InputError
 from fairflag.io.frames import check_aligned, columns_of, to_columns
@@ -65,8 +65,9 @@ def named_in(groups: Protected, names: list[str]) -> list[int]:
 
 
 def copies_in(groups: Protected, matrix: Matrix) -> list[int]:
-    """The columns that only restate an attribute: a copy, a recoding or a one-hot column of it."""
-    copies = [at for each in groups.attributes for at in _functions_of(each.codes, matrix)]
+    """The columns that only restate attributes, alone or together: copies, recodings, one-hots."""
+    divisions = dict.fromkeys([*groups.attributes, groups.crossed])
+    copies = [at for each in divisions for at in _functions_of(each.codes, matrix)]
     for column in groups.columns:
         if column.n_unique() > FEW_VALUES and (profile := Profile.of(column)).is_numeric:
             copies += _copies_of_numbers(profile, matrix)
@@ -74,17 +75,18 @@ def copies_in(groups: Protected, matrix: Matrix) -> list[int]:
 
 
 def _functions_of(codes: Positions, matrix: Matrix) -> list[int]:
-    first = np.unique(codes, return_index=True)[1]
+    _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
     if 2 * len(first) > len(codes):
         return []  # With a row or so in each group, any column would pass.
-    examples = _dense(matrix[first])
-    suspects = np.flatnonzero(~_same(examples, examples[0]).all(axis=0))
+    examples = dense(matrix[first])
+    shared = examples[sizes > 1]  # A row that is alone in its group proves nothing.
+    suspects = np.flatnonzero(~_same(shared, shared[0]).all(axis=0))
     for start in range(0, len(codes), _ROWS_AT_ONCE):
         if not suspects.size:
             break
         rows = slice(start, start + _ROWS_AT_ONCE)
         expected = examples[:, suspects][codes[rows]]
-        suspects = suspects[_same(_dense(matrix[rows][:, suspects]), expected).all(axis=0)]
+        suspects = suspects[_same(dense(matrix[rows][:, suspects]), expected).all(axis=0)]
     return list(suspects)
 
 
@@ -96,14 +98,10 @@ def _copies_of_numbers(profile: Profile, matrix: Matrix) -> list[int]:
     order = np.argsort(numbers)[: np.isfinite(numbers).sum()]
     suspects = np.arange(matrix.shape[1] if len(order) > FEW_VALUES else 0)
     for rows in (order[:: len(order) // _ROWS_AT_ONCE + 1], order):
-        steps = np.diff(_dense(matrix[rows][:, suspects]), axis=0)
+        steps = np.diff(dense(matrix[rows][:, suspects]), axis=0)
         rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
         suspects = suspects[(rises * falls == 0) & (rises + falls > FEW_VALUES)]
     return [*copies, *suspects]
-
-
-def _dense(matrix: Matrix) -> Matrix:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _same(left: Matrix, right: Matrix) -> Matrix:

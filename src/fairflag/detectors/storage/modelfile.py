@@ -17,12 +17,13 @@ from fairflag.errors import InputError
 from fairflag.io.output import PathLike, atomic_path
 
 FORMAT = "fairflag model"
-VERSION = 1
+VERSION = 2
 DOCUMENT = "model.json"
 _MOST_EXPANSION = 200
 
 # The only classes that a file can name, under their modules. These names, and the names of their
 # fields and fitted attributes, are the format: a change to one needs a new VERSION and an upgrade.
+# Version 2 only adds to version 1, and the classes' defaults stand for what older files lack.
 _CLASSES = {
     "arl": ["ARL", "Encoded"],
     "autoencoder": ["AutoEncoder"],
@@ -30,6 +31,8 @@ _CLASSES = {
     "dir": ["DIR", "Repaired"],
     "distance": ["DistanceOutliers"],
     "preprocessing.encoding": ["Encoder"],
+    "dropping": ["DropColumns"],
+    "fair": ["Splice"],
     "fairod": ["FairOD"],
     "algorithms.forest": ["Forest"],
     "isodepth": ["IsoDepth"],
@@ -37,7 +40,9 @@ _CLASSES = {
     "algorithms.membership": ["Classifier", "Membership"],
     "networks.network": ["Network", "View", "Weights"],
     "storage.portable": ["Ellipsoid", "Isolation", "Neighbors", "SupportVectors", "Tails"],
-    "rescorer": ["FairRescorer", "TailCurve"],
+    "algorithms.offsets": ["TailCurve"],
+    "rescorer": ["FairRescorer"],
+    "score_column": ["ScoreColumn"],
     "rw": ["RW"],
     "preprocessing.scaling": ["Scaler"],
     "wrapped": ["Wrapped"],

@@ -113,11 +113,11 @@ def restate(estimator: Any, X: Matrix) -> Any:
         case "pyod", ("ECOD" | "COPOD"):
             skews = np.sign(((X - X.mean(axis=0)) ** 3).sum(axis=0))
             return Tails(np.sort(X.T), skews, copula=kind.__name__ == "COPOD")
-        case "pyod", "KNN":
+        case "pyod", "KNN" if _is_euclidean(estimator):
             return Neighbors(X, estimator.n_neighbors, estimator.method)
         case "sklearn", "IsolationForest":
             return Isolation(isolation_trees(estimator))
-        case "sklearn", "LocalOutlierFactor":
+        case "sklearn", "LocalOutlierFactor" if _is_euclidean(estimator):
             distances, nearest = estimator.kneighbors()
             reaches = distances[:, -1]
             densities = 1 / _sparseness(distances, nearest, reaches)
@@ -129,6 +129,11 @@ def restate(estimator: Any, X: Matrix) -> Any:
         case "sklearn", ("EllipticEnvelope" | "MinCovDet"):
             return Ellipsoid(estimator.location_, estimator.get_precision())
     return None
+
+
+def _is_euclidean(search: Any) -> bool:
+    is_squared = search.metric in ("minkowski", "p") and search.p == 2
+    return not search.metric_params and (is_squared or search.metric in ("euclidean", "l2"))
 
 
 def _sparseness(distances: Floats, nearest: Positions, reaches: Floats) -> Floats:

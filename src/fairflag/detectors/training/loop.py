@@ -31,13 +31,14 @@ def minimise(
     stacked = jax.tree.map(lambda *leaves: np.array(leaves, np.float32), *settings)
     zeros = jax.tree.map(np.zeros_like, starts)
     state = starts, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
-    schedule = np.array([recipe.learning_rate, np.pi * recipe.decay / recipe.steps], np.float32)
     # A GPU's default precision has about three digits, too few for the expanded error.
     with jax.default_matmul_precision("highest"):
         batches = jax.device_put(batches)
         for done in range(0, recipe.steps, _STEPS_BETWEEN_REPORTS):
             until = min(done + _STEPS_BETWEEN_REPORTS, recipe.steps)
-            state = _run(loss, state, batches, stacked, schedule, done, until)
+            angles = np.pi * (done + np.arange(_STEPS_BETWEEN_REPORTS)) / recipe.steps
+            rates = recipe.learning_rate * (1 + np.cos(angles * recipe.decay)) / 2
+            state = _run(loss, state, batches, stacked, rates.astype(np.float32), done, until)
             jax.block_until_ready(state)  # type: ignore[no-untyped-call]
             advance(f"Training {name}", until, recipe.steps)
     trained = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), state[0])
@@ -48,7 +49,7 @@ def minimise(
 
 @partial(jax.jit, static_argnums=0)
 def _run(
-    loss: Loss, state: Tree, batches: Tree, settings: Tree, schedule: Array, done: int, until: int
+    loss: Loss, state: Tree, batches: Tree, settings: Tree, rates: Array, done: int, until: int
 ) -> Tree:
     gradient = jax.vmap(jax.grad(loss), in_axes=(0, None, 0))
 
@@ -56,7 +57,7 @@ def _run(
         parameters, moments = state
         batch = jax.tree.map(lambda leaf: leaf[index % len(leaf)], batches)
         moves, moments = _ADAM.update(gradient(parameters, batch, settings), moments)
-        rate = schedule[0] * (1 + jnp.cos(schedule[1] * index)) / 2
+        rate = jnp.asarray(rates)[index - done]
         return jax.tree.map(lambda old, move: old - rate * move, parameters, moves), moments
 
     return jax.lax.fori_loop(done, until, step, state)
