@@ -33,6 +33,30 @@ DESIGNS = {
 # A faint group is this many standard errors above chance: about the edge of what can be found.
 FAINTNESS = (3.5, 4.0, 4.5)
 
+FIVE_SHARES, TAILS, ROOT = (50, 20, 15, 10, 5), (10, 80, 10), 1.25**0.5
+SPAN = 0.05 * np.geomspace(1, 1.15, 8)
+SPREAD = 0.05 * np.array([1 / ROOT, 1, ROOT])
+# One attribute: people, the values' shares, their flag rates, and the options of `table_trials`.
+FAIR = {
+    "100,000 people in shares of 50, 20, 15, 10 and 5%": (100_000, FIVE_SHARES, 0.05, {}),
+    "The same, 95% flagged": (100_000, FIVE_SHARES, 0.95, {}),
+    "The same, 200 uneven strata": (100_000, FIVE_SHARES, 0.05, {"strata": 200}),
+    "The same, population sample": (100_000, FIVE_SHARES, 0.05, {"sample": 0.2}),
+    "3,000 people, 99% flagged": (3000, FIVE_SHARES, 0.99, {}),
+    "30,000 people, 300 values": (30_000, 1 / np.arange(1, 301), 0.05, {}),
+}
+AT_THE_TOLERANCE = {
+    "Two values": (100_000, (70, 30), (0.05, 0.0625), {}),
+    "The ends of three values": (500_000, TAILS, SPREAD, {}),
+    "The same, in the rates of not being flagged": (500_000, TAILS, 1 - SPREAD, {}),
+    "The same, 200 uneven strata": (500_000, TAILS, SPREAD, {"strata": 200}),
+    "The same, population sample": (500_000, TAILS, SPREAD, {"sample": 0.2}),
+}
+MILD = {
+    f"{size:,} people": (size, [1] * 8, SPAN, {})
+    for size in (10_000, 30_000, 60_000, 100_000, 300_000)
+}
+
 
 def people(rows, sizes, rng):
     """Uneven attributes that are correlated through a hidden class."""
@@ -103,8 +127,9 @@ def planted_trial(cells, rate, group, ratio, rng):
 
     def covers(finding):
         inside = holds(cells, finding.group, finding.excepted)
+        outside = holds(cells, finding.against) if finding.against else ~inside
         own, other = (
-            np.average(rates[side], weights=cells.rows[side]) for side in (inside, ~inside)
+            np.average(rates[side], weights=cells.rows[side]) for side in (inside, outside)
         )
         return bool(finding.ratio_low <= own / other <= finding.ratio_high)
 
@@ -164,14 +189,74 @@ def design_trial(frame, options, ratio, rng):
 
 
 def design_rates(frame, options, audits, rng):
-    """False alarms; then, at a true ratio of 1.3, intervals that cover it and wrong clearances."""
-    alarms = [design_trial(frame, options, 1, rng).verdict == "disparity" for _ in range(audits)]
-    values = [
-        design_trial(frame, options, 1.3, rng).attributes["a0"][0] for _ in range(audits // 4)
-    ]
-    covered = [value.ratio_low <= 1.3 <= value.ratio_high for value in values]
-    cleared = [value.status == "cleared" for value in values]
-    return [float(mean(outcomes)) for outcomes in (alarms, covered, cleared)]
+    """False alarms, and how often ranges cover: all of a2's even pairs, and a0 at 1.3."""
+    fair = [design_trial(frame, options, 1, rng) for _ in range(audits)]
+    pairs = [[value.against_reference for value in result.attributes["a2"]] for result in fair]
+    uneven = [design_trial(frame, options, 1.3, rng) for _ in range(max(audits // 4, 1))]
+    values = [result.attributes["a0"][0] for result in uneven]
+    outcomes = (
+        [result.verdict == "disparity" for result in fair],
+        [all(pair.ratio_low <= 1 <= pair.ratio_high for pair in each if pair) for each in pairs],
+        [value.ratio_low <= 1.3 <= value.ratio_high for value in values],
+    )
+    return [float(mean(outcome)) for outcome in outcomes]
+
+
+def table_trials(size, shares, rates, audits, rng, strata=1, sample=None):
+    """Audits of one attribute, each with whether all of its pairs' ranges hold their true ratios.
+
+    Strata differ in their mix of values, and by up to five times in their flag rates.
+    """
+    rates, mix = np.broadcast_to(rates, len(shares)), np.divide(shares, sum(shares))
+    mixes = rng.dirichlet(10 * mix, strata) if strata > 1 else mix[None]
+    level = 1 / 3 + (4 / 3) * mixes[:, 0].argsort().argsort() / strata if strata > 1 else np.ones(1)
+    stratum, value = np.indices(mixes.shape).reshape(2, -1)
+    counts = rng.multinomial(size, mixes.ravel() / strata)
+    names = {"stratum": [f"s{at:04}" for at in stratum], "a": [f"v{at}" for at in value]}
+    table = pl.DataFrame({**names, "n": counts, "flag": value % 2})
+    roles = {"controls": ["stratum"] if strata > 1 else None, "population_sample": bool(sample)}
+    cells = fairflag.tabulate(table, protected="a", flag="flag", count="n", **roles)
+    true = {f"v{at}": rate for at, rate in enumerate(rates)}
+    chance = np.array([true[v] for v in cells.attributes[0].values])[cells.codes[:, 0]]
+    chance = chance * level[cells.strata]
+    for _ in range(audits):
+        flagged = rng.binomial(cells.rows, chance)
+        rows = flagged + rng.binomial(cells.rows, sample) if sample else cells.rows
+        drawn = replace(cells, rows=rows, flagged=flagged)
+        result = fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
+        (line,) = result.scorecard
+        pairs = [(v.against_reference, v.value, line.reference) for v in result.attributes["a"]]
+        pairs += [(line.gap, line.gap.value, line.gap.against)] if line.gap else []
+        yield (
+            result,
+            all(r.ratio_low <= true[a] / true[b] <= r.ratio_high for r, a, b in pairs if r),
+        )
+
+
+def verdict_rates(size, shares, rates, options, audits, rng):
+    """The shares called a disparity and cleared, and the share in which all pairs' ranges cover."""
+    trials = list(table_trials(size, shares, rates, audits, rng, **options))
+    verdicts = [result.verdict for result, _ in trials]
+    shares = [verdicts.count(verdict) / audits for verdict in ("disparity", "within_tolerance")]
+    return [*shares, float(mean(covered for _, covered in trials))]
+
+
+def reversal_agreement(audits, rng):
+    """How often a borderline table keeps its verdict with a new seed, and when reversed."""
+    cells, same = cells_of(people(20_000, (2, 3, 5), rng)), []
+    for _ in range(audits):
+        lifts = [
+            rng.lognormal(0, 0.06, size)[codes]
+            for size, codes in zip(cells.sizes, cells.codes.T, strict=True)
+        ]
+        rates = np.minimum(rng.choice([0.05, 0.2, 0.5]) * np.prod(lifts, axis=0), 1)
+        flagged = rng.binomial(cells.rows, rates)
+        first, *others = (
+            fairflag.audit(replace(cells, flagged=flags), seed=seed, budget=0).verdict
+            for seed, flags in enumerate([flagged, flagged, cells.rows - flagged])
+        )
+        same.append([verdict == first for verdict in others])
+    return np.mean(same, axis=0).tolist()
 
 
 def percents(shares):
@@ -214,8 +299,18 @@ def main():
     print_shapes(audits, rng)
     frame = people(20_000, (2, 3, 5), rng)
     rows = [[name, *percents(design_rates(frame, o, audits, rng))] for name, o in DESIGNS.items()]
-    header = ["Design", "False alarms", "Intervals cover", "Cleared at 1.3"]
+    header = ["Design", "False alarms", "Pairs' ranges cover", "Range covers 1.3"]
     print_table(header, rows, "Study designs")
+    header = ["Table", "Disparity", "Cleared", "Pairs' ranges cover"]
+    for title, tables in [
+        ("Even flags", FAIR),
+        ("A true ratio of exactly 1.25", AT_THE_TOLERANCE),
+        ("Eight equal values whose rates span 1.15", MILD),
+    ]:
+        rows = [[name, *percents(verdict_rates(*t, audits, rng))] for name, t in tables.items()]
+        print_table(header, rows, title)
+    rows = [percents(reversal_agreement(audits, rng))]
+    print_table(["With another seed", "With the flag reversed"], rows, "The verdict is the same")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,19 @@ class Cutoff:
 
 
 @dataclass(frozen=True)
+class Share:
+    """One value's rate: `flagged` out of `rows`, which are its numerator and denominator."""
+
+    value: str | None
+    rows: int
+    flagged: int
+    rate: float | None
+
+
+Rates = Mapping[str, Mapping[str, tuple[Share, ...]]]
+
+
+@dataclass(frozen=True)
 class Reading:
     """How the input became cells.
 
@@ -88,6 +101,8 @@ class Cells:
         Under `unit`: the input's rows, and those that were flagged.
     cutoffs
         With a score: the chosen cut and those near it, from fewest flags to most.
+    rates
+        With a label: by attribute, each rate that the known outcomes allow, whatever is audited.
     """
 
     attributes: tuple[Attribute, ...]
@@ -99,6 +114,7 @@ class Cells:
     outcomes: Tally | None = None
     records: Tally | None = None
     cutoffs: tuple[Cutoff, ...] = ()
+    rates: Rates = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:

@@ -56,6 +56,8 @@ WORDS: dict[Metric, Words] = {
         "miss rate", "true cases", "missed", "recall", "caught", "missed cases", "caught cases"
     )._replace(excess="excess misses"),
 }
+_FAVOURABLE = {"left unflagged": "turned down", "flagged": "selected", "flag": "selection"}
+_FAVOURABLE |= {"pass": "rejection", "excess": "fewer"}
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Design:
         The rows that are not flagged are a random sample of everyone.
     by_unit
         A person may have several rows, and counts once.
+    favourable
+        The flag is a good outcome.
 
     Examples
     --------
@@ -83,12 +87,20 @@ class Design:
     controls: tuple[str, ...] = ()
     population_sample: bool = False
     by_unit: bool = False
+    favourable: bool = False
 
     @cached_property
     def words(self) -> Words:
         """What the flags, the people and the rate are called."""
         words = WORDS[self.metric]
+        for old, new in _FAVOURABLE.items() if self.lower_is_worse else ():
+            words = Words(*(word.replace(old, new) for word in words))
         return words if self.has_rates else words._replace(unflagged="sampled people")
+
+    @property
+    def lower_is_worse(self) -> bool:
+        """The burden is on those with the lower rate. A miss is a burden whatever was missed."""
+        return self.favourable and self.metric != "miss-rate"
 
     @property
     def stratified(self) -> bool:

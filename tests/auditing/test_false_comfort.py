@@ -124,8 +124,15 @@ def test_twice_the_rate_per_row_is_not_cleared_by_a_mild_ratio_of_people():
     first = result.attributes["half"][0]
     assert first.ratio_high < 1.25
     assert first.per_row.ratio == pytest.approx(2, rel=0.05)
-    assert (result.verdict, result.clearance.cleared) == ("inconclusive", 0)
+    assert first.complement.ratio == pytest.approx((0.97 / 0.94) ** 60, rel=0.2)
+    assert (result.verdict, result.clearance.cleared) == ("disparity", 0)
     assert result.clearance.above_per_row == 2
+
+
+def test_twice_the_rate_per_row_is_not_cleared_by_equal_rates_of_people():
+    result = audit_customers((3, 6), (0.0396, 0.02), 30_000)
+    assert result.clearance.largest_ratio < 1.25
+    assert (result.verdict, result.scorecard[0].more_people) == ("inconclusive", None)
 
 
 def test_more_rows_for_each_person_are_shown_beside_the_ratio():

@@ -75,12 +75,12 @@ def test_numbers_are_searched_as_ranges():
     assert (finding.rows, finding.excepted) == ((age >= 50).sum(), False)
 
 
-def test_everyone_but_one_value_is_written_without_except():
+def test_everyone_but_one_value_gives_way_to_the_gap():
     counts = population(
         100_000, SHARES, lambda person: 0.02 if person["region"] == "west" else 0.05
     )
     (finding,) = audit_counts(counts).findings
-    assert (set(finding.group["region"]), finding.excepted) == ({"north", "south", "east"}, False)
+    assert (finding.group, finding.against) == ({"region": ("north",)}, {"region": ("west",)})
 
 
 def test_a_control_that_explains_a_disparity_removes_it():
@@ -208,8 +208,16 @@ def test_any_small_table_gives_a_coherent_result(seed, design):
         ]
         people = frame.filter(pl.all_horizontal(conditions) != finding.excepted)
         assert (finding.rows, finding.flagged) == (len(people), people["flag"].sum())
+        others = frame.filter(pl.all_horizontal(conditions) == finding.excepted)
+        for name, values in (finding.against or {}).items():
+            others = frame.filter(pl.col(name).cast(str).is_in(values))
+        assert (finding.other_rows, finding.other_flagged) == (len(others), others["flag"].sum())
         assert 1 < finding.ratio_low < finding.ratio <= finding.ratio_high
         assert result.p_value <= finding.p_value <= 0.05
+    statuses = {line.status for line in result.scorecard}
+    assert result.findings or "disparity" not in statuses
+    assert result.verdict != "within_tolerance" or statuses == {"cleared"}
+    assert str(result)
     for values in result.attributes.values():
         assert sum(value.rows for value in values) == size
 
@@ -225,6 +233,7 @@ def test_any_small_table_gives_a_coherent_result(seed, design):
         {"min_group": 2.5},
         {"seed": -1},
         {"budget": -1},
+        {"favourable": "no"},
     ],
 )
 def test_a_bad_setting_is_named(setting):

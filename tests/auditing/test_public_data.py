@@ -23,6 +23,36 @@ def test_compas_flags_african_american_defendants(data_folder):
     assert (finding.flagged, finding.rows, finding.beyond_tolerance) == (2174, 3696, True)
 
 
+@pytest.mark.parametrize(("controls", "ratio"), [(None, 1.51), (["borough"], 1.42)])
+@pytest.mark.parametrize("others", [[], ["sex"]])
+def test_black_people_were_frisked_more_than_white_people(data_folder, others, controls, ratio):
+    roles = {"protected": ["race", *others], "controls": controls, "count": "stops"}
+    result = fairflag.audit(data_folder / "nypd/frisks_2020.csv", flag="frisked", **roles)
+    line, finding = result.scorecard[0], finding_for(result, {"race": ("BLACK",)})
+    assert (line.status, line.gap.value, line.gap.against) == ("disparity", "BLACK", "WHITE")
+    assert round(line.gap.ratio, 2) == round(finding.ratio, 2) == ratio
+    assert (finding.flagged, finding.rows) == (3109, 5367)
+    assert (finding.other_flagged, finding.other_rows) == (329, 856)
+    assert "cleared" not in [v.status for v in result.attributes["race"] if v.value == "BLACK"]
+    assert all(len(values) == 1 for values in result.findings[0].group.values())
+
+
+@pytest.mark.parametrize("others", [[], ["sex", "age"]])
+def test_compas_gives_the_gap_and_both_sides_of_its_argument_in_one_run(data_folder, others):
+    roles = {"score": "decile_score", "threshold": 5, "label": "two_year_recid"}
+    result = fairflag.audit(data_folder / COMPAS, protected=["race", *others], **roles)
+    (line,) = (line for line in result.scorecard if line.attribute == "race")
+    assert (line.status, line.gap.value, line.reference) == (
+        "disparity",
+        "African-American",
+        "Caucasian",
+    )
+    assert round(line.gap.ratio, 2) == 1.69
+    text = " ".join(str(result).split())
+    assert "African-American 51.4% 58.8% 44.8% 28.0% 63.0%" in text
+    assert "Caucasian 39.4% 34.8% 23.5% 47.7% 59.1%" in text
+
+
 def test_compas_false_positives_are_propublicas(data_folder):
     result = fairflag.audit(
         data_folder / COMPAS,

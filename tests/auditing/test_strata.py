@@ -65,3 +65,17 @@ def test_a_mild_difference_does_not_excuse_a_single_value():
         ("F", "a", 700_000, 41_100), ("M", "a", 900_000, 45_000), ("F", "b", 2000, 140)
     )
     assert [finding.group for finding in audit_counts(counts).findings] == [{"group": ("b",)}]
+
+
+def test_a_band_that_is_never_checked_does_not_dilute_the_other_side():
+    never = [("x", "a", 10_000, 0), ("x", "b", 10_000, 0)]
+    result = audit_in_strata(*never, ("y", "a", 100_000, 98_600), ("y", "b", 100_000, 99_000))
+    assert result.verdict == "inconclusive"
+    assert 1.4 < result.clearance.largest_ratio < 1.6
+
+
+def test_threefold_gaps_on_opposite_sides_do_not_pool_into_a_pass():
+    high = [("x", "a", 100_000, 95_000), ("x", "b", 100_000, 85_000)]
+    result = audit_in_strata(*high, ("y", "a", 100_000, 15_000), ("y", "b", 100_000, 5000))
+    assert result.attributes["group"][0].judged.high < 1.25
+    assert result.verdict == "inconclusive"

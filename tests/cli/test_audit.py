@@ -14,6 +14,7 @@ from fairflag.cli import main
 ROLES = ["--protected", "sex", "--flag", "alert", "--count", "people"]
 COUNTS = {
     "disparity": (90, 910, 40, 960),
+    "may be within": (140, 860, 100, 900),
     "inconclusive": (2, 28, 2, 28),
     "within_tolerance": (9000, 91_000, 9000, 91_000),
 }
@@ -50,6 +51,17 @@ def test_json_is_alone_on_standard_output_even_when_files_are_written(tmp_path):
     assert all(path.stat().st_size for path in outputs[1::2])
 
 
+def test_reference_and_favourable_are_options_and_keys_of_the_settings_file(tmp_path):
+    path, policy = tmp_path / "hires.csv", tmp_path / "policy.toml"
+    path.write_text("sex,alert,people\n0,1,90\n0,0,910\n1,1,40\n1,0,960\n")
+    policy.write_text("favourable = true\nreference = {sex = 0}\n")
+    typed = run("audit", path, *ROLES, "--favourable", "--reference", "sex=0", "--json").stdout
+    assert run("audit", path, *ROLES, "--config", policy, "--json").stdout == typed
+    document = json.loads(typed)
+    assert document["settings"]["reference"] == {"sex": "0"}
+    assert document["findings"][0]["ratio"] == pytest.approx(4 / 9)
+
+
 def test_descriptor_tests_are_added_on_request(tmp_path):
     words = ["audit", write_counts(tmp_path, "disparity"), *ROLES]
     assert "descriptor_tests" not in json.loads(run(*words, "--json").stdout)
@@ -59,10 +71,15 @@ def test_descriptor_tests_are_added_on_request(tmp_path):
 
 @pytest.mark.parametrize(
     ("verdict", "statuses"),
-    [("disparity", [0, 1, 1]), ("inconclusive", [0, 0, 1]), ("within_tolerance", [0, 0, 0])],
+    [
+        ("disparity", [0, 1, 1, 1]),
+        ("may be within", [0, 0, 1, 1]),
+        ("inconclusive", [0, 0, 0, 1]),
+        ("within_tolerance", [0, 0, 0, 0]),
+    ],
 )
 def test_fail_on_sets_the_exit_status(tmp_path, verdict, statuses):
-    gates = [[], ["--fail-on", "disparity"], ["--fail-on", "inconclusive"]]
+    gates = [[], *(["--fail-on", g] for g in ("beyond-tolerance", "disparity", "inconclusive"))]
     path = write_counts(tmp_path, verdict)
     assert [run("audit", path, *ROLES, *gate).exit_code for gate in gates] == statuses
 
@@ -72,6 +89,9 @@ def test_fail_on_sets_the_exit_status(tmp_path, verdict, statuses):
     [
         ["--tolerance", "0.8"],
         ["--flagged", "maybe"],
+        ["--reference", "sex"],
+        ["--reference", "sex=X"],
+        ["--reference", "sex=F", "--reference", "sex=M"],
         ["--report", "alerts.csv"],
         ["--csv", "./alerts.csv"],
         ["--report", "same", "--csv", "same"],
@@ -114,7 +134,7 @@ def test_kernels_run_and_announce_themselves_where_no_cache_can_be_written():
         "import numba.core.caching as caching; caching.CacheImpl._locator_classes = []\n"
         "import numpy as np\n"
         "from fairflag.cli.feedback import searching\n"
-        "from fairflag.search.intervals import highest_ratios\n"
+        "from fairflag.search.groups.intervals import highest_ratios\n"
         "with searching(): print(highest_ratios(np.array([[9, .5, 9, 0]]), np.ones(1), False))"
     )
     result = in_new_process(code, check=True)

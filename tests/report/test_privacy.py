@@ -76,9 +76,8 @@ def test_no_small_value_can_be_read_or_subtracted(values):
         assert people >= 10
         # A finding's four counts are given even where they show that nobody else was flagged.
         assert 0 < sum(value.flagged for value in hidden) < people or result.findings
-        assert all(
-            shown[value.value]["Rate"] == shown[value.value]["Ratio"] == "" for value in hidden
-        )
+        for row in (shown[value.value] for value in hidden):
+            assert row["Rate"] == row.get("Ratio", "") == row.get("95% range", "") == ""
 
 
 def test_the_value_hidden_as_cover_is_not_the_one_that_a_finding_gives():
@@ -150,6 +149,30 @@ def test_a_descriptor_that_adds_a_few_people_to_a_shown_value_is_withheld():
     assert "sex is X" not in pages.visible(audit_page(result), "#descriptors")
 
 
-def test_a_hidden_value_is_not_said_to_be_bounded_by_those_shown():
-    result = from_counts(["sex"], ("F", 0, 700), ("M", 0, 700), ("X", 3, 0))
-    assert "The ranges shown for single values reach 1.01" in pages.words(result)
+def test_a_pair_with_a_hidden_value_gives_no_figure():
+    result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
+    assert f"{result.scorecard[0].gap.ratio:.3f}" == "2.901"
+    assert "F against everyone else" in pages.words(result)
+    assert "F against M" not in pages.words(result)
+    given = from_counts(
+        ["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7), reference={"sex": "M"}
+    )
+    assert not parsed(audit_page(given)).select_one("table.values").find(string="reference")
+
+
+def test_a_value_with_few_true_cases_has_no_rates_and_cannot_be_subtracted():
+    outcomes = {
+        "a": (200, 100, 90, 900),
+        "b": (100, 80, 70, 700),
+        "c": (20, 20, 20, 90),
+        "d": (2, 1, 9, 99),
+    }
+    lines = [
+        line
+        for job, (tp, fn, fp, tn) in outcomes.items()
+        for line in [(job, 1, tp, fn), (job, 0, fp, tn)]
+    ]
+    result = from_counts(["job", "fraud"], *lines, label="fraud")
+    shown = rows_of(parsed(audit_page(result)).select_one("#rates table"))
+    assert list(shown) == ["job is a", "job is b"]
+    assert (shown["job is a"]["Miss rate"], shown["job is a"]["Precision"]) == ("33.3%", "69.0%")

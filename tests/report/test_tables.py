@@ -6,6 +6,8 @@ from pages import AUDITS, from_counts, result_of
 
 import fairflag
 
+ALL_RATES = {"base_rate": 0.25, "flag_rate": 0.5, "false_positive_rate": 0.4, "miss_rate": 0.2}
+
 
 @pytest.mark.parametrize("case", AUDITS)
 def test_frames_hold_the_figures_of_the_json(case):
@@ -37,6 +39,38 @@ def test_a_population_sample_has_no_column_of_rates():
         assert not {"rate", "other_rate", "rows"} & set(
             result_of(pages.sampled).to_frame(table).columns
         )
+
+
+@pytest.mark.parametrize("case", AUDITS)
+def test_the_scorecard_and_the_references_are_frames_too(case):
+    result = result_of(case)
+    lines = [
+        (line.attribute, line.status, line.gap.value, line.gap.ratio) for line in result.scorecard
+    ]
+    assert (
+        result.to_frame("scorecard").select("attribute", "status", "value", "ratio").rows() == lines
+    )
+    against = [v.against_reference for values in result.attributes.values() for v in values]
+    assert result.to_frame("values")["against_reference_ratio"].to_list() == [
+        r and r.ratio for r in against
+    ]
+
+
+@pytest.mark.parametrize(
+    ("unflagged", "options", "rates"),
+    [
+        ((10, 90), {}, ALL_RATES),
+        ((10, 90), {"metric": "miss-rate"}, ALL_RATES),
+        ((10, 90), {"population_sample": True}, {"base_rate": 0.1}),
+        ((1, 9), {}, {"flag_rate": 0.5}),
+        ((0, 100), {}, {"flag_rate": 0.5}),
+    ],
+)
+def test_only_the_rates_that_the_known_outcomes_allow_are_given(unflagged, options, rates):
+    counts = [(1, 40, unflagged[0]), (0, 60, unflagged[1]), (None, 0, 100 - sum(unflagged))]
+    lines = [(sex, *line) for sex in "FM" for line in counts]
+    frame = from_counts(["sex", "fraud"], *lines, label="fraud", **options).to_frame("rates")
+    assert frame.row(0, named=True) == {"attribute": "sex", "value": "F", **rates, "precision": 0.4}
 
 
 def test_an_unknown_table_is_refused():

@@ -26,7 +26,13 @@ MUST_READ = {
         "proved right",
         "At nearby cut-offs",
     ],
-    pages.coin_flips: ["cannot rule one out", "groups cleared", "ratio of up to", "is not a pass"],
+    pages.coin_flips: [
+        "cannot rule one out",
+        "groups cleared",
+        "ratio of up to",
+        "is not a pass",
+        "more people: about",
+    ],
     pages.within: [
         "2 of 2 groups cleared",
         "1 group differs by more than chance, at a ratio within the tolerance",
@@ -35,7 +41,7 @@ MUST_READ = {
     pages.controlled: ["2.00 times", "raw ratio is 5.83", "be a proxy", "leaves out 37 people"],
     pages.by_unit: ["12.0 rows each, against 6.0", "Per row, the ratio is"],
     pages.sampled: ["3,700 of 4,730 flagged", "2.91 times", "64.9% of the flags", "38.8% of"],
-    pages.misses: ["caught 3.00 times", "recall is 5.0%, against 15.0%", "1.12"],
+    pages.misses: ["caught 3.00 times", "recall is 5.0% on the first line and 15.0%", "1.12"],
 }
 
 
@@ -65,6 +71,12 @@ def test_an_excess_that_may_be_within_the_tolerance_says_so():
     assert "may lie within the tolerance" in words(result)
 
 
+def test_the_headline_says_whether_the_whole_range_is_above_the_tolerance():
+    sure, unsure = (from_counts(["sex"], ("F", k, 1000 - k), ("M", 100, 900)) for k in (300, 140))
+    assert "everyone else. The whole range is above the tolerance of 1.25. - Who" in words(sure)
+    assert "everyone else. The gap is real, but it may lie within" in words(unsure)
+
+
 def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
     result = from_counts(["sex"], ("F", 125_040, 874_960), ("M", 100_000, 900_000))
     assert "1.2504 times as often" in words(result)
@@ -73,14 +85,15 @@ def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
 def test_an_infinite_ratio_is_explained():
     text = words(from_counts(["sex"], ("F", 50, 950), ("M", 0, 1000)))
     assert "flagged more often than everyone else" in text
-    assert "Nobody outside this group was flagged" in text
+    assert "Nobody on the second line was flagged" in text
 
 
-def test_everyone_except_a_box_is_also_worded_as_an_or():
+def test_everyone_except_a_box_is_worded_as_the_few_and_as_an_or():
     lines = [("F", "poor", 1500, 8500), ("F", "rich", 1500, 8500), ("M", "poor", 1500, 8500)]
     text = words(from_counts(["sex", "wealth"], *lines, ("M", "rich", 900, 9100)))
-    assert "People whose sex is F, or whose wealth is poor" in text
-    assert "everyone except where sex is M and wealth is rich" in text
+    assert "People whose sex is M and wealth is rich were flagged less often" in text
+    assert "burden is on the people whose sex is F, or whose wealth is poor" in text
+    assert "everyone except" not in text
 
 
 def test_nothing_is_cleared_where_no_group_can_be_assessed():
@@ -110,7 +123,7 @@ def test_a_gap_that_shows_only_per_row_is_named():
     flags = np.tile(np.arange(10), 2000) < np.where(people % 4 < 2, 1 + people % 2, 0)
     rows = pl.DataFrame({"id": people, "sex": np.where(people % 2, "F", "M"), "flag": flags})
     result = fairflag.audit(rows, protected=["sex"], flag="flag", unit="id")
-    assert "It is 2.00 for this one: sex is F" in words(result)
+    assert "sex is F and everyone else. Per row, the ratio there is 2.00" in words(result)
 
 
 def test_a_search_that_stopped_early_gives_its_bound():
@@ -162,6 +175,6 @@ def test_a_group_that_is_not_cleared_despite_its_range_is_explained():
     result = from_counts(["job", "band"], *lines, controls=["band"])
     assert max(group.ratio_high for group in result.clearance.not_cleared) < 1.25
     for text in (words(result), visible(result._repr_html_(), ".report")):
-        assert "above the ranges shown. With controls, clearing also takes" in text
+        assert "and everyone else. With controls, clearing also takes" in text
         assert "everyone was flagged: 20,000 people" in text
     assert "clearing also takes" not in words(result_of(pages.coin_flips))

@@ -12,7 +12,7 @@ from fairflag.report.wording import describe_group, describe_people, text_of
         (True, [1, 2], "25 to 45"),
         (True, [2, 3, 4], "45 and over"),
         (True, [0, 3, 4], "under 25 or 46 and over"),
-        (True, [0, 1, 2, 3, 4], "any number"),
+        (True, [0, 1, 2, 3, 4], "not (missing)"),
         (True, [4, 5], "60 and over or (missing)"),
         (False, [0, 1], "under 45"),
         (False, [1, 2], "25 to under 46"),

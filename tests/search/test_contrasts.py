@@ -38,3 +38,10 @@ def test_the_effective_table_has_the_cmh_chi_squared(table, seed):
     compared = contrasts.inside.compared_rows[0] + contrasts.outside.compared_rows[0]
     chi_squared = chi_squared_scale * contrasts.surplus[0] ** 2 * (compared - 1) / max(compared, 1)
     assert chi_squared == pytest.approx(naive.cochran_mantel_haenszel(strata), abs=1e-8)
+
+
+@given(tables(most_strata=5), st.integers(0, 99))
+def test_the_complement_is_the_contrast_of_those_not_flagged(table, seed):
+    _, contrasts = random_group(table, seed)
+    _, unflagged = random_group(table._replace(flagged=table.rows - table.flagged), seed)
+    assert contrasts.complement().sums == pytest.approx(unflagged.swapped().sums, abs=1e-9)

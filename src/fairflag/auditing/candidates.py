@@ -1,6 +1,4 @@
-"""The significant groups from which findings are chosen, each facing its over-flagged side."""
-
-from dataclasses import dataclass
+"""The significant groups from which findings are chosen, each facing its burdened side."""
 
 import numpy as np
 
@@ -12,20 +10,43 @@ from fairflag.auditing.space import FREE, SearchSpace
 from fairflag.search.groups.contrasts import Contrasts
 
 
-@dataclass(frozen=True, eq=False)
 class Candidates:
-    """The `enumerated` groups of the space, then the free `boxes`.
+    """The `enumerated` groups that pass their family's critical score, then the free `boxes`.
 
-    `price` is what the words must earn. Merit is score less price, so simpler wins a near tie.
+    `contrasts` have the higher rate first. `price` is the score that a group's words must earn.
+    `attribute` is that of a single value, and -1 for any other group.
     """
 
-    space: SearchSpace
-    enumerated: Counts
-    boxes: list[Group]
-    excepted: Mask
-    contrasts: Contrasts
-    family: Counts
-    price: Floats
+    def __init__(self, space: SearchSpace, null: NullDistribution, optima: list[LocalOptimum]):
+        self.space, design = space, space.cells.design
+        # A box found with extra restarts counts only if the search that permutations get passed.
+        critical = np.where(null.scores[0] > null.critical, null.critical, np.inf)
+        self.enumerated = np.flatnonzero(self._passes(space.contrasts, critical[space.family]))
+        searched = []
+        if np.isfinite(critical[FREE]):
+            searched = [*optima, *masked_boxes(space, optima[0], critical[FREE])]
+        worded = (self._simplest_that_passes(optimum, critical) for optimum in searched)
+        self.boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
+        self.family = np.append(space.family[self.enumerated], np.full(len(self.boxes), FREE))
+        self.critical = critical[self.family]
+
+        prices = np.array([word_prices(size)[1] for size in space.cells.sizes])
+        conditions = space.conditions[self.enumerated]
+        price = (prices[space.layout.attribute_of[conditions]] * (conditions >= 0)).sum(axis=1)
+        self.price = np.append(price, [box.price(space.landscape.ordered) for box in self.boxes])
+
+        contrasts = Contrasts.join([space.contrasts[self.enumerated], space.compare(self.boxes)])
+        self._lower = contrasts.surplus < 0
+        self.contrasts = contrasts.swapped(self._lower)
+        self.excepted = self._lower ^ design.lower_is_worse
+        sides = self.contrasts.inside, self.contrasts.outside
+        higher, lower = (design.population(side.rows, side.flagged) for side in sides)
+        first = np.append(
+            space.layout.attribute_of[conditions[:, 0]], [0] * len(self.boxes)
+        ).astype(int)
+        single = (self.family == 0) & (~self.excepted | (space.cells.sizes[first] == 2))
+        self.attribute = np.where(single, first, -1)
+        self.broad = (lower > higher if design.lower_is_worse else higher > lower) & ~single
 
     def group(self, index: int) -> Group:
         if index < len(self.enumerated):
@@ -34,8 +55,8 @@ class Candidates:
         box = self.boxes[index - len(self.enumerated)]
         return box.opposite() if self.excepted[index] else box
 
-    def within(self, indices: Counts, strata: Indices) -> Contrasts:
-        """Compare some candidates, in rising order, within other strata."""
+    def within(self, indices: Counts, strata: Indices) -> tuple[Contrasts, Mask]:
+        """Compare candidates, in rising order, within other strata. Mark the still significant."""
         space, count = self.space, len(self.enumerated)
         enumerated = self.enumerated[indices[indices < count]]
         boxes = [self.boxes[index - count] for index in indices[indices >= count]]
@@ -43,45 +64,20 @@ class Candidates:
             space.contrast(enumerated, space.cells.rows, space.cells.flagged, strata),
             space.compare(boxes, strata),
         ]
-        return Contrasts.join(parts).swapped(self.excepted[indices])
+        within = Contrasts.join(parts).swapped(self._lower[indices])
+        return within, (within.scores > self.critical[indices]) & (within.surplus > 0)
 
+    def spares_only_missing(self, group: Group) -> bool:
+        """Whether those outside the group are there just for having no value recorded."""
+        outside = (group.mask == group.excepted) & np.isin(group.layout.attribute_of, group.named)
+        return bool(self.space.missing[outside].all())
 
-def significant_groups(
-    space: SearchSpace, null: NullDistribution, optima: list[LocalOptimum]
-) -> Candidates:
-    """Gather every group whose score passes its family's critical value."""
-    # A box found with extra restarts counts only if the search that permutations get passed too.
-    critical = np.where(null.scores[0] > null.critical, null.critical, np.inf)
+    def _passes(self, contrasts: Contrasts, critical: Floats) -> Mask:
+        return (contrasts.scores > critical) & self.space.is_large_enough(contrasts)
 
-    enumerated = np.flatnonzero(_passes(space, space.contrasts, critical[space.family]))
-    searched = []
-    if np.isfinite(critical[FREE]):
-        searched = [*optima, *masked_boxes(space, optima[0], critical[FREE])]
-    worded = (_simplest_that_passes(space, optimum, critical) for optimum in searched)
-    boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
-    contrasts = Contrasts.join([space.contrasts[enumerated], space.compare(boxes)])
-
-    prices = np.array([word_prices(size)[1] for size in space.cells.sizes])
-    conditions = space.conditions[enumerated]
-    price = (prices[space.layout.attribute_of[conditions]] * (conditions >= 0)).sum(axis=1)
-    price = np.append(price, [box.price(space.landscape.ordered) for box in boxes])
-    family = np.append(space.family[enumerated], np.full(len(boxes), FREE))
-    excepted = contrasts.surplus < 0
-    price += excepted  # Saying "except" is one more word.
-    return Candidates(
-        space, enumerated, boxes, excepted, contrasts.swapped(excepted), family, price
-    )
-
-
-def _passes(space: SearchSpace, contrasts: Contrasts, critical: Floats) -> Mask:
-    return (contrasts.scores > critical) & space.is_large_enough(contrasts)
-
-
-def _simplest_that_passes(
-    space: SearchSpace, optimum: LocalOptimum, critical: Floats
-) -> Group | None:
-    """The optimum trimmed or, where trimming costs its significance, as it is."""
-    for box in (optimum.trimmed(space).simplest(), optimum.box.simplest()):
-        if _passes(space, space.compare([box]), critical[space.family_of(box)])[0]:
-            return box
-    return None
+    def _simplest_that_passes(self, optimum: LocalOptimum, critical: Floats) -> Group | None:
+        """The optimum trimmed or, where trimming costs its significance, as it is."""
+        for box in (optimum.trimmed(self.space).simplest(), optimum.box.simplest()):
+            if self._passes(self.space.compare([box]), critical[self.space.family_of(box)])[0]:
+                return box
+        return None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from fairflag.io.strict_json import json_fields
 
 Conditions = Mapping[str, tuple[str | None, ...]]
+Standing = Literal["disparity", "cleared", "open"]
 Status = Literal["cleared", "not_cleared", "no_comparison", "too_small", "constant"]
 
 
@@ -17,6 +18,10 @@ class Interval:
     ratio: float
     low: float
     high: float
+
+    def is_beyond(self, tolerance: float) -> bool:
+        """The whole range is above the tolerance, or below its inverse."""
+        return self.low > tolerance or self.high * tolerance < 1
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,74 @@ class RatioAtCutoff:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A group compared with everyone else.
+class Ratios:
+    """One side of a comparison over the other.
+
+    Attributes
+    ----------
+    ratio, ratio_low, ratio_high
+        The ratio of rates and its search-adjusted interval. Mantel-Haenszel under `controls`.
+        None where there is nobody to compare with.
+    raw_ratio
+        The ratio of the four counts, which ignores `controls`.
+    complement
+        The others' rate of *not* being flagged over the group's, where that is the wider gap.
+        The tolerance applies to both.
+    per_row
+        Under `unit`: the same comparison over rows.
+    """
+
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    raw_ratio: float | None
+    complement: Interval | None
+    per_row: PerRow | None
+
+    @property
+    def interval(self) -> Interval | None:
+        """The ratio of rates, with its ends."""
+        if self.ratio is None or self.ratio_low is None or self.ratio_high is None:
+            return None
+        return Interval(self.ratio, self.ratio_low, self.ratio_high)
+
+    @property
+    def judged(self) -> Interval | None:
+        """The wider of the two gaps."""
+        return self.complement or self.interval
+
+    def is_beyond(self, tolerance: float) -> bool:
+        """The whole range is beyond the tolerance, on either side."""
+        return any(side.is_beyond(tolerance) for side in (self.interval, self.complement) if side)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as strict JSON values."""
+        return json_fields(self)
+
+
+@dataclass(frozen=True)
+class Gap(Ratios):
+    """An attribute's strongest pair: the burdened `value`, `against` another."""
+
+    value: str | None
+    against: str | None
+    beyond_tolerance: bool
+
+
+@dataclass(frozen=True)
+class ScorecardLine:
+    """One attribute. About `more_people` would clear an open one, if its rates are as they seem."""
+
+    attribute: str
+    status: Standing
+    reference: str | None
+    gap: Gap | None
+    more_people: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Ratios):
+    """A group compared with everyone else, or with the value that it is `against`.
 
     Attributes
     ----------
@@ -60,64 +131,39 @@ class Estimate:
         The group is everyone *except* the people whom `group` describes. ``except`` in JSON.
     rows, flagged, other_rows, other_flagged
         The four counts. Under `population_sample`, ``rows - flagged`` is the number sampled.
-    ratio, ratio_low, ratio_high
-        The group's rate over everyone else's, and its search-adjusted interval. Mantel-Haenszel
-        under `controls`. None where there is nobody to compare with.
-    raw_ratio
-        The ratio of the four counts, which ignores `controls`.
     uncompared
-        People of the group whose stratum holds nobody from outside it.
-    complement
-        Where a labelled rate is above one half overall: everyone else's complementary rate
-        (recall, say) over the group's. The tolerance then applies to this.
-    per_row
-        Under `unit`: the same comparison over rows.
+        People of the group whose stratum holds nobody from the other side.
     """
 
     group: Conditions
-    excepted: bool
+    excepted: bool = False
+    against: Conditions | None = None
     rows: int
     flagged: int
     other_rows: int
     other_flagged: int
-    ratio: float | None
-    ratio_low: float | None
-    ratio_high: float | None
-    raw_ratio: float | None
     uncompared: int
-    complement: Interval | None
-    per_row: PerRow | None
-
-    @property
-    def judged(self) -> Interval | None:
-        """The ratio that the tolerance applies to."""
-        if self.ratio is None or self.ratio_low is None or self.ratio_high is None:
-            return None
-        return self.complement or Interval(self.ratio, self.ratio_low, self.ratio_high)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields as strict JSON values."""
-        return json_fields(self)
 
 
 @dataclass(frozen=True)
 class ValueEstimate(Estimate):
-    """One value of one attribute. It is `cleared` if neither side can exceed the tolerance."""
+    """One value. It is `cleared` against everyone else and each other value, or not at all."""
 
     value: str | None
     status: Status
+    against_reference: Ratios | None
 
 
 @dataclass(frozen=True)
 class Finding(Estimate):
-    """A group flagged more often than chance explains, after allowing for the whole search.
+    """A group burdened more than chance explains, after allowing for the whole search.
 
     Attributes
     ----------
     beyond_tolerance
-        The whole interval lies above the tolerance.
+        The whole interval lies beyond the tolerance, on either side.
     excess
-        Flags beyond those that everyone else's rate would give the group.
+        Flags beyond those that the others' rate would give. Negative for a favourable flag.
     parts
         For two or more conditions: each condition alone. With `excepted`, whom each leaves out.
     adds_to_parts
@@ -142,8 +188,10 @@ class Clearance:
 
     Attributes
     ----------
+    pairs, pairs_cleared
+        The pairs of such values, in attributes of more than two.
     largest_ratio
-        The highest judged ratio that any of them could still have. None if there are none.
+        The highest one-sided bound of any of them, on either side. None if there are none.
     not_cleared
         Up to five groups that could be above the tolerance. The first could be furthest above.
     no_comparison
@@ -153,15 +201,20 @@ class Clearance:
         without them too.
     above_per_row
         Under `unit`: how many have a ratio over rows above the tolerance.
+    more_people
+        About how many more would clear the rest. None where more of the same would not.
     """
 
     groups: int
     cleared: int
+    pairs: int
+    pairs_cleared: int
     largest_ratio: float | None
     not_cleared: tuple[Estimate, ...]
     no_comparison: int
     always_flagged: int
     above_per_row: int
+    more_people: int | None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Groups as sets of cells, and their simplest wording."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,16 +15,25 @@ from fairflag.search.groups.contrasts import Members
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The people whose every value `mask` allows or, if `excepted`, everyone else."""
+    """The people whose every value `mask` allows or, if `excepted`, everyone else.
+
+    They are compared with all other people, or only with those who hold the slot `against`.
+    """
 
     layout: SlotIndex
     mask: Mask
     excepted: bool = False
+    against: int = -1
 
     @classmethod
     def of(cls, layout: SlotIndex, conditions: Indices, excepted: bool = False) -> "Group":
         """The group with these slots as its conditions."""
         return cls(layout, start_masks(layout, conditions[None])[0], bool(excepted))
+
+    @classmethod
+    def pair(cls, layout: SlotIndex, slot: int, against: int) -> "Group":
+        """One value, to be compared with another."""
+        return cls(layout, start_masks(layout, np.array([[slot]]))[0], against=int(against))
 
     @cached_property
     def allowed(self) -> Counts:
@@ -61,6 +70,8 @@ class Group:
 
     def simplest(self) -> "Group":
         """The same people, without `excepted` where a box holds them, and with no idle words."""
+        if self.against >= 0:
+            return self
         if self.excepted:
             box = Group(self.layout, _values_held(self.layout, self.holds))
             if not np.array_equal(box.holds, self.holds):
@@ -105,6 +116,7 @@ def split_strata(strata: Indices, holds: Mask) -> Indices:
     return np.asarray((np.cumsum(np.bincount(halves) > 0) - 1)[halves], np.int32)
 
 
+@cache
 def word_prices(size: int) -> Floats:
     """The score that a list of 0, 1, ... `size` of an attribute's values must earn.
 

@@ -1,5 +1,7 @@
 """The audit, from data to verdict."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 from fairflag.arguments import (
@@ -11,14 +13,16 @@ from fairflag.arguments import (
     check_whole,
 )
 from fairflag.auditing.boxes import best_boxes
-from fairflag.auditing.candidates import significant_groups
-from fairflag.auditing.clearance import clear
-from fairflag.auditing.estimates import Finding, Search
+from fairflag.auditing.candidates import Candidates
+from fairflag.auditing.clearance import Clearing
+from fairflag.auditing.estimates import Search
 from fairflag.auditing.measuring import Measurer
-from fairflag.auditing.result import AuditResult, Verdict
-from fairflag.auditing.selection import Selection
+from fairflag.auditing.result import AuditResult
+from fairflag.auditing.scorecard import Scorecard, given_references
+from fairflag.auditing.selection import Selection, with_gaps
 from fairflag.auditing.shuffles import shuffle_and_search
 from fairflag.auditing.space import FAMILIES, SearchSpace
+from fairflag.errors import InputError
 from fairflag.tabulation.procedure import tabulate
 from fairflag.tabulation.roles import RoleOptions
 
@@ -26,6 +30,8 @@ from fairflag.tabulation.roles import RoleOptions
 def audit(
     data: Any,
     *,
+    reference: Mapping[str, Any] | None = None,
+    favourable: bool = False,
     tolerance: float = TOLERANCE,
     confidence: float = CONFIDENCE,
     min_group: int = MIN_GROUP,
@@ -33,14 +39,19 @@ def audit(
     budget: int | None = None,
     **roles: Unpack[RoleOptions],
 ) -> AuditResult:
-    """Search every combination of protected attributes for a group that is flagged too often.
+    """Compare the values of each protected attribute, and search every combination of them.
 
     Parameters
     ----------
     data
         A path, any data frame, or `Cells`.
+    reference
+        The value that an attribute's table is shown against, such as ``{"race": "White"}``. It
+        never changes the verdict.
+    favourable
+        The flag is a good outcome, such as being hired, so the burdened are those who get fewer.
     tolerance
-        The highest acceptable ratio of a group's flag rate to everyone else's.
+        The highest acceptable ratio between two rates of being flagged, or of not being flagged.
     confidence
         From 0.5 to 0.999. Flags that fall at random give a finding in at most
         ``1 - confidence`` of audits.
@@ -67,6 +78,8 @@ def audit(
     >>> result = audit(counts, protected=["sex"], flag="alert", count="people")
     >>> result.verdict, result.findings[0].group, round(result.findings[0].ratio, 2)
     ('disparity', {'sex': ('F',)}, 2.25)
+    >>> result.scorecard[0].status, result.scorecard[0].gap.against
+    ('disparity', 'M')
     """
     tolerance, confidence = check_tolerance(tolerance), check_confidence(confidence)
     min_group, seed = (
@@ -74,32 +87,32 @@ def audit(
         check_whole("--seed", seed, 0),
     )
     budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
+    if favourable not in (True, False):
+        raise InputError(f"favourable is True or False, not {favourable!r}.")
 
     cells = tabulate(data, confidence=confidence, min_group=min_group, **roles)
+    cells = replace(cells, design=replace(cells.design, favourable=bool(favourable)))
     space = SearchSpace.over(cells, min_group)
+    references = given_references(space, reference)
     null = shuffle_and_search(space, confidence, seed)
     optima, best_box = best_boxes(space, budget)
-    candidates = significant_groups(space, null, optima)
-    selection = Selection(candidates, null, tolerance)
+    selection = Selection(Candidates(space, null, optima), tolerance)
     measurer = Measurer(space, null, tolerance)
-    clearance, cleared_slots = clear(measurer)
+    clearing, scorecard = Clearing(measurer), Scorecard(measurer, references)
+    findings = with_gaps(selection.findings, scorecard.disparities.values())
+    # A value that is burdened against another is not also called mild against everyone else.
+    burdened = {found.group.holds.tobytes() for found in findings}
+    minor = [found for found in selection.minor if found.group.holds.tobytes() not in burdened]
 
-    def measured(chosen: list[int]) -> tuple[Finding, ...]:
-        found = (measurer.finding(candidates.group(i), candidates.family[i]) for i in chosen)
-        return tuple(sorted(found, key=lambda finding: -finding.excess))
-
-    verdict: Verdict = "inconclusive"
-    if selection.findings:
-        verdict = "disparity"
-    elif 0 < clearance.groups == clearance.cleared and not space.cut_short:
-        verdict = "within_tolerance"
+    is_cleared = clearing.is_complete and not space.cut_short
     return AuditResult(
-        verdict=verdict,
+        verdict="disparity" if findings else "within_tolerance" if is_cleared else "inconclusive",
         p_value=null.p_value,
-        findings=measured(selection.findings),
-        minor_differences=measured(selection.minor),
-        attributes=measurer.values(cleared_slots),
-        clearance=clearance,
+        scorecard=tuple(scorecard.line(at, clearing) for at in range(len(cells.attributes))),
+        findings=tuple(measurer.finding(found.group, found.family) for found in findings),
+        minor_differences=tuple(measurer.finding(found.group, found.family) for found in minor),
+        attributes=measurer.values(clearing.slots, scorecard.references),
+        clearance=clearing.summary,
         search=Search(
             deals=null.permutations,
             groups=int(space.is_large_enough(space.contrasts).sum()),
@@ -113,5 +126,6 @@ def audit(
         min_group=min_group,
         seed=seed,
         budget=budget,
-        cells=space.cells,
+        reference={cells.attributes[at].name: space.values[to] for at, to in references.items()},
+        cells=cells,
     )

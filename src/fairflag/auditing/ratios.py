@@ -1,67 +1,72 @@
-"""A group's ratio and its interval, on the scale that the study design supports."""
+"""Ratios and their bounds, on either side of the decision.
 
-from enum import Enum
+Rejecting 95% against 85% is 1.12 one way and 3 the other. The *judged* ratio is the greater.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fairflag.arrays import Floats
-from fairflag.cells import Cells
+from fairflag.arrays import Floats, Mask
 from fairflag.search.groups.contrasts import Contrasts
 from fairflag.search.groups.intervals import highest_ratios, tables_at_odds_ratios
 
 
-class Scale(Enum):
-    """What is divided by what. On each scale, above 1 is worse for the group."""
+class Scale(NamedTuple):
+    """Ratios of rates or, where the design gives no rates, of odds, which have only one side."""
 
-    RATES = "the group's rate over everyone else's"
-    ODDS = "flagged for each person sampled, in the group over everyone else"
-    COMPLEMENT = "one minus everyone else's rate, over one minus the group's"
-
-    @staticmethod
-    def reported(cells: Cells) -> "Scale":
-        return Scale.RATES if cells.design.has_rates else Scale.ODDS
-
-    @staticmethod
-    def judged(cells: Cells) -> "Scale":
-        """The scale of the tolerance. Miss rates of 95% and 85% are recalls three times apart."""
-        # People alone in their stratum are in no comparison, so they must not sway the choice.
-        shared = np.bincount(cells.strata)[cells.strata] > 1
-        if cells.design.words.among and 2 * (cells.flagged @ shared) > cells.rows @ shared:
-            return Scale.COMPLEMENT
-        return Scale.reported(cells)
+    odds: bool
 
     def ratios(self, contrasts: Contrasts) -> Floats:
         """Mantel-Haenszel ratios, which for one stratum are the plain ones. NaN if undefined."""
-        above, below = contrasts.inside.hits, contrasts.outside.hits
-        if self is Scale.ODDS:
-            above, below = above - contrasts.joint, below - contrasts.joint
-        elif self is Scale.COMPLEMENT:
-            above, below = contrasts.weight - below, contrasts.weight - above
+        joint = contrasts.joint * self.odds
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(contrasts.effective_rows[0] > 0, above / below, np.nan)
+            ratios = (contrasts.inside.hits - joint) / (contrasts.outside.hits - joint)
+        return np.where(contrasts.effective_rows[0] > 0, ratios, np.nan)
 
     def highest(self, contrasts: Contrasts, critical: ArrayLike) -> Floats:
         """The upper end of each interval. Infinite where there is no comparison."""
-        rows_in, rows_out = contrasts.effective_rows
-        weight = np.where(contrasts.weight > 0, contrasts.weight, 1.0)
-        rate_in, rate_out = contrasts.inside.hits / weight, contrasts.outside.hits / weight
-        if self is Scale.ODDS:
-            rows_in, rows_out = contrasts.effective_rows_for_odds
-            tables = tables_at_odds_ratios(
-                self.ratios(contrasts), rows_in, rows_out, contrasts.rate
-            )
-        elif self is Scale.COMPLEMENT:
-            tables = np.column_stack([rows_out, 1 - rate_out, rows_in, 1 - rate_in])
-        else:
-            tables = np.column_stack([rows_in, rate_in, rows_out, rate_out])
-        return highest_ratios(tables, np.full(len(tables), critical), self is Scale.ODDS)
+        (rows_in, rows_out), (rate_in, rate_out) = contrasts.effective_rows, contrasts.rates
+        tables = np.column_stack([rows_in, rate_in, rows_out, rate_out])
+        if self.odds:
+            rows = contrasts.effective_rows_for_odds
+            tables = tables_at_odds_ratios(self.ratios(contrasts), *rows, contrasts.rate)
+        return highest_ratios(tables, np.full(len(tables), critical), self.odds)
 
     def lowest(self, contrasts: Contrasts, critical: ArrayLike) -> Floats:
         """The lower end of each interval."""
         return 1 / self.highest(contrasts.swapped(), critical)
 
+    def judged(self, contrasts: Contrasts) -> Floats:
+        """The greater of the two sides' ratios."""
+        return np.maximum(self.ratios(contrasts), self.ratios(contrasts.complement()))
 
-def exceeds(ratios: Floats | float, tolerance: float) -> NDArray[np.bool_]:
+    def judged_bound(self, contrasts: Contrasts, critical: ArrayLike, *, upper: bool) -> Floats:
+        """The greater of the two sides' upper or lower ends, wherever that is above 1."""
+        bound, critical = self.highest if upper else self.lowest, np.full(len(contrasts), critical)
+        both, ends = self.is_two_sided(contrasts, critical), bound(contrasts, critical)
+        if both.any():
+            ends[both] = np.maximum(ends[both], bound(contrasts[both].complement(), critical[both]))
+        return ends
+
+    def is_two_sided(self, contrasts: Contrasts, critical: Floats) -> Mask:
+        """Where the other side could lead, which takes two rates that add up to more than 1."""
+        # Pinsker's inequality bounds each rate, and spares most audits half of their work.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            reach = contrasts.rates + np.sqrt(critical / (2 * np.array(contrasts.effective_rows)))
+        return np.asarray((reach.sum(axis=0) > 1) & np.isfinite(reach[0]) & (not self.odds))
+
+    def standing(self, contrasts: Contrasts, critical: Floats, tolerance: float) -> Mask:
+        """Three rows: significant, also above the tolerance, and with the whole range above it."""
+        contrasts = contrasts.swapped(contrasts.surplus < 0)
+        significant, lowest = contrasts.scores > critical, np.zeros(len(contrasts))
+        passed = contrasts[significant], critical[significant]
+        lowest[significant] = self.judged_bound(*passed, upper=False)
+        above = (lowest > 1) & exceeds(self.judged(contrasts), tolerance)
+        return np.array([lowest > 1, above, exceeds(lowest, tolerance)])
+
+
+def exceeds(ratios: Floats | float, tolerance: float) -> Mask:
     """Which ratios are above the tolerance by more than rounding error."""
     return np.asarray(ratios) > tolerance * (1 + 1e-12)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from fairflag.auditing.estimates import Clearance, Finding, Search, ValueEstimate
-from fairflag.cells import Cells
+from fairflag.auditing.estimates import Clearance, Finding, ScorecardLine, Search, ValueEstimate
+from fairflag.cells import Cells, Rates
 from fairflag.io.output import PathLike
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
 PlotName = Literal["findings", "values", "heat_map", "frontier"]
-TableName = Literal["findings", "minor_differences", "not_cleared", "values"]
+TableName = Literal["findings", "minor_differences", "not_cleared", "values", "scorecard", "rates"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,8 +28,10 @@ class AuditResult:
     ----------
     p_value
         How often shuffled flags give some group as uneven as the data's most uneven one.
+    scorecard
+        A line for each attribute, with its strongest pair of values.
     findings
-        Up to five distinct groups above the tolerance, most excess flags first.
+        Distinct groups above the tolerance, strongest evidence first.
     minor_differences
         Groups that differ significantly, at a ratio within the tolerance.
     attributes
@@ -38,6 +40,7 @@ class AuditResult:
 
     verdict: Verdict
     p_value: float
+    scorecard: tuple[ScorecardLine, ...]
     findings: tuple[Finding, ...]
     minor_differences: tuple[Finding, ...]
     attributes: Mapping[str, tuple[ValueEstimate, ...]]
@@ -48,6 +51,7 @@ class AuditResult:
     min_group: int
     seed: int
     budget: int | None
+    reference: Mapping[str, str | None]
     cells: Cells = field(compare=False)
 
     @property
@@ -61,6 +65,17 @@ class AuditResult:
         return int(self.cells.flagged.sum())
 
     @property
+    def beyond_tolerance(self) -> bool:
+        """Some finding or gap has its whole range beyond the tolerance."""
+        gaps = [line.gap for line in self.scorecard if line.gap]
+        return any(found.beyond_tolerance for each in (self.findings, gaps) for found in each)
+
+    @property
+    def rates(self) -> Rates:
+        """With a label: each value's base rate, flag rate, error rates and precision."""
+        return self.cells.rates
+
+    @property
     def complete(self) -> bool:
         """No part of the search stopped at its work budget."""
         box = self.search.best_box
@@ -71,7 +86,8 @@ class AuditResult:
         """The keywords that reproduce this audit."""
         names = ("tolerance", "confidence", "min_group", "seed", "budget")
         own = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        return {**self.cells.reading.settings, **own}
+        shown = {"reference": dict(self.reference), "favourable": self.cells.design.favourable}
+        return {**self.cells.reading.settings, **{k: v for k, v in shown.items() if v}, **own}
 
     @cached_property
     def descriptor_tests(self) -> "DescriptorTests":
@@ -82,8 +98,9 @@ class AuditResult:
 
     def to_dict(self, *, descriptors: bool = False) -> dict[str, Any]:
         """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""
-        names = ["verdict", "p_value", "complete", "findings", "minor_differences", "clearance"]
-        names += ["attributes", "search", *["descriptor_tests"] * descriptors]
+        names = ["verdict", "beyond_tolerance", "p_value", "complete", "scorecard", "findings"]
+        names += ["minor_differences", "clearance", "attributes", "rates", "search"]
+        names += ["descriptor_tests"] * descriptors
         return self.cells.document({name: getattr(self, name) for name in names}, self.settings)
 
     def to_frame(self, table: TableName = "findings") -> "pl.DataFrame":

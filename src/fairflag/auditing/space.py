@@ -7,16 +7,18 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.groups import Group, members_of
+from fairflag.auditing.ratios import Scale
 from fairflag.cells import Cells
 from fairflag.search.groups.climbing import Landscape, build_landscape, climb, start_masks
 from fairflag.search.groups.conjunctions import DEPTH, Level, SlotIndex, enumerate_levels
 from fairflag.search.groups.contrasts import Contrasts, contrast
+from fairflag.search.groups.pairs import Margins, pair_up
 from fairflag.search.groups.scanning import Batch, best_groups
 from fairflag.search.groups.scores import Tables
 from fairflag.threads import interruptible
 
-FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes")
-FREE = DEPTH
+FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes", "pairs of values")
+FREE, PAIRS = DEPTH, DEPTH + 1
 LARGE_SHARE = 0.05
 """A group that holds this share of people must be cleared for `within_tolerance`."""
 
@@ -33,6 +35,8 @@ class SearchSpace:
     layout: SlotIndex
     levels: list[Level]
     landscape: Landscape
+    margins: Margins
+    scale: Scale
 
     @classmethod
     def over(cls, cells: Cells, min_group: int) -> "SearchSpace":
@@ -42,7 +46,16 @@ class SearchSpace:
         landscape = build_landscape(
             layout, ordered, cells.rows, cells.flagged, cells.strata, min_group
         )
-        return cls(cells, min_group, layout, levels, landscape)
+        margins = Margins.of(layout, cells.strata)
+        return cls(
+            cells,
+            min_group,
+            layout,
+            levels,
+            landscape,
+            margins,
+            Scale(odds=not cells.design.has_rates),
+        )
 
     @property
     def cut_short(self) -> bool:
@@ -80,8 +93,44 @@ class SearchSpace:
         tables = self.contrasts.tables
         return np.where(self.is_large_enough(self.contrasts), tables, np.zeros((), tables.dtype))
 
+    @cached_property
+    def values(self) -> list[str | None]:
+        """Each slot's value."""
+        return [value for attribute in self.cells.attributes for value in attribute.values]
+
+    @cached_property
+    def missing(self) -> Mask:
+        return np.array([value is None for value in self.values])
+
+    @cached_property
+    def margin_rows(self) -> Indices:
+        return self.margins.add_up(self.cells.rows.astype(np.int32)[:, None])[:, 0]
+
+    @cached_property
+    def assessable(self) -> list[Counts]:
+        """For each attribute, the slots that hold `min_group` people, largest first."""
+        rows = self.margins.by_slot(self.margin_rows)
+        ranked = np.lexsort((-rows, self.layout.attribute_of))
+        return [
+            own[rows[own] >= self.min_group] for own in np.split(ranked, self.layout.offsets[1:-1])
+        ]
+
+    @cached_property
+    def pairs(self) -> Counts:
+        """The two slots of each pair of values that is searched."""
+        return np.concatenate(list(map(pair_up, self.assessable)))
+
+    def pair_family(self, pairs: Counts) -> Counts:
+        """Where an attribute has just two values, their pair is one value against everyone else."""
+        return np.where(self.cells.sizes[self.layout.attribute_of[pairs[:, 0]]] > 2, PAIRS, 0)
+
     def is_large_enough(self, contrasts: Contrasts) -> Mask:
         return np.minimum(contrasts.inside.rows, contrasts.outside.rows) >= self.min_group
+
+    def is_comparable(self, contrasts: Contrasts) -> Mask:
+        """Whether enough people share strata, in which some but not all of them are flagged."""
+        compared = np.minimum(contrasts.inside.compared_rows, contrasts.outside.compared_rows)
+        return (compared >= self.min_group) & (contrasts.effective_rows[0] > 0)
 
     def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
         """Compare enumerated `groups`, in rising order, on any counts and strata."""
@@ -96,8 +145,21 @@ class SearchSpace:
         strata = self.cells.strata if strata is None else strata
         return contrast(members_of(groups), self.cells.rows, self.cells.flagged, strata)
 
+    def compare_on(self, groups: list[Group], rows: Counts, flagged: Counts) -> Contrasts:
+        """Compare a few groups, or pairs, on any counts."""
+        parts = []
+        for group in groups:
+            compared = True
+            if group.against >= 0:
+                compared = group.holds | (self.layout.slots[:, group.named[0]] == group.against)
+            counts = rows * compared, flagged * compared
+            parts.append(contrast(members_of([group]), *counts, self.cells.strata))
+        return Contrasts.join(parts)
+
     def family_of(self, group: Group) -> int:
         """The first family that holds the group or its opposite."""
+        if group.against >= 0:
+            return int(self.pair_family(np.array([[group.against]]))[0])
         allowed, sizes = group.allowed[group.named], self.cells.sizes[group.named]
         single = (allowed == 1) | ((len(allowed) == 1) & (allowed == sizes - 1))
         return len(allowed) - 1 if single.all() and 0 < len(allowed) <= len(self.levels) else FREE
@@ -125,6 +187,9 @@ class SearchSpace:
             self._rescore(permuted, masks[optimum]) if stratified else climbed[optimum]
         )
         scores[:, FREE] = scores.max(axis=1)
+        pairs = self.pairs[self.pair_family(self.pairs) == PAIRS]
+        paired = self.margins.best_scores(pairs, self.margin_rows, batch)
+        scores[:, PAIRS] = np.maximum(paired, scores[:, 0])
         return scores
 
     def climb(

@@ -11,17 +11,31 @@ from fairflag.cli.options import role_options
 from fairflag.errors import InputError
 from fairflag.io.output import check_destination
 
-# A gate on `inconclusive` means "pass only what was cleared", so it fails a disparity too.
-FAILING = {"disparity": {"disparity"}, "inconclusive": {"disparity", "inconclusive"}}
+GATES = ("beyond-tolerance", "disparity", "inconclusive")
+
+
+def _split_references(_: click.Context, __: click.Parameter, given: list[str]) -> dict[str, str]:
+    references = dict(text.split("=", 1) for text in given if "=" in text)
+    if len(references) < len(given):
+        raise InputError("Give --reference once for each attribute, such as race=White.")
+    return references
 
 
 @click.command()
 @role_options
 @click.option(
+    "--reference",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_split_references,
+    help="The value that an attribute's table is shown against. It never changes the verdict.",
+)
+@click.option("--favourable", is_flag=True, help="The flag is a good outcome, such as being hired.")
+@click.option(
     "--tolerance",
     default=TOLERANCE,
     show_default=True,
-    help="The highest acceptable ratio of a group's flag rate to everyone else's.",
+    help="The highest acceptable ratio between two rates of being flagged, or of not being.",
 )
 @click.option("--confidence", default=CONFIDENCE, show_default=True, help="From 0.5 to 0.999.")
 @click.option(
@@ -35,9 +49,9 @@ FAILING = {"disparity": {"disparity"}, "inconclusive": {"disparity", "inconclusi
 @click.option("--descriptors", is_flag=True, help="Add Davidson and Ravi's tests to the output.")
 @click.option(
     "--fail-on",
-    type=click.Choice(list(FAILING)),
+    type=click.Choice(GATES),
     multiple=True,
-    help="Exit with status 1 on this verdict. `inconclusive` fails a disparity too.",
+    help="Exit with status 1 on this result. Each also fails those listed before it.",
 )
 def audit(
     file: str,
@@ -73,7 +87,8 @@ def audit(
         print_audit(result, descriptors=descriptors)
     for path in filter(None, (report, csv)):
         click.echo(f"Wrote {path}", err=True)
-    if any(result.verdict in FAILING[gate] for gate in fail_on):
+    failed = result.beyond_tolerance, bool(result.findings), result.verdict != "within_tolerance"
+    if any(failed[GATES.index(gate)] for gate in fail_on):
         raise SystemExit(1)
 
 

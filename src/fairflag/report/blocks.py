@@ -30,7 +30,8 @@ class Table:
     @classmethod
     def of(cls, title: str, rows: Sequence[Mapping[str, str]], *words: str) -> "Table":
         """The table of these rows, each by heading. The first column and `words` align left."""
-        header = list(dict.fromkeys(heading for row in rows for heading in row))
+        longest_first = sorted(rows, key=len, reverse=True)
+        header = list(dict.fromkeys(heading for row in longest_first for heading in row))
         left = [at for at, heading in enumerate(header) if at == 0 or heading in words]
         return cls(title, header, [[row.get(h, "") for h in header] for row in rows], words=left)
 

@@ -59,14 +59,14 @@ def describe_group(
 
 
 def describe_people(
-    group: Conditions, excepted: bool = False, attributes: Sequence[Attribute] = ()
+    group: Conditions, excepted: bool = False, attributes: Sequence[Attribute] = (), most: int = 3
 ) -> str:
     """A group as the subject of a sentence. Everyone except a box is an OR of conditions.
 
     >>> describe_people({"sex": ["M"], "job": ["yes"]}, True, [Attribute("sex", ("F", "M"))])
     'people whose sex is F, or whose job is not yes'
     """
-    conditions = _conditions(group, attributes, 3, negated=excepted)
+    conditions = _conditions(group, attributes, most, negated=excepted)
     if excepted:
         return "people whose " + ", or whose ".join(conditions)
     has_lists = any(" or " in condition for condition in conditions)
@@ -100,7 +100,8 @@ def _allowed(
     allowed = [value for value in attribute.values if (value in named) != negated]
     refused = [value for value in attribute.values if (value in named) == negated]
     any_of = _terms(attribute, allowed)
-    if len(any_of) > 2 and 0 < len(none_of := _terms(attribute, refused)) < len(any_of):
+    none_of, every_range = _terms(attribute, refused), attribute.ordered and refused == [None]
+    if every_range or (len(any_of) > 2 and 0 < len(none_of) < len(any_of)):
         return _none_of(none_of, most)
     return listed(any_of, "or", most)
 

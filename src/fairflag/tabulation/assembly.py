@@ -10,7 +10,7 @@ from fairflag.columns.attribute import Attribute
 from fairflag.design import Design, Metric
 from fairflag.limits import cell_limit
 from fairflag.tabulation.counting import Profiles, too_many_cells
-from fairflag.tabulation.rates import rate_masks, unflagged_reviewed
+from fairflag.tabulation.rates import rate_masks, unflagged_reviewed, value_rates
 from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.score_cuts import FlagLevels
 
@@ -63,6 +63,7 @@ def assemble(
         wrong = trimmed(tally(people, "false-discovery-rate", decision.chosen))
         outcomes = Tally(wrong.rows, wrong.rows - wrong.hits)
 
+    rates = value_rates(people, attributes, roles, decision.chosen) if roles.label else {}
     control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [people.controls.shape[1]])
     attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
     return Cells(
@@ -80,6 +81,7 @@ def assemble(
         outcomes=outcomes,
         records=records and trimmed(tally(records, roles.metric, decision.chosen)),
         cutoffs=tuple(reversed(cutoffs)),
+        rates=rates,
     )
 
 

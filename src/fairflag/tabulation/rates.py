@@ -1,9 +1,13 @@
 """Who is in the denominator and the numerator of each rate, and when a rate cannot be known."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from fairflag.arrays import Mask
+from fairflag.arrays import Codes, Counts, Mask
+from fairflag.cells import Rates, Share
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.columns.attribute import Attribute
 from fairflag.design import WORDS, Metric
 from fairflag.errors import InputError
 from fairflag.tabulation.counting import Profiles
@@ -29,6 +33,37 @@ def rate_masks(profiles: Profiles, metric: Metric, level: int) -> tuple[Mask, Ma
         return negative, negative & flagged
     positive = profiles.outcome() == POSITIVE
     return positive, positive & ~flagged
+
+
+def value_rates(
+    profiles: Profiles, attributes: Sequence[Attribute], roles: Roles, level: int
+) -> Rates:
+    """Each value's rates, so far as the known outcomes allow them."""
+    flagged, outcome = profiles.level >= level, profiles.outcome()
+    reviewed, wrong = rate_masks(profiles, "false-discovery-rate", level)
+    is_whole = not roles.population_sample and not flagged.all()
+    all_reviewed = is_whole and unflagged_reviewed(profiles, level)
+    known = (outcome != UNKNOWN) & (~flagged if roles.population_sample else all_reviewed)
+    masks = {
+        "base_rate": (known, known & (outcome == POSITIVE)),
+        "flag_rate": (np.full_like(flagged, is_whole), flagged),
+    }
+    if all_reviewed:
+        masks["false_positive_rate"] = rate_masks(profiles, "false-positive-rate", level)
+        masks["miss_rate"] = rate_masks(profiles, "miss-rate", level)
+    masks["precision"] = reviewed, reviewed & ~wrong
+    weights = {name: profiles.people * np.array(m) for name, m in masks.items() if m[0].any()}
+
+    def shares(attribute: Attribute, codes: Codes, counts: Counts) -> tuple[Share, ...]:
+        rows, hits = (np.bincount(codes, each).astype(np.int64).tolist() for each in counts)
+        held = ((attribute.values[at], rows[at], hits[at]) for at in np.unique(codes))
+        return tuple(Share(value, n, k, k / n if n else None) for value, n, k in held)
+
+    return {
+        attribute.name: {name: shares(attribute, codes, counts) for name, counts in weights.items()}
+        for attribute, codes in zip(attributes, profiles.codes.T, strict=True)
+        if weights
+    }
 
 
 def unflagged_doubt(profiles: Profiles, level: int) -> str | None:

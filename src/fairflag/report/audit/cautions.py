@@ -7,7 +7,7 @@ import numpy as np
 
 from fairflag.arguments import TOLERANCE
 from fairflag.report.audit.view import AuditView
-from fairflag.report.wording import text_of
+from fairflag.report.wording import capitalised, text_of
 from fairflag.text import counted, listed
 
 
@@ -16,15 +16,17 @@ def cautions(view: AuditView) -> Iterator[str]:
     result = view.result
     if result.findings:
         yield "A finding shows a difference. It does not establish the cause."
-    if result.verdict == "inconclusive":
-        yield "Inconclusive is not a pass. More rows, or more flags, may settle it."
     yield from _stopped_early(view)
     yield from _design(view)
     yield from _unassessed(view)
+    yield from _spared_by_missing(view)
     standing = "a convention" if result.tolerance == TOLERANCE else "a choice"
+    words, either = view.words, ""
+    if view.design.has_rates and any(value.complement for value in view.values):
+        either = f" It applies to the {view.complement_name} too: the others' over the group's."
     yield (
-        f"A {view.rate_ratio_name} is a group's {view.words.rate} over everyone else's. The "
-        f"tolerance of {view.tolerance} is {standing}, not law."
+        f"A ratio is a group's {words.rate} over that of those it is compared with. "
+        f"{capitalised(view.limit_name)} is {standing}, not law.{either}"
     )
 
 
@@ -39,18 +41,11 @@ def _design(view: AuditView) -> Iterator[str]:
         yield from _explained_by_controls(view)
         # The sentence gives their flags away, so a few are not mentioned.
         if (always := view.result.clearance.always_flagged) >= view.result.min_group:
-            verb = words.complement_verb if view.by_complement else words.verb
             yield (
-                f"For some values of the controls everyone was {verb}: {words.headcount(always)}. "
-                "That pulls adjusted ratios towards 1, so a group is cleared only if it is "
-                "also cleared without them."
+                f"For some values of the controls everyone was {words.verb}: "
+                f"{words.headcount(always)}. That pulls adjusted ratios towards 1, so a group is "
+                "cleared only if it is also cleared without them."
             )
-    if view.by_complement:
-        yield (
-            f"The {words.rate} is above one half, where its ratios look mild. So the tolerance "
-            f"applies to the {words.complement} ratio: everyone else's {words.complement} over "
-            "the group's."
-        )
     if view.design.by_unit:
         yield (
             "A person counts once, as flagged if any of their rows is. More rows give more "
@@ -82,12 +77,29 @@ def _explained_by_controls(view: AuditView) -> Iterator[str]:
     explained = [
         value
         for value in filter(view.disclosure.shows, view.values)
-        if value.ratio is not None and value.ratio <= view.result.tolerance < (value.raw_ratio or 0)
+        if value.ratio and value.raw_ratio
+        if view.burden(value.ratio) <= view.result.tolerance < view.burden(value.raw_ratio)
     ]
     if value := max(explained, key=lambda value: value.rows, default=None):
         yield (
-            f"Where {view.label(value)}, the controls take the {view.rate_ratio_name} from "
+            f"Where {view.label(value)}, the controls take the ratio from "
             f"{view.ratio(value.raw_ratio)} to {view.ratio(value.ratio)}."
+        )
+
+
+def _spared_by_missing(view: AuditView) -> Iterator[str]:
+    names = [
+        text_of(*value.group)
+        for value in filter(view.disclosure.shows, view.values)
+        if value.value is None and (gap := value.judged)
+        if max(view.burden(gap.low), view.burden(gap.high)) < 1
+        if view.burden(gap.ratio) * view.result.tolerance < 1
+    ]
+    if names:
+        yield (
+            f"{capitalised(view.words.people)} with no recorded {listed(names, 'or', most=5)} were "
+            f"{view.words.verb} {view.spared} often. Check how the data were gathered: a value "
+            "may be recorded only once somebody looks at a case."
         )
 
 
@@ -112,7 +124,8 @@ def _unassessed(view: AuditView) -> Iterator[str]:
             "Nobody else has the same controls, or all who do were treated alike, "
             f"so not cleared: {groups}."
         )
-    elif (most := max(view.values, key=lambda value: value.uncompared)).uncompared:
+    elif partly := [value for value in view.values if value.uncompared and value.other_rows]:
+        most = max(partly, key=lambda value: value.uncompared)
         yield (
             "People with nobody of the same controls to be compared with are left out of an "
             f"adjusted ratio: at most {most.uncompared:,} for one value ({view.label(most)})."

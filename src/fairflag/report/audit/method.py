@@ -34,7 +34,7 @@ def method(view: AuditView) -> list[Fact]:
             "Search",
             f"Every group of up to {counted(result.search.depth, 'condition')} was "
             "examined, and groups that allow any set of values were searched by climbing. Each "
-            "was compared with everyone else, in both directions.",
+            "was compared with everyone else, and each value with the others of its attribute.",
         ),
         (
             "Chance",
@@ -49,13 +49,13 @@ def method(view: AuditView) -> list[Fact]:
         ),
         (
             capitalised(words.excess),
-            f"Those beyond what the group would have at everyone else's {words.rate}{within}.",
+            f"The difference from what the group would have at the others' {words.rate}{within}.",
         ),
         (
             "Verdict",
-            f"Disparity: some group differs significantly, at a ratio above {view.tolerance}. "
-            "Within tolerance: there is none, and such a ratio is ruled out for every group "
-            "checked. Inconclusive: anything else.",
+            f"Disparity: some group differs significantly, at a ratio beyond {view.limit_name}. "
+            "Within tolerance: there is none, and one-sided bounds rule out such a ratio for every "
+            "group and pair checked. Inconclusive: anything else.",
         ),
     ]
 
@@ -76,8 +76,10 @@ def limits(view: AuditView) -> list[str]:
 
 
 def _ratio(view: AuditView) -> str:
-    text = f"A group's {view.words.rate} divided by everyone else's."
-    if not view.design.has_rates:
+    text = f"A group's {view.words.rate} divided by that of those it is compared with."
+    if view.design.has_rates:
+        text += f" The tolerance applies to the inverse ratio of the {view.words.complement} too."
+    else:
         text += " It is estimated as flagged cases per person sampled, in the group over the rest."
     if view.design.stratified:
         text += (

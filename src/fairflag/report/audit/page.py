@@ -8,7 +8,7 @@ from fairflag.report import page
 from fairflag.report.audit import method
 from fairflag.report.audit.heat_map import heat_map
 from fairflag.report.audit.summary import AuditSummary
-from fairflag.report.audit.values import legend, value_table
+from fairflag.report.audit.values import legend, rates_table, value_table
 from fairflag.report.provenance import provenance
 
 MOST_BYTES = 950_000
@@ -58,7 +58,8 @@ def _with_values(render: Callable[..., str], summary: AuditSummary) -> str:
     sizes = [len(attribute.values) for attribute in attributes]
     most = max(sizes) if sum(sizes) <= MOST_ROWS else MOST_ROWS // len(sizes)
     while True:
-        html = render(values=[value_table(summary.view, a, most) for a in attributes])
+        values = [value_table(summary.view, attribute, most) for attribute in attributes]
+        html = render(values=values, rates=rates_table(summary.view, attributes, most))
         size = len(page.encoded(html))
         if size <= MOST_BYTES or most == 1:
             return html

@@ -42,6 +42,10 @@ class Disclosure:
         self.hidden: dict[str, set[str | None]] = defaultdict(set)
         for finding in result.findings:
             self.release(finding.group, finding.rows, essential=True)
+        for line in result.scorecard:
+            for value in result.attributes[line.attribute] if line.status == "disparity" else ():
+                if line.gap and value.value in (line.gap.value, line.gap.against):
+                    self.release(value.group, value.rows, essential=True)
         parts = [part for finding in result.findings for part in finding.parts]
         not_cleared = () if result.findings else result.clearance.not_cleared
         for estimate in (*result.minor_differences, *not_cleared, *parts):
@@ -53,9 +57,9 @@ class Disclosure:
 
     def shows(self, estimate: Estimate) -> bool:
         """Whether any figure made from the flag count of this group may be shown."""
-        if isinstance(estimate, ValueEstimate):
-            (name,) = estimate.group
-            return estimate.value not in self.hidden[name]
+        if isinstance(estimate, ValueEstimate) or estimate.against:
+            named = [*estimate.group.items(), *(estimate.against or {}).items()]
+            return not any(value in self.hidden[name] for name, (value,) in named)
         return estimate.group in self.shown
 
     def release(self, group: Conditions, rows: int, *, essential: bool = False) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fairflag.auditing.result import AuditResult
 from fairflag.report.audit.findings import FindingSummary
 from fairflag.report.audit.summary import AuditSummary
-from fairflag.report.audit.values import legend, value_table
+from fairflag.report.audit.values import legend, rates_table, value_table
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, show
@@ -31,11 +31,14 @@ def audit_blocks(result: AuditResult, *, descriptors: bool = False) -> Iterator[
     yield Line(summary.headline, "bold")
     for question, short, text in summary.answers:
         yield Line(f"{question}: {short[0].lower()}{short[1:]}. {text}", bullet="  - ")
+    yield from ("", summary.scorecard)
     for number, finding in enumerate(summary.findings, 1):
         yield from _finding(number, finding)
     for table in summary.tables:
         yield from ("", _narrow(table))
     yield from _values(summary)
+    rates = rates_table(summary.view, summary.attributes[:MOST_ATTRIBUTES], MOST_VALUES)
+    yield from ("", rates) if rates.rows else ()
     if descriptors:
         yield from _descriptor_tests(summary.view)
     yield from ("", Line("Keep in mind", "bold"))
@@ -50,7 +53,7 @@ def _finding(number: int, finding: FindingSummary) -> Iterator[Block]:
 
 
 def _values(summary: AuditSummary) -> Iterator[Block]:
-    yield from ("", Line("Each value against everyone else", "bold"))
+    yield from ("", Line("Each value", "bold"))
     listed = summary.attributes[:MOST_ATTRIBUTES]
     for attribute in listed:
         yield from (_narrow(value_table(summary.view, attribute, MOST_VALUES).table), "")

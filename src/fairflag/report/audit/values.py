@@ -1,12 +1,14 @@
-"""Every value of every attribute, as tables."""
+"""The scorecard, and every value of every attribute, as tables."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fairflag.auditing.estimates import ValueEstimate
+from fairflag.auditing.estimates import Ratios, ValueEstimate
 from fairflag.columns.attribute import Attribute
-from fairflag.report.audit.view import AuditView
+from fairflag.report import figures
+from fairflag.report.audit.privacy import cover
+from fairflag.report.audit.view import HIDDEN, AuditView
 from fairflag.report.blocks import Table
 from fairflag.report.wording import text_of
 from fairflag.text import counted
@@ -29,20 +31,45 @@ class ValueTable(NamedTuple):
 
 def concern(view: AuditView, value: ValueEstimate) -> float:
     """The ratio that a value surely reaches. Unlike its own ratio, chance cannot inflate this."""
-    return value.judged.low if value.judged and view.disclosure.shows(value) else -1
+    if not (value.judged and view.disclosure.shows(value)):
+        return -1
+    return min(view.burden(value.judged.low), view.burden(value.judged.high))
+
+
+def scorecard(view: AuditView, attributes: Sequence[Attribute]) -> Table:
+    """A line for each of the `attributes`: its strongest gap, and its status."""
+    lines, rows = {line.attribute: line for line in view.result.scorecard}, []
+    named = {name for finding in view.result.findings for name in finding.group}
+    for line in (lines[attribute.name] for attribute in attributes):
+        row, hidden = {"Strongest gap": "no comparison"}, view.disclosure.hidden[line.attribute]
+        if gap := line.gap:
+            shown = [value for value in (gap.value, gap.against) if value not in hidden]
+            row = {"Strongest gap": " against ".join(map(text_of, (gap.value, gap.against)))}
+            row |= view.ratios(gap) if len(shown) == 2 else {view.ratio_name: HIDDEN}
+            # Where one side is hidden to cover a tiny value, the other may still be compared.
+            for value in view.result.attributes[line.attribute]:
+                if [value.value] == shown:
+                    row = {"Strongest gap": f"{text_of(value.value)} against everyone else"}
+                    row |= view.ratios(value)
+        see = ", but see findings" * (line.status != "disparity" and line.attribute in named)
+        rows.append({"Attribute": text_of(line.attribute), **row, "Status": line.status + see})
+    return Table.of("Scorecard", rows, "Strongest gap", "Status").without("Rows per person")
 
 
 def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
     """The `most` values of most concern, and one row for all whose counts are not given."""
-    shows = view.disclosure.shows
-    values = view.result.attributes[attribute.name]
-    kept = _kept(view, values, most)
-    if not attribute.ordered:
-        kept.sort(key=lambda value: -concern(view, value))
-    rows = [
-        {"": text_of(value.value), **view.row(value), "Cleared": STATUSES[value.status]}
-        for value in kept
-    ]
+    shows, values = view.disclosure.shows, view.result.attributes[attribute.name]
+    (line,) = (line for line in view.result.scorecard if line.attribute == attribute.name)
+    reference = [v for v in values if v.value == line.reference is not None and shows(v)]
+    kept = _kept(view, attribute, most, reference)
+    rows = []
+    for value in kept:
+        row = {"": text_of(value.value), **view.counts(value.rows, value.flagged, shows(value))}
+        ratios: Ratios | None = value.against_reference if reference else value
+        if value in reference:
+            row |= {view.ratio_name: "1", view.range_name: "reference"}
+        row |= view.ratios(ratios) if ratios and shows(value) else {}
+        rows.append(row | {"Cleared": STATUSES[value.status]})
     rates = [value.flagged / value.rows if shows(value) else None for value in kept]
     given = {value.value for value in kept if shows(value)}
     if rest := [value for value in values if value.value not in given]:
@@ -56,11 +83,35 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
     return ValueTable(table, rates if view.design.has_rates else [None] * len(rows))
 
 
+def rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:
+    """The rates of each attribute's `most` largest values. Without a label it has no rows."""
+    rows, left = [], 0
+    for name in (attribute.name for attribute in attributes if view.result.rates):
+        rates, hidden = view.result.rates[name], view.disclosure.hidden[name]
+        # One rate can be worked out from the others, so a value is hidden in all or none.
+        for shares in rates.values():
+            hidden = cover(shares, view.result.min_group, hidden)
+        values = sorted(zip(*rates.values(), strict=True), key=lambda shares: -shares[0].rows)
+        listed = [shares for shares in values if shares[0].value not in hidden][:most]
+        left += len(values) - len(listed)
+        for shares in listed:
+            row = {"Group": f"{text_of(name)} is {text_of(shares[0].value)}"}
+            for rate, share in zip(rates, shares, strict=True):
+                heading = rate.replace("_rate", " rate").replace("_", "-").capitalize()
+                row[heading] = figures.percent(share.flagged, share.rows)
+            rows.append(row)
+    note = f"Small or hidden, and so left out: {counted(left, 'value')}. " * (left > 0)
+    note += "These rates are raw, use the known outcomes, and are not tested."
+    return replace(Table.of("Rates by outcome", rows), note=note)
+
+
 def legend(view: AuditView) -> str:
-    """What "cleared" and "hidden" mean in the tables."""
+    """What the ratios are against, and what "cleared" and "hidden" mean in the tables."""
     text = (
-        f"Cleared means that a ratio above {view.tolerance} is ruled out, both for the value "
-        "and for everyone else against it."
+        "Ratios are against the reference, or against everyone else where none is marked. Cleared "
+        f"means that a ratio above {view.tolerance} is ruled out, either way round, against "
+        "everyone else and each other value. That is one test, so it can pass where a range, "
+        "which allows for the search, does not."
     )
     if view.design.stratified:
         text += f" {stricter_clearing(view)}"
@@ -76,22 +127,18 @@ def legend(view: AuditView) -> str:
 
 def stricter_clearing(view: AuditView) -> str:
     """Why, under controls, a group may not be cleared though its range is within the tolerance."""
-    words = view.words
-    verb = words.complement_verb if view.by_complement else words.verb
-    needs = [f"{view.words.headcount(view.result.min_group)} on each side who can be compared"]
+    needs = f"{view.words.headcount(view.result.min_group)} on each side who can be compared"
     if view.design.has_rates:
-        needs.append(f"the same result without values of the controls where everyone was {verb}")
-    if words.among:
-        needs.append(
-            f"a {words.complement} ratio within the tolerance where the {words.rate} of those "
-            f"compared is above one half, and a {words.rate} ratio where it is below"
-        )
-    return f"With controls, clearing also takes {', and '.join(needs)}."
+        needs += ", and no gap that is masked where nearly all, or nearly none, were flagged"
+    return f"With controls, clearing also takes {needs}."
 
 
-def _kept(view: AuditView, values: Sequence[ValueEstimate], most: int) -> list[ValueEstimate]:
-    if len(values) <= most + 1:
-        return list(values)
+def _kept(
+    view: AuditView, attribute: Attribute, most: int, first: Sequence[ValueEstimate]
+) -> list[ValueEstimate]:
+    """The values to list: ranges in their own order, and others by concern."""
+    values = view.result.attributes[attribute.name]
     ranked = sorted(values, key=lambda value: (-concern(view, value), -value.rows))
-    chosen = {value.value for value in ranked[:most]}
-    return [value for value in values if value.value in chosen]
+    chosen = list(dict.fromkeys(value.value for value in [*first, *ranked]))
+    listed = set(chosen if len(values) <= most + 1 else chosen[:most])
+    return [value for value in (values if attribute.ordered else ranked) if value.value in listed]

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-from fairflag.auditing.estimates import Estimate
 from fairflag.report import figures
 from fairflag.report.audit.findings import statement, sureness
 from fairflag.report.audit.values import stricter_clearing
-from fairflag.report.audit.view import AuditView, highest
+from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer
-from fairflag.text import counted
+from fairflag.report.wording import text_of
+from fairflag.text import counted, listed
 
 WITHHELD = ("Hidden", "The figure would reveal the flags of very few people.")
 TITLES = {
@@ -20,18 +20,29 @@ TITLES = {
 
 
 def headline(view: AuditView) -> str:
-    """The one sentence that a reader should take away."""
+    """What a reader should take away."""
     result, words = view.result, view.words
     if result.findings:
-        return statement(view, result.findings[0], view.subject(result.findings[0]))
+        first = result.findings[0]
+        also = result.beyond_tolerance and not first.beyond_tolerance
+        return (
+            f"{statement(view, first)} {sureness(view, first)}{' Another surely does not.' * also}"
+        )
+    if not _any_compared(view):
+        why = "No attribute has two values that are large enough to assess."
+        if view.design.stratified and result.clearance.groups:
+            why = (
+                f"Too few {words.people} of different groups have {view.same}. Use fewer "
+                "controls, or try `fairflag explain`, which can adjust for many columns."
+            )
+        return f"No comparison was possible. {why}"
     if result.verdict == "inconclusive":
         return "No disparity was found, but these data cannot rule one out."
-    gap = f"{words.verb} more than {view.tolerance} times as often as everyone else"
-    if view.by_complement:
-        gap = f"behind everyone else's {words.complement} by more than {view.tolerance} times"
-    if view.design.stratified:
-        gap += f", among {words.people} with {view.same}"
-    return f"No disparity was found, and none of the groups checked is {gap}."
+    among = f", among {words.people} with {view.same}" * view.design.stratified
+    return (
+        f"No disparity was found, and none of the groups checked is {words.verb} more than "
+        f"{view.tolerance} times as often as those it was compared with{among}."
+    )
 
 
 def answers(view: AuditView) -> list[Answer]:
@@ -49,19 +60,38 @@ def answers(view: AuditView) -> list[Answer]:
     ]
 
 
+def what_would_settle(view: AuditView) -> str:
+    """Why an inconclusive verdict is one: the attributes cleared, and what the rest would take."""
+    lines, people = view.result.scorecard, view.words.people
+    cleared = [text_of(line.attribute) for line in lines if line.status == "cleared"]
+    sizes = {text_of(line.attribute): line.more_people for line in lines if line.status == "open"}
+    overall = view.result.clearance.more_people
+    if overall and overall not in sizes.values():
+        sizes["the intersections"] = overall
+    needs = listed((f"{more:,} for {name}" for name, more in sizes.items() if more), most=5)
+    text = f"Inconclusive is not a pass. Cleared: {listed(cleared, most=5) or 'no attribute'}."
+    if needs:
+        text += f" If the rates are as they seem, clearing takes more {people}: about {needs}."
+    if stuck := [name for name, more in sizes.items() if not more]:
+        text += f" More {people} alone may not clear {listed(stuck, 'or', most=5)}."
+    return text
+
+
+def _any_compared(view: AuditView) -> bool:
+    assessed = (value for value in view.values if value.ratio is not None)
+    return any(value.rows - value.uncompared >= view.result.min_group for value in assessed)
+
+
 def _affected(view: AuditView) -> tuple[str, str]:
     result = view.result
     first, *others = result.findings
+    short, text = WITHHELD
     if view.design.has_rates:
         short = view.words.headcount(first.rows)
         text = f"That is {figures.percent(first.rows, result.rows)} of those audited."
     elif view.disclosure.shows(first):
-        short, text = (
-            f"{view.shares(first)[1]} of everyone",
-            "That is their share of the random sample.",
-        )
-    else:
-        short, text = WITHHELD
+        short = f"{view.shares(first)[1]} of everyone"
+        text = "That is their share of the random sample."
     if others:
         text += f" The audit found {counted(len(others), 'more group')}; they may overlap."
     return short, text
@@ -72,14 +102,12 @@ def _how_much(view: AuditView) -> tuple[str, str]:
     if not view.disclosure.shows(first):
         return WITHHELD
     own, other = view.shares(first)
-    excess = f"about {first.excess:,.0f} {words.excess}"
+    excess = f"about {abs(first.excess):,.0f} {words.excess}"
     if not view.design.has_rates:
         return f"{own} of the flags", f"That is {excess}."
-    rate = words.complement if view.by_complement else words.rate
-    text = f"That is their {rate}, and everyone else's. The gap comes to {excess}"
+    text = f"That is their {words.rate}, and the others'. The gap comes to {excess}"
     if view.design.stratified:
-        raw = f"raw {view.rate_ratio_name} is {view.ratio(first.raw_ratio)}"
-        text += f" after the controls. Without them, the {raw}"
+        text += f" after the controls. Without them, the raw ratio is {view.ratio(first.raw_ratio)}"
     if per_row := first.per_row:
         text += f". Per row, the ratio is {view.ratio(per_row.ratio)}"
     return f"{own} against {other}", f"{text}."
@@ -87,21 +115,22 @@ def _how_much(view: AuditView) -> tuple[str, str]:
 
 def _how_sure(view: AuditView) -> tuple[str, str]:
     first = view.result.findings[0]
-    text = _chance(view, first.p_value)
+    text, name, interval = _chance(view, first.p_value), "ratio", first.interval
+    if view.rests_on_complement(first):
+        name, interval = view.complement_name, first.complement
     if view.disclosure.shows(first):
-        text += f" With {view.confidence} confidence, the ratio is {view.span(first.judged)}."
-    return "More than chance", f"{text} {sureness(view, first)}"
+        text += f" With {view.confidence} confidence, the {name} is {view.span(interval)}."
+    return "More than chance", text
 
 
 def _chance(view: AuditView, p_value: float) -> str:
-    deals = view.result.search.deals
-    as_uneven = round(p_value * (deals + 1)) - 1  # The data count as one of the p-value's cases.
+    shuffles = view.result.search.deals
+    as_uneven = round(p_value * (shuffles + 1)) - 1  # The data count as one of the p-value's cases.
     # A shuffle counts if it ranks as high in any family of groups, so a few can tie with the data.
     count = f"at most {as_uneven}" if p_value < 0.01 else f"{as_uneven:,}"
-    written = figures.p_value(p_value, view.result.confidence)
-    shuffles = f"{deals:,} random shuffles of the flags"
     return (
-        f"Of {shuffles}, {count if as_uneven else 'none'} gave a group this uneven (p = {written})."
+        f"Of {shuffles:,} random shuffles of the flags, {count if as_uneven else 'none'} gave a "
+        f"group this uneven (p = {figures.p_value(p_value, view.result.confidence)})."
     )
 
 
@@ -113,70 +142,50 @@ def _nothing_found(view: AuditView) -> tuple[str, str]:
         text = f"{differ} by more than chance, at a ratio within the tolerance. {chance}"
         return "Smaller differences", text
     if result.p_value <= 1 - result.confidence + 1e-12:
-        text = f"{chance} But no distinct group was shown to be above the tolerance."
+        text = f"{chance} But no distinct group was shown to be beyond the tolerance."
         return "Some unevenness", text
-    return "Nothing beyond chance", chance
+    return "Nothing beyond chance" if _any_compared(view) else "Nothing could be tested", chance
 
 
 def _ruled_out(view: AuditView) -> tuple[str, str]:
     result, clearance = view.result, view.result.clearance
     if not clearance.groups:
         return "Nothing", "No group is large enough to assess."
-    groups = f"each value held by {result.min_group:,} or more people"
+    text = f"The groups are each value held by {result.min_group:,} or more {view.words.people}"
     if result.search.depth > 1:
-        groups += (
-            f", and each group of up to {result.search.depth} conditions that holds 5% of people"
+        text += f", and each group of up to {result.search.depth} conditions that holds 5% of them"
+    if clearance.pairs:
+        text += (
+            f". Of {counted(clearance.pairs, 'pair')} of values, {clearance.pairs_cleared:,} passed"
         )
     return (
         f"{clearance.cleared:,} of {counted(clearance.groups, 'group')} cleared",
-        f"Cleared means that a ratio above {view.tolerance} is ruled out, with "
-        f"{view.confidence} confidence, for a group and for everyone outside it. The groups are "
-        f"{groups}.",
+        f"Cleared means that a ratio above {view.tolerance}, either way round, is ruled out with "
+        f"{view.confidence} confidence. {text}.",
     )
 
 
 def _could_hide(view: AuditView) -> tuple[str, str]:
-    clearance = view.result.clearance
-    largest = clearance.largest_ratio
-    worst = max((g for g in clearance.not_cleared if g.judged), key=highest, default=None)
-    sentences = []
-    if largest is None:
-        short = "A ratio of any size"
-    elif worst is not None and not view.disclosure.shows(worst):
-        short, sentences = WITHHELD[0], [WITHHELD[1]]
-    else:
-        size = "of any size" if math.isinf(largest) else f"of up to {view.ratio(largest)}"
-        named = worst if worst and math.isclose(highest(worst), largest) else None
-        short, sentences = f"A ratio {size}", [f"That is {_where(view, named)}."]
-        if worst and not named and view.design.stratified and not clearance.above_per_row:
-            sentences.append(f"It is above the ranges shown. {stricter_clearing(view)}")
-        single = max(filter(view.disclosure.shows, view.values), key=highest, default=None)
-        if named and single and 0 < highest(single) < largest:
-            bound = view.ratio(highest(single))
-            sentences.append(
-                f"The ranges shown for single values reach {bound}, where {view.label(single)}."
-            )
+    clearance, shows = view.result.clearance, view.disclosure.shows
+    largest = math.inf if clearance.largest_ratio is None else clearance.largest_ratio
+    size = f"of up to {figures.ratio(largest, (view.result.tolerance,))}"
+    short, sentences = f"A ratio {'of any size' if math.isinf(largest) else size}", list[str]()
+    if clearance.not_cleared and not shows(clearance.not_cleared[0]):
+        short, *sentences = WITHHELD
+    elif clearance.not_cleared:
+        worst = clearance.not_cleared[0]
+        who, others = view.subject(replace(worst, excepted=False)), view.others(worst)
+        sentences.append(f"The gap could be widest between {who} and {others}.")
+        if worst.per_row:
+            sentences.append(f"Per row, the ratio there is {view.ratio(worst.per_row.ratio)}.")
+    if clearance.not_cleared and view.design.stratified:
+        sentences.append(stricter_clearing(view))
     if clearance.no_comparison:
         groups = counted(clearance.no_comparison, "group has", "groups have")
         sentences.append(f"{groups} no comparison among people with the same controls.")
     if clearance.above_per_row:
         groups = counted(clearance.above_per_row, "group")
         sentences.append(f"The per-row ratio is above the tolerance for {groups}.")
-        per_row = [
-            (group.per_row.ratio or 0, view.label(group))
-            for group in clearance.not_cleared
-            if group.per_row and view.disclosure.shows(group)
-        ]
-        if per_row and max(per_row)[0] > view.result.tolerance:
-            ratio, label = max(per_row)
-            sentences.append(f"It is {view.ratio(ratio)} for this one: {label}.")
     if not view.result.complete:
         sentences.append("Part of the search stopped at its work budget.")
     return short, " ".join([*sentences, "Groups too small to be checked are not cleared."])
-
-
-def _where(view: AuditView, group: Estimate | None) -> str:
-    if group is None:
-        return "among the groups checked"
-    who = view.subject(replace(group, excepted=False))
-    return f"for everyone else against {who}" if group.excepted else f"for {who}"

@@ -2,7 +2,7 @@
 
 import math
 
-from fairflag.auditing.estimates import Estimate, Interval
+from fairflag.auditing.estimates import Estimate, Interval, Ratios
 from fairflag.auditing.result import AuditResult
 from fairflag.report import figures
 from fairflag.report.audit.privacy import Disclosure
@@ -13,11 +13,6 @@ from fairflag.text import listed
 HIDDEN = "hidden"
 
 
-def highest(estimate: Estimate) -> float:
-    """The highest ratio that the group could have, or 0 if it was not assessed."""
-    return estimate.judged.high if estimate.judged else 0
-
-
 class AuditView:
     """An audit's result, with the wording that its design calls for and what may be shown."""
 
@@ -25,24 +20,34 @@ class AuditView:
         self.result, self.cells = result, result.cells
         self.design, self.words = self.cells.design, self.cells.design.words
         self.disclosure = Disclosure(result)
+        self.values = [value for values in result.attributes.values() for value in values]
         self.same = f"the same {listed(map(text_of, self.design.controls), most=5)}"
         self.tolerance = f"{result.tolerance:.12g}"
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
-        self.values = [value for values in result.attributes.values() for value in values]
-        self.by_complement = any(value.complement for value in self.values)
+        self.complement_name = f"{self.words.complement.replace(' ', '-')} ratio"
+        name, self.limit, self.beyond = "ratio", result.tolerance, "above"
+        if self.design.lower_is_worse:
+            name, self.limit, self.beyond = "impact ratio", 1 / result.tolerance, "below"
+        self.burdened, self.spared = ("more", "less")[:: -1 if self.design.lower_is_worse else 1]
+        self.ratio_name = f"{'adjusted ' * self.design.stratified}{name}".capitalize()
+        self.limit_name = f"the tolerance of {self.limit:.{3 if self.limit < 1 else 12}g}"
 
     def label(self, estimate: Estimate, most: int | None = 5) -> str:
         """The group, for a table or a chart."""
-        return describe_group(estimate.group, estimate.excepted, self.cells.attributes, most=most)
+        return label_of(estimate, self.result, most)
 
     def subject(self, estimate: Estimate) -> str:
         """The group, for a sentence."""
         return describe_people(estimate.group, estimate.excepted, self.cells.attributes)
 
+    def others(self, estimate: Estimate) -> str:
+        """Those whom the group is compared with, for a sentence."""
+        return describe_people(estimate.against) if estimate.against else "everyone else"
+
     def ratio(self, value: float | None) -> str:
         """A ratio that never rounds across the tolerance."""
-        return figures.ratio(value, (self.result.tolerance,))
+        return figures.ratio(value, (self.limit,))
 
     def span(self, interval: Interval | None) -> str:
         """A range whose ends never round across 1 or the tolerance, in either direction."""
@@ -51,6 +56,19 @@ class AuditView:
         landmarks = (1, self.result.tolerance, 1 / self.result.tolerance)
         low, high = (figures.ratio(end, landmarks) for end in (interval.low, interval.high))
         return f"{low} or more" if math.isinf(interval.high) else f"{low} to {high}"
+
+    def burden(self, ratio: float) -> float:
+        """A ratio turned so that above 1 is worse for the group."""
+        return (1 / ratio if ratio else math.inf) if self.design.lower_is_worse else ratio
+
+    def rests_on_complement(self, ratios: Ratios) -> bool:
+        """Whether those not flagged show a gap beyond the tolerance that the flagged do not."""
+
+        def standing(side: Interval | None) -> list[bool]:
+            ranges = [side, Interval(side.ratio, side.ratio, side.ratio)] if side else []
+            return [each.is_beyond(self.result.tolerance) for each in ranges]
+
+        return standing(ratios.complement) > standing(ratios.interval)
 
     def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
         """One side of a comparison, by heading. A sample of everyone gives shares, and no rate."""
@@ -67,88 +85,54 @@ class AuditView:
         }
         return known if shown else dict(zip(known, [HIDDEN, HIDDEN, "", ""], strict=True))
 
-    @property
-    def ratio_name(self) -> str:
-        """What the ratio that the tolerance applies to is called."""
-        if self.by_complement:
-            return f"{self.words.complement.capitalize()} ratio"
-        return "Adjusted ratio" if self.design.stratified else "Ratio"
-
-    @property
-    def rate_ratio_name(self) -> str:
-        """What a ratio of the audited rate is called, where it is not the one that is judged."""
-        return f"{self.words.rate} ratio" if self.by_complement else "ratio"
-
-    def ratios(self, estimate: Estimate) -> dict[str, str]:
-        """The ratio that is judged, its range, and each figure that must stand beside it."""
-        judged = estimate.judged
-        facts = {self.ratio_name: self.ratio(judged.ratio if judged else None)}
-        facts[self.range_name] = self.span(judged)
-        if self.by_complement:
-            facts[self.rate_ratio_name.capitalize()] = self.ratio(estimate.ratio)
+    def ratios(self, ratios: Ratios) -> dict[str, str]:
+        """The ratio, its range, and each figure that must stand beside it."""
+        facts = {self.ratio_name: self.ratio(ratios.ratio)}
+        facts[self.range_name] = self.span(ratios.interval)
         if self.design.stratified:
-            facts[f"Raw {self.rate_ratio_name}"] = self.ratio(estimate.raw_ratio)
-        if per_row := estimate.per_row:
+            facts["Raw ratio"] = self.ratio(ratios.raw_ratio)
+        if per_row := ratios.per_row:
             facts["Rows per person"] = figures.decimal(per_row.rows_per_person, 1)
             facts["Per-row ratio"] = self.ratio(per_row.ratio)
-        return facts if self.disclosure.shows(estimate) else dict.fromkeys(facts, "")
-
-    def row(self, estimate: Estimate) -> dict[str, str]:
-        """A group's counts and ratios, so far as they may be shown."""
-        shown = self.disclosure.shows(estimate)
-        return self.counts(estimate.rows, estimate.flagged, shown) | self.ratios(estimate)
-
-    @property
-    def marker_name(self) -> str:
-        """What the hollow marker of a chart of ratios stands for, if there is one."""
-        if self.design.by_unit:
-            return "Per-row ratio"
-        return (
-            "Raw ratio, without controls"
-            if self.design.stratified and not self.by_complement
-            else ""
-        )
+        if ratios.complement and self.rests_on_complement(ratios):
+            facts[self.complement_name.capitalize()] = self.ratio(ratios.complement.ratio)
+        return facts
 
     def range_row(self, label: str, estimate: Estimate, alarming: bool) -> RangeRow | None:
         """The group's line in a chart of ratios, unless it is hidden or has no comparison."""
-        judged = estimate.judged
-        if judged is None or not self.disclosure.shows(estimate):
+        turned = self.rests_on_complement(estimate)
+        drawn = estimate.complement if turned else estimate.interval
+        if drawn is None or not self.disclosure.shows(estimate):
             return None
         marker, text = None, ""
-        if per_row := estimate.per_row:
+        if turned:
+            text = self.complement_name
+        elif per_row := estimate.per_row:
             marker = per_row.ratio
             text = f"per row {self.ratio(marker)}, at {per_row.rows_per_person:,.1f} rows each"
-        elif self.marker_name:
+        elif self.design.stratified:
             marker, text = estimate.raw_ratio, f"raw {self.ratio(estimate.raw_ratio)}"
+        own, other = self.shares(estimate)
+        detail = f"{own} of flags; {other} of the sample"
+        if self.design.has_rates:
+            detail = f"{self.words.headcount(estimate.rows)}; {own} against {other}"
+        written = self.ratio(drawn.ratio), self.span(drawn)
         return RangeRow(
-            label=label,
-            value=judged.ratio,
-            low=judged.low,
-            high=judged.high,
-            text=self.ratio(judged.ratio),
-            range_text=self.span(judged),
-            marker=marker,
-            marker_text=text,
-            detail=self._in_brief(estimate),
-            alarming=alarming,
+            label, drawn.ratio, drawn.low, drawn.high, *written, marker, text, detail, alarming
         )
 
-    def shares(self, estimate: Estimate) -> tuple[str, str]:
-        """The two percentages behind the ratio that is judged."""
+    def shares(self, estimate: Estimate, *, complement: bool = False) -> tuple[str, str]:
+        """The two percentages behind a ratio."""
         if not self.design.has_rates:
             *_, of_flagged, of_sample = self.counts(estimate.rows, estimate.flagged).values()
             return of_flagged, of_sample
-        own, other = (
-            figures.percent(rows - flagged if self.by_complement else flagged, rows)
-            for rows, flagged in [
-                (estimate.rows, estimate.flagged),
-                (estimate.other_rows, estimate.other_flagged),
-            ]
-        )
+        sides = (estimate.rows, estimate.flagged), (estimate.other_rows, estimate.other_flagged)
+        own, other = (figures.percent(n - k if complement else k, n) for n, k in sides)
         return own, other
 
-    def _in_brief(self, estimate: Estimate) -> str:
-        own, other = self.shares(estimate)
-        if not self.design.has_rates:
-            return f"{own} of flags; {other} of the sample"
-        return f"{self.words.headcount(estimate.rows)}; {own} against {other}"
+
+def label_of(estimate: Estimate, result: AuditResult, most: int | None) -> str:
+    """A group, with the value that it is against."""
+    label = describe_group(estimate.group, estimate.excepted, result.cells.attributes, most=most)
+    against = [text_of(value) for (value,) in (estimate.against or {}).values()]
+    return ", against ".join([label, *against])

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report.audit import verdict
-from fairflag.report.audit.findings import sureness
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, Fact, RangeChart, Table
 from fairflag.report.comparison import moves, tables
@@ -120,12 +119,8 @@ def _audit(method: MethodResult) -> tuple[str, str]:
         return "Nothing to audit", "It flagged nobody, or everybody."
     view = AuditView(method.audit)
     sentences = [verdict.headline(view)]
-    if method.audit.findings:
-        first, *others = method.audit.findings
-        if not first.beyond_tolerance:
-            sentences.append(sureness(view, first))
-        if others:
-            sentences.append(f"It found {counted(len(others), 'more group')}.")
+    if others := method.audit.findings[1:]:
+        sentences.append(f"It found {counted(len(others), 'more group')}.")
     return verdict.TITLES[method.audit.verdict], " ".join(sentences)
 
 

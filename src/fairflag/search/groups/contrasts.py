@@ -41,8 +41,8 @@ class Side(NamedTuple):
 
 
 _SIDE = len(Side._fields)
-_WEIGHT, _POOLED, _JOINT, _COLUMNS = range(2 * _SIDE, 2 * _SIDE + 4)
-_SWAPPED = np.r_[_SIDE : 2 * _SIDE, :_SIDE, _WEIGHT:_COLUMNS]
+_WEIGHT, _POOLED, _JOINT, COLUMNS = range(2 * _SIDE, 2 * _SIDE + 4)
+_SWAPPED = np.r_[_SIDE : 2 * _SIDE, :_SIDE, _WEIGHT:COLUMNS]
 
 
 def _divide(above: Floats, below: Floats) -> Floats:
@@ -57,7 +57,7 @@ class Contrasts:
 
     @classmethod
     def join(cls, parts: Sequence["Contrasts"]) -> "Contrasts":
-        return cls(np.concatenate([np.empty((0, _COLUMNS)), *(part.sums for part in parts)]))
+        return cls(np.concatenate([np.empty((0, COLUMNS)), *(part.sums for part in parts)]))
 
     def __len__(self) -> int:
         return len(self.sums)
@@ -68,6 +68,17 @@ class Contrasts:
     def swapped(self, which: Mask | bool = True) -> "Contrasts":
         """Exchange the two sides of the groups marked."""
         return Contrasts(np.where(np.reshape(which, (-1, 1)), self.sums[:, _SWAPPED], self.sums))
+
+    def complement(self) -> "Contrasts":
+        """Those not flagged, with the sides exchanged, so that above 1 keeps its meaning."""
+        turned = self.swapped()
+        turned.joint[:] += self.weight - self.inside.hits - self.outside.hits
+        turned.sums[:, _POOLED] = self.weight - self.sums[:, _POOLED]
+        for side in (turned.inside, turned.outside):
+            side.flagged[:] = side.rows - side.flagged
+            side.compared_flagged[:] = side.compared_rows - side.compared_flagged
+            side.hits[:] = np.maximum(self.weight - side.hits, 0)
+        return turned
 
     @property
     def inside(self) -> Side:
@@ -96,6 +107,11 @@ class Contrasts:
     def rate(self) -> Floats:
         """The effective table's overall rate."""
         return _divide(self.sums[:, _POOLED], self.weight)
+
+    @property
+    def rates(self) -> Floats:
+        """The Mantel-Haenszel rates: a row for the groups, and one for everyone else."""
+        return _divide(np.array([self.inside.hits, self.outside.hits]), self.weight)
 
     @cached_property
     def effective_rows(self) -> tuple[Floats, Floats]:
@@ -138,7 +154,7 @@ class Contrasts:
 def contrast(members: Members, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
     """Compare each group with the other cells of the same strata, which may be in any order."""
     totals = np.stack([np.bincount(strata, rows), np.bincount(strata, flagged)], 1, dtype=float)
-    sums = np.zeros((len(members.starts) - 1, _COLUMNS))
+    sums = np.zeros((len(members.starts) - 1, COLUMNS))
     scratch = np.zeros_like(totals), np.empty(len(totals) + 1, np.int32)
     _sum_strata(members, rows, flagged, strata, totals, *scratch, sums)
     sums[:, _SIDE : _SIDE + 2] = totals.sum(axis=0) - sums[:, :2]
@@ -166,12 +182,13 @@ def _sum_strata(
             held[stratum, 0] += rows[cell]
             held[stratum, 1] += flagged[cell]
         for stratum in touched[:count]:
-            _add_stratum(sums[group], held[stratum], totals[stratum])
+            add_stratum(sums[group], held[stratum], totals[stratum])
             held[stratum, 0] = held[stratum, 1] = 0.0
 
 
 @kernel
-def _add_stratum(sums: Floats, held: Floats, totals: Floats) -> None:
+def add_stratum(sums: Floats, held: Floats, totals: Floats) -> None:
+    """Add a stratum, given the rows and flags `held` by the group and those of both sides."""
     people, rate = totals[0], totals[1] / totals[0]
     rows = held[0], people - held[0]
     flagged = held[1], totals[1] - held[1]

@@ -48,8 +48,13 @@ def likelihood_ratio(rows_in: Any, flagged_in: Any, rows_all: Any, flagged_all: 
 @register_jitable
 def score_flags(flagged: Any, table: Any) -> Any:
     """Score a group that holds `flagged` flags, on its effective table (see `contrasts`)."""
-    rows_in, rows_all, rate = table["rows_in"], table["rows_all"], table["rate"]
     surplus = table["gain"] * (flagged - table["expected_flags"])
+    return score_surplus(surplus, table["rows_in"], table["rows_all"], table["rate"])
+
+
+@register_jitable
+def score_surplus(surplus: Any, rows_in: Any, rows_all: Any, rate: Any) -> Any:
+    """Score a table whose group has `surplus` flags more than the overall `rate` gives it."""
     flagged_all = rows_all * rate
     least = np.maximum(flagged_all - (rows_all - rows_in), 0.0)
     most = np.minimum(rows_in, flagged_all)
