@@ -82,17 +82,15 @@ def audit(
     ('disparity', 'M')
     """
     tolerance, confidence = check_tolerance(tolerance), check_confidence(confidence)
-    min_group, seed = (
-        check_whole("--min-group", min_group, 1, 10**9),
-        check_whole("--seed", seed, 0),
-    )
+    min_group = check_whole("--min-group", min_group, 1, 10**9)
+    seed = check_whole("--seed", seed, 0)
     budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
     if favourable not in (True, False):
         raise InputError(f"favourable is True or False, not {favourable!r}.")
 
     cells = tabulate(data, confidence=confidence, min_group=min_group, **roles)
     cells = replace(cells, design=replace(cells.design, favourable=bool(favourable)))
-    space = SearchSpace.over(cells, min_group)
+    space = SearchSpace(cells, min_group)
     references = given_references(space, reference)
     null = shuffle_and_search(space, confidence, seed)
     optima, best_box = best_boxes(space, budget)

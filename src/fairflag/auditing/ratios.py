@@ -20,7 +20,7 @@ class Scale(NamedTuple):
 
     def ratios(self, contrasts: Contrasts) -> Floats:
         """Mantel-Haenszel ratios, which for one stratum are the plain ones. NaN if undefined."""
-        joint = contrasts.joint * self.odds
+        joint = contrasts.joint if self.odds else 0
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = (contrasts.inside.hits - joint) / (contrasts.outside.hits - joint)
         return np.where(contrasts.effective_rows[0] > 0, ratios, np.nan)

@@ -100,7 +100,7 @@ class AuditResult:
         """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""
         names = ["verdict", "beyond_tolerance", "p_value", "complete", "scorecard", "findings"]
         names += ["minor_differences", "clearance", "attributes", "rates", "search"]
-        names += ["descriptor_tests"] * descriptors
+        names += ["descriptor_tests"] if descriptors else []
         return self.cells.document({name: getattr(self, name) for name in names}, self.settings)
 
     def to_frame(self, table: TableName = "findings") -> "pl.DataFrame":

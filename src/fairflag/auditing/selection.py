@@ -50,9 +50,8 @@ class Selection:
             tested = np.flatnonzero(self._remaining)
             within, significant = candidates.within(tested, self._strata)
             still_above = exceeds(scale.judged(within), tolerance)
-            self._remaining[tested] = significant & (
-                still_above | ~(self._above[tested] & any_above)
-            )
+            explained = any_above & self._above[tested] & ~still_above
+            self._remaining[tested] = significant & ~explained
             self._evidence[tested] = np.minimum(self._evidence[tested], within.scores)
 
     def _next(self) -> int:

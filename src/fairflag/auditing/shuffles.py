@@ -85,7 +85,6 @@ def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> Null
     cells, total = space.cells, permutation_count(confidence) + 1
     # Otherwise every audit of one population would share its permutations, and their luck.
     fingerprint = zlib.crc32(cells.flagged.astype("<i8").tobytes())
-    space.tables, space.conditions, space.pairs  # noqa: B018  # Built before the threads start.
 
     def search_batch(first: int) -> Floats:
         rng = np.random.default_rng([seed, fingerprint, first])

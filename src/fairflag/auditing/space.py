@@ -1,8 +1,5 @@
 """The groups that an audit searches, and the one search for the data and every permutation."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
@@ -10,11 +7,10 @@ from fairflag.auditing.groups import Group, members_of
 from fairflag.auditing.ratios import Scale
 from fairflag.cells import Cells
 from fairflag.search.groups.climbing import Landscape, build_landscape, climb, start_masks
-from fairflag.search.groups.conjunctions import DEPTH, Level, SlotIndex, enumerate_levels
+from fairflag.search.groups.conjunctions import DEPTH, SlotIndex, enumerate_levels
 from fairflag.search.groups.contrasts import Contrasts, contrast
 from fairflag.search.groups.pairs import Margins, pair_up
 from fairflag.search.groups.scanning import Batch, best_groups
-from fairflag.search.groups.scores import Tables
 from fairflag.threads import interruptible
 
 FAMILIES = ("one condition", "two conditions", "three conditions", "free boxes", "pairs of values")
@@ -26,99 +22,46 @@ LARGE_SHARE = 0.05
 _SLICE_VISITS = 30_000_000
 
 
-@dataclass(frozen=True, eq=False)
 class SearchSpace:
-    """The enumerated groups of some cells, numbered level after level, and what climbs need."""
+    """The enumerated groups of some cells, numbered level after level, and their pairs of values.
 
-    cells: Cells
-    min_group: int
-    layout: SlotIndex
-    levels: list[Level]
-    landscape: Landscape
-    margins: Margins
-    scale: Scale
+    Attributes
+    ----------
+    bounds
+        Family f has the groups from ``bounds[f]`` up to ``bounds[f + 1]``.
+    conditions
+        Each group's slots, padded with -1. An extra last row, group -1, is everyone.
+    values, assessable
+        Each slot's value. For each attribute, the slots of `min_group` people, largest first.
+    """
 
-    @classmethod
-    def over(cls, cells: Cells, min_group: int) -> "SearchSpace":
-        layout = SlotIndex.of(cells.codes, cells.sizes)
+    def __init__(self, cells: Cells, min_group: int) -> None:
+        self.cells, self.min_group = cells, min_group
+        self.layout = layout = SlotIndex.of(cells.codes, cells.sizes)
+        self.scale = Scale(odds=not cells.design.has_rates)
+        counts = cells.rows, cells.flagged, cells.strata
         ordered = np.array([attribute.ordered for attribute in cells.attributes], np.int32)
-        levels = list(enumerate_levels(layout, cells.rows, min_group))
-        landscape = build_landscape(
-            layout, ordered, cells.rows, cells.flagged, cells.strata, min_group
-        )
-        margins = Margins.of(layout, cells.strata)
-        return cls(
-            cells,
-            min_group,
-            layout,
-            levels,
-            landscape,
-            margins,
-            Scale(odds=not cells.design.has_rates),
-        )
+        self.landscape = build_landscape(layout, ordered, *counts, min_group)
 
-    @property
-    def cut_short(self) -> bool:
-        """The budget left out a level that these attributes have."""
-        return len(self.levels) < min(DEPTH, len(self.cells.attributes))
+        self.levels = list(enumerate_levels(layout, cells.rows, min_group))
+        self.cut_short = len(self.levels) < min(DEPTH, len(cells.attributes))
+        self.bounds = np.cumsum([0, *map(len, self.levels)])
+        self.family = np.repeat(np.arange(len(self.levels)), np.diff(self.bounds))
+        self.conditions = np.full((self.bounds[-1] + 1, DEPTH), -1, np.int32)
+        for depth, (level, start) in enumerate(zip(self.levels, self.bounds, strict=False), 1):
+            self.conditions[start : start + len(level), :depth] = level.conditions
+        self.contrasts = self.contrast(np.arange(self.bounds[-1]), *counts)
+        self._tables = self.contrasts.tables.copy()
+        self._tables[~self.is_large_enough(self.contrasts)] = 0
 
-    @cached_property
-    def bounds(self) -> Counts:
-        """Family f has the groups from ``bounds[f]`` up to ``bounds[f + 1]``."""
-        return np.cumsum([0, *map(len, self.levels)])
-
-    @cached_property
-    def family(self) -> Counts:
-        return np.repeat(np.arange(len(self.levels)), np.diff(self.bounds))
-
-    @cached_property
-    def conditions(self) -> Indices:
-        """Each group's slots, padded with -1. An extra last row, group -1, is everyone."""
-        conditions = np.full((self.bounds[-1] + 1, DEPTH), -1, np.int32)
-        for family, level in enumerate(self.levels):
-            conditions[self.bounds[family] : self.bounds[family + 1], : family + 1] = (
-                level.conditions
-            )
-        return conditions
-
-    @cached_property
-    def contrasts(self) -> Contrasts:
-        """Every enumerated group against everyone else."""
-        cells = self.cells
-        return self.contrast(np.arange(self.bounds[-1]), cells.rows, cells.flagged, cells.strata)
-
-    @cached_property
-    def tables(self) -> Tables:
-        """What permutations are scored by. A group with too few people outside it scores 0."""
-        tables = self.contrasts.tables
-        return np.where(self.is_large_enough(self.contrasts), tables, np.zeros((), tables.dtype))
-
-    @cached_property
-    def values(self) -> list[str | None]:
-        """Each slot's value."""
-        return [value for attribute in self.cells.attributes for value in attribute.values]
-
-    @cached_property
-    def missing(self) -> Mask:
-        return np.array([value is None for value in self.values])
-
-    @cached_property
-    def margin_rows(self) -> Indices:
-        return self.margins.add_up(self.cells.rows.astype(np.int32)[:, None])[:, 0]
-
-    @cached_property
-    def assessable(self) -> list[Counts]:
-        """For each attribute, the slots that hold `min_group` people, largest first."""
-        rows = self.margins.by_slot(self.margin_rows)
-        ranked = np.lexsort((-rows, self.layout.attribute_of))
-        return [
-            own[rows[own] >= self.min_group] for own in np.split(ranked, self.layout.offsets[1:-1])
-        ]
-
-    @cached_property
-    def pairs(self) -> Counts:
-        """The two slots of each pair of values that is searched."""
-        return np.concatenate(list(map(pair_up, self.assessable)))
+        self.values = [value for attribute in cells.attributes for value in attribute.values]
+        self.missing = np.array([value is None for value in self.values])
+        self.margins = Margins.of(layout, cells.strata)
+        self._margin_rows = self.margins.add_up(cells.rows.astype(np.int32)[:, None])[:, 0]
+        rows = self.margins.by_slot(self._margin_rows)
+        ranked = np.split(np.lexsort((-rows, layout.attribute_of)), layout.offsets[1:-1])
+        self.assessable = [slots[rows[slots] >= min_group] for slots in ranked]
+        self.pairs = np.concatenate(list(map(pair_up, self.assessable)))
 
     def pair_family(self, pairs: Counts) -> Counts:
         """Where an attribute has just two values, their pair is one value against everyone else."""
@@ -149,10 +92,10 @@ class SearchSpace:
         """Compare a few groups, or pairs, on any counts."""
         parts = []
         for group in groups:
-            compared = True
+            counts = rows, flagged.astype(np.int64, copy=False)
             if group.against >= 0:
                 compared = group.holds | (self.layout.slots[:, group.named[0]] == group.against)
-            counts = rows * compared, flagged * compared
+                counts = rows * compared, flagged * compared
             parts.append(contrast(members_of([group]), *counts, self.cells.strata))
         return Contrasts.join(parts)
 
@@ -171,7 +114,7 @@ class SearchSpace:
         # Climbs start from everyone, in both directions, and from the best groups of two and three.
         starts, signs = [np.full(count, -1)] * 2, [np.full(count, 1), np.full(count, -1)]
         for family, level in enumerate(self.levels):
-            tables = self.tables[self.bounds[family] : self.bounds[family + 1]]
+            tables = self._tables[self.bounds[family] : self.bounds[family + 1]]
             best, group, flags = best_groups(level, tables, batch)
             scores[:, family] = best
             if family > 0 and len(level):
@@ -182,13 +125,18 @@ class SearchSpace:
             self.landscape, permuted, lanes, np.ravel(starts, "F"), np.ravel(signs, "F")
         )
         optimum = np.arange(count) * len(starts) + climbed.reshape(count, -1).argmax(axis=1)
-        stratified = self.cells.strata.any()
-        scores[:, FREE] = (
-            self._rescore(permuted, masks[optimum]) if stratified else climbed[optimum]
-        )
+        scores[:, FREE] = climbed[optimum]
+        if self.cells.strata.any():  # Climbs follow a score that ignores the strata's variances.
+            boxes = Contrasts.join(
+                [
+                    self.compare_on([Group(self.layout, mask)], self.cells.rows, flags)
+                    for mask, flags in interruptible(zip(masks[optimum], permuted, strict=True))
+                ]
+            )
+            scores[:, FREE] = boxes.scores * self.is_large_enough(boxes)
         scores[:, FREE] = scores.max(axis=1)
         pairs = self.pairs[self.pair_family(self.pairs) == PAIRS]
-        paired = self.margins.best_scores(pairs, self.margin_rows, batch)
+        paired = self.margins.best_scores(pairs, self._margin_rows, batch)
         scores[:, PAIRS] = np.maximum(paired, scores[:, 0])
         return scores
 
@@ -202,13 +150,3 @@ class SearchSpace:
             part = slice(first, first + step)
             scores[part] = climb(landscape, permuted, lanes[part], signs[part], masks[part])
         return masks, scores
-
-    def _rescore(self, permuted: Indices, masks: Mask) -> Floats:
-        cells, parts = self.cells, []
-        for lane, mask in interruptible(enumerate(masks)):
-            members = members_of([Group(self.layout, mask)])
-            parts.append(
-                contrast(members, cells.rows, permuted[lane].astype(np.int64), cells.strata)
-            )
-        contrasts = Contrasts.join(parts)
-        return np.asarray(contrasts.scores * self.is_large_enough(contrasts))

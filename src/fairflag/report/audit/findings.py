@@ -76,7 +76,7 @@ def sureness(view: AuditView, finding: Finding) -> str:
     """Whether the data put the ratio beyond the tolerance, or only beyond 1."""
     if not finding.beyond_tolerance:
         return f"The gap is real, but it may lie within {view.limit_name}."
-    which = f" of the {view.complement_name}" * view.rests_on_complement(finding)
+    which = f" of the {view.complement_name}" if view.rests_on_complement(finding) else ""
     return f"The whole range{which} is {view.beyond} {view.limit_name}."
 
 

@@ -48,9 +48,8 @@ class AuditSummary:
 
 
 def _row(view: AuditView, group: Estimate) -> dict[str, str]:
-    return (
-        {"Group": view.label(group)} | view.counts(group.rows, group.flagged) | view.ratios(group)
-    )
+    counts = view.counts(group.rows, group.flagged)
+    return {"Group": view.label(group), **counts, **view.ratios(group)}
 
 
 def _charted(view: AuditView) -> tuple[str, Sequence[Estimate]]:
@@ -75,7 +74,7 @@ def _chart(view: AuditView) -> RangeChart:
     if len(findings) == 1 and 0 < len(parts := findings[0].parts) < MOST_CHARTED:
         heading = "The group found, and each of its conditions by itself"
         rows += [view.range_row(view.label(part), part, False) for part in parts]
-    marker = "Raw ratio, without controls" * view.design.stratified
+    marker = "Raw ratio, without controls" if view.design.stratified else ""
     return RangeChart(
         heading,
         f"Times as often {view.words.verb} as the others",

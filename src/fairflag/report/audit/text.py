@@ -10,7 +10,6 @@ from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, show
 from fairflag.report.wording import capitalised, flag_count
-from fairflag.text import counted
 
 MOST_ATTRIBUTES = 6
 MOST_VALUES = 6
@@ -58,14 +57,8 @@ def _values(summary: AuditSummary) -> Iterator[Block]:
     for attribute in listed:
         yield from (_narrow(value_table(summary.view, attribute, MOST_VALUES).table), "")
     yield Line(legend(summary.view), bullet="  ")
-    left = len(summary.attributes) - len(listed)
-    if left or any(len(attribute.values) > MOST_VALUES + 1 for attribute in listed):
-        rest = (
-            f"the other values and {counted(left, 'more attribute')}"
-            if left
-            else "the other values"
-        )
-        yield Line(f"The report and the JSON list {rest}.", bullet="  ")
+    if listed != summary.attributes or any(len(a.values) > MOST_VALUES + 1 for a in listed):
+        yield Line("The report and the JSON list the other values.", bullet="  ")
 
 
 def _descriptor_tests(view: AuditView) -> Iterator[Block]:

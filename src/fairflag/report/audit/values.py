@@ -51,7 +51,7 @@ def scorecard(view: AuditView, attributes: Sequence[Attribute]) -> Table:
                 if [value.value] == shown:
                     row = {"Strongest gap": f"{text_of(value.value)} against everyone else"}
                     row |= view.ratios(value)
-        see = ", but see findings" * (line.status != "disparity" and line.attribute in named)
+        see = ", but see findings" if line.status != "disparity" and line.attribute in named else ""
         rows.append({"Attribute": text_of(line.attribute), **row, "Status": line.status + see})
     return Table.of("Scorecard", rows, "Strongest gap", "Status").without("Rows per person")
 
@@ -100,7 +100,7 @@ def rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> 
                 heading = rate.replace("_rate", " rate").replace("_", "-").capitalize()
                 row[heading] = figures.percent(share.flagged, share.rows)
             rows.append(row)
-    note = f"Small or hidden, and so left out: {counted(left, 'value')}. " * (left > 0)
+    note = f"Small or hidden, and so left out: {counted(left, 'value')}. " if left else ""
     note += "These rates are raw, use the known outcomes, and are not tested."
     return replace(Table.of("Rates by outcome", rows), note=note)
 

@@ -24,10 +24,9 @@ def headline(view: AuditView) -> str:
     result, words = view.result, view.words
     if result.findings:
         first = result.findings[0]
-        also = result.beyond_tolerance and not first.beyond_tolerance
-        return (
-            f"{statement(view, first)} {sureness(view, first)}{' Another surely does not.' * also}"
-        )
+        text = f"{statement(view, first)} {sureness(view, first)}"
+        is_surest = first.beyond_tolerance or not result.beyond_tolerance
+        return text if is_surest else f"{text} Another gap is surely {view.beyond} it."
     if not _any_compared(view):
         why = "No attribute has two values that are large enough to assess."
         if view.design.stratified and result.clearance.groups:
@@ -38,7 +37,7 @@ def headline(view: AuditView) -> str:
         return f"No comparison was possible. {why}"
     if result.verdict == "inconclusive":
         return "No disparity was found, but these data cannot rule one out."
-    among = f", among {words.people} with {view.same}" * view.design.stratified
+    among = f", among {words.people} with {view.same}" if view.design.stratified else ""
     return (
         f"No disparity was found, and none of the groups checked is {words.verb} more than "
         f"{view.tolerance} times as often as those it was compared with{among}."
@@ -155,9 +154,7 @@ def _ruled_out(view: AuditView) -> tuple[str, str]:
     if result.search.depth > 1:
         text += f", and each group of up to {result.search.depth} conditions that holds 5% of them"
     if clearance.pairs:
-        text += (
-            f". Of {counted(clearance.pairs, 'pair')} of values, {clearance.pairs_cleared:,} passed"
-        )
+        text += f". Pairs of values cleared: {clearance.pairs_cleared:,} of {clearance.pairs:,}"
     return (
         f"{clearance.cleared:,} of {counted(clearance.groups, 'group')} cleared",
         f"Cleared means that a ratio above {view.tolerance}, either way round, is ruled out with "

@@ -30,7 +30,7 @@ class AuditView:
         if self.design.lower_is_worse:
             name, self.limit, self.beyond = "impact ratio", 1 / result.tolerance, "below"
         self.burdened, self.spared = ("more", "less")[:: -1 if self.design.lower_is_worse else 1]
-        self.ratio_name = f"{'adjusted ' * self.design.stratified}{name}".capitalize()
+        self.ratio_name = f"Adjusted {name}" if self.design.stratified else name.capitalize()
         self.limit_name = f"the tolerance of {self.limit:.{3 if self.limit < 1 else 12}g}"
 
     def label(self, estimate: Estimate, most: int | None = 5) -> str:
