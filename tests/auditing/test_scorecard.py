@@ -118,9 +118,10 @@ def test_a_reference_that_cannot_be_used_is_refused(reference):
         audit_values(*values, reference=reference)
 
 
-def test_missing_that_is_flagged_less_is_a_note_and_no_pass():
-    result = audit_values(("a", 60_000, 0.05), ("b", 50_000, 0.05), (None, 70_000, 0.01))
-    assert (result.verdict, result.scorecard[0].reference) in [("inconclusive", v) for v in "ab"]
+@pytest.mark.parametrize("others", [50_000, 10_000])
+def test_missing_that_is_flagged_less_is_a_note_and_no_pass(others):
+    result = audit_values(("a", 60_000, 0.05), ("b", others, 0.049), (None, 30_000, 0.01))
+    assert (result.verdict, result.scorecard[0].reference) == ("inconclusive", "b")
     assert "People with no recorded group were flagged less often" in words(result)
 
 

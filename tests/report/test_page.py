@@ -89,6 +89,15 @@ def test_the_papers_settings_are_marked_and_explained():
     assert "Shuffled flags" in visible(html, "svg.plot")
 
 
+def test_a_long_scorecard_goes_on_after_the_first_page():
+    names = [f"a{index:02}" for index in range(14)]
+    result = from_counts(names, (*"x" * 14, 90, 910), (*"y" * 14, 40, 960))
+    first, rest = parsed(audit_page(result)).find_all("th", string="Strongest gap")
+    lines = [list(rows_of(heading.find_parent("table"))) for heading in (first, rest)]
+    assert (len(lines[0]), sorted(lines[0] + lines[1])) == (12, names)
+    assert all(f"{name} x against y" in pages.words(result) for name in names)
+
+
 def test_a_notebook_gets_the_verdict_without_running_the_descriptor_tests():
     result = replace(result_of(pages.controlled))
     assert "Disparity found" in visible(result._repr_html_(), ".report")

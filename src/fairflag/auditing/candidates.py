@@ -67,10 +67,11 @@ class Candidates:
         within = Contrasts.join(parts).swapped(self._lower[indices])
         return within, (within.scores > self.critical[indices]) & (within.surplus > 0)
 
-    def spares_only_missing(self, group: Group) -> bool:
-        """Whether those outside the group are there just for having no value recorded."""
+    def spares_only_missing(self, index: int) -> bool:
+        """Whether the few outside a group are there just for having no value recorded."""
+        group = self.group(index)
         outside = (group.mask == group.excepted) & np.isin(group.layout.attribute_of, group.named)
-        return bool(self.space.missing[outside].all())
+        return bool(self.broad[index] and self.space.missing[outside].all())
 
     def _passes(self, contrasts: Contrasts, critical: Floats) -> Mask:
         return (contrasts.scores > critical) & self.space.is_large_enough(contrasts)

@@ -88,7 +88,8 @@ def given_references(space: SearchSpace, reference: Mapping[str, Any] | None) ->
 
 def _possible(space: SearchSpace, attribute: int) -> Counts:
     """The values that may be a reference, largest first."""
-    return space.assessable[attribute][~space.missing[space.assessable[attribute]]]
+    slots = space.assessable[attribute]
+    return slots.compress(~space.missing[slots])
 
 
 def _default_reference(space: SearchSpace, attribute: int, gap: Gap | None) -> int:

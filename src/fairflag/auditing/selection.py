@@ -59,6 +59,8 @@ class Selection:
         discount = np.where(candidates.family == FREE, _FREE_DISCOUNT, 1)
         # Whether a finding comes next must not depend on which outcome is called the flag.
         best = _argmax(discount * self._evidence - candidates.price, remaining)
+        if candidates.spares_only_missing(best):  # Or a large value would take the blame for it.
+            return best
         is_last, pool = len(self.findings) == MOST_FINDINGS - 1, remaining & above
         # A stark group is neither explained away by a mild one, nor crowded out of the list.
         if (remaining & self._beyond).any() and (is_last or not above[best]):
@@ -82,7 +84,7 @@ class Selection:
         listed = self.findings if self._above[index] else self.minor
         earlier = [(group.holds & was.group.holds, group.holds | was.group.holds) for was in listed]
         repeats = any(rows @ both > _MOST_OVERLAP * (rows @ either) for both, either in earlier)
-        if not repeats and not (broad and candidates.spares_only_missing(group)):
+        if not repeats and not candidates.spares_only_missing(index):
             evidence, price = self._evidence[index], candidates.price[index]
             listed.append(Choice(group, candidates.family[index], evidence, price, broad))
         self._remaining &= self._above | (len(self.minor) < MOST_FINDINGS)

@@ -60,7 +60,7 @@ class SearchSpace:
         self._margin_rows = self.margins.add_up(cells.rows.astype(np.int32)[:, None])[:, 0]
         rows = self.margins.by_slot(self._margin_rows)
         ranked = np.split(np.lexsort((-rows, layout.attribute_of)), layout.offsets[1:-1])
-        self.assessable = [slots[rows[slots] >= min_group] for slots in ranked]
+        self.assessable: list[Counts] = [slots[rows[slots] >= min_group] for slots in ranked]
         self.pairs = np.concatenate(list(map(pair_up, self.assessable)))
 
     def pair_family(self, pairs: Counts) -> Counts:

@@ -15,7 +15,7 @@ from fairflag.report.blocks import RangeChart, Table
 from fairflag.text import counted
 
 MOST_CHARTED = 5
-MOST_LINES = 12
+MOST_LINES = 200
 
 
 class AuditSummary:
