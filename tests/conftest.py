@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["clusters"]
+os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # So that no run depends on an earlier one.
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

@@ -120,6 +120,16 @@ def comparison():
     )
 
 
+def rescoring():
+    rng, people = _people(6000)
+    hours = rng.normal(np.where(people["sex"] == "F", 30, 40), 5)
+    fraud = rng.random(6000) < 0.04
+    table = {"sex": people["sex"], "part": rng.choice(np.float32([0.6, 0.8]), 6000, p=[0.2, 0.8])}
+    table |= {"hours": hours, "fraud": fraud, "risk": rng.normal(3 * fraud - hours / 10)}
+    roles = {"protected": ["sex", "part"], "label": "fraud", "score": "risk"}
+    return fairflag.compare(pl.DataFrame(table), tolerance=np.float32(1.2), **roles)
+
+
 AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile]
 
 
@@ -130,7 +140,7 @@ def result_of(case):
 
 @cache
 def html_of(case):
-    return (comparison_page if case is comparison else audit_page)(result_of(case))
+    return (comparison_page if case in (comparison, rescoring) else audit_page)(result_of(case))
 
 
 def parsed(html):

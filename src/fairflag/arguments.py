@@ -21,7 +21,8 @@ def check_number(name: str, value: Any, fits: Callable[[float], bool], allowed: 
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and abs(value) < math.inf and fits(value)):
         raise InputError(f"{name} must be {allowed}. Got {value!r}.")
-    return float(value)
+    # Single precision would widen 0.8 to 0.800000011920929.
+    return float(str(value) if hasattr(value, "dtype") else value)
 
 
 def check_whole(name: str, value: Any, least: int = 1, most: int = 2**128) -> int:

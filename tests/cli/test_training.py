@@ -1,6 +1,7 @@
 """`fit`, `score` and `compare`, as they are typed."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 from extracts import FEATURES, messy_claims, with_cells
 
 from fairflag.cli import main
+from fairflag.cli.training import hasten_training
 from fairflag.detectors import FairOD, load
 from fairflag.modelling.methods import FAMILIES
 
@@ -47,7 +49,7 @@ def test_fit_then_score_without_jax_or_groups_then_audit():
     said = words(run(FIT).stdout)
     assert said.startswith("FairOD was trained on 1,000 rows, and flags 50 of them")
     assert "As numbers: hours and amount." in said
-    assert "Looks like an identifier: claim_id." in said
+    assert "Left out. Looks like an identifier: claim_id." in said
     model = load("model.fairflag")
     assert (type(model), list(model.feature_names_in_)) == (FairOD, list(FEATURES))
 
@@ -67,7 +69,7 @@ def test_without_the_train_extra_it_says_how_to_install_it(line):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*FAMILIES["classic"][:-1], "rescorer", "rw"])
+@pytest.mark.parametrize("name", [*FAMILIES["classic"][:-1], "rescorer", "rw", "drop-columns"])
 def test_other_methods_can_be_fitted_and_used(name):
     fitted = words(run(f"{FIT} --method {name} --contamination 10%").stdout)
     scored = words(run("score model.fairflag new.csv -o scored.csv").stdout)
@@ -75,6 +77,51 @@ def test_other_methods_can_be_fitted_and_used(name):
     assert f"flags {flagged} of them" in fitted
     assert abs(flagged - 100) <= 5
     assert ("infers the group" in fitted) == ("infers the group" in scored) == (name == "rescorer")
+
+
+def test_an_existing_score_is_evened_out_saved_and_explained():
+    risk = pl.col("amount").cast(float) - 6 * pl.col("hours").cast(float)
+    CLAIMS.with_columns(risk=risk).write_csv("claims.csv")
+    said = words(run(f"{FIT} --score Risk --tolerance 1.25 --label fraud").stdout)
+    run("score model.fairflag claims.csv -o scored.csv --reasons 2")
+    scored = pl.read_csv("scored.csv")
+    caught = scored.filter(fraud=1, fairflag_flag=1).height
+    before = scored.top_k(50, by="risk")["fraud"].sum()
+    assert f"it catches {caught}, against {before} before evening out" in said
+    assert scored.filter(fairflag_flag=1)["fairflag_reason_1"].mode()[0] == "Risk"
+    assert set(scored["fairflag_evening"]) == {None, "added", "removed"}
+    assert "'Risk'" in run("score model.fairflag new.csv -o other.csv", status=2).stderr
+
+
+@pytest.mark.slow
+def test_compilations_are_kept_and_a_damaged_one_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    settings = {"XDG_CACHE_HOME": str(tmp_path), "JAX_ENABLE_COMPILATION_CACHE": "true"}
+    command = [sys.executable, "-m", "fairflag", *FIT.split(), "--method", "autoencoder"]
+
+    def fit():
+        done = subprocess.run(command, capture_output=True, env=os.environ | settings, check=True)
+        return done.stdout, b"cache" in done.stderr, Path("model.fairflag").read_bytes()
+
+    first = fit()
+    (entry,) = (tmp_path / "fairflag/jax").iterdir()
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert fit() == first
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+@pytest.mark.parametrize(("mode", "used"), [(0o700, True), (0o777, False), (None, False)])
+def test_only_a_private_folder_is_used_as_the_cache(tmp_path, monkeypatch, mode, used):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
+    folder = tmp_path / "fairflag/jax"
+    folder.parent.mkdir()
+    if mode is None:
+        folder.touch()
+    else:
+        folder.mkdir()
+        folder.chmod(mode)
+    hasten_training()
+    assert os.environ.get("JAX_COMPILATION_CACHE_DIR") == (str(folder) if used else None)
 
 
 @pytest.mark.slow
@@ -123,6 +170,8 @@ def test_the_users_text_stays_text():
         ("fit claims.csv --protected sex -o claims.csv", "over the input"),
         (f"{FIT} --method oddball", "compare --methods oddball"),
         (f"{FIT} --base lof", "--method rescorer"),
+        (f"{FIT} --tolerance 1.25", "--method rescorer"),
+        (f"{FIT} --score hours --base lof", "no --score"),
         (f"{FIT} --contamination 5", "such as 5%"),
         (f"{FIT} --features hours,sex", "'sex' cannot be a feature"),
         ("score model.fairflag new.csv -o model.fairflag", "over the input"),

@@ -105,6 +105,16 @@ def test_columns_that_restate_a_protected_one_are_left_out():
     )
 
 
+def test_a_column_that_protected_ones_determine_together_is_left_out():
+    race = drawn(0, 1, 2)
+    frame = CLAIMS.with_columns(
+        black=1 * (race == 0), hispan=1 * (race == 1), white=1 * (race == 2)
+    )
+    choice = read_extract(frame, {"protected": ["sex", "black", "age", "hispan"]}).choice
+    assert choice.left_out["white"] == "restates 'black' and 'hispan' together"
+    assert choice.kinds == FEATURES
+
+
 def test_a_near_copy_of_the_label_is_left_out():
     nearly = np.where(np.arange(ROWS) % 300, CLAIMS["fraud"], "1")
     assert fate("referred", nearly, label="fraud") == "nearly repeats the label"

@@ -1,4 +1,6 @@
 import math
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ import pytest
 from fairflag.metrics import each_attribute
 from fairflag.modelling.comparing.judging import Judge
 from fairflag.modelling.comparing.result import GroupFlags
-from fairflag.modelling.comparing.trial import Trial
+from fairflag.modelling.fitted import Trial
 from fairflag.modelling.methods import METHODS
 
 
@@ -16,7 +18,14 @@ def trial(name, flagged, rows):
 
 
 def judge(table, labels=None, contamination=0.25):
-    return Judge(each_attribute(table), labels, np.flatnonzero, contamination, 1.25, 0.95, 0)
+    groups = each_attribute(table)
+
+    def audit(flags):
+        return SimpleNamespace(verdict="inconclusive", rows=np.flatnonzero(flags))
+
+    return Judge(
+        groups, labels, audit, contamination, 1.25, 0.95, 0, np.arange(len(groups[0].codes))
+    )
 
 
 def test_moved_flags_and_lost_detections_on_a_worked_case():
@@ -37,7 +46,7 @@ def test_moved_flags_and_lost_detections_on_a_worked_case():
     found = result.accuracy
     assert (found.positives, found.detected, found.lost, found.gained) == (4, 2, 1, 1)
     assert (found.precision, found.auc) == (1, 0.75)
-    assert result.audit.tolist() == [0, 4, 5]
+    assert result.audit.rows.tolist() == [0, 4, 5]
 
 
 def test_the_worst_attribute_leads_and_the_crossing_is_given_too():
@@ -77,3 +86,68 @@ def test_a_method_that_flags_nobody_is_not_called_even():
     result = judge({"sex": list("FFFFMMMM")}).judge(flags, flags)
     assert math.isnan(result.fairness.value)
     assert result.audit is None
+
+
+def flagging(name, first, second, rows=4000):
+    """Flags in each half of the rows, given as ranges."""
+    return trial(name, [*first, *(rows // 2 + at for at in second)], rows)
+
+
+HALVES = {"sex": ["F"] * 2000 + ["M"] * 2000}
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"), [(900, "met"), (1000, "cannot be told"), (1300, "not met")]
+)
+def test_the_tolerance_is_met_only_if_the_whole_range_meets_it(flags, status):
+    flagged = flagging("lof", range(850), range(flags))
+    assert judge(HALVES).judge(flagged, flagged).tolerance_status == status
+
+
+@pytest.mark.parametrize(
+    ("second", "cases", "verdict"),
+    [
+        (range(200), range(220), "worth it"),
+        (range(200), range(150, 300), "costs too much"),
+        (range(102), range(220), "no clear gain"),
+    ],
+)
+def test_a_gain_must_be_clear_and_outweigh_its_cost(second, cases, verdict):
+    before = flagging("lof", range(300), range(100))
+    after = flagging("fairod", range(400 - len(second)), second)
+    labels = np.isin(np.arange(4000), cases) * 1.0
+    assert judge(HALVES, labels, 0.1).judge(after, before).change.verdict == verdict
+
+
+def test_flagging_more_people_does_not_make_evenness_free():
+    before, after = flagging("lof", range(300), range(100)), flagging("rw", range(900), range(900))
+    change = judge(HALVES, (np.arange(4000) < 300) * 1.0, 0.1).judge(after, before).change
+    assert (change.verdict, change.cost) == ("costs too much", pytest.approx(1 - 400 / 1800))
+
+
+def test_the_cost_has_mcnemars_p_value():
+    before, after = flagging("lof", range(20), range(9)), flagging("rw", range(12), range(10))
+    labels = np.isin(np.arange(4000), [*range(20), 2009]) * 1.0
+    change = judge(HALVES, labels).judge(after, before).change
+    assert change.cost_p_value == pytest.approx(2 * (1 + 9) / 2**9)
+
+
+def test_pairing_finds_a_gain_that_overlapping_ranges_hide_unless_few_people_make_it():
+    before, after = flagging("lof", range(300), range(200)), flagging("rw", range(280), range(220))
+    judging = judge(HALVES, contamination=0.1)
+    found = judging.judge(after, before)
+    assert found.fairness.low < judging.judge(before, before).fairness.high
+    assert found.change.gain_p_value < 0.01
+    in_scores = replace(judging, owners=np.arange(4000) // 20)
+    assert in_scores.judge(after, before).change.gain_p_value > 0.05
+
+
+def test_equally_uneven_methods_seldom_show_a_gain():
+    rng, judging = np.random.default_rng(0), judge(HALVES, contamination=0.05)
+    p_values = []
+    for _ in range(30):
+        scores = rng.normal(np.repeat([0.2, 0], 2000)) + 0.5 * rng.normal(size=(2, 4000))
+        one, other = (Trial(METHODS["lof"], each, each > 1.9, 0) for each in scores)
+        p_values.append(judging._change(one, other, None).gain_p_value)
+    assert np.mean(np.array(p_values) < 0.05) <= 0.1
+    assert 0.35 < np.mean(p_values) < 0.65

@@ -1,38 +1,49 @@
 import pytest
 from sklearn.neighbors import LocalOutlierFactor
 
+from fairflag import InputError
 from fairflag.modelling.comparing.lineup import line_up
+from fairflag.modelling.methods import column_method
 
 AE, FOREST = "autoencoder", "isolation-forest"
 
 
-def pairs(methods, base=None):
-    return [(method.name, against.name) for method, against in line_up(methods, base)]
+def names(methods, base=None, existing=()):
+    return [method.name for method in line_up(methods, base, existing)]
 
 
 def test_the_default_has_fairod_and_no_rescorer():
-    assert pairs(None) == [(AE, AE), ("fairod", AE), (FOREST, AE)]
+    assert names(None) == [AE, "fairod", FOREST]
 
 
-def test_each_method_is_measured_against_what_it_starts_from():
-    assert pairs(["fairod", "rescorer"], FOREST) == [
-        (FOREST, FOREST),
-        (AE, FOREST),
-        ("fairod", AE),
-        ("rescorer", FOREST),
-    ]
+def test_the_base_comes_first_and_is_what_is_evened_out():
+    lineup = line_up(["fairod", "rescorer", "drop-columns"], FOREST)
+    assert [method.name for method in lineup] == [FOREST, AE, "fairod", "rescorer", "drop-columns"]
+    assert lineup[3].base is lineup[4].base is lineup[0]
 
 
 @pytest.mark.parametrize(("methods", "base"), [("rescorer", FOREST), (["rescorer", "lof"], "lof")])
 def test_no_autoencoder_is_trained_unless_it_is_needed(methods, base):
-    assert pairs(methods) == [(base, base), ("rescorer", base)]
+    assert names(methods) == [base, "rescorer"]
+
+
+def test_an_existing_score_is_the_base():
+    assert names(["fairod"], existing=[column_method("risk")]) == ["risk", AE, "fairod"]
+    with pytest.raises(InputError, match="leave --base out"):
+        names([], FOREST, [column_method("risk")])
 
 
 def test_a_method_asked_for_twice_runs_once():
-    names = [name for name, _ in pairs(["LOF", "classic"])]
-    assert names == ["lof", FOREST, "distance", "isodepth", "deviation", "oddball"]
+    assert names(["LOF", "classic"]) == [
+        "lof",
+        FOREST,
+        "distance",
+        "isodepth",
+        "deviation",
+        "oddball",
+    ]
 
 
 def test_estimators_of_one_class_are_told_apart():
-    names = [name for name, _ in pairs([LocalOutlierFactor(5), LocalOutlierFactor(50)])]
-    assert names == ["LocalOutlierFactor", "LocalOutlierFactor 2"]
+    found = names([LocalOutlierFactor(5), LocalOutlierFactor(50)])
+    assert found == ["LocalOutlierFactor", "LocalOutlierFactor 2"]

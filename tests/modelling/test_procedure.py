@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 from extracts import FEATURES, messy_claims
@@ -49,7 +50,7 @@ def test_the_rescorer_removes_a_disparity_and_says_that_it_infers_groups(rescore
 
 def test_a_detector_sees_only_the_features_of_the_training_rows():
     comparison = fairflag.compare(CLAIMS, methods=[Spy()], test_share=0.25, **ROLES)
-    assert Spy.shapes == ((3000, len(FEATURES)),)
+    assert Spy.shapes[-1] == (3000, len(FEATURES))
     assert (comparison.training_rows, comparison["Spy"].audit.rows) == (3000, 1000)
 
 
@@ -58,7 +59,7 @@ def test_every_classic_detector_runs():
     comparison = fairflag.compare(CLAIMS.head(1500), methods="classic", **ROLES)
     assert len(comparison.methods) == 6
     assert all(5 < method.flagged < 60 for method in comparison.methods)
-    assert "cannot score new rows" in comparison["oddball"].notes[0]
+    assert "cannot score new rows" in comparison["oddball"].notes[-1]
 
 
 def test_the_recorded_settings_reproduce_the_result():
@@ -70,6 +71,64 @@ def test_the_recorded_settings_reproduce_the_result():
     first = fairflag.compare(CLAIMS, methods="iforest", seed=4, **roles)
     settings = json.loads(json.dumps(first.to_dict()["reading"]["settings"]))
     assert untimed(fairflag.compare(CLAIMS, **settings)) == untimed(first)
+
+
+def scored_claims(rows=8000):
+    """The old model scores women higher, and the new one does not."""
+    claims, rng = messy_claims(rows), np.random.default_rng(1)
+    new = rng.normal(2.5 * (claims["fraud"] == "1"))
+    old = new + 0.6 * (claims["sex"] == "F").to_numpy()
+    return claims.with_columns(old=old, new=new, was=old > 2, now=np.where(new > 2, "in", "out"))
+
+
+def test_an_existing_score_is_evened_out_and_no_other_method_sees_it():
+    table = scored_claims().drop("new", "was", "now")
+    found = fairflag.compare(
+        table, score="old", tolerance=1.25, methods=["rescorer", Spy()], **ROLES
+    )
+    assert Spy.shapes[-1][1] == len(FEATURES)
+    assert (found.recommended, found["old"].tolerance_status) == ("rescorer", "not met")
+    assert {method.against for method in found.methods} == {"old"}
+    (point,) = (point for point in found.curve if point.tolerance == 1.25)
+    fair = found["rescorer"]
+    assert (point.caught, 1 / point.ratio) == (
+        fair.accuracy.detected,
+        pytest.approx(fair.fairness.value),
+    )
+    assert found.curve[0].true_ratio < 1.5 < found.curve[-1].true_ratio
+    assert found.plot("curve").get_ylabel() == "Cases caught"
+
+
+def test_two_scores_or_flags_are_compared_as_they_are_on_every_row():
+    table = scored_claims().with_columns(pl.col("was").replace_strict({True: "in", False: "out"}))
+    scores = fairflag.compare(table, score=["old", "new"], **ROLES)
+    assert (scores.training_rows, scores.held_out_rows, scores.features) == (0, 8000, {})
+    assert ([method.flagged for method in scores.methods], scores.recommended) == (
+        [400, 400],
+        "new",
+    )
+    flags = fairflag.compare(table, flag=["was", "now"], flagged="in", **ROLES)
+    assert flags["was"].flagged == (table["old"] > 2).sum()
+    assert flags["now"].removed == ((table["old"] > 2) & (table["new"] <= 2)).sum()
+    again = fairflag.compare(table, **flags.reading.settings)
+    assert again.to_dict() == flags.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"score": "was"}, "is a flag"),
+        ({"score": "gappy"}, "empty in 1 row"),
+        ({"score": "fraud"}, "one role"),
+        ({"flag": "now"}, "--flagged"),
+        ({"score": "old", "methods": "drop-columns"}, "cannot be refitted"),
+    ],
+)
+def test_an_unusable_score_is_refused(settings, message):
+    table = scored_claims(300)
+    table = table.with_columns(gappy=table["old"].clone().scatter(5, None))
+    with pytest.raises(fairflag.InputError, match=message):
+        fairflag.compare(table, **ROLES | settings)
 
 
 def test_the_digest_follows_the_data(rescored):

@@ -17,7 +17,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-CASES = [*pages.AUDITS, pages.crowded, pages.comparison]
+CASES = [*pages.AUDITS, pages.crowded, pages.comparison, pages.rescoring]
 
 
 def installed(program):
@@ -55,7 +55,7 @@ def opened(browser, tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_nothing_scrolls_sideways_or_sticks_out(opened, case):
     page = opened(case)
-    for width in (375, 700, 1280):
+    for width in (320 if case in (pages.comparison, pages.rescoring) else 375, 700, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         spilling = "all => all.filter(part => part.scrollWidth > part.clientWidth + 1).length"

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import pages
@@ -7,6 +8,7 @@ from pages import html_of, parsed, result_of, rows_of, visible, words
 
 from fairflag.metrics import FairnessEstimate
 from fairflag.report.comparison.page import comparison_page
+from fairflag.report.comparison.summary import summarise
 
 
 def with_fairness(*estimates, **changes):
@@ -42,17 +44,37 @@ def test_gains_and_losses_add_up_within_an_attribute():
 
 
 @pytest.mark.parametrize(
-    ("second", "said", "unsaid"),
+    ("fairness", "p_value", "recommended", "said"),
     [
-        ((0.9, 0.8, 1), "Fairness of 0.90 against 0.50", "may be chance"),
-        ((0.7, 0.55, 1), "That gap may be chance", "No other"),
-        ((0.3, 0.2, 0.4), "No other method was more even", "Most even"),
+        (0.9, 0.001, "deviation", "Recommended: Deviation. It has a Fairness of 0.90 against 0.50"),
+        (0.9, 0.001, None, "No method is worth it. The most even, Deviation, has a Fairness of"),
+        (0.7, 0.2, None, "0.70 against 0.50 for Isolation Forest, a gap that may be chance"),
+        (0.3, 0.2, None, "No method is worth it. None was more even"),
     ],
 )
-def test_the_headline_claims_only_what_the_ranges_show(second, said, unsaid):
-    text = words(with_fairness((0.5, 0.4, 0.6), second))
-    assert said in text
-    assert unsaid not in text
+def test_the_headline_weighs_the_gain_and_gives_the_cost(fairness, p_value, recommended, said):
+    base, other = result_of(pages.comparison).methods
+    change = replace(other.change, gain_p_value=p_value)
+    comparison = with_fairness((0.5, 0.4, 0.6), (fairness, 0.2, 1), change=change)
+    headline = summarise(replace(comparison, recommended=recommended)).headline
+    assert said in headline
+    assert ("may be chance" in headline) == (fairness == 0.7)
+    cost = f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"
+    assert (cost in headline) == (fairness > 0.5)
+
+
+def test_the_page_links_its_sections_and_prints_no_stray_digits():
+    page = parsed(html_of(pages.rescoring))
+    links = [link["href"] for link in page.select("nav a")]
+    assert len(links) == 10
+    assert all(page.select_one(link) for link in links)
+    assert not re.search(r"\.\d{5}", visible(html_of(pages.rescoring)))
+    assert len(page.select("svg.plot")) == 3
+
+
+def test_the_ceiling_is_the_same_for_methods_that_flag_as_many():
+    ceilings = [method.fairness.ceiling for method in result_of(pages.rescoring).methods]
+    assert max(ceilings) - min(ceilings) < 0.03
 
 
 @pytest.mark.parametrize("methods", [1, 2])

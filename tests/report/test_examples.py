@@ -23,8 +23,8 @@ def test_the_validators_control_explains_one_gap_and_not_the_other(run):
 
 
 @pytest.mark.slow
-def test_the_data_scientists_second_audit_finds_no_disparity(run):
+def test_the_data_scientists_second_audit_clears_the_rescorer(run):
     example = run("even_out_a_detector.py")
     assert example["before"].verdict == "disparity"
-    assert example["after"].verdict != "disparity"
+    assert example["after"].verdict == "within_tolerance"
     assert Path("after.html").exists()

@@ -30,15 +30,17 @@ def fair(request):
 
 def assert_scored_as_in_memory(scored, detector):
     scored = scored.sort("claim_id")
-    assert scored.drop("fairflag_score", "fairflag_flag").equals(NEW)
+    assert scored[NEW.columns].equals(NEW)
     np.testing.assert_allclose(scored["fairflag_score"], detector.outlier_score(NEW), rtol=1e-12)
     np.testing.assert_array_equal(scored["fairflag_flag"], detector.predict(NEW) == -1)
+    expected = score_frame(detector, NEW, reasons=1)["fairflag_reason_1"]
+    assert scored["fairflag_reason_1"].to_list() == expected.to_list()
 
 
 @pytest.mark.parametrize("convert", ["clone", "lazy", "to_pandas", "to_arrow"])
 def test_a_frame_comes_back_as_its_own_kind(forest, convert):
     frame = getattr(NEW, convert)()
-    scored = score_frame(forest, frame)
+    scored = score_frame(forest, frame, reasons=1)
     assert type(scored) is type(frame)
     assert_scored_as_in_memory(
         scored.collect() if convert == "lazy" else pl.DataFrame(scored), forest
@@ -49,7 +51,7 @@ def test_a_frame_comes_back_as_its_own_kind(forest, convert):
 @pytest.mark.cluster
 def test_dask_gives_the_scores_of_memory(fair, dask_client):
     frame = dd.from_pandas(NEW.to_pandas(), npartitions=4)
-    scored = score_frame(fair, dd.concat([frame, frame[frame["hours"] > 1000]]))
+    scored = score_frame(fair, dd.concat([frame, frame[frame["hours"] > 1000]]), reasons=1)
     assert scored.npartitions == 8
     assert_scored_as_in_memory(pl.DataFrame(dask_client.compute(scored).result()), fair)
 
@@ -57,8 +59,35 @@ def test_dask_gives_the_scores_of_memory(fair, dask_client):
 @pytest.mark.slow
 @pytest.mark.cluster
 def test_spark_gives_the_scores_of_memory(fair, spark):
-    scored = score_frame(fair, spark.createDataFrame(NEW.to_pandas()).repartition(3))
+    scored = score_frame(fair, spark.createDataFrame(NEW.to_pandas()).repartition(3), reasons=1)
     assert_scored_as_in_memory(pl.DataFrame(scored.toArrow()), fair)
+
+
+def test_reasons_name_the_odd_columns_whoever_else_is_scored(fair):
+    rows = NEW.head(200).with_columns(NEW["amount"].head(200).clone().scatter(7, 1e4))
+    scored = score_frame(fair, rows, reasons=5)
+    assert (scored[7, "fairflag_reason_1"], scored[7, "fairflag_reason_5"]) == ("amount", None)
+    assert (
+        scored["fairflag_reason_1"]
+        .is_not_null()
+        .equals(scored["fairflag_flag"] == 1, check_names=False)
+    )
+    reasons = pl.col("^fairflag_reason.*$")
+    for row in scored["fairflag_flag"].eq(1).arg_true():
+        assert (
+            score_frame(fair, rows[row], reasons=5)
+            .select(reasons)
+            .equals(scored[row].select(reasons))
+        )
+
+
+def test_evening_says_which_flags_differ_from_the_bases(fair, forest):
+    scored = score_frame(fair, NEW, reasons=1)
+    now, before = fair.predict(NEW) == -1, fair.base_.predict(NEW) == -1
+    expected = np.select([now & ~before, before & ~now], ["added", "removed"], "")
+    assert set(expected) == {"added", "removed", ""}
+    assert scored["fairflag_evening"].fill_null("").to_list() == expected.tolist()
+    assert "fairflag_evening" not in score_frame(forest, NEW, reasons=1)
 
 
 def test_a_lazy_frame_is_refused_before_anything_runs(forest):

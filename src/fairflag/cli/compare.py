@@ -6,8 +6,8 @@ import click
 
 from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import print_json, searching
-from fairflag.cli.options import columns_option
-from fairflag.cli.training import Share, training_options
+from fairflag.cli.options import columns_option, declared
+from fairflag.cli.training import Share, hasten_training, training_options
 from fairflag.io.output import check_destination
 from fairflag.modelling.methods import FAMILIES, METHODS
 
@@ -24,13 +24,20 @@ from fairflag.modelling.methods import FAMILIES, METHODS
     f"families {', '.join(FAMILIES)}. The rescorer infers groups when it scores.",
 )
 @click.option(
-    "--base", metavar="NAME", help="The detector to rescore and to measure the others against."
+    "--base", metavar="NAME", help="The detector to even out, and to measure all others against."
 )
+@columns_option("--score", help="An existing score to even out, or two to compare as they are.")
+@columns_option("--flag", help="Existing flags to compare, such as an old and a new model's.")
+@declared("flagged")
 @click.option(
     "--test-share", type=Share(), default="30%", show_default=True, help="The rows to hold out."
 )
 @click.option("--unit", metavar="COLUMN", help="Whose each row is. A person's rows stay together.")
-@click.option("--tolerance", default=TOLERANCE, show_default=True, help="As in `fairflag audit`.")
+@click.option(
+    "--tolerance",
+    type=float,
+    help=f"The ratio that the rescorer may leave (else 1), and to judge by (else {TOLERANCE}).",
+)
 @click.option("--confidence", default=CONFIDENCE, show_default=True, help="As in `fairflag audit`.")
 @click.option("--min-group", default=MIN_GROUP, show_default=True, help="As in `fairflag audit`.")
 @click.option("--report", metavar="FILE.html", help="Write a report that can be filed.")
@@ -39,15 +46,17 @@ from fairflag.modelling.methods import FAMILIES, METHODS
 def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> None:
     """Train detectors on some rows of FILE, and judge them on the rest.
 
-    Each gets its Fairness, the flags that it moves, the detections that it loses if there is a
-    --label, and a fresh audit.
+    It weighs each one's gain in Fairness against the true cases that it loses, if there is a
+    --label, and recommends one or none.
 
     \b
     fairflag compare claims.csv --protected sex --label fraud
     fairflag compare claims.csv --protected sex,age --methods classic
+    fairflag compare claims.csv --protected sex --label fraud --score risk --tolerance 1.25
     """
     if report:
         check_destination(report)
+    hasten_training()
     from fairflag.modelling import comparing
     from fairflag.report.comparison.text import comparison_blocks
     from fairflag.report.console import show

@@ -26,6 +26,12 @@ from fairflag.io.output import check_destination
     show_default=True,
     help="The new columns are named with this, and then score and flag.",
 )
+@click.option(
+    "--reasons",
+    default=0,
+    help="Add this many columns that name what raised each flagged row's score, and one that "
+    "says whether evening out added or removed a flag.",
+)
 @input_options
 def score(model: str, file: str, output: str, **settings: Any) -> None:
     """Copy the rows of FILE, with each one's score and flag under MODEL added.
@@ -52,7 +58,7 @@ def score(model: str, file: str, output: str, **settings: Any) -> None:
     blocks = list(read_back(opening, scored.reading))
     if output != "-":
         blocks += [
-            f"Wrote {output}, with the new columns {scored.score_column} and {scored.flag_column}.",
+            f"Wrote {output}. The new columns begin with {scored.score_column}.",
             f"To audit it, give `fairflag audit` the option --flag {scored.flag_column}.",
         ]
     with redirect_stdout(sys.stderr if output == "-" else sys.stdout):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairflag.arrays import Codes, Floats
-from fairflag.columns.answers import NEGATIVE, POSITIVE, read_outcome
+from fairflag.columns.answers import NEGATIVE, POSITIVE, read_flag, read_outcome
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.grouping import GroupOptions, fit_grouping
 from fairflag.columns.options import parse_cuts, parse_decimal, parse_values
@@ -45,6 +45,14 @@ def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Gr
     grouping = fit_grouping(rows, column, rows.values(VALUE), options)
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return Grouped(grouping.attribute, codes, grouping.notes)
+
+
+def read_flags(values: Any, flagged: Any = None) -> tuple[Floats, list[str]]:
+    """Read flags as an audit would: 1 is flagged and 0 is not. Gives notes too."""
+    rows, column = _alone(values, "flag")
+    rows = rows.tidy()
+    expression, notes = read_flag(rows.values(VALUE), column, parse_values(flagged))
+    return rows.fetch(rows.frame.select(flag=expression))["flag"].to_numpy() * 1.0, notes
 
 
 def read_labels(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 from fairflag.errors import InputError
-from fairflag.io.output import atomic_path
+from fairflag.io.output import atomic_path, cache_folder
 
 _TIMEOUT_SECONDS = 60
 _MOST_BYTES = 64 * 2**20  # The largest file has 4 MB. A longer answer fails its checksum.
@@ -26,7 +26,7 @@ class Source(NamedTuple):
 def fetch(source: Source) -> bytes:
     """Return the file's checked content. With FAIRFLAG_DATA set, nothing is downloaded."""
     own_folder = os.environ.get("FAIRFLAG_DATA")
-    path = Path(own_folder or _cache_folder()).expanduser() / source.path
+    path = Path(own_folder or cache_folder()).expanduser() / source.path
     if path.is_file():
         content = path.read_bytes()
         _check(content, source, str(path), f"Delete it, or replace it from {source.url}.")
@@ -39,10 +39,6 @@ def fetch(source: Source) -> bytes:
     content = _download(source, by_hand)
     _store(content, path)
     return content
-
-
-def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fairflag"
 
 
 def _download(source: Source, by_hand: str) -> bytes:

@@ -15,12 +15,14 @@ from fairflag.detectors.algorithms.membership import Membership, fit_membership
 from fairflag.detectors.algorithms.offsets import fit_offsets, is_within, rescore
 from fairflag.detectors.base import threshold_for
 from fairflag.detectors.fair import FairDetector
-from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP, Protected
+from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.wrapped import Wrapped
 from fairflag.errors import InputError, TradeOffWarning
-from fairflag.metrics import Groups, top_overlap
+from fairflag.metrics import Groups
+from fairflag.metrics.ranking import share_changed
 
 MOST_GROUPS = 64
+MOST_CHANGED = 1 / 3
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -90,11 +92,11 @@ class FairRescorer(FairDetector, Wrapped):
         self._fit_splice(fair, base)
 
     def _warn(self, fair: Floats, base: Floats, cells: Groups, divisions: list[Groups]) -> None:
-        overlap = top_overlap(fair, base, cells, share=self.contamination)
+        changed = share_changed(fair, base, cells, self.contamination)
         ratio = max(self.tolerance, TOLERANCE)
         faults = {
-            "evens the flags mostly by flagging other people than its base would in the same "
-            f"groups (top overlap {overlap:.2f}). It may detect much less": overlap < LEAST_OVERLAP,
+            f"evens the flags only by changing {changed:.0%} of the rows at the top of each group. "
+            "It may detect much less": changed > MOST_CHANGED,
             f"leaves a ratio above {ratio:g} between some of them, even on the training rows": (
                 not is_within(ratio, self._flags(fair), divisions)
             ),

@@ -118,3 +118,8 @@ def _removed_afterwards(scratch: Path) -> Iterator[None]:
         scratch.unlink(missing_ok=True)
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
+
+
+def cache_folder() -> Path:
+    """Where this user's downloads and compiled code are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fairflag"

@@ -71,6 +71,16 @@ def top_overlap(
 
 
 @aligned
+def share_changed(scores: Floats, base_scores: Floats, groups: Groups, share: float) -> float:
+    """How many of the rows in their group's top `share` under the base leave it, as a share."""
+    tops = [
+        [_top(each[rows], max(1, round(share * len(rows)))) for each in (scores, base_scores)]
+        for rows in groups.members
+    ]
+    new, base = np.concatenate(tops, axis=1)
+    return float(1 - new[base].mean())
+
+
 def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
     """The Jaccard index of the two detectors' `k` highest rows. A tie at the cut counts whole.
 

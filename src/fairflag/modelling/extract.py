@@ -1,12 +1,13 @@
 """Read a file or a frame into features, groups and outcomes."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from fairflag.cells import Reading
-from fairflag.columns.by_row import Grouped, read_groups, read_labels
+from fairflag.columns.by_row import Grouped, read_flags, read_groups, read_labels
 from fairflag.columns.conditions import without_words
 from fairflag.columns.kinds import Profile
 from fairflag.columns.number_reader import NumberReader
@@ -16,7 +17,7 @@ from fairflag.metrics import Groups
 from fairflag.modelling.features import Choice, FeatureOptions, choose_features
 from fairflag.tabulation.roles import ColumnOptions, Names, Roles, parse_roles
 from fairflag.tabulation.source import open_input
-from fairflag.text import listed, quoted
+from fairflag.text import counted, listed, quoted
 
 FEWEST_ROWS = 10
 _FEATURE_ROLES = tuple(FeatureOptions.__annotations__)
@@ -33,7 +34,7 @@ class ExtractOptions(ColumnOptions, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Extract:
-    """A table ready for training. `labels` are 1, 0 and NaN."""
+    """A table ready for training. `labels` are 1, 0 and NaN. `outputs` are existing scores."""
 
     features: pl.DataFrame
     choice: Choice
@@ -41,28 +42,45 @@ class Extract:
     labels: pl.Series | None
     units: pl.Series | None
     reading: Reading
+    outputs: Mapping[str, pl.Series]
 
     @property
     def protected(self) -> pl.DataFrame:
         """Each row's value of each attribute."""
         return pl.DataFrame([grouped.values for grouped in self.groups])
 
+    def inputs(self, output: str | None) -> pl.DataFrame:
+        """The features, with one of the `outputs` if it is named. No other method may see it."""
+        return pl.DataFrame([*self.features, self.outputs[output]]) if output else self.features
+
     def attributes(self, rows: Any = slice(None)) -> list[Groups]:
         """Each attribute's groups among some rows, in the attribute's own order."""
         return [Groups.of(grouped).take(rows) for grouped in self.groups]
 
 
-def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) -> Extract:
-    """Read everything that training needs, and refuse what would silently spoil it."""
+def read_extract(
+    data: Any,
+    options: ExtractOptions,
+    unit: str | None = None,
+    scores: Sequence[str] = (),
+    flags: Sequence[str] = (),
+    flagged: Any = None,
+    trains: bool = True,
+) -> Extract:
+    """Read everything that training needs, and refuse what would silently spoil it.
+
+    `scores` and `flags` name existing ones. Unless it `trains`, no feature is read.
+    """
     roles = parse_roles({**options, "unit": unit}, [*ExtractOptions.__annotations__, "unit"])
     if roles.arrays:
         raise InputError("label must be the name of a column. Add the outcomes to the table.")
     named = {role: list(parse_names(options.get(role))) for role in _FEATURE_ROLES}
     others = [name for names in named.values() for name in names]
-    source = open_input(data, roles, others, every_column=True)
+    source = open_input(data, roles, [*others, *scores, *flags], every_column=True)
     table, units = source.table, source.table.match(as_list(unit))
     columns = {role: table.match(names) for role, names in named.items()}
     columns["ignore"] += units
+    given = dict(zip([*scores, *flags], table.match([*scores, *flags]), strict=True))
     with source.reading():
         frame = source.load()
         if frame.height < FEWEST_ROWS:
@@ -71,20 +89,20 @@ def read_extract(data: Any, options: ExtractOptions, unit: str | None = None) ->
         groups = _read_protected(frame, table.match(roles.protected), roles)
         labels, label_notes = _read_label(frame, table.match(as_list(roles.label)), roles)
         protected = {column: grouped.values for column, grouped in groups.items()}
-        choice = choose_features(frame, protected, labels, FeatureOptions(**columns))
+        usable = frame if trains else pl.DataFrame(frame[name] for name in protected)
+        wishes = FeatureOptions(**columns)
+        choice = choose_features(usable, protected, labels, wishes, given.values())
+        outputs = {n: _read_output(frame[c], roles, n in flags, flagged) for n, c in given.items()}
         features = _cast(frame, choice, roles)
     group_notes = (note for grouped in groups.values() for note in grouped.notes)
-    reading = source.record([*group_notes, *label_notes, *choice.notes, *_gap_notes(features)])
+    flag_notes = (note for _, notes in outputs.values() for note in notes)
+    notes = [*group_notes, *label_notes, *flag_notes, *choice.notes, *_gap_notes(features)]
+    reading = source.record(notes)
     settings = {**reading.settings, **{role: names for role, names in named.items() if names}}
     owners = frame[units[0]] if units else None
-    return Extract(
-        features,
-        choice,
-        tuple(groups.values()),
-        labels,
-        owners,
-        replace(reading, settings=settings),
-    )
+    reading = replace(reading, settings=settings)
+    series = {name: pl.Series(name, values) for name, (values, _) in outputs.items()}
+    return Extract(features, choice, tuple(groups.values()), labels, owners, reading, series)
 
 
 def _read_protected(frame: pl.DataFrame, columns: list[str], roles: Roles) -> dict[str, Grouped]:
@@ -107,6 +125,17 @@ def _read_label(
         return None, []
     labels, notes = read_labels(frame[columns[0]], roles.positive, roles.negative)
     return pl.Series(columns[0], labels), notes
+
+
+def _read_output(
+    column: pl.Series, roles: Roles, is_flag: bool, flagged: Any
+) -> tuple[Any, list[str]]:
+    values = without_words(column, roles.missing_in(column.name))
+    values = values if is_flag else NumberReader(roles.decimal).read(values)
+    if gaps := len(values) - Profile.of(values).filled:
+        advice = "Fill them in, or leave those rows out with --where."
+        raise InputError(f"{quoted(column.name)} is empty in {counted(gaps, 'row')}. {advice}")
+    return read_flags(values, flagged) if is_flag else (values, [])
 
 
 def _cast(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataFrame:

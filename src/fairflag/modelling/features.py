@@ -1,11 +1,11 @@
 """Choose the columns that a detector may read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from fairflag.columns.kinds import Profile, is_plain
+from fairflag.columns.kinds import SAMPLE_VALUES, Profile, is_plain
 from fairflag.errors import InputError
 from fairflag.text import listed, quoted
 
@@ -38,12 +38,18 @@ def choose_features(
     protected: Mapping[str, pl.Series],
     label: pl.Series | None,
     options: FeatureOptions,
+    outputs: Collection[str] = (),
 ) -> Choice:
     """Take every column that no rule speaks against, and any that the user insists on.
 
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
+    `outputs` are existing scores and flags, which need no feature beside them.
     """
     left_out = _by_role(frame, list(protected), label, options)
+    for name in outputs:
+        if name in protected or (label is not None and name == label.name):
+            raise InputError(f"The column {quoted(name)} is named twice. Give it one role.")
+        left_out[name] = "an existing score or flag"
     # Age gives away an age band, and a band derived from age gives away part of that.
     protected_columns = [
         Profile.of(values)
@@ -66,7 +72,7 @@ def choose_features(
                 "name it there or in --ignore."
             )
     left_out = {name: left_out[name] for name in frame.columns if name in left_out}
-    if not kinds:
+    if not kinds and not outputs:
         reasons = listed((f"{quoted(name)} ({why})" for name, why in left_out.items()), most=30)
         raise InputError(
             f"No column is left to be a feature: {reasons}. Name some with --features."
@@ -101,6 +107,27 @@ def _objection(
     for protected in protected_columns:
         if protected.determines(profile) or profile.determines(protected):
             return f"restates {quoted(protected.name)}"
+    if names := _joint_sources(profile, protected_columns):
+        return f"restates {listed(map(quoted, names))} together"
     if label is not None and profile.predicts(label):
         return "nearly repeats the label"
     return None
+
+
+def _joint_sources(profile: Profile, protected_columns: list[Profile]) -> list[str]:
+    """Protected columns that give this one between them, as two one-hot columns give a third."""
+
+    def determine(sources: list[Profile]) -> bool:
+        pairs = pl.DataFrame({str(at): one.values for at, one in enumerate([profile, *sources])})
+        for part in (pairs.head(SAMPLE_VALUES), pairs):  # The opening rows settle most columns.
+            if (combinations := part.drop("0").n_unique()) < part.n_unique():
+                return False
+        return 10 * combinations <= pairs.height
+
+    # Those with the fewest values come first, so that a fine one cannot hide what the rest give.
+    ranked = sorted(protected_columns, key=lambda one: len(one.distinct))
+    sources = next(filter(determine, (ranked[:end] for end in range(2, len(ranked) + 1))), [])
+    for one in sources:
+        if len(sources) > 2 and determine(rest := [other for other in sources if other is not one]):
+            sources = rest
+    return list(dict.fromkeys(one.name for one in sources))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Literal
 
-from fairflag.arguments import check_contamination, check_whole
+from fairflag.arguments import check_contamination, check_tolerance, check_whole
 from fairflag.errors import InputError
 
 GroupUse = Literal["never", "in training", "inferred"]
@@ -13,10 +13,7 @@ GroupUse = Literal["never", "in training", "inferred"]
 AUTOENCODER = "autoencoder"
 FOREST = "isolation-forest"
 RESCORER = "rescorer"
-INFERS_GROUPS = (
-    "The rescorer is not told anyone's group when it scores, but it infers the group from the "
-    "other columns. Some laws treat that as using it."
-)
+DROPPER = "drop-columns"
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,9 @@ class Method:
     holds_rows
         Whether the fitted detector, and so its file, holds the training rows' features.
     base
-        The method that the rescorer evens out.
+        The method that it evens out, if it is the rescorer or drops columns.
+    column
+        The existing score or flag that it reads.
     """
 
     name: str
@@ -41,26 +40,22 @@ class Method:
     scores_new_rows: bool = True
     holds_rows: bool = False
     base: "Method | None" = None
+    column: str | None = None
 
     @property
     def starts_from_autoencoder(self) -> bool:
-        return self.uses_groups == "in training" and isinstance(self.source, str)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if not self.scores_new_rows:
-            return (f"{self.title} cannot score new rows, so it was run on the rows it flags.",)
-        return (INFERS_GROUPS,) if self.uses_groups == "inferred" else ()
+        return self.uses_groups == "in training" and self.name in METHODS.keys() - {DROPPER}
 
     def around(self, base: "Method") -> "Method":
-        """The rescorer of a base. Any other method is returned as it is."""
-        if self.name != RESCORER:
+        """This way to even out a base, for the two that take one. Any other stays as it is."""
+        if self.name not in (RESCORER, DROPPER):
             return self
         if not base.scores_new_rows:
-            raise InputError(f"The rescorer needs a base that scores new rows, unlike {base.name}.")
-        return replace(self, title=f"{base.title}, rescored", holds_rows=base.holds_rows, base=base)
+            raise InputError(f"{self.name} needs a base that scores new rows, unlike {base.name}.")
+        title = f"{base.title}, {'rescored' if self.name == RESCORER else 'fewer columns'}"
+        return replace(self, title=title, holds_rows=base.holds_rows, base=base, column=base.column)
 
-    def build(self, contamination: float, seed: int) -> Any:
+    def build(self, contamination: float, seed: int, tolerance: float | None = None) -> Any:
         """An unfitted detector with the interface of `fairflag.detectors.Detector`."""
         from fairflag.detectors import Detector
 
@@ -71,6 +66,8 @@ class Method:
             from fairflag.detectors import Wrapped
 
             detector = Wrapped(detector, random_state=seed)
+        if self.name == RESCORER and tolerance is not None:
+            detector.set_params(tolerance=check_tolerance(tolerance))
         return detector.set_params(contamination=contamination)
 
     def _estimator(self, seed: int) -> Any:
@@ -82,11 +79,9 @@ class Method:
             estimator = getattr(import_module(module), name)(*inner, **self.parameters)
         else:
             estimator = clone(self.source)
-        own_seed = (
-            None if isinstance(self.source, str) else getattr(estimator, "random_state", None)
-        )
-        if own_seed is None and "random_state" in estimator.get_params():
-            estimator.set_params(random_state=seed)
+        if "random_state" in (settings := estimator.get_params()):
+            is_seeded = settings["random_state"] is not None and not isinstance(self.source, str)
+            estimator.set_params(random_state=settings["random_state"] if is_seeded else seed)
         return estimator
 
 
@@ -103,16 +98,11 @@ _FAIR = (
     _ours("lfr", "LFR", "LFR", "in training"),
     _ours("arl", "ARL", "ARL", "in training"),
     _ours(RESCORER, "Rescorer", "FairRescorer", "inferred"),
+    _ours(DROPPER, "Fewer columns", "DropColumns", "in training"),
 )
 _CLASSIC = (
     Method(FOREST, "Isolation Forest", "sklearn.ensemble.IsolationForest"),
-    Method(
-        "lof",
-        "LOF",
-        "sklearn.neighbors.LocalOutlierFactor",
-        parameters={"novelty": True},
-        holds_rows=True,
-    ),
+    Method("lof", "LOF", "sklearn.neighbors.LocalOutlierFactor", holds_rows=True),
     _ours("distance", "Distance", "DistanceOutliers", holds_rows=True),
     _ours("isodepth", "IsoDepth", "IsoDepth", holds_rows=True),
     _ours("deviation", "Deviation", "Deviation"),
@@ -133,7 +123,7 @@ _ALIASES = {"base": AUTOENCODER, "iforest": FOREST, "fairrescorer": RESCORER}
 def find_method(wanted: Any) -> Method:
     """The method of a name, whatever its case and hyphens, or of the user's own estimator."""
     if not isinstance(wanted, str):
-        return _own_method(wanted)
+        return wanted if isinstance(wanted, Method) else _own_method(wanted)
     spelt = _letters(wanted)
     for method in METHODS.values():
         spellings = (method.name, method.source.rpartition(".")[2])
@@ -149,6 +139,12 @@ def find_base(wanted: Any) -> Method:
         plain = ", ".join(name for name, other in METHODS.items() if other.uses_groups == "never")
         raise InputError(f"--base is a detector that ignores groups: one of {plain}.")
     return method
+
+
+def column_method(name: str, low_is_outlier: bool = False) -> Method:
+    """An existing score or flag, as a method."""
+    parameters = {"column": name, "low_is_outlier": low_is_outlier}
+    return _ours(name, name, "ScoreColumn", parameters=parameters, column=name)
 
 
 def _own_method(estimator: Any) -> Method:

@@ -1,60 +1,67 @@
 """What `fairflag fit` read and used, and whom its detector flags."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from fairflag import metrics
 from fairflag.arrays import Mask
-from fairflag.modelling.fitted import Fitted
-from fairflag.report.blocks import Table
+from fairflag.modelling.extract import Extract
+from fairflag.modelling.fitted import Trial
+from fairflag.report.blocks import Fact, Table
 from fairflag.report.console import Block, Line, read_back
 from fairflag.report.figures import decimal, percent
-from fairflag.report.wording import text_of
+from fairflag.report.wording import capitalised, text_of
 from fairflag.text import counted, listed
 
-MOST_NAMES = 40
+MOST_NAMES = 200
 MOST_GROUPS = 12
 
 
-def fit_blocks(fitted: Fitted) -> Iterator[Block]:
+def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
     """What was read and used, and whom the detector flags among the training rows."""
-    flags = _flags(fitted, fitted.detector)
+    flags, method, before = fitted.flags, fitted.method, None
     opening = (
-        f"{fitted.method.title} was trained on {counted(len(flags), 'row')}, and flags "
+        f"{method.title} was trained on {counted(len(flags), 'row')}, and flags "
         f"{flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
     )
-    yield from read_back(opening, fitted.extract.reading)
-    yield from _columns(fitted)
-    before = _flags(fitted, fitted.detector.base_) if fitted.method.uses_groups != "never" else None
-    for groups in fitted.extract.attributes():
-        yield ""
-        yield _rates(groups, flags, before)
+    yield from (*read_back(opening, extract.reading), "", Line("Columns", "bold"))
+    for heading, names in column_facts(extract.choice.kinds, extract.choice.left_out):
+        yield Line(f"{heading}: {names}", bullet="  - ")
+    yield Line("--features, --ignore, --numeric and --categorical change this.", bullet="  ")
+    if method.uses_groups != "never":
+        before = fitted.detector.base_.predict(extract.inputs(method.column)) == -1
+    for groups in extract.attributes():
+        yield from ("", _rates(groups, flags, before))
     yield ""
-    yield from fitted.method.notes
-    if fitted.method.holds_rows:
+    if extract.labels is not None:
+        yield Line(_cost(extract.labels.to_numpy() == 1, flags, before), "bold")
+    yield from fitted.notes
+    if method.holds_rows:
         yield "The model file holds the training rows' features. Guard it as you do the data."
-    if fitted.method.uses_groups != "never":
+    if before is not None:
         yield (
             "Training rows flatter a detector. `fairflag compare` shows on held-out rows how "
             "evenly it flags, and what that costs."
         )
 
 
-def _flags(fitted: Fitted, detector: Any) -> Mask:
-    flags: Mask = detector.predict(fitted.extract.features) == -1
-    return flags
+def column_facts(kinds: Mapping[str, str], left_out: Mapping[str, str]) -> list[Fact]:
+    """What became of each column, so that a reader can see one that was misread."""
+    titles = {"number": "As numbers", "category": "As categories"}
+    names: dict[str, list[str]] = {}
+    for name, kind in (*kinds.items(), *left_out.items()):
+        title = titles.get(kind, f"Left out. {capitalised(kind)}")
+        names.setdefault(title, []).append(text_of(name))
+    return [(title, listed(found, most=MOST_NAMES) + ".") for title, found in names.items()]
 
 
-def _columns(fitted: Fitted) -> Iterator[Block]:
-    choice = fitted.extract.choice
-    headings = {"number": "As numbers", "category": "As categories"}
-    for title, columns in (("Features", choice.kinds), ("Left out", choice.left_out)):
-        yield from ("", Line(title, "bold")) if columns else ()
-        for kind in dict.fromkeys(columns.values()):
-            names = (text_of(name) for name in columns if columns[name] == kind)
-            heading = headings.get(kind, kind[0].upper() + kind[1:])
-            yield Line(f"{heading}: {listed(names, most=MOST_NAMES)}.", bullet="  - ")
-    yield Line("--features, --ignore, --numeric and --categorical change this.", bullet="  ")
+def _cost(cases: Mask, flags: Mask, before: Mask | None) -> str:
+    text = f"Of {counted(int(cases.sum()), 'true case')} it catches {(cases & flags).sum():,}"
+    if before is None:
+        return f"{text}."
+    return (
+        f"{text}, against {(cases & before).sum():,} before evening out: "
+        f"{(cases & before & ~flags).sum():,} lost and {(cases & flags & ~before).sum():,} gained."
+    )
 
 
 def _rates(groups: metrics.Groups, flags: Mask, before: Mask | None) -> Table:

@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fairflag.report.audit.heat_map import HeatMap
-from fairflag.report.blocks import RangeChart, Scatter
+from fairflag.report.blocks import Curve, RangeChart, Scatter
 
 if TYPE_CHECKING:
     from fairflag.descriptors import Frontier, SettingTest
@@ -110,6 +110,19 @@ def plot_scatter(scatter: Scatter, ax: Axes | None = None) -> Axes:
     legend = ax.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
     for text in legend.get_texts():
         text.set_parse_math(False)
+    return ax
+
+
+def plot_curve(curve: Curve, ax: Axes | None = None) -> Axes:
+    """Draw what is caught against the ratio that is left. The counts start at zero."""
+    ax = _prepared(ax, (6, 4.6))
+    looks = ("o-", BLUE), ("s:", GREY), ("D", RED)
+    for (label, points), (shape, colour) in zip(curve.points.items(), looks, strict=True):
+        ax.plot(*zip(*sorted(points), strict=True), shape, color=colour, markersize=5, label=label)
+    ax.axvline(curve.limit, color=INK, linestyle="--", linewidth=1, label="Tolerance")
+    ax.set(xlabel="Highest flag rate over the lowest", ylabel=curve.axis, xlim=(1, None))
+    ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+    ax.legend(frameon=False, loc="lower right")
     return ax
 
 

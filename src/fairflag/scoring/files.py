@@ -13,11 +13,11 @@ from fairflag.detectors.base import Detector
 from fairflag.io.folders import paths_in
 from fairflag.io.output import PathLike, check_destination
 from fairflag.io.table import without_blank_rows
-from fairflag.modelling.methods import INFERS_GROUPS
+from fairflag.modelling.fitted import notes_on
 from fairflag.progress import advance
 from fairflag.scoring import writing
 from fairflag.scoring.counts import RunningCounts
-from fairflag.scoring.frames import PREFIX, Scorer, features_of
+from fairflag.scoring.frames import PREFIX, Scorer, features_of, widest
 from fairflag.tabulation.roles import InputOptions, parse_roles
 from fairflag.tabulation.source import open_input
 
@@ -43,6 +43,7 @@ def score_file(
     output: PathLike,
     *,
     prefix: str = PREFIX,
+    reasons: int = 0,
     **options: Unpack[InputOptions],
 ) -> Scored:
     """Copy a file's rows to `output`, with each one's score and flag added.
@@ -56,8 +57,8 @@ def score_file(
     output
         A CSV, TSV, JSON Lines or Parquet file, by its ending, or ``-`` for standard output.
         It is written whole or not at all.
-    prefix
-        The new columns are named with this, and then ``score`` and ``flag``.
+    prefix, reasons
+        As in `score_frame`.
     where, missing, sheet, encoding, names, decimal
         As in `fairflag.tabulate`.
 
@@ -74,13 +75,14 @@ def score_file(
     roles, paths = parse_roles(options, InputOptions.__annotations__), paths_in(path)
     check_destination(output, paths)
     kind = writing.kind_of(output)
-    wanted = features_of(detector)
+    wanted = features_of(reading_as := widest(detector, reasons))
     source = open_input(paths, roles, wanted, every_column=True)
     table = source.table
-    scorer = Scorer.for_columns(detector, table.names, prefix)
+    scorer = Scorer.for_columns(detector, table.names, prefix, reasons)
+    score, flag, *_ = scorer.added
     kinds = zip(wanted, scorer.features, strict=True)
-    numbers = [column for name, column in kinds if name not in detector.categorical_features_]
-    tally = RunningCounts(detector)
+    numbers = [column for name, column in kinds if name not in reading_as.categorical_features_]
+    tally = RunningCounts(reading_as)
 
     def read(column: pl.Series) -> pl.Series:
         is_number = column.name in numbers
@@ -91,7 +93,7 @@ def score_file(
         for rows in _batches(kept):
             features = pl.DataFrame(read(rows[name]) for name in scorer.features)
             added = scorer.new_columns(features)
-            tally.add(features, int(added[scorer.flag].sum()))
+            tally.add(features, int(added[flag].sum()))
             yield rows.with_columns(**added)
 
     with source.reading(), writing.opened(output, paths) as file:
@@ -102,9 +104,8 @@ def score_file(
         comma = "," in (*reader.marks.values(), roles.decimal)
         writer = writing.Writer(file, table, scorer.added, comma)
         writer.write(kind, scored())
-    caveats = [INFERS_GROUPS] if type(detector).__name__ == "FairRescorer" else []
-    reading = source.record([*tally.notes(), *writer.notes(), *caveats], digest="")
-    return Scored(tally.rows, tally.flagged, scorer.score, scorer.flag, reading.notes, reading)
+    reading = source.record([*tally.notes(), *writer.notes(), *notes_on(detector)], digest="")
+    return Scored(tally.rows, tally.flagged, score, flag, reading.notes, reading)
 
 
 def _batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fairflag.arguments import check_whole
 from fairflag.detectors.base import Detector
 from fairflag.errors import InputError
 from fairflag.io.names import locate
+from fairflag.scoring.reasons import find_evening, find_reasons
 from fairflag.text import fold
 
 PREFIX = "fairflag_"
+MOST_REASONS = 100
 
 
 @dataclass(frozen=True)
@@ -22,40 +24,56 @@ class Scorer:
 
     detector: Detector
     features: list[str]
-    score: str
-    flag: str
+    prefix: str
+    reasons: int
 
     @classmethod
-    def for_columns(cls, detector: Detector, columns: Sequence[str], prefix: str) -> "Scorer":
+    def for_columns(
+        cls, detector: Detector, columns: Sequence[str], prefix: str, reasons: int
+    ) -> "Scorer":
         """Check the columns at once, since a lazy engine would only fail in a worker."""
-        features = [columns[at] for at in locate(features_of(detector), columns)]
-        score, flag = f"{prefix}score", f"{prefix}flag"
+        check_whole("--reasons", reasons, 0, MOST_REASONS)
+        wanted = features_of(widest(detector, reasons))
+        scorer = cls(detector, [columns[at] for at in locate(wanted, columns)], prefix, reasons)
         for column in columns:
-            if fold(column) in (fold(score), fold(flag)):
+            if fold(column) in map(fold, scorer.added):
                 raise InputError(
                     f"The data already have a column named {column!r}, which would be lost. "
                     "Give the new columns other names with --prefix, such as --prefix new_."
                 )
-        return cls(detector, features, score, flag)
+        return scorer
 
     @property
     def added(self) -> dict[str, pl.DataType]:
-        return {self.score: pl.Float64(), self.flag: pl.Int8()}
+        words = [f"reason_{place + 1}" for place in range(self.reasons)]
+        words += ["evening"] if self.reasons and self.detector.needs_groups else []
+        kinds = {"score": pl.Float64(), "flag": pl.Int8(), **dict.fromkeys(words, pl.String())}
+        return {self.prefix + name: kind for name, kind in kinds.items()}
 
-    def new_columns(self, rows: Any) -> dict[str, NDArray[Any]]:
-        """The score and the flag for each of the rows, of which a partition may have none."""
+    def new_columns(self, rows: Any) -> dict[str, pl.Series]:
+        """The `added` columns for the rows, of which a partition may have none."""
         scores = self.detector.outlier_score(rows) if len(rows) else np.empty(0)
-        return {self.score: scores, self.flag: (scores > self.detector.threshold_).astype(np.int8)}
+        flags = scores > self.detector.threshold_
+        columns = [pl.Series(scores), pl.Series(flags, dtype=pl.Int8)]
+        if self.reasons:
+            columns += find_reasons(self.detector, rows, flags, self.reasons)
+        if self.reasons and self.detector.needs_groups:
+            columns.append(find_evening(self.detector, rows, flags))
+        return dict(zip(self.added, columns, strict=True))
 
     def pandas(self, frame: Any) -> Any:
-        return frame.assign(**self.new_columns(frame))
+        added = self.new_columns(frame)
+        return frame.assign(**{name: values.to_numpy() for name, values in added.items()})
 
     def polars(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.with_columns(**self.new_columns(frame))
 
     def arrow(self, table: Any) -> Any:
         for name, values in self.new_columns(table.select(self.features)).items():
-            table = table.append_column(name, pl.Series(values).to_arrow())
+            array = values.to_arrow()
+            if values.dtype == pl.String:
+                array = array.cast("string")  # Spark takes no other kind of text.
+            table = table.append_column(name, array)
         return table
 
     def lazy_polars(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -67,13 +85,19 @@ class Scorer:
         return frame.map_partitions(self.pandas, meta=self.pandas(frame._meta))
 
     def spark(self, frame: Any) -> Any:
-        from pyspark.sql.types import ByteType, DoubleType, StructField, StructType
+        from pyspark.sql.types import ByteType, DoubleType, StringType, StructField, StructType
 
         def scored(batches: Iterable[Any]) -> Iterator[Any]:
             return map(self.arrow, batches)
 
-        added = [StructField(self.score, DoubleType()), StructField(self.flag, ByteType())]
+        kinds = [DoubleType(), ByteType(), *[StringType()] * len(self.added)]
+        added = map(StructField, self.added, kinds)
         return frame.mapInArrow(scored, StructType([*frame.schema.fields, *added]))
+
+
+def widest(detector: Any, reasons: int) -> Any:
+    """The detector whose columns are read. Reasons need its base's, which may be more."""
+    return detector.base_ if reasons and detector.needs_groups else detector
 
 
 def features_of(detector: Detector) -> list[str]:
@@ -86,7 +110,7 @@ def features_of(detector: Detector) -> list[str]:
     return list(detector.feature_names_in_)
 
 
-def score_frame(detector: Detector, frame: Any, *, prefix: str = PREFIX) -> Any:
+def score_frame(detector: Detector, frame: Any, *, prefix: str = PREFIX, reasons: int = 0) -> Any:
     """Return the frame with two more columns: each row's score, and 1 or 0 for its flag.
 
     A lazy Polars, Dask or Spark frame stays lazy and is scored a partition at a time, with the
@@ -100,6 +124,9 @@ def score_frame(detector: Detector, frame: Any, *, prefix: str = PREFIX) -> Any:
         A pandas, Polars, Arrow, Dask or PySpark frame that holds the detector's features.
     prefix
         The new columns are named with this, and then ``score`` and ``flag``.
+    reasons
+        Add this many columns, ``reason_1`` and on, that name what most raised a flagged row's
+        score. A fair detector also adds ``evening``: whether that "added" or "removed" the flag.
 
     Examples
     --------
@@ -109,7 +136,8 @@ def score_frame(detector: Detector, frame: Any, *, prefix: str = PREFIX) -> Any:
     [0, 1]
     """
     add_columns, columns = _engine(frame)
-    return add_columns(Scorer.for_columns(detector, list(map(str, columns)), prefix), frame)
+    scorer = Scorer.for_columns(detector, list(map(str, columns)), prefix, reasons)
+    return add_columns(scorer, frame)
 
 
 def _engine(frame: Any) -> tuple[Callable[[Scorer, Any], Any], Iterable[Any]]:

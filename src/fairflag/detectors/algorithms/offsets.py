@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
+from threadpoolctl import threadpool_limits
 
 from fairflag.arrays import Floats, Mask, Positions
 from fairflag.metrics import Groups, fairness
@@ -71,8 +74,11 @@ def fit_offsets(
     curve, cut = TailCurve.of(base), -math.log(share)
     rows = np.random.default_rng(0).permutation(len(base))[:MOST_ROWS]
     tails, chances = curve(base[rows]) - cut, chances[rows]
-    codes = [groups.take(rows).codes for groups in divisions]
-    sizes: list[Floats] = [np.bincount(column).astype(float) for column in codes]
+    cells = reduce(Groups.cross, divisions).take(rows)
+    # Each division as the group of each cell, so that the rows are counted only once.
+    examples = rows[np.unique(cells.codes, return_index=True)[1]]
+    codes = [groups.take(examples).codes for groups in divisions]
+    sizes: list[Any] = [np.bincount(column, cells.sizes) for column in codes]
 
     def loss(moves: Floats, width: float, half: float, twice: float) -> tuple[float, Floats]:
         offsets, stretches = moves.reshape(2, -1) @ chances.T
@@ -81,21 +87,23 @@ def fit_offsets(
         for times, weight in ((1, 1), (0.5, half), (2, twice)):
             part = min(share * times, 0.75)
             near, flags, slopes = _smooth_flags(scores, part * len(scores), width)
-            # What each row's flag adds to the loss.
+            counts, prices = np.bincount(cells.codes[near], flags, len(cells)), np.zeros(len(cells))
+            for column, size in zip(codes, sizes, strict=True):
+                penalty, gradient = _disparity(np.bincount(column, counts), part * size, tolerance)
+                total, prices = total + weight * penalty, prices + gradient[column]
             costs = -_WORTH * tails[near] / (part * len(scores))
             total += weight * float(costs @ flags)
-            for column, size in zip(codes, sizes, strict=True):
-                penalty, prices = _disparity(column[near], flags, part * size, tolerance)
-                total, costs = total + weight * penalty, costs + prices
+            costs += prices[cells.codes[near]]
             # A row that gains a flag takes it from those at the cut.
             pulls[near] += weight * slopes * (costs - slopes @ costs / slopes.sum())
         return total, (np.stack([pulls, pulls * tails]) @ chances).ravel() + 2 * _PRICE * moves
 
     count = chances.shape[1]
     moves, bounds = np.zeros(2 * count), [(None, None)] * count + [(-0.9, 3)] * count
-    for stage in _STAGES:
-        options = {"maxiter": 30, "ftol": 1e-4}
-        moves = optimize.minimize(loss, moves, stage, jac=True, bounds=bounds, options=options).x
+    settings = {"jac": True, "bounds": bounds, "options": {"maxiter": 25, "ftol": 1e-3}}
+    with threadpool_limits(1):  # The products are too small to share out.
+        for stage in _STAGES:
+            moves = optimize.minimize(loss, moves, stage, **settings).x
     offsets, stretches = moves.reshape(2, -1)
     curves = [replace(curve, tails=cut + (curve.tails - cut) * (1 + each)) for each in stretches]
     return curves, offsets
@@ -105,24 +113,24 @@ def _smooth_flags(scores: Floats, due: float, width: float) -> tuple[Positions, 
     """The rows near or above the cut, their smooth flags, which add up to `due`, and the slopes."""
     place = max(1, int(due))
     cut = np.partition(scores, -place)[-place]
-    near = np.flatnonzero(scores > cut - 8 * width)
+    near = np.flatnonzero(scores > cut - 6 * width)
     margins = (scores[near] - cut) / width
-    for _ in range(3):  # Newton's method.
-        flags = special.expit(margins)
+    for _ in range(2):  # Newton's method.
+        flags = 0.5 + np.tanh(margins / 2) / 2
         slopes = flags * (1 - flags) + 1e-12
-        margins -= np.clip((flags.sum() - due) / slopes.sum(), -1, 1)
-    return near, flags, slopes / width
+        margins -= (step := np.clip((flags.sum() - due) / slopes.sum(), -1, 1))
+    return near, flags - step * slopes, slopes / width
 
 
-def _disparity(codes: Positions, flags: Floats, due: Floats, ratio: float) -> tuple[float, Floats]:
-    """How far pairs of groups' log rates are beyond `ratio`, and its gradient in each flag.
+def _disparity(flags: Any, due: Floats, ratio: float) -> tuple[float, Floats]:
+    """How far pairs of groups' log rates are beyond `ratio`, and its gradient in their `flags`.
 
     At a ratio of 1 it is about the chi-squared statistic, so small groups weigh little.
     """
-    counts = np.bincount(codes, flags, len(due)) + 0.5
+    counts = flags + 0.5
     logs = np.log(counts / (due + 0.5))
     allowed = np.maximum(math.log(ratio) - _MARGIN * np.sqrt(1 / due[:, None] + 1 / due), 0)
     excess = np.maximum(logs[:, None] - logs - allowed, 0)
     weighted = excess * np.outer(due, due) / due.sum()
     gradient = 2 * (weighted.sum(axis=1) - weighted.sum(axis=0)) / counts
-    return float((weighted * excess).sum()), gradient[codes]
+    return float((weighted * excess).sum()), gradient

@@ -47,7 +47,8 @@ def minimise(
     return [jax.tree.map(lambda leaf, at=at: leaf[at], trained) for at in range(len(settings))]
 
 
-@partial(jax.jit, static_argnums=0)
+# A GPU would otherwise add scattered values in whatever order its threads finish.
+@partial(jax.jit, static_argnums=0, compiler_options={"xla_gpu_deterministic_ops": True})
 def _run(
     loss: Loss, state: Tree, batches: Tree, settings: Tree, rates: Array, done: int, until: int
 ) -> Tree:

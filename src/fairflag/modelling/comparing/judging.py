@@ -2,29 +2,42 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtr, bdtrc
 
 from fairflag import metrics
-from fairflag.arrays import Floats, Mask
+from fairflag.arrays import Floats, Mask, Positions
 from fairflag.auditing import AuditResult
 from fairflag.metrics import Desideratum, FairnessEstimate, Groups
 from fairflag.metrics.accuracy import furthest_from_one
-from fairflag.modelling.comparing.result import Accuracy, GroupFlags, MethodResult
-from fairflag.modelling.comparing.trial import Trial
+from fairflag.metrics.ranking import share_changed
+from fairflag.modelling.comparing.result import (
+    Accuracy,
+    Change,
+    GroupFlags,
+    MethodResult,
+    ToleranceStatus,
+)
+from fairflag.modelling.fitted import Trial
 
 # A group that is due fewer flags often gets none by chance, which would make every Fairness 0.
 FEWEST_EXPECTED_FLAGS = 5
 MOST_SET_ASIDE = 0.1
 SURPRISING = 0.01
+LEAST_GAIN, MOST_COST = 0.05, 0.25
+DRAWS, BLOCKS = 2_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """The held-out rows' groups and outcomes, and the settings to judge by."""
+    """The held-out rows' groups and outcomes, and the settings to judge by.
+
+    `owners` numbers each row's person, and `rivals` counts the methods beside the base.
+    """
 
     attributes: list[Groups]
     labels: Floats | None
@@ -33,21 +46,24 @@ class Judge:
     tolerance: float
     confidence: float
     seed: int
+    owners: Positions
+    rivals: int = 1
 
     def judge(self, trial: Trial, against: Trial) -> MethodResult:
         """Where there are several attributes, each measure is that of its worst one."""
         audit = self.audit(trial.flags) if 0 < trial.flags.mean() < 1 else None
-        estimates = [self._fairness(trial, groups) for groups in self._divisions]
+        estimates = [self._fairness(trial.flags, groups) for groups in self._divisions]
         values = [estimate.value for estimate in estimates[: len(self.attributes)]]
         worst = int(np.nan_to_num(values, nan=math.inf).argmin())
         pair, share = (trial.scores, against.scores), self.contamination
+        accuracy = self._accuracy(trial, against)
         return MethodResult(
             name=trial.method.name,
             title=trial.method.title,
             uses_groups=trial.method.uses_groups,
             against=against.method.name,
             flagged=int(trial.flags.sum()),
-            fairness=estimates[worst],
+            fairness=self._worst(trial.flags, estimates[: len(self.attributes)]),
             fairness_attribute=self.attributes[worst].name,
             fairness_by={
                 g.name: found for g, found in zip(self._divisions, estimates, strict=True)
@@ -58,12 +74,19 @@ class Judge:
             added=int((trial.flags & ~against.flags).sum()),
             removed=int((against.flags & ~trial.flags).sum()),
             groups=tuple(self._group_flags(trial.flags, against.flags)),
-            accuracy=self._accuracy(trial, against),
+            accuracy=accuracy,
             desiderata=self._desiderata(trial, against),
             seconds=trial.seconds,
             audit=audit,
-            notes=(*trial.warnings, *trial.method.notes),
+            tolerance_status=self._status(trial.flags, estimates, audit),
+            change=None if trial is against else self._change(trial, against, accuracy),
+            dropped=getattr(trial.detector, "dropped_", {}),
+            notes=trial.notes,
         )
+
+    def fairness(self, flags: Mask) -> float:
+        """Fairness on the worst attribute."""
+        return float(self._lowest(flags, lambda groups: groups.count(flags)))
 
     def notes(self) -> Iterator[str]:
         """Say who is too few to count towards Fairness."""
@@ -92,11 +115,73 @@ class Judge:
         chance = bdtrc(groups.count(flags) - 1, groups.sizes, flags.mean())
         return np.asarray(~self._too_small(groups) | (chance < SURPRISING))
 
-    def _fairness(self, trial: Trial, groups: Groups) -> FairnessEstimate:
-        rows = self._counted(trial.flags, groups)[groups.codes]
-        return metrics.estimate_fairness(
-            trial.flags[rows], groups.take(rows), confidence=self.confidence, seed=self.seed
-        )
+    def _fairness(self, flags: Mask, groups: Groups) -> FairnessEstimate:
+        rows = self._counted(flags, groups)[groups.codes]
+        settings: dict[str, Any] = {"confidence": self.confidence, "seed": self.seed}
+        return metrics.estimate_fairness(flags[rows], groups.take(rows), **settings)
+
+    def _lowest(self, flags: Mask, count: Callable[[Groups], Any]) -> Any:
+        """The worst attribute's Fairness for each row of counts, over the groups that count."""
+        found = [np.nan]
+        for groups in (each for each in self.attributes if len(each) > 1):
+            rates = (count(groups) / groups.sizes)[..., self._counted(flags, groups)]
+            found.append(rates.min(axis=-1) / np.maximum(rates.max(axis=-1), 1e-300))
+        return reduce(np.fmin, found)
+
+    def _worst(self, flags: Mask, estimates: list[FairnessEstimate]) -> FairnessEstimate:
+        """Any attribute may be the worst in truth, and by chance."""
+        known = [astuple(found) for found in estimates if not math.isnan(found.value)]
+        if len(known) < 2:
+            return FairnessEstimate(*known[0]) if known else estimates[0]
+        deal = np.random.default_rng(self.seed).multivariate_hypergeometric
+        ceiling = self._lowest(flags, lambda groups: deal(groups.sizes, flags.sum(), DRAWS)).mean()
+        value, low, high, _ = map(min, zip(*known, strict=True))
+        return FairnessEstimate(value, low, high, float(ceiling))
+
+    def _status(
+        self, flags: Mask, estimates: list[FairnessEstimate], audit: AuditResult | None
+    ) -> ToleranceStatus:
+        if any(found.high * self.tolerance < 1 for found in estimates):
+            return "not met"
+        all_count = all(self._counted(flags, groups).all() for groups in self._divisions)
+        is_met = all_count and all(found.low * self.tolerance >= 1 for found in estimates)
+        is_met &= audit is not None and audit.verdict != "disparity"
+        return "met" if is_met else "cannot be told"
+
+    def _gain_p_value(self, flags: Mask, before: Mask) -> float:
+        """A paired permutation test, which swaps the two methods' flags for blocks of people."""
+        rng = np.random.default_rng(self.seed)
+        blocks = (rng.permutation(self.owners.max() + 1) % BLOCKS)[self.owners]
+        signs = rng.choice([-1.0, 1.0], (DRAWS + 1, BLOCKS))
+        signs[0] = 1  # What was observed.
+
+        def count(groups: Groups) -> Any:
+            moves = np.zeros((BLOCKS, len(groups)))
+            np.add.at(moves, (blocks, groups.codes), 1.0 * flags - before)
+            swapped = np.multiply.outer([1, -1], signs @ moves)
+            return (groups.count(flags) + groups.count(before) + swapped) / 2
+
+        gains = np.abs(np.subtract(*self._lowest(flags | before, count)))
+        return float(np.mean(gains >= gains[0] - 1e-12))
+
+    def _change(self, trial: Trial, base: Trial, found: Accuracy | None) -> Change:
+        gain = gain_p = math.nan
+        if all(0 < flags.mean() < 1 for flags in (trial.flags, base.flags)):
+            gain = self.fairness(trial.flags) - self.fairness(base.flags)
+        if not math.isnan(gain):
+            gain_p = self._gain_p_value(trial.flags, base.flags)
+        pair = trial.scores, base.scores
+        cost = max(share_changed(*pair, g, self.contamination) for g in self.attributes)
+        cost_p = math.nan
+        if found and (before := found.detected + found.lost - found.gained):
+            # Extra flags catch more whatever their merit, so they earn no credit.
+            cost = 1 - found.detected / before / max(1, trial.flags.sum() / base.flags.sum())
+            moved = sorted([found.lost, found.gained])
+            cost_p = min(1.0, 2 * bdtr(moved[0], sum(moved), 0.5))  # McNemar's exact test.
+        figures = gain, gain_p, float(cost), float(cost_p)
+        if not (gain >= LEAST_GAIN and gain_p * self.rivals < 1 - self.confidence):
+            return Change(*figures, "no clear gain")
+        return Change(*figures, "worth it" if cost <= min(gain, MOST_COST) else "costs too much")
 
     def _group_flags(self, flags: Mask, before: Mask) -> Iterator[GroupFlags]:
         for groups in self.attributes:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fairflag.auditing import AuditResult
 
 SCHEMA_VERSION = 1
+ToleranceStatus = Literal["met", "not met", "cannot be told"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,37 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
+class Change:
+    """A method's gain and cost against the base, each tested on the same people.
+
+    `gain` is its Fairness less the base's. `cost` is the share of the base's true cases by which
+    it falls short, at no more flags than the base. Without a label it is the share of each group's
+    top rows that change, and has no test.
+    """
+
+    gain: float
+    gain_p_value: float
+    cost: float
+    cost_p_value: float
+    verdict: Literal["worth it", "costs too much", "no clear gain"]
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The rescorer at one `tolerance`, beside thresholds within the `true_` groups.
+
+    `ratio` is the highest flag rate over the lowest, on the worst attribute. `caught` counts true
+    cases or, without a label, the base's flags that remain.
+    """
+
+    tolerance: float
+    ratio: float
+    caught: int
+    true_ratio: float
+    true_caught: int
+
+
+@dataclass(frozen=True)
 class MethodResult:
     """One method's line in a comparison.
 
@@ -66,14 +98,17 @@ class MethodResult:
     uses_groups
         "inferred" means that it estimates each row's group from the other columns when it scores.
     against
-        The name of the method that fidelity, overlap and moved flags refer to. It is the detector
-        that this one starts from, or else the base. The base refers to itself.
+        The name of the base, which fidelity, overlap, moved flags and `change` refer to.
     fairness, fairness_attribute
         Fairness on the attribute where it is lowest.
     fairness_by
         Fairness on each attribute, and on their crossing under a key such as ``"race & sex"``.
     added, removed
         The flags moved: rows flagged only by this method, and only by `against`.
+    tolerance_status
+        Whether the flag rates of all values and intersections are within the tolerance.
+    dropped
+        As `fairflag.detectors.DropColumns.dropped_`.
     seconds
         The time to train and to score, with any compilation.
     audit
@@ -99,6 +134,9 @@ class MethodResult:
     desiderata: tuple[Desideratum, ...]
     seconds: float
     audit: "AuditResult | None"
+    tolerance_status: ToleranceStatus
+    change: Change | None
+    dropped: Mapping[str, float]
     notes: tuple[str, ...] = ()
 
 
@@ -112,6 +150,10 @@ class Comparison:
     ----------
     methods
         The base comes first.
+    recommended
+        The name of the method whose gain most exceeds its cost, if any is worth it.
+    training_rows
+        0 if existing scores or flags were compared as they are, on every row.
     features
         Each column that the detectors read, as a "number" or a "category".
     left_out
@@ -123,6 +165,9 @@ class Comparison:
     """
 
     methods: tuple[MethodResult, ...]
+    recommended: str | None
+    tolerance: float
+    curve: tuple[CurvePoint, ...]
     protected: tuple[str, ...]
     label: str | None
     training_rows: int
@@ -156,11 +201,9 @@ class Comparison:
 
         save(path, comparison_page(self), inputs=self.reading.paths)
 
-    def plot(
-        self, kind: Literal["fairness", "fidelity", "accuracy"] = "fairness", ax: Any = None
-    ) -> Any:
-        """Draw Fairness by itself, or against fidelity or accuracy. Returns Matplotlib axes."""
-        from fairflag.report.comparison.plotting import plot_comparison
+    def plot(self, kind: str = "fairness", ax: Any = None) -> Any:
+        """Draw "fairness", "fidelity", "accuracy" or "curve", and return the Matplotlib axes."""
+        from fairflag.report.comparison.page import plot_comparison
 
         return plot_comparison(self, kind=kind, ax=ax)
 
@@ -194,6 +237,9 @@ def _row(method: MethodResult) -> dict[str, Any]:
         "added": method.added,
         "removed": method.removed,
         **(vars(method.accuracy) if method.accuracy else {}),
+        "gain": method.change and method.change.gain,
+        "cost": method.change and method.change.cost,
+        "tolerance_status": method.tolerance_status,
         "seconds": method.seconds,
         "verdict": method.audit.verdict if method.audit else None,
     }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairflag.arrays import Mask
+from fairflag.arrays import Mask, Positions
 from fairflag.auditing import AuditResult, audit
 from fairflag.columns.attribute import Attribute
 from fairflag.errors import InputError
@@ -19,7 +19,7 @@ def hold_out(extract: Extract, share: float, seed: int) -> Mask:
     strata: list[Any] = [grouped.codes for grouped in extract.groups]
     if extract.labels is not None:
         strata.insert(0, extract.labels.to_numpy())
-    owners = np.arange(extract.features.height) if extract.units is None else _owners(extract.units)
+    owners = owners_of(extract)
     first_rows = np.unique(owners, return_index=True)[1]
     rng = np.random.default_rng(seed)
     order = np.lexsort([rng.random(len(first_rows)), *(codes[first_rows] for codes in strata)])
@@ -50,11 +50,14 @@ def audit_held_out(extract: Extract, held: Mask, flags: Mask, **settings: Any) -
     return audit(replace(cells, attributes=named, reading=reading), **settings)
 
 
-def _owners(units: pl.Series) -> Any:
+def owners_of(extract: Extract) -> Positions:
+    """Number each row's person."""
+    if (units := extract.units) is None:
+        return np.arange(len(extract.groups[0].codes))
     names = units.cast(pl.String).str.strip_chars().replace("", None)
     if names.has_nulls():
         raise InputError(f"The --unit {units.name!r} is empty in {names.null_count():,} rows.")
-    return names.rank("dense").to_numpy() - 1
+    return names.rank("dense").to_numpy().astype(np.intp) - 1
 
 
 def _named(coded: Attribute, attribute: Attribute) -> Attribute:

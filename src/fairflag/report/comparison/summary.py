@@ -9,6 +9,7 @@ from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, Fact, RangeChart, Table
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
+from fairflag.report.fit import column_facts
 from fairflag.report.wording import text_of
 from fairflag.text import counted, listed
 
@@ -47,36 +48,58 @@ class ComparisonSummary:
 
 
 def summarise(comparison: Comparison) -> ComparisonSummary:
-    """Put a comparison into words, leading with the other method that flags most evenly."""
+    """Put a comparison into words, leading with the recommended method or else the most even."""
     base, *others = comparison.methods
     hidden = moves.hidden_values(comparison)
     measured = [method for method in others if not math.isnan(method.fairness.value)]
     best = max(measured, key=lambda method: method.fairness.value, default=base)
+    best = comparison[comparison.recommended] if comparison.recommended else best
     side_by_side = [tables.evenness, tables.costs, tables.detections]
-    notes = dict.fromkeys(note for method in comparison.methods for note in method.notes)
+    side_by_side += [tables.weighing, tables.tolerances]
+    notes = [f"{method.title}: {note}" for method in comparison.methods for note in method.notes]
     rows = f"{comparison.training_rows:,} for training, and {comparison.held_out_rows:,} held out."
+    where = f", on rows held out from the {comparison.training_rows:,} used for training"
+    if not comparison.training_rows:
+        rows, where = "All of them, since nothing was trained.", ""
     return ComparisonSummary(
-        f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}, on rows held "
-        f"out from the {comparison.training_rows:,} used for training.",
-        _headline(base, best),
+        f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}{where}.",
+        _headline(comparison, best),
         _answers(comparison, best, hidden),
         tables.fairness_chart(comparison),
         [table for make in side_by_side if (table := make(comparison)).rows],
         [_method(comparison, method, hidden) for method in comparison.methods],
-        [*notes, *CAUTIONS],
-        [("Rows", rows), *_columns(comparison, most=6)],
-        _columns(comparison, most=50),
+        [*notes, *CAUTIONS[: 2 if comparison.training_rows else 1]],
+        [
+            ("Rows", rows),
+            ("Protected", listed(map(text_of, comparison.protected), most=6) + "."),
+            ("Features", f"{len(comparison.features):,}, listed under The columns."),
+        ],
+        column_facts(comparison.features, comparison.left_out),
     )
 
 
-def _headline(base: MethodResult, best: MethodResult) -> str:
+def _headline(comparison: Comparison, best: MethodResult) -> str:
+    base = comparison.methods[0]
     own, before = score(best.fairness.value), score(base.fairness.value)
+    if best.change is None or base.tolerance_status == "met":
+        text = f"{base.title} has a Fairness of {before}, where 1 is even."
+        is_met = base.tolerance_status == "met"
+        return f"{text} It meets the tolerance, so it needs no evening out." if is_met else text
+    gain = f"a Fairness of {own} against {before} for {base.title}"
+    if not best.change.gain_p_value < 1 - comparison.reading.settings["confidence"]:
+        gain += ", a gap that may be chance"
+    cost = f"changes {best.change.cost:.0%} of each group's top rows"
+    if best.accuracy and base.accuracy:
+        caught = counted(best.accuracy.detected, "true case")
+        cost = f"catches {caught} against {base.accuracy.detected:,}"
+    if comparison.recommended:
+        short = " It still misses the tolerance." if best.tolerance_status == "not met" else ""
+        return f"Recommended: {best.title}. It has {gain}, and {cost}.{short}"
+    if not comparison.training_rows:
+        return f"{best.title} has {gain}. It {cost}."
     if not best.fairness.value > base.fairness.value:
-        lead = "" if best is base else "No other method was more even. "
-        return f"{lead}{base.title} has a Fairness of {before}, where 1 is even."
-    text = f"Most even: {best.title}, at a Fairness of {own} against {before} for {base.title}."
-    clear = best.fairness.low > base.fairness.high
-    return text if clear else f"{text} That gap may be chance."
+        return f"No method is worth it. None was more even than {base.title}, at {before}."
+    return f"No method is worth it. The most even, {best.title}, has {gain}. It {cost}."
 
 
 def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> str:
@@ -87,7 +110,10 @@ def _moves(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -
 
 
 def _answers(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) -> list[Answer]:
-    audit = Answer(f"Fresh audit of {method.title}", *_audit(method))
+    status, found = method.tolerance_status.capitalize(), ". ".join(_audit(method))
+    audit = Answer(
+        f"A ratio of {comparison.tolerance:g}", status, f"Fresh audit of {method.title}: {found}"
+    )
     if method.against == method.name:
         return [audit]
     moved = f"{counted(max(method.added, method.removed), 'flag')} moved"
@@ -139,23 +165,3 @@ def _method(comparison: Comparison, method: MethodResult, hidden: moves.Hidden) 
         for check in method.desiderata
     ]
     return MethodSummary(method.title, ". ".join(_audit(method)), moved, details, checks)
-
-
-def _columns(comparison: Comparison, most: int) -> list[Fact]:
-    """What became of each column, so that a reader can see one that was misread."""
-    kinds = comparison.features.items()
-    roles = {*comparison.protected, comparison.label}
-    lists = {
-        "Protected": comparison.protected,
-        "Outcome": [comparison.label] if comparison.label else [],
-        "Read as numbers": [name for name, kind in kinds if kind == "number"],
-        "Read as categories": [name for name, kind in kinds if kind != "number"],
-        "Left out": [
-            f"{name} ({why})" for name, why in comparison.left_out.items() if name not in roles
-        ],
-    }
-    return [
-        (title, listed(map(text_of, names), most=most) + ".")
-        for title, names in lists.items()
-        if names
-    ]
