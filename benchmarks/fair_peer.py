@@ -1,0 +1,69 @@
+"""Even out one boosted score with the rescorer and with OxonFair, both inferring four groups.
+
+OxonFair gets its most thorough search, the training labels, and the task of catching the most at
+a ratio of 0.8 within 5% flagged. Each time includes the fit of the tool's model of the groups.
+"""
+
+import time
+import warnings
+
+import numpy as np
+from oxonfair import DataDict, FairPredictor, group_metrics
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from benchmarks.fair_deployment import FIRST_SEED, SHARE, as_matrix, boosted_sample, build
+from benchmarks.printing import option_parser, print_table
+from fairflag import metrics
+
+
+def fairflag_flags(X, groups, y, half, seed):
+    model = build("Boosted, 1.25", seed).fit(X[:half], sensitive_features=groups[:half])
+    return model.predict(X[half:]) == -1
+
+
+def oxonfair_flags(X, groups, y, half, seed):
+    matrix, codes = as_matrix(X), metrics.as_groups(groups).codes
+    inferred = HistGradientBoostingClassifier(random_state=seed).fit(matrix[:half], codes[:half])
+    predictor = FairPredictor(
+        lambda rows: np.column_stack([1 - rows[:, -1], rows[:, -1]]),
+        DataDict(y[:half].astype(int), matrix[:half], codes[:half]),
+        inferred_groups=inferred,
+        use_fast="hybrid",
+    )
+    rate = group_metrics.pos_pred_rate
+    budget = [(rate, SHARE, "<")]
+    predictor.fit(group_metrics.recall, rate.min_ratio, 0.8, additional_constraints=budget)
+    return predictor.predict({"data": matrix[half:]}) == 1
+
+
+def run(name, seed):
+    X, groups, y = boosted_sample(name, seed)
+    if name == "Adult":
+        groups = groups.with_columns(groups["race"] == "White")
+    half = len(y) // 2
+    for tool, even_out in {"fairflag": fairflag_flags, "OxonFair": oxonfair_flags}.items():
+        started, cpu = time.perf_counter(), time.process_time()
+        flags = even_out(X, groups, y, half, seed)
+        seconds = time.perf_counter() - started, time.process_time() - cpu
+        worst = min(metrics.fairness(flags, each) for each in groups[half:])
+        crossed = metrics.fairness(flags, groups[half:])
+        counts = int(flags.sum()), int((flags & y[half:]).sum())
+        yield [name, seed, tool, *counts, worst, crossed, *seconds]
+
+
+def main():
+    parser = option_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    X, groups, y = boosted_sample("COMPAS", 0)
+    fairflag_flags(X, groups, y, 1000, 0)  # Loads the compiled code.
+    names = ["COMPAS"] if options.quick else ["Adult", "Credit", "COMPAS"]
+    seeds = range(FIRST_SEED, FIRST_SEED + (1 if options.quick else options.seeds))
+    header = ["Set", "Seed", "Tool", "Flagged", "Caught", "Fairness", "Crossed", "Seconds", "CPU"]
+    for name in names:
+        print_table(header, [row for seed in seeds for row in run(name, seed)], name)
+
+
+if __name__ == "__main__":
+    main()
