@@ -83,7 +83,7 @@ class FairRescorer(FairDetector, Wrapped):
         if not is_within(self.tolerance, self._flags(base), divisions):
             seed = check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
             is_category = [known is not None for known in self.encoder_.rarities]
-            self.membership_ = fit_membership(X, is_category, base, cells.codes, seed)
+            self.membership_ = fit_membership(X, is_category, cells.codes, seed)
             chances = self.membership_.chances(X, base, len(cells))
             settings = divisions, self.contamination, self.tolerance
             self.curves_, self.offsets_ = fit_offsets(base, chances, *settings)

@@ -89,7 +89,7 @@ def read_extract(
         groups = _read_protected(frame, table.match(roles.protected), roles)
         labels, label_notes = _read_label(frame, table.match(as_list(roles.label)), roles)
         protected = {column: grouped.values for column, grouped in groups.items()}
-        usable = frame if trains else pl.DataFrame(frame[name] for name in protected)
+        usable = frame if trains else pl.DataFrame([frame[name] for name in protected])
         wishes = FeatureOptions(**columns)
         choice = choose_features(usable, protected, labels, wishes, given.values())
         outputs = {n: _read_output(frame[c], roles, n in flags, flagged) for n, c in given.items()}
@@ -142,12 +142,13 @@ def _cast(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataFrame:
     """Numbers become floats, and categories categoricals, which no detector reads as numbers."""
     reader = NumberReader(roles.decimal)
     reader.advice += " If the column holds no amounts, name it in --categorical or --ignore."
-    return pl.DataFrame(
+    columns = [
         reader.read(without_words(frame[name], roles.missing_in(name)))
         if kind == "number"
         else _as_categorical(frame[name])
         for name, kind in choice.kinds.items()
-    )
+    ]
+    return pl.DataFrame(columns)  # From a generator, Polars takes at most 1,000.
 
 
 def _as_categorical(column: pl.Series) -> pl.Series:

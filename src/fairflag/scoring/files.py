@@ -91,7 +91,7 @@ def score_file(
 
     def scored() -> Iterator[pl.DataFrame]:
         for rows in _batches(kept):
-            features = pl.DataFrame(read(rows[name]) for name in scorer.features)
+            features = pl.DataFrame([read(rows[name]) for name in scorer.features])
             added = scorer.new_columns(features)
             tally.add(features, int(added[flag].sum()))
             yield rows.with_columns(**added)

@@ -36,7 +36,7 @@ class Classifier:
 
 @dataclass
 class Membership:
-    """Averages classifiers of some columns and the base score. Only format 1 has several."""
+    """Averages classifiers of some columns. Only format 1's are several, or read the base score."""
 
     columns: Positions
     classifiers: list[Classifier]
@@ -49,17 +49,14 @@ class Membership:
         return chances / len(self.classifiers)
 
 
-def fit_membership(
-    X: Matrix, is_category: list[bool], base_scores: Floats, codes: Positions, seed: int
-) -> Membership:
+def fit_membership(X: Matrix, is_category: list[bool], codes: Positions, seed: int) -> Membership:
     rows = np.random.default_rng(seed).permutation(len(codes))[:MOST_ROWS]
     rows = rows[np.bincount(codes[rows])[codes[rows]] >= FEWEST_MEMBERS]
     classifier, columns = Classifier(np.zeros(1, np.intp), np.zeros(1), None), np.arange(0)
     if len(np.unique(codes[rows])) > 1:
         columns = telling_columns(X[rows], codes[rows], MOST_COLUMNS)
-        features = np.column_stack([dense(X[rows][:, columns]), base_scores[rows]])
-        grid = [STEPS_IN_A_DEVIATION[kind] for kind in (*np.take(is_category, columns), False)]
-        classifier = _fit_classifier(features, codes[rows], grid, seed)
+        grid = [STEPS_IN_A_DEVIATION[is_category[at]] for at in columns]
+        classifier = _fit_classifier(dense(X[rows][:, columns]), codes[rows], grid, seed)
     return Membership(columns, [classifier])
 
 
@@ -68,12 +65,13 @@ def _fit_classifier(features: Floats, codes: Positions, grid: list[int], seed: i
     would make those rows seem easy to even out, and leave new ones uneven."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
+    root = math.isqrt(len(codes))
     model = HistGradientBoostingClassifier(
         learning_rate=0.4,
         max_iter=100,
-        max_leaf_nodes=max(3, math.isqrt(len(codes)) // 25),
-        min_samples_leaf=2 * math.isqrt(len(codes)),
-        l2_regularization=20,
+        max_leaf_nodes=max(3, root // 30),
+        min_samples_leaf=3 * root,
+        l2_regularization=root / 2,
         early_stopping=True,
         validation_fraction=0.2,
         n_iter_no_change=2,
