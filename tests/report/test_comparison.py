@@ -8,7 +8,7 @@ from pages import html_of, parsed, result_of, rows_of, visible, words
 
 from fairflag.metrics import FairnessEstimate
 from fairflag.report.comparison.page import comparison_page
-from fairflag.report.comparison.summary import summarise
+from fairflag.report.comparison.summary import ComparisonSummary
 
 
 def with_fairness(*estimates, **changes):
@@ -56,7 +56,7 @@ def test_the_headline_weighs_the_gain_and_gives_the_cost(fairness, p_value, reco
     base, other = result_of(pages.comparison).methods
     change = replace(other.change, gain_p_value=p_value)
     comparison = with_fairness((0.5, 0.4, 0.6), (fairness, 0.2, 1), change=change)
-    headline = summarise(replace(comparison, recommended=recommended)).headline
+    headline = ComparisonSummary(replace(comparison, recommended=recommended)).headline
     assert said in headline
     assert ("may be chance" in headline) == (fairness == 0.7)
     cost = f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"

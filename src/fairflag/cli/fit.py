@@ -9,15 +9,8 @@ from fairflag.cli.options import columns_option
 from fairflag.cli.training import hasten_training, training_options
 from fairflag.errors import InputError
 from fairflag.io.output import check_destination
-from fairflag.modelling.methods import (
-    DROPPER,
-    FOREST,
-    METHODS,
-    RESCORER,
-    column_method,
-    find_base,
-    find_method,
-)
+from fairflag.modelling import methods
+from fairflag.modelling.methods import DROPPER, FOREST, METHODS, RESCORER
 
 _NAMES = ", ".join(name for name, method in METHODS.items() if method.scores_new_rows)
 
@@ -57,7 +50,7 @@ def fit(
     fairflag fit claims.csv --protected sex --score risk --tolerance 1.25 -o model.fairflag
     """
     check_destination(output)
-    chosen = find_method(method or (RESCORER if score else "fairod"))
+    chosen = methods.find_method(method or (RESCORER if score else "fairod"))
     if chosen.name != RESCORER and (score or tolerance is not None):
         raise InputError("--score and --tolerance need --method rescorer.")
     if base and (score or chosen.name not in (RESCORER, DROPPER)):
@@ -69,7 +62,9 @@ def fit(
         )
     if chosen.uses_groups != "never" and not table["protected"]:
         raise InputError("Name the attributes to even out with --protected, such as sex,age.")
-    inner = column_method(score, low_is_outlier) if score else find_base(base or FOREST)
+    inner = (
+        methods.column_method(score, low_is_outlier) if score else methods.find_base(base or FOREST)
+    )
     chosen = chosen.around(inner)
     hasten_training()
     import numpy as np

@@ -31,8 +31,8 @@ def run_trial(method: Method, detector: Any, extract: Extract, known: Mask, scor
     if method.column and table[method.column].is_in([0.0, 1.0]).all():
         if method.base:
             raise InputError(f"{quoted(method.column)} is a flag. Evening out needs a score.")
-        flags = table[method.column].to_numpy()[scored]
-        return Trial(method, flags, flags == 1, 0)
+        flags = table[method.column].to_numpy()[scored] != detector.low_is_outlier
+        return Trial(method, 1.0 * flags, flags, 0)
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", TradeOffWarning)
         if method.scores_new_rows:

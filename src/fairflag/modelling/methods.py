@@ -63,7 +63,7 @@ class Method:
         check_whole("--seed", seed, 0, 2**32 - 1)
         detector = self._estimator(seed)
         if self.scores_new_rows and not isinstance(detector, Detector):
-            from fairflag.detectors import Wrapped
+            from fairflag.detectors import Wrapped  # Only now, since it loads much.
 
             detector = Wrapped(detector, random_state=seed)
         if self.name == RESCORER and tolerance is not None:
@@ -123,7 +123,7 @@ _ALIASES = {"base": AUTOENCODER, "iforest": FOREST, "fairrescorer": RESCORER}
 def find_method(wanted: Any) -> Method:
     """The method of a name, whatever its case and hyphens, or of the user's own estimator."""
     if not isinstance(wanted, str):
-        return wanted if isinstance(wanted, Method) else _own_method(wanted)
+        return _own_method(wanted)
     spelt = _letters(wanted)
     for method in METHODS.values():
         spellings = (method.name, method.source.rpartition(".")[2])
@@ -151,16 +151,13 @@ def _own_method(estimator: Any) -> Method:
     from fairflag.detectors import FairRescorer, OddBall
 
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
-        raise InputError(
-            f"A method is a name or a scikit-learn or PyOD detector, not {estimator!r}."
-        )
+        raise InputError(f"A method is a name or a scikit-learn or PyOD detector: {estimator!r}.")
     name = type(estimator).__name__
     uses_groups: GroupUse = "in training" if getattr(estimator, "needs_groups", False) else "never"
     if isinstance(estimator, FairRescorer):
         uses_groups = "inferred"
-    return Method(
-        name, name, estimator, uses_groups, scores_new_rows=not isinstance(estimator, OddBall)
-    )
+    is_static = isinstance(estimator, OddBall)
+    return Method(name, name, estimator, uses_groups, scores_new_rows=not is_static)
 
 
 def _letters(name: str) -> str:

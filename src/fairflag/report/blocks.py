@@ -135,15 +135,5 @@ class Scatter:
     points: Sequence[tuple[RangeRow, float]]
 
 
-@dataclass(frozen=True)
-class Curve:
-    """Named lines of counts, along `axis`, against ratios of flag rates, beside a `limit`."""
-
-    title: str
-    axis: str
-    limit: float
-    points: Mapping[str, Sequence[tuple[float, int]]]
-
-
 def _drawable(values: Iterable[float | None]) -> list[float]:
     return [value for value in values if value and math.isfinite(value)]

@@ -11,10 +11,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fairflag.report.audit.heat_map import HeatMap
-from fairflag.report.blocks import Curve, RangeChart, Scatter
+from fairflag.report.blocks import RangeChart, Scatter
 
 if TYPE_CHECKING:
     from fairflag.descriptors import Frontier, SettingTest
+    from fairflag.modelling.comparing import Comparison
 
 INK, BLUE, RED, GREY, PALE = "#1c2430", "#1f5a96", "#a8321f", "#5b6675", "#d9dee5"
 HEAT = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#eb9a62"])
@@ -113,15 +114,19 @@ def plot_scatter(scatter: Scatter, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_curve(curve: Curve, ax: Axes | None = None) -> Axes:
-    """Draw what is caught against the ratio that is left. The counts start at zero."""
-    ax = _prepared(ax, (6, 4.6))
-    looks = ("o-", BLUE), ("s:", GREY), ("D", RED)
-    for (label, points), (shape, colour) in zip(curve.points.items(), looks, strict=True):
-        ax.plot(*zip(*sorted(points), strict=True), shape, color=colour, markersize=5, label=label)
-    ax.axvline(curve.limit, color=INK, linestyle="--", linewidth=1, label="Tolerance")
-    ax.set(xlabel="Highest flag rate over the lowest", ylabel=curve.axis, xlim=(1, None))
-    ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+def plot_curve(comparison: "Comparison", ax: Axes | None = None) -> Axes:
+    """Draw what the rescorer catches against the ratio that it leaves. The counts start at zero."""
+    ax, base = _prepared(ax, (6, 4.6)), comparison.methods[0]
+    inferred = sorted((point.ratio, point.caught) for point in comparison.curve)
+    known = sorted((point.true_ratio, point.true_caught) for point in comparison.curve)
+    ax.plot(*np.transpose(inferred), "o-", color=BLUE, label="Rescorer")
+    ax.plot(*np.transpose(known), "s:", color=GREY, label="Thresholds within true groups")
+    caught = base.accuracy.detected if base.accuracy else base.flagged
+    ax.plot(1 / (base.fairness.value or np.nan), caught, "D", color=RED, label="Base")
+    ax.axvline(comparison.tolerance, color=INK, linestyle="--", linewidth=1, label="Tolerance")
+    top = ax.get_ylim()[1]
+    ax.set_ylabel("Cases caught" if base.accuracy else "Flags kept")
+    ax.set(xlabel="Highest flag rate over the lowest", xlim=(1, None), ylim=(0, 1.05 * top))
     ax.legend(frameon=False, loc="lower right")
     return ax
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,16 @@ from fairflag.detectors.algorithms.matrices import dense, in_blocks
 from fairflag.kernels import kernel
 
 LEAF = -1
-
-
-class Tree(NamedTuple):
-    """One entry for each node. A row goes left if its `feature` is at most `threshold`."""
-
-    feature: Positions
-    threshold: Floats
-    left: Positions
-    right: Positions
-    value: Floats
+Tree = tuple[Any, ...]  # The arrays of a `Forest` but `roots`.
 
 
 @dataclass
 class Forest:
-    """Trees laid end to end. `roots` has a row of first nodes for each output."""
+    """Trees laid end to end. `roots` has a row of first nodes for each output.
+
+    The other arrays have an entry for each node. A row goes left if its `feature` is at most
+    `threshold`.
+    """
 
     roots: Positions
     feature: Positions
@@ -53,7 +48,7 @@ class Forest:
     @classmethod
     def of(cls, trees: Sequence[Tree], outputs: int = 1) -> "Forest":
         """Join trees that take the outputs in turn."""
-        sizes = [len(tree.left) for tree in trees]
+        sizes = [len(tree[0]) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
         feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
         leaves, firsts = left == LEAF, np.repeat(roots, sizes)
@@ -65,7 +60,7 @@ class Forest:
         """For each row and output, the sum of the values of the leaves that the row reaches."""
         if self.feature.max() >= X.shape[1]:
             raise ValueError("its trees split on a column that it lacks")
-        tree = Tree(self.feature, self.threshold, self.left, self.right, self.value)
+        tree = self.feature, self.threshold, self.left, self.right, self.value
         roots = np.ascontiguousarray(self.roots)
 
         def walk(block: Matrix) -> Floats:
@@ -84,7 +79,7 @@ def isolation_trees(forest: Any) -> Forest:
         feature = columns[np.maximum(tree.feature, 0)] if subset else tree.feature
         paths = tree.compute_node_depths() - 1 + _expected_path(tree.n_node_samples)
         links = tree.children_left, tree.children_right
-        trees.append(Tree(feature, tree.threshold, *links, paths / (unit or 1)))
+        trees.append((feature, tree.threshold, *links, paths / (unit or 1)))
     return Forest.of(trees)
 
 
@@ -96,7 +91,7 @@ def boosted_trees(classifier: Any) -> tuple[Forest, Floats]:
         for nodes in (predictor.nodes for predictor in predictors):
             left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(np.intp))
             links = left, nodes["right"].astype(np.intp)
-            trees.append(Tree(nodes["feature_idx"], nodes["num_threshold"], *links, nodes["value"]))
+            trees.append((nodes["feature_idx"], nodes["num_threshold"], *links, nodes["value"]))
     outputs = classifier.n_trees_per_iteration_
     return Forest.of(trees, outputs), classifier._baseline_prediction.ravel()
 

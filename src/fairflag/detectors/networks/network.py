@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.algorithms.matrices import in_blocks, squared_distances
 
 Array = Any  # A NumPy or a JAX array.
+Inputs = Any  # Some rows X, as their squared lengths `norms` and ``project(M)``, or M @ X.T.
 
 
 class Recipe(NamedTuple):
@@ -56,17 +57,6 @@ def initial_weights(features: int, hidden: Sequence[int], rng: np.random.Generat
         [rng.normal(0, 0.5, units) for units in hidden],
         rng.normal(0, 0.01, (hidden[-1] + 1, features)),
     )
-
-
-class Inputs(Protocol):
-    """Some rows X, as all that the formulas need of them."""
-
-    @property
-    def norms(self) -> Array:
-        """Each row's squared length."""
-
-    def project(self, matrix: Array) -> Array:
-        """``matrix @ X.T``."""
 
 
 class DenseRows(NamedTuple):

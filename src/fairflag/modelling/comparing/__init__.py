@@ -3,10 +3,9 @@
 from fairflag.modelling.comparing.procedure import compare
 from fairflag.modelling.comparing.result import (
     Accuracy,
-    Change,
     Comparison,
     GroupFlags,
     MethodResult,
 )
 
-__all__ = ["Accuracy", "Change", "Comparison", "GroupFlags", "MethodResult", "compare"]
+__all__ = ["Accuracy", "Comparison", "GroupFlags", "MethodResult", "compare"]

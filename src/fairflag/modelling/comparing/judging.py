@@ -15,13 +15,7 @@ from fairflag.auditing import AuditResult
 from fairflag.metrics import Desideratum, FairnessEstimate, Groups
 from fairflag.metrics.accuracy import furthest_from_one
 from fairflag.metrics.ranking import share_changed
-from fairflag.modelling.comparing.result import (
-    Accuracy,
-    Change,
-    GroupFlags,
-    MethodResult,
-    ToleranceStatus,
-)
+from fairflag.modelling.comparing.result import Accuracy, Change, GroupFlags, MethodResult, Status
 from fairflag.modelling.fitted import Trial
 
 # A group that is due fewer flags often gets none by chance, which would make every Fairness 0.
@@ -52,9 +46,9 @@ class Judge:
     def judge(self, trial: Trial, against: Trial) -> MethodResult:
         """Where there are several attributes, each measure is that of its worst one."""
         audit = self.audit(trial.flags) if 0 < trial.flags.mean() < 1 else None
-        estimates = [self._fairness(trial.flags, groups) for groups in self._divisions]
-        values = [estimate.value for estimate in estimates[: len(self.attributes)]]
-        worst = int(np.nan_to_num(values, nan=math.inf).argmin())
+        estimates = {groups.name: self._fairness(trial.flags, groups) for groups in self._divisions}
+        singly = [estimates[groups.name] for groups in self.attributes]
+        worst = int(np.nan_to_num([found.value for found in singly], nan=math.inf).argmin())
         pair, share = (trial.scores, against.scores), self.contamination
         accuracy = self._accuracy(trial, against)
         return MethodResult(
@@ -63,11 +57,9 @@ class Judge:
             uses_groups=trial.method.uses_groups,
             against=against.method.name,
             flagged=int(trial.flags.sum()),
-            fairness=self._worst(trial.flags, estimates[: len(self.attributes)]),
+            fairness=self._worst(trial.flags, singly),
             fairness_attribute=self.attributes[worst].name,
-            fairness_by={
-                g.name: found for g, found in zip(self._divisions, estimates, strict=True)
-            },
+            fairness_by=estimates,
             group_fidelity=min(metrics.group_fidelity(*pair, g) for g in self.attributes),
             top_overlap=min(metrics.top_overlap(*pair, g, share=share) for g in self.attributes),
             rank_agreement=metrics.top_k_agreement(*pair, math.ceil(share * len(trial.scores))),
@@ -78,7 +70,7 @@ class Judge:
             desiderata=self._desiderata(trial, against),
             seconds=trial.seconds,
             audit=audit,
-            tolerance_status=self._status(trial.flags, estimates, audit),
+            tolerance_status=self._status(trial.flags, list(estimates.values()), audit),
             change=None if trial is against else self._change(trial, against, accuracy),
             dropped=getattr(trial.detector, "dropped_", {}),
             notes=trial.notes,
@@ -86,7 +78,8 @@ class Judge:
 
     def fairness(self, flags: Mask) -> float:
         """Fairness on the worst attribute."""
-        return float(self._lowest(flags, lambda groups: groups.count(flags)))
+        lowest = self._lowest(flags, lambda groups: groups.count(flags))
+        return float(lowest) if 0 < flags.mean() < 1 else math.nan
 
     def notes(self) -> Iterator[str]:
         """Say who is too few to count towards Fairness."""
@@ -138,9 +131,7 @@ class Judge:
         value, low, high, _ = map(min, zip(*known, strict=True))
         return FairnessEstimate(value, low, high, float(ceiling))
 
-    def _status(
-        self, flags: Mask, estimates: list[FairnessEstimate], audit: AuditResult | None
-    ) -> ToleranceStatus:
+    def _status(self, flags: Mask, estimates: list[FairnessEstimate], audit: Any) -> Status:
         if any(found.high * self.tolerance < 1 for found in estimates):
             return "not met"
         all_count = all(self._counted(flags, groups).all() for groups in self._divisions)
@@ -165,11 +156,8 @@ class Judge:
         return float(np.mean(gains >= gains[0] - 1e-12))
 
     def _change(self, trial: Trial, base: Trial, found: Accuracy | None) -> Change:
-        gain = gain_p = math.nan
-        if all(0 < flags.mean() < 1 for flags in (trial.flags, base.flags)):
-            gain = self.fairness(trial.flags) - self.fairness(base.flags)
-        if not math.isnan(gain):
-            gain_p = self._gain_p_value(trial.flags, base.flags)
+        gain = self.fairness(trial.flags) - self.fairness(base.flags)
+        gain_p = gain if math.isnan(gain) else self._gain_p_value(trial.flags, base.flags)
         pair = trial.scores, base.scores
         cost = max(share_changed(*pair, g, self.contamination) for g in self.attributes)
         cost_p = math.nan

@@ -7,16 +7,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fairflag import __version__
-from fairflag.arguments import (
-    CONFIDENCE,
-    CONTAMINATION,
-    MIN_GROUP,
-    TOLERANCE,
-    check_contamination,
-    check_number,
-    check_tolerance,
-)
+from fairflag import __version__, arguments
+from fairflag.arguments import CONFIDENCE, CONTAMINATION, MIN_GROUP, TOLERANCE, check_number
 from fairflag.columns.options import as_list, parse_names
 from fairflag.errors import InputError
 from fairflag.modelling.comparing.judging import Judge
@@ -97,9 +89,9 @@ def compare(
     >>> forest.fairness.high < 0.5, forest.audit.findings[0].group
     (True, {'sex': ('F',)})
     """
-    ratio = TOLERANCE if tolerance is None else check_tolerance(tolerance)
+    ratio = TOLERANCE if tolerance is None else arguments.check_tolerance(tolerance)
     auditing: dict[str, Any] = {"confidence": confidence, "min_group": min_group}
-    contamination = check_contamination(contamination)
+    contamination = arguments.check_contamination(contamination)
     allowed = "1% or more, below 100%"
     test_share = check_number("test_share", test_share, lambda share: 0.01 <= share < 1, allowed)
     if not as_list(table.get("protected")):

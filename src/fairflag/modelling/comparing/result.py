@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fairflag.auditing import AuditResult
 
 SCHEMA_VERSION = 1
-ToleranceStatus = Literal["met", "not met", "cannot be told"]
+Status = Literal["met", "not met", "cannot be told"]
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class MethodResult:
     desiderata: tuple[Desideratum, ...]
     seconds: float
     audit: "AuditResult | None"
-    tolerance_status: ToleranceStatus
+    tolerance_status: Status
     change: Change | None
     dropped: Mapping[str, float]
     notes: tuple[str, ...] = ()

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fairflag.modelling.comparing.result import Comparison
-from fairflag.report.comparison.summary import summarise
+from fairflag.report.comparison.summary import ComparisonSummary
 from fairflag.report.console import Block, Line, read_back
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     """The text of a comparison, for `console.render` or `console.show`."""
-    summary = summarise(comparison)
+    summary = ComparisonSummary(comparison)
     yield from read_back(summary.opening, comparison.reading)
     yield from (Line(f"{name}: {text}", bullet="  ") for name, text in summary.columns)
     yield from ("", Line(summary.headline, "bold"))
