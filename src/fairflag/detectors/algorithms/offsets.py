@@ -15,13 +15,11 @@ from fairflag.metrics import Groups, fairness
 
 MOST_ROWS = 100_000
 _KNOTS = 256
-# Each stage's width of the smooth flags, and its weight on evenness at half and at twice the share.
-_STAGES = ((0.25, 0.6, 0.3), (0.08, 0.6, 0.3), (0.02, 0.1, 0.05))
-# In squared standard errors of disparity: the worth of one unit in the flagged rows' mean tail
-# score, and the price of a move of one unit, which keeps noise from deciding who is flagged.
-_WORTH, _PRICE = 1.0, 0.01
-# Rates are aimed this many standard errors inside the tolerance, so that new rows meet it too.
-_MARGIN = 1.0
+# Each stage's width of the smooth flags, and its weight on evenness at other shares.
+_STAGES = ((0.25, 0.6), (0.08, 0.6), (0.02, 0.1))
+# The price of a move of one unit, in squared standard errors of disparity. It keeps noise from
+# deciding who is flagged.
+_PRICE = 0.01
 
 
 @dataclass
@@ -70,6 +68,7 @@ def fit_offsets(
 
     Each curve is the base's own, stretched about the cut. L-BFGS trades the base scores of the
     flagged against disparity beyond the tolerance, on smooth flags that sharpen in three steps.
+    Exact parity is also sought at half and twice the share. A tolerance asks for cases instead.
     """
     curve, cut = TailCurve.of(base), -math.log(share)
     rows = np.random.default_rng(0).permutation(len(base))[:MOST_ROWS]
@@ -80,18 +79,20 @@ def fit_offsets(
     codes = [groups.take(examples).codes for groups in divisions]
     sizes: list[Any] = [np.bincount(column, cells.sizes) for column in codes]
 
-    def loss(moves: Floats, width: float, half: float, twice: float) -> tuple[float, Floats]:
+    worth = 1 if tolerance == 1 else 4  # Of a unit in the mean tail score of the flagged.
+
+    def loss(moves: Floats, width: float, aside: float) -> tuple[float, Floats]:
         offsets, stretches = moves.reshape(2, -1) @ chances.T
         scores = tails * (1 + stretches) + offsets
         total, pulls = _PRICE * float(moves @ moves), np.zeros(len(scores))
-        for times, weight in ((1, 1), (0.5, half), (2, twice)):
+        for times, weight in [(1, 1), (0.5, aside), (2, aside / 2)][: 3 if tolerance == 1 else 1]:
             part = min(share * times, 0.75)
             near, flags, slopes = _smooth_flags(scores, part * len(scores), width)
             counts, prices = np.bincount(cells.codes[near], flags, len(cells)), np.zeros(len(cells))
             for column, size in zip(codes, sizes, strict=True):
                 penalty, gradient = _disparity(np.bincount(column, counts), part * size, tolerance)
                 total, prices = total + weight * penalty, prices + gradient[column]
-            costs = -_WORTH * tails[near] / (part * len(scores))
+            costs = -worth * tails[near] / (part * len(scores))
             total += weight * float(costs @ flags)
             costs += prices[cells.codes[near]]
             # A row that gains a flag takes it from those at the cut.
@@ -125,11 +126,12 @@ def _smooth_flags(scores: Floats, due: float, width: float) -> tuple[Positions, 
 def _disparity(flags: Any, due: Floats, ratio: float) -> tuple[float, Floats]:
     """How far pairs of groups' log rates are beyond `ratio`, and its gradient in their `flags`.
 
-    At a ratio of 1 it is about the chi-squared statistic, so small groups weigh little.
+    At a ratio of 1 it is about the chi-squared statistic, so small groups weigh little. Each pair
+    is aimed a standard error inside the ratio, so that new rows meet it too.
     """
     counts = flags + 0.5
     logs = np.log(counts / (due + 0.5))
-    allowed = np.maximum(math.log(ratio) - _MARGIN * np.sqrt(1 / due[:, None] + 1 / due), 0)
+    allowed = np.maximum(math.log(ratio) - np.sqrt(1 / due[:, None] + 1 / due), 0)
     excess = np.maximum(logs[:, None] - logs - allowed, 0)
     weighted = excess * np.outer(due, due) / due.sum()
     gradient = 2 * (weighted.sum(axis=1) - weighted.sum(axis=0)) / counts
