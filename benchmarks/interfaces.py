@@ -34,6 +34,7 @@ CASES = [
         for feature in SEARCHES
         for table in ("usual", "20 attributes", "2,000 values")
     ),
+    *((feature, table) for feature in ("explain", "trend") for table in ("usual", "1,000 strata")),
     *((feature, "usual") for feature in ("fit", "score", "compare")),
 ]
 NUMBERS = [f"x{index}" for index in range(10)]
@@ -50,7 +51,8 @@ def write_table(table, rows):
     planted = (columns["a0"] == 0) & (columns["a2"] == 1)
     frame = pl.DataFrame(columns | {"stratum": rng.integers(0, strata, rows)})
     frame = frame.select(pl.format("v{}", name).alias(name) for name in frame.columns)
-    numbers = {name: rng.normal(0.3 * planted).round(3) for name in NUMBERS if rows <= 300_000}
+    numbers = {name: rng.normal(0.3 * planted).round(3) for name in NUMBERS if rows <= 500_000}
+    frame = frame.with_columns(date=np.datetime64("2022-01-01") + np.arange(rows) % 1095)
     frame.with_columns(flag=rng.random(rows) < rate * (1 + planted), **numbers).write_csv(
         "table.csv"
     )
@@ -78,6 +80,8 @@ def command(feature, table):
         "report": ["audit", "table.csv", *search, "--report", "audit.html"],
         "descriptor": ["descriptor", "table.csv", *search, "--alpha", "500%", "--beta", "70%"],
         "frontier": ["frontier", "table.csv", *search],
+        "explain": ["explain", "table.csv", *search, "--group", "a0=v0"],
+        "trend": ["trend", "table.csv", *search, "--by", "date:month"],
         "fit": ["fit", "table.csv", *training, "-o", "model.fairflag"],
         "score": ["score", "model.fairflag", "table.csv", "-o", "scored.csv"],
         "compare": ["compare", "table.csv", *training],
@@ -100,6 +104,8 @@ def time_library(feature, table):
         "report": lambda: fairflag.audit(frame, **settings).save_report("audit.html"),
         "descriptor": lambda: fairflag.find_descriptor(frame, **settings, alpha="500%", beta="70%"),
         "frontier": lambda: fairflag.frontier(frame, **settings),
+        "explain": lambda: fairflag.explain(frame, **settings, group={"a0": "v0"}),
+        "trend": lambda: fairflag.trend(frame, **settings, by="date:month"),
         "fit": lambda: detectors().FairOD().fit(frame[NUMBERS], sensitive_features=frame["a0"]),
         "score": lambda: detectors().load("model.fairflag").predict(frame[NUMBERS]),
         "compare": lambda: fairflag.compare(frame, protected=["a0"], features=NUMBERS),
@@ -169,7 +175,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rows = []
         call(folder, write_table, "usual", TABLES["usual"][0])
-        for feature in ("audit", *SEARCHES, "fit"):  # Fill the caches, and leave a model to score.
+        for feature in (
+            "audit",
+            *SEARCHES,
+            "trend",
+            "fit",
+        ):  # Fill the caches, and leave a model to score.
             run(["-m", "fairflag", *command(feature, "usual")], folder)
         if not (arguments.quick or arguments.only):
             print_table(["Command", "Whole process"], list(start_up(folder)), "Start-up")

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 from bs4 import BeautifulSoup
+from populations import proxied
 
 import fairflag
-from fairflag.report.audit.page import audit_page
-from fairflag.report.comparison.page import comparison_page
+from benchmarks.trends import ROLES, history, times
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -130,6 +130,20 @@ def rescoring():
     return fairflag.compare(pl.DataFrame(table), tolerance=np.float32(1.2), **roles)
 
 
+def explanation():
+    table = proxied(1.4, 2_000).rename({"proxy": HOSTILE[0], "decoy": "^d.*$", "town": "$x^2$"})
+    table = table.with_columns(pl.col("sex").replace({"F": HOSTILE[1]}))
+    return fairflag.explain(table, protected="sex", flag="flag")
+
+
+def trend():
+    table = history(times(3, start=4), 0, months=len(HOSTILE))
+    names = {code: f"{code} {text}" for code, text in enumerate(HOSTILE)}
+    return fairflag.trend(
+        table.with_columns(pl.col("month", "origin").replace_strict(names)), **ROLES
+    )
+
+
 AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile]
 
 
@@ -140,7 +154,7 @@ def result_of(case):
 
 @cache
 def html_of(case):
-    return (comparison_page if case in (comparison, rescoring) else audit_page)(result_of(case))
+    return result_of(case).present("page", "page")
 
 
 def parsed(html):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import fairflag
 
@@ -57,6 +58,17 @@ def audit_counts(counts, **options):
     roles = {"flag", "people", options.get("label"), *options.get("controls", ())}
     protected = [name for name in counts.columns if name not in roles]
     return fairflag.audit(counts, protected=protected, flag="flag", count="people", **options)
+
+
+def proxied(direct=1.0, size=4_000, seed=0):
+    """Flags follow the proxy. The decoy goes with the proxy, and more closely with sex."""
+    rng = np.random.default_rng(seed)
+    female = rng.random(size) < 0.4
+    proxy = (female + rng.normal(size=size)).round(2)
+    decoy = (0.7 * proxy + 0.7 * female + rng.normal(0, 0.7, size)).round(2)
+    flag = rng.random(size) < 0.6 * expit(1.5 * proxy - 1.5) * np.where(female, direct, 1)
+    columns = {"proxy": proxy, "decoy": decoy, "town": rng.choice(list("abc"), size)}
+    return pl.DataFrame({"sex": np.where(female, "F", "M"), "flag": flag, **columns})
 
 
 SEX = {"sex": {"female": 0.5, "male": 0.5}}

@@ -6,6 +6,7 @@ import sys
 
 def test_nothing_below_report_loads_it():
     packages = "auditing", "descriptors", "modelling.comparing", "modelling.fitted", "scoring"
+    packages += "explaining", "trends"
     imports = "".join(f"import fairflag.{package};" for package in packages)
     code = f"{imports} import sys; sys.exit('fairflag.report' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

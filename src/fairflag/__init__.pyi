@@ -4,7 +4,11 @@ from .cells import Cells as Cells
 from .descriptors import find_descriptor as find_descriptor
 from .descriptors import frontier as frontier
 from .errors import InputError as InputError
+from .explaining import Explanation as Explanation
+from .explaining import explain as explain
 from .modelling.comparing import compare as compare
 from .tabulation.procedure import tabulate as tabulate
+from .trends import Trend as Trend
+from .trends import trend as trend
 
 __version__: str

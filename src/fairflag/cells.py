@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from fairflag.arrays import Codes, Counts
 from fairflag.columns.attribute import Attribute
 from fairflag.design import Design
 from fairflag.io.strict_json import jsonable
+
+if TYPE_CHECKING:
+    from fairflag.columns.grouping import Grouping
 
 SCHEMA_VERSION = 1
 
@@ -44,6 +47,20 @@ class Share:
 
 
 Rates = Mapping[str, Mapping[str, tuple[Share, ...]]]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The audited rate by period: entry i counts the people of ``cell[i]`` in ``period[i]``.
+
+    `recurrence` is the number of periods in which the person behind a typical entry appears.
+    """
+
+    periods: tuple[str, ...]
+    period: Codes
+    cell: Counts
+    tally: Tally
+    recurrence: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -103,6 +120,8 @@ class Cells:
         With a score: the chosen cut and those near it, from fewest flags to most.
     rates
         With a label: by attribute, each rate that the known outcomes allow, whatever is audited.
+    groupings
+        How each attribute's column became its values.
     """
 
     attributes: tuple[Attribute, ...]
@@ -116,6 +135,8 @@ class Cells:
     cutoffs: tuple[Cutoff, ...] = ()
     rates: Rates = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
+    groupings: tuple["Grouping", ...] = field(default=(), repr=False)
+    history: History | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

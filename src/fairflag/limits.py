@@ -2,6 +2,7 @@
 
 MAX_ATTRIBUTES = 2_000
 MAX_VALUES = 10_000
+MAX_PERIODS = 500
 MAX_CELLS = 2_000_000
 MAX_CODES = 50_000_000  # Cells times columns, which bounds the memory of a wide table.
 MAX_PEOPLE = 10**9 - 1  # NumPy's hypergeometric sampler takes no more.

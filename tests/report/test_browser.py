@@ -17,7 +17,14 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-CASES = [*pages.AUDITS, pages.crowded, pages.comparison, pages.rescoring]
+CASES = [
+    *pages.AUDITS,
+    pages.crowded,
+    pages.comparison,
+    pages.rescoring,
+    pages.explanation,
+    pages.trend,
+]
 
 
 def installed(program):
@@ -63,7 +70,7 @@ def test_nothing_scrolls_sideways_or_sticks_out(opened, case):
 
 
 @pytest.mark.parametrize(
-    "case", [pages.intersection, pages.coin_flips, pages.within, pages.comparison]
+    "case", [pages.intersection, pages.coin_flips, pages.within, pages.comparison, pages.trend]
 )
 def test_axe_finds_no_serious_violation(opened, case):
     violations = Axe().run(opened(case)).response["violations"]

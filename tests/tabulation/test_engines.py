@@ -5,11 +5,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from naive_tables import DESIGNS, claims, everything
+from populations import proxied
 
-from fairflag import InputError, tabulate
+from fairflag import InputError, tabulate, trend
+from fairflag.auditing.follow_up import audit_input
 from fairflag.columns import quantiles
+from fairflag.explaining import sampling
 from fairflag.io import rows
 from fairflag.tabulation import source, splitting
+from fairflag.tabulation.roles import read_roles
 
 SIZE = 6_000
 cluster = [pytest.mark.cluster, pytest.mark.slow]
@@ -169,3 +173,45 @@ def test_flagged_counts_are_read_in_the_engine(engine):
     frame = pl.DataFrame({"who": [*"aba"], "stopped": [3, 0, 4], "people": [10, 20, 30]})
     cells = tabulate(engine(frame), protected="who", flagged_count="stopped", count="people")
     assert (cells.flagged.tolist(), cells.rows.tolist()) == ([7, 0], [40, 20])
+
+
+def dated_rows():
+    table = proxied(1.4, SIZE).with_row_index("case").cast({"case": pl.Int64})
+    day = pl.when(pl.col("case") > 9).then(pl.date(2020, pl.col("case") % 3 + 1, 28))
+    return table.with_columns(day=day, text=day.dt.strftime("%d/%m/%Y"))
+
+
+def same_trend(engine, **roles):
+    own, usual = (trend(t, protected="sex", **roles) for t in (engine(dated_rows()), dated_rows()))
+    return own.periods == ("2020-01", "2020-02", "2020-03") and own.groups == usual.groups
+
+
+def test_a_trend_is_the_same_in_every_engine(engine):
+    assert same_trend(engine, by="day:month", flag="flag")
+
+
+@pytest.mark.parametrize("engine", ["pandas objects", "duckdb"], indirect=True)
+def test_a_trend_of_units_and_of_each_periods_top_scores(engine):
+    roles = {"score": "proxy", "top": "10%", "cut_each_period": True}
+    assert same_trend(engine, by="text:month", unit="case", **roles)
+
+
+def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, request):
+    monkeypatch.setattr(sampling, "MOST_ROWS", 100)
+    monkeypatch.setattr(sampling, "MOST_IN_CLASS", 300)
+    monkeypatch.setattr(rows.Rows, "repeats", lambda *_: False)
+    # Half of the rows are alike, so they stay or go together.
+    table = dated_rows().select("sex", "flag", proxy=pl.col("case") * (pl.col("case") % 2))
+    roles = {"protected": "sex", "flag": "flag"}
+    _, audit = audit_input(table, roles)
+
+    def fetch(data):
+        opened = source.open_input(engine(data), read_roles(roles), ["proxy"])
+        return sampling.fetch_rows(opened, audit.cells, audit.findings, {"x": "proxy"}, 0).sort("x")
+
+    fetched = fetch(table)
+    assert fetched.height < 0.85 * SIZE
+    assert fetched["people"].sum() == pytest.approx(SIZE, rel=0.1)
+    assert fetched.filter(x=0)["people"].sum() == pytest.approx(SIZE / 2, rel=0.02)
+    if not request.node.get_closest_marker("cluster"):
+        assert fetch(table.reverse())["x"].equals(fetched["x"])

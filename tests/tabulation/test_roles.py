@@ -79,7 +79,7 @@ def test_what_is_not_a_table():
 
 
 def test_every_role_is_declared_parsed_and_kept():
-    kept = {field.name for field in fields(Roles)} - {"arrays"}
+    kept = {field.name for field in fields(Roles)} - {"arrays", "by"}
     assert set(RoleOptions.__annotations__) == set(DECLARED) == kept
     assert get_args(Metric) == METRICS
 

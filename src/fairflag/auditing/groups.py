@@ -53,6 +53,13 @@ class Group:
             inside &= self.mask[self.layout.slots[:, attribute]]
         return inside ^ self.excepted
 
+    @cached_property
+    def others(self) -> Mask:
+        """Which cells the group is compared with."""
+        if self.against < 0:
+            return ~self.holds
+        return np.asarray(self.layout.slots[:, self.named[0]] == self.against)
+
     def without(self, attribute: int) -> "Group":
         """Drop the condition on one attribute."""
         return Group(

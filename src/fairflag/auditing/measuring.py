@@ -97,7 +97,7 @@ class Measurer:
             adds_to_parts=self._adds_to_parts(group, contrasts.surplus[0]) if parts else None,
             outcomes=outcomes,
             cutoffs=tuple(
-                RatioAtCutoff(cut.threshold, cut.share_flagged, cut.chosen, _defined(ratio))
+                RatioAtCutoff(cut.threshold, cut.share_flagged, cut.chosen, defined(ratio))
                 for cut, (ratio,) in zip(
                     cells.cutoffs, map(space.scale.ratios, at_cuts), strict=True
                 )
@@ -110,20 +110,20 @@ class Measurer:
         contrasts = compare(cells.rows, cells.flagged)
         inside, outside = contrasts.inside, contrasts.outside
         critical = np.full(len(contrasts), self.null.critical[families])
-        own = self._intervals(contrasts, critical)
+        own = self.intervals(contrasts, critical)
         complements: list[Interval | None] = [None] * len(contrasts)
         if (both := np.flatnonzero(scale.is_two_sided(contrasts, critical))).size:
-            others = self._intervals(contrasts[both].complement(), critical[both])
+            others = self.intervals(contrasts[both].complement(), critical[both])
             wider = contrasts.rates.sum(axis=0) > 1 + 1e-9
             # The other side counts where it is further from 1, or alone is surely too far.
             for at, other in zip(both, others, strict=True):
                 alone = other.is_beyond(self.tolerance) and not own[at].is_beyond(self.tolerance)
                 complements[at] = other if wider[at] or alone else None
         columns: dict[str, Any] = {
-            "ratio": (_defined(each.ratio) for each in own),
-            "ratio_low": (_defined(each.low) for each in own),
-            "ratio_high": (_defined(each.high) for each in own),
-            "raw_ratio": map(_defined, cells.design.ratio(*inside[:2], *outside[:2])),
+            "ratio": (defined(each.ratio) for each in own),
+            "ratio_low": (defined(each.low) for each in own),
+            "ratio_high": (defined(each.high) for each in own),
+            "raw_ratio": map(defined, cells.design.ratio(*inside[:2], *outside[:2])),
             "complement": complements,
             "per_row": [None] * len(contrasts),
             "rows": map(int, inside.rows),
@@ -136,11 +136,11 @@ class Measurer:
             records = compare(cells.records.rows, cells.records.hits)
             each = records.inside.rows / inside.rows, records.outside.rows / outside.rows.clip(1)
             columns["per_row"] = map(
-                PerRow, *np.array(each).tolist(), map(_defined, scale.ratios(records))
+                PerRow, *np.array(each).tolist(), map(defined, scale.ratios(records))
             )
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def _intervals(self, contrasts: Contrasts, critical: Floats) -> list[Interval]:
+    def intervals(self, contrasts: Contrasts, critical: Floats) -> list[Interval]:
         """Each ratio with its ends, which are all NaN where there is no comparison."""
         scale, both_ways = self.space.scale, Contrasts.join([contrasts, contrasts.swapped()])
         ratios = scale.ratios(contrasts)
@@ -178,5 +178,5 @@ class Measurer:
         return True
 
 
-def _defined(value: float) -> float | None:
+def defined(value: float) -> float | None:
     return None if math.isnan(value) else float(value)

@@ -126,4 +126,5 @@ def audit(
         budget=budget,
         reference={cells.attributes[at].name: space.values[to] for at, to in references.items()},
         cells=cells,
+        null=null,
     )

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fairflag.arrays import Floats, Mask
 from fairflag.search.groups.contrasts import Contrasts
-from fairflag.search.groups.intervals import highest_ratios, tables_at_odds_ratios
+from fairflag.search.groups.intervals import highest_ratios, misfits, tables_at_odds_ratios
 
 
 class Scale(NamedTuple):
@@ -25,14 +25,23 @@ class Scale(NamedTuple):
             ratios = (contrasts.inside.hits - joint) / (contrasts.outside.hits - joint)
         return np.where(contrasts.effective_rows[0] > 0, ratios, np.nan)
 
-    def highest(self, contrasts: Contrasts, critical: ArrayLike) -> Floats:
-        """The upper end of each interval. Infinite where there is no comparison."""
-        (rows_in, rows_out), (rate_in, rate_out) = contrasts.effective_rows, contrasts.rates
-        tables = np.column_stack([rows_in, rate_in, rows_out, rate_out])
+    def tables(self, contrasts: Contrasts) -> Floats:
+        """Each effective table as a row: rows inside, rate inside, rows outside, rate outside."""
         if self.odds:
             rows = contrasts.effective_rows_for_odds
-            tables = tables_at_odds_ratios(self.ratios(contrasts), *rows, contrasts.rate)
-        return highest_ratios(tables, np.full(len(tables), critical), self.odds)
+            return tables_at_odds_ratios(self.ratios(contrasts), *rows, contrasts.rate)
+        (rows_in, rows_out), (rate_in, rate_out) = contrasts.effective_rows, contrasts.rates
+        return np.column_stack([rows_in, rate_in, rows_out, rate_out])
+
+    def misfits(self, contrasts: Contrasts, ratios: Floats) -> Floats:
+        """The log-likelihood ratio against each of `ratios`, which has a row for each contrast."""
+        found = np.zeros(ratios.shape)
+        misfits(self.tables(contrasts), np.ascontiguousarray(ratios), self.odds, found)
+        return found
+
+    def highest(self, contrasts: Contrasts, critical: ArrayLike) -> Floats:
+        """The upper end of each interval. Infinite where there is no comparison."""
+        return highest_ratios(self.tables(contrasts), np.full(len(contrasts), critical), self.odds)
 
     def lowest(self, contrasts: Contrasts, critical: ArrayLike) -> Floats:
         """The lower end of each interval."""

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from fairflag.auditing.estimates import Clearance, Finding, ScorecardLine, Search, ValueEstimate
-from fairflag.cells import Cells, Rates
+from fairflag.auditing.shuffles import NullDistribution
+from fairflag.cells import Cells, Rates, Reading
 from fairflag.io.output import PathLike
+from fairflag.presented import Presented
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +23,7 @@ TableName = Literal["findings", "minor_differences", "not_cleared", "values", "s
 
 
 @dataclass(frozen=True, repr=False)
-class AuditResult:
+class AuditResult(Presented):
     """A verdict and its evidence. Print it for plain sentences.
 
     Attributes
@@ -38,6 +40,8 @@ class AuditResult:
         Every value of every attribute.
     """
 
+    _report = "audit"
+
     verdict: Verdict
     p_value: float
     scorecard: tuple[ScorecardLine, ...]
@@ -53,6 +57,11 @@ class AuditResult:
     budget: int | None
     reference: Mapping[str, str | None]
     cells: Cells = field(compare=False)
+    null: NullDistribution = field(compare=False)
+
+    @property
+    def reading(self) -> Reading:
+        return self.cells.reading
 
     @property
     def rows(self) -> int:
@@ -118,13 +127,6 @@ class AuditResult:
 
         return plot_audit(self, kind, ax)
 
-    def save_report(self, path: PathLike) -> None:
-        """Write the report: one self-contained HTML page that can be printed and filed."""
-        from fairflag.report.audit.page import audit_page
-        from fairflag.report.page import save
-
-        save(path, audit_page(self), inputs=self.cells.reading.paths)
-
     def save_csv(self, path: PathLike) -> None:
         """Write the findings as a file that is safe to open in a spreadsheet."""
         from fairflag.io.spreadsheet import save_csv
@@ -132,17 +134,6 @@ class AuditResult:
 
         schema, rows = records(self, "findings")
         save_csv(path, list(schema), rows, inputs=self.cells.reading.paths)
-
-    def __str__(self) -> str:
-        from fairflag.report.audit.text import audit_blocks
-        from fairflag.report.console import render
-
-        return render(audit_blocks(self))
-
-    def _repr_html_(self) -> str:
-        from fairflag.report.audit.page import audit_fragment
-
-        return audit_fragment(self)
 
     def __repr__(self) -> str:
         return (

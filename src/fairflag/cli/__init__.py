@@ -16,7 +16,17 @@ from fairflag import __version__
 from fairflag.errors import InputError
 from fairflag.text import printable
 
-COMMANDS = ("demo", "audit", "descriptor", "frontier", "fit", "score", "compare")
+COMMANDS = (
+    "demo",
+    "audit",
+    "explain",
+    "trend",
+    "descriptor",
+    "frontier",
+    "fit",
+    "score",
+    "compare",
+)
 
 
 class Commands(click.Group):

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+import fairflag
 from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
-from fairflag.cli.feedback import print_json, searching
-from fairflag.cli.options import columns_option, declared
+from fairflag.cli.feedback import deliver
+from fairflag.cli.options import columns_option, declared, output_options
 from fairflag.cli.training import Share, hasten_training, training_options
-from fairflag.io.output import check_destination
 from fairflag.modelling.methods import FAMILIES, METHODS
 
 
@@ -40,10 +40,9 @@ from fairflag.modelling.methods import FAMILIES, METHODS
 )
 @click.option("--confidence", default=CONFIDENCE, show_default=True, help="As in `fairflag audit`.")
 @click.option("--min-group", default=MIN_GROUP, show_default=True, help="As in `fairflag audit`.")
-@click.option("--report", metavar="FILE.html", help="Write a report that can be filed.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+@output_options
 @training_options
-def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> None:
+def compare(file: str, report: str | None, json: bool, **settings: Any) -> None:
     """Train detectors on some rows of FILE, and judge them on the rest.
 
     It weighs each one's gain in Fairness against the true cases that it loses, if there is a
@@ -54,20 +53,5 @@ def compare(file: str, report: str | None, as_json: bool, **settings: Any) -> No
     fairflag compare claims.csv --protected sex,age --methods classic
     fairflag compare claims.csv --protected sex --label fraud --score risk --tolerance 1.25
     """
-    if report:
-        check_destination(report)
     hasten_training()
-    from fairflag.modelling import comparing
-    from fairflag.report.comparison.text import comparison_blocks
-    from fairflag.report.console import show
-
-    with searching():
-        comparison = comparing.compare(file, **settings)
-        if report:
-            comparison.save_report(report)
-    if as_json:
-        print_json(comparison.to_dict())
-    else:
-        show(comparison_blocks(comparison))
-    if report:
-        click.echo(f"Wrote {report}", err=True)
+    deliver(lambda: fairflag.compare(file, **settings), report, json)

@@ -2,11 +2,13 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import click
+
+from fairflag.io.output import check_destination
 
 QUIET_SECONDS = 1.0
 
@@ -14,6 +16,25 @@ QUIET_SECONDS = 1.0
 def print_json(document: Mapping[str, Any]) -> None:
     """Print strict JSON, alone on standard output."""
     click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def deliver(work: Callable[[], Any], report: str | None, as_json: bool, **shown: Any) -> Any:
+    """Get a result, write its `report` and print it. `shown` says what else it should show."""
+    from fairflag.report.console import show
+
+    if report:
+        check_destination(report)
+    with searching():
+        result = work()
+        if report:
+            result.save_report(report)
+    if as_json:
+        print_json(result.to_dict(**shown))
+    else:
+        show(result.present("text", "blocks", **shown))
+    if report:
+        click.echo(f"Wrote {report}", err=True)
+    return result
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from fairflag.tabulation.roles import DECLARED, InputOptions, Roles
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CONFIG_VERSION = 1
-SHARING_A_POLICY = ("audit", "descriptor", "frontier")
+SHARING_A_POLICY = ("audit", "descriptor", "frontier", "explain", "trend")
+TREND_GATES = ("alarm", "changed")
 # A setting gives way to any of these on the command line, which decide the same thing.
 RIVALS = {
     **dict.fromkeys(("flag", "flagged", "blank_flag"), ("score", "flagged_count")),
@@ -170,6 +171,10 @@ def _default(option: click.Option, key: str, value: Any, path: str) -> Any:
             raise InputError(f"In {path}, {key} must be true or false. It is {value!r}.")
         return value
     texts = option_values(key, value)
+    if key == "fail_on":  # One file serves both commands, and an audit has no alarm.
+        texts = [
+            t for t in texts if t not in TREND_GATES or t in getattr(option.type, "choices", ())
+        ]
     if option.multiple:
         return texts
     if isinstance(value, list | Mapping):
@@ -186,6 +191,10 @@ config_option = click.option(
     help="Read any of these options from a file. The command line wins.",
 )
 
+output_options = stack(
+    click.option("--report", metavar="FILE", help="Write a self-contained HTML report."),
+    click.option("--json", is_flag=True, help="Print the result as JSON instead of text."),
+)
 files_argument = click.argument("file", metavar="FILE...", nargs=-1, required=True, callback=_files)
 input_options = stack(files_argument, declared(*InputOptions.__annotations__), config_option)
 role_options = stack(files_argument, declared(*DECLARED), config_option)

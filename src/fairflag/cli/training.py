@@ -55,6 +55,12 @@ def hasten_training() -> None:
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
+feature_options = stack(
+    columns_option("--features", help="Use only these columns."),
+    columns_option("--ignore", help="Leave these columns out."),
+    columns_option("--numeric", help="Use these as numbers, whatever they look like."),
+    columns_option("--categorical", help="Use these as categories, whatever they look like."),
+)
 training_options = stack(
     click.option(
         "--contamination",
@@ -64,10 +70,7 @@ training_options = stack(
         help="The share of the training rows to flag.",
     ),
     click.option("--low-is-outlier", is_flag=True, help="Low values of --score are suspicious."),
-    columns_option("--features", help="Use only these columns."),
-    columns_option("--ignore", help="Leave these columns out."),
-    columns_option("--numeric", help="Use these as numbers, whatever they look like."),
-    columns_option("--categorical", help="Use these as categories, whatever they look like."),
+    feature_options,
     declared("bins", "label", "positive", "negative"),
     click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
     input_options,

@@ -1,8 +1,8 @@
 """`Grouping`: how a column becomes numbered values, with spellings merged and numbers in ranges."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -58,7 +58,8 @@ class Grouping:
     """Fitted once on a column by `fit_grouping`, it can be applied to other rows in any engine.
 
     The attribute's values are the ranges that `cuts` make of its `numbers`, if any, and then its
-    `categories`. A `distribution` is kept where the cuts were chosen and not given.
+    `categories`. A `distribution` is kept where the cuts were chosen and not given. `splits`
+    has the cuts that the flags chose, each with the number that could have been chosen.
     """
 
     column: Column
@@ -67,6 +68,7 @@ class Grouping:
     cuts: Sequence[float] = ()
     distribution: Distribution | None = None
     remarks: Sequence[str] = ()
+    splits: Mapping[float, int] = field(default_factory=dict)
 
     @cached_property
     def attribute(self) -> Attribute:

@@ -27,6 +27,26 @@ class Condition(NamedTuple):
         return f"{self.column}{self.sign}{' or '.join(self.values)}"
 
 
+class By(NamedTuple):
+    """The `column` of periods: dates with a `unit` and how they are `written`, or an `order`."""
+
+    column: str
+    unit: str = ""
+    written: str = ""
+    order: tuple[str, ...] = ()
+    cut_each: bool = False
+
+
+def parse_by(by: Any) -> By:
+    """Read ``month``, ``date:month``, ``date:month:dmy`` or ``model:old,new``."""
+    text = parse_name(by)
+    if parts := re.fullmatch(r"(?i)(.+?) *: *(day|week|month|quarter|year)(?::(dmy|mdy))?", text):
+        return By(parts[1], parts[2].lower(), (parts[3] or "").lower())
+    if parts := re.fullmatch(r"(.+?) *:([^:]+,[^:]+)", text):
+        return By(parts[1], order=tuple(word.strip() for word in parts[2].split(",")))
+    return By(text)
+
+
 def parse_conditions(texts: Iterable[str]) -> list[Condition]:
     """Read `where`. Comparisons come last, so that they never meet a total that is left out.
 

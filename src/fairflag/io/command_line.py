@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-COLUMN_LISTS = ("protected", "controls", "names")
+COLUMN_LISTS = ("protected", "controls", "names", "features", "ignore", "numeric", "categorical")
 
 
 def option_words(settings: Mapping[str, Any]) -> list[str]:
@@ -27,7 +27,9 @@ def option_words(settings: Mapping[str, Any]) -> list[str]:
 def option_values(keyword: str, value: Any) -> list[str]:
     """The text that follows the keyword's option, once for each time that it is given."""
     if isinstance(value, Mapping):
-        return [f"{name}={_cuts(to) if keyword == 'bins' else to}" for name, to in value.items()]
+        if keyword == "bins":
+            return [f"{name}={_cuts(cuts)}" for name, cuts in value.items()]
+        return [f"{name}={text}" for name, to in value.items() for text in option_values("", to)]
     if not isinstance(value, list | tuple):
         return [str(value)]
     if keyword in COLUMN_LISTS and value:

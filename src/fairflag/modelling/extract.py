@@ -93,7 +93,7 @@ def read_extract(
         wishes = FeatureOptions(**columns)
         choice = choose_features(usable, protected, labels, wishes, given.values())
         outputs = {n: _read_output(frame[c], roles, n in flags, flagged) for n, c in given.items()}
-        features = _cast(frame, choice, roles)
+        features = cast_features(frame, choice, roles)
     group_notes = (note for grouped in groups.values() for note in grouped.notes)
     flag_notes = (note for _, notes in outputs.values() for note in notes)
     notes = [*group_notes, *label_notes, *flag_notes, *choice.notes, *_gap_notes(features)]
@@ -138,7 +138,7 @@ def _read_output(
     return read_flags(values, flagged) if is_flag else (values, [])
 
 
-def _cast(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataFrame:
+def cast_features(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataFrame:
     """Numbers become floats, and categories categoricals, which no detector reads as numbers."""
     reader = NumberReader(roles.decimal)
     reader.advice += " If the column holds no amounts, name it in --categorical or --ignore."

@@ -122,6 +122,13 @@ class RangeChart:
         return (self.clip(value) - low) / (high - low)
 
 
+class Bars(NamedTuple):
+    """Shares of a whole, each after its label. The last is what the others leave."""
+
+    title: str
+    rows: Sequence[tuple[str, float]]
+
+
 @dataclass(frozen=True)
 class Scatter:
     """Each method's Fairness, with its range, against another measure named by `axis`.

@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fairflag.report.audit.heat_map import HeatMap
-from fairflag.report.blocks import RangeChart, Scatter
+from fairflag.report.blocks import Bars, RangeChart, Scatter
 
 if TYPE_CHECKING:
     from fairflag.descriptors import Frontier, SettingTest
@@ -56,6 +56,44 @@ def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
     ax.set_xlabel(chart.axis)
     ax.set_title(chart.title, pad=24)
     ax.legend(**_ABOVE, ncols=2)
+    return ax
+
+
+def plot_series(chart: RangeChart, ax: Axes | None = None) -> Axes:
+    """Draw the figures from left to right with their ranges, and mark the first alarming one."""
+    ax, places = _prepared(ax, (7.5, 4)), np.arange(len(chart.rows))
+    values, lows, highs, marks = np.clip(
+        np.array([[row.value, row.low, row.high, row.marker] for row in chart.rows], float).T,
+        *chart.bounds,
+    )
+    ax.vlines(places, lows, highs, color=BLUE, alpha=0.45)
+    ax.plot(places, values, "o-", color=BLUE, markersize=3.5, linewidth=1, clip_on=False)
+    ax.axhline(1, color=GREY, linewidth=0.8)
+    ax.axhline(chart.limit, color=INK, linestyle="--", linewidth=1, label=chart.limit_name)
+    if not np.isnan(marks).all():
+        ax.plot(marks, "D", color=INK, fillstyle="none", markersize=4, label=chart.marker_name)
+    for place in [at for at, row in enumerate(chart.rows) if row.alarming][:1]:
+        ax.axvline(place, color=RED, linewidth=1, label="Alarm")
+    ax.set(yscale="log", ylim=chart.bounds, xlim=(-0.6, len(places) - 0.4), ylabel=chart.axis)
+    ax.set_yticks(chart.ticks, [f"{tick:g}" for tick in chart.ticks])
+    ax.yaxis.set_minor_locator(NullLocator())
+    labelled = places[:: -(-len(places) // 5)]
+    ax.set_xticks(labelled, _wrapped([chart.rows[at].label for at in labelled], 12), **PLAIN)
+    ax.legend(**_ABOVE, ncols=3, handlelength=1.4, columnspacing=1)
+    return ax
+
+
+def plot_bars(bars: Bars, ax: Axes | None = None) -> Axes:
+    """Draw each share as a bar, and what is left in grey."""
+    ax, places = _prepared(ax, (7.5, 1.5 + 0.4 * len(bars.rows))), range(len(bars.rows))
+    labels, shares = zip(*bars.rows, strict=True)
+    drawn = ax.barh(places, shares, color=[*[BLUE] * places[-1], GREY])
+    ax.bar_label(drawn, fmt="{:z.0%}", padding=3)
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.set_yticks(places, _wrapped(labels, 24), **PLAIN)
+    reach = 0.25 * (max(shares) - min(0, *shares))
+    limits = min(shares) - reach if min(shares) < 0 else 0, max(shares) + reach
+    ax.set(xlabel=bars.title, xticks=[], xlim=limits, ylim=(len(places) - 0.4, -0.6))
     return ax
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairflag.arrays import Codes, Counts
-from fairflag.cells import Cells, Cutoff, Tally
+from fairflag.cells import Cells, Cutoff, History, Tally
 from fairflag.columns.attribute import Attribute
 from fairflag.design import Design, Metric
 from fairflag.limits import cell_limit
@@ -21,19 +21,22 @@ def assemble(
     attributes: Sequence[Attribute],
     decision: FlagLevels,
     roles: Roles,
+    dated: Profiles | None = None,
 ) -> Cells:
-    """Make cells from the profiles of people and, under `unit`, of their rows."""
-    codes = np.vstack(
-        [np.hstack([each.controls, each.codes]) for each in (people, records) if each]
-    )
+    """Make cells from the profiles of people and, under `unit`, of their rows.
+
+    `dated` profiles have the period as one more attribute, and give the history.
+    """
+    width = people.controls.shape[1] + people.codes.shape[1]
+    stacked = [each for each in (people, records, dated) if each]
+    codes = np.vstack([np.hstack([each.controls, each.codes])[:, :width] for each in stacked])
     firsts, cell_of = distinct_rows(codes)
+    places = np.split(cell_of, np.cumsum([len(each.people) for each in stacked[:-1]]))
     if len(firsts) > cell_limit(codes.shape[1]):
         raise too_many_cells(codes.shape[1])
 
     def tally(profiles: Profiles, metric: Metric, level: int) -> Tally:
-        cells = (
-            cell_of[: len(people.people)] if profiles is people else cell_of[len(people.people) :]
-        )
+        cells = places[profiles is not people]
         rows, hits = (
             np.bincount(cells, profiles.people * mask, len(firsts)).astype(np.int64)
             for mask in rate_masks(profiles, metric, level)
@@ -63,6 +66,13 @@ def assemble(
         wrong = trimmed(tally(people, "false-discovery-rate", decision.chosen))
         outcomes = Tally(wrong.rows, wrong.rows - wrong.hits)
 
+    history = None
+    if dated:
+        inside, cell = kept[places[-1]], (np.cumsum(kept) - 1)[places[-1]]
+        masks = rate_masks(dated, roles.metric, decision.chosen)
+        counts = Tally(*((dated.people * mask)[inside] for mask in masks))
+        history = History((), dated.codes[inside, -1], cell[inside], counts)
+
     rates = value_rates(people, attributes, roles, decision.chosen) if roles.label else {}
     control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [people.controls.shape[1]])
     attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
@@ -82,6 +92,7 @@ def assemble(
         records=records and trimmed(tally(records, roles.metric, decision.chosen)),
         cutoffs=tuple(reversed(cutoffs)),
         rates=rates,
+        history=history,
     )
 
 

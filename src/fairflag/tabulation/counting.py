@@ -84,6 +84,17 @@ class ProfileCounter:
                 for grouping in (*self.controls, *attributes):
                     _refuse_changing(rows, self.unit, grouping.column)
 
+    def recurrence(self, period: Column) -> float:
+        """In how many periods a person appears, on average over each of their appearances."""
+        if self.unit is None:
+            return 1.0
+        rows, _ = self._grouped([], by_unit=True)
+        visits = _regroupable(rows.frame.group_by(self.unit.key, period.key).agg(rows=nw.len()))
+        people = rows.having(_regroupable(visits.group_by(self.unit.key).agg(visits=nw.len())))
+        each = nw.col("visits").cast(nw.Float64)
+        sums = people.summarise(once=each.sum(), twice=(each * each).sum())
+        return float(sums["twice"] / sums["once"])
+
     def _grouped(
         self, attributes: Sequence[Grouping], by_unit: bool = False
     ) -> tuple[Rows, list[str]]:

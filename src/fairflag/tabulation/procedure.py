@@ -10,7 +10,7 @@ from fairflag.errors import InputError
 from fairflag.io.rows import BadValue
 from fairflag.tabulation.reduction import reduce_rows
 from fairflag.tabulation.roles import RoleOptions, given_options, read_roles
-from fairflag.tabulation.source import MayHoldBlankRows, open_input
+from fairflag.tabulation.source import MayHoldBlankRows, Source, open_input
 from fairflag.tabulation.splitting import Splitter
 
 MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
@@ -87,10 +87,14 @@ def tabulate(
             raise InputError(f"Cells already have their roles. Leave out {', '.join(given)}.")
         return data
     checked, splitter = read_roles(roles), Splitter(confidence, min_group)
-    source = open_input(data, checked, every_column=bool(checked.count))
+    return tabulate_source(open_input(data, checked, every_column=bool(checked.count)), splitter)
+
+
+def tabulate_source(source: Source, splitter: Splitter) -> Cells:
+    """The cells of an input that is already open."""
     with source.reading():
         # In haste, a blank row shows as an empty flag or score.
-        hasty = bool(source.table.paths) and not (checked.count or checked.blank_flag)
+        hasty = bool(source.table.paths) and not (source.roles.count or source.roles.blank_flag)
         try:
             cells = reduce_rows(source, splitter, hasty)
         except (BadValue, MayHoldBlankRows):

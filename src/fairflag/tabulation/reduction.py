@@ -1,5 +1,6 @@
 """Reduce rows to cells. Every engine and every file takes this one path."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import narwhals as nw
@@ -7,17 +8,19 @@ import narwhals as nw
 from fairflag.cells import Cells, Reading
 from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outcome
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
+from fairflag.columns.periods import read_periods
 from fairflag.io.rows import Column, Rows, Values, among, no_rows
 from fairflag.tabulation.assembly import assemble
 from fairflag.tabulation.count_tables import check_totals, unused_columns, weigh, within_limit
 from fairflag.tabulation.counting import OUTCOME, ProfileCounter
 from fairflag.tabulation.rates import check_rate, left_out
 from fairflag.tabulation.roles import Roles
-from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_score
+from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.splitting import Splitter
 from fairflag.text import quoted
 
+_UNDATED = "Some rows have no period. They count only in the figures for the whole history."
 _GROUPED = ("controls", "protected")
 
 
@@ -43,6 +46,8 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
         rows, counts = weigh(rows.tidy(), columns["count"], columns.get("flagged_count"), roles)
         for key, found in rows.survey(list(unused)).items() if unused else ():
             counts.notes.extend(check_totals(Column(key, unused[key]), found))
+    if roles.by:
+        rows, periods, by = read_periods(rows, columns["by"], roles.by, dtypes["by"])
     rows, levels, values, notes, skipped = _read_answers(rows, roles)
 
     def group(role: str, column: Column) -> Grouping:
@@ -79,7 +84,14 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
     notes += [*(counts.notes if counts else ()), *_design_notes(roles)]
     notes += check_rate(people, roles, levels.chosen)
 
-    cells = assemble(people, records, [each.attribute for each in attributes], levels, roles)
+    dated = roles.by and counter.count_people([*attributes, by])
+    cells = assemble(people, records, [each.attribute for each in attributes], levels, roles, dated)
+    # A distribution holds on to the rows.
+    cells = replace(cells, groupings=tuple(replace(each, distribution=None) for each in attributes))
+    if cells.history:
+        names, recurrence = tuple(filter(None, periods.values)), counter.recurrence(by.column)
+        cells = replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
+        notes += periods.notes + [_UNDATED] * (None in periods.values)
     steps.append(("People audited", int(cells.rows.sum())))
     reading = Reading(reconciliation=tuple(steps), notes=tuple(notes))
     return replace(
@@ -87,8 +99,17 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
     )
 
 
+def answered_rows(source: Source, carried: Mapping[str, str]) -> tuple[Rows, FlagLevels]:
+    """The rows that `reduce_rows` counts, with further columns under the keys of `carried`."""
+    roles, columns = source.roles, dict(role_columns(source.roles))
+    rows = source.select(dict(carried) | dict(each for _, each in role_columns(roles)))
+    if roles.count:
+        rows, _ = weigh(rows.tidy(), columns["count"], columns.get("flagged_count"), roles)
+    return _read_answers(rows, roles, list(carried))[:2]
+
+
 def _read_answers(
-    rows: Rows, roles: Roles
+    rows: Rows, roles: Roles, carried: Sequence[str] = ()
 ) -> tuple[Rows, FlagLevels, dict[str, Values | None], list[str], int]:
     """Give every row its `LEVEL` and its `OUTCOME`.
 
@@ -97,13 +118,17 @@ def _read_answers(
     columns = {column.key: column for role, column in role_columns(roles) if role != "count"}
     keys = [key for key in columns if key not in ("score", "unit")]
     keys.sort(key=lambda key: key == "flag")
+    kept = [*carried, *keys]
     if not roles.unit:
-        rows = rows.condensed([*keys, "score"] if roles.score else keys)
+        rows = rows.condensed([*kept, "score"] if roles.score else kept)
     rows = rows.tidy()
     if roles.score:
-        rows, levels = cut_score(rows, columns["score"], keys, roles)
+        if roles.by and roles.by.cut_each:
+            rows, levels = cut_each_period(rows, columns["score"], roles)
+        else:
+            rows, levels = cut_score(rows, columns["score"], kept, roles)
         # Scores may all differ, but their levels are few.
-        rows = rows if roles.unit else rows.condensed([*keys, LEVEL])
+        rows = rows if roles.unit else rows.condensed([*kept, LEVEL])
     values, skipped = rows.survey(keys), 0
     if roles.blank_flag == "skip" and (gaps := blank_flags(values["flag"], roles.flagged)):
         skipped = sum((values["flag"] or {})[raw] for raw in gaps)

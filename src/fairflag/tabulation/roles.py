@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from fairflag.columns import options as parse
-from fairflag.columns.options import Condition, Cuts
+from fairflag.columns.options import By, Condition, Cuts
 from fairflag.errors import InputError
 from fairflag.limits import MAX_ATTRIBUTES
 from fairflag.tabulation import role_values
@@ -154,6 +154,7 @@ class Roles:
         parse.parse_decimal, "point|comma", "The decimal mark, if numbers such as 1,250 need it."
     )
     arrays: Mapping[str, Any] = field(default_factory=dict)
+    by: By | None = None
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -163,6 +164,7 @@ class Roles:
             *(("protected", name) for name in self.protected),
             *(("controls", name) for name in self.controls),
             *((role, name) for role in single if (name := getattr(self, role)) is not None),
+            *([("by", self.by.column)] if self.by else []),
         ]
 
     @property
@@ -221,7 +223,7 @@ def parse_roles(options: Mapping[str, Any], known: Collection[str] = DECLARED) -
     if "bins" in parsed:
         parsed["bins"] = _bins_by_column(parsed)
     roles = Roles(**parsed, arrays=arrays)
-    _check_columns(roles)
+    check_columns(roles)
     return roles
 
 
@@ -247,7 +249,7 @@ def read_roles(options: Mapping[str, Any]) -> Roles:
     return parse_roles(given)
 
 
-def _check_columns(roles: Roles) -> None:
+def check_columns(roles: Roles) -> None:
     if (width := len(roles.protected) + len(roles.controls)) > MAX_ATTRIBUTES:
         raise InputError(
             f"--protected and --controls name {width:,} columns. The limit is {MAX_ATTRIBUTES:,}."
@@ -259,7 +261,7 @@ def _check_columns(roles: Roles) -> None:
         confusion = (earlier, role) == ("flag", "label") and roles.flagged != roles.positive
         if earlier == role:
             raise InputError(f"{_spelt(role)} names {quoted(name)} twice.")
-        if earlier and not confusion:
+        if earlier and not confusion and (earlier, role) != ("controls", "by"):
             raise InputError(
                 f"The column {quoted(name)} is in both {_spelt(earlier)} and {_spelt(role)}. "
                 "Give it one role."

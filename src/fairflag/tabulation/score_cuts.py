@@ -1,5 +1,6 @@
 """Say who was flagged by cutting a score, at the chosen point and at a few near it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -55,6 +56,23 @@ def cut_score(
     rows = (counted and counted.rows(numbers.key, cuts)) or rows
     level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
     return rows.having(rows.frame.with_columns(level)), decision
+
+
+def cut_each_period(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, FlagLevels]:
+    """Flag the `top` of each period, whose numbers the rows hold as ``by``."""
+    sign, numbers = -1.0 if roles.low_is_outlier else 1.0, _read_scores(rows, column, roles)
+    rows, cuts = _scored(rows, numbers, sign), {}
+    low, high = sorted((sign * numbers.low, sign * numbers.high))
+    for period in rows.values("by") or ():
+        own = rows.having(rows.frame.filter(nw.col("by") == period))
+        scores = Distribution(own, numbers.key, low, high)
+        asked = top_size(roles.top or "", scores.total)
+        cuts[period] = _from_top(scores, [asked])[0] if asked else math.nextafter(high, math.inf)
+    cut = nw.col("by").replace_strict(cuts, default=math.inf, return_dtype=nw.Float64)
+    frame = rows.frame.with_columns((nw.col(numbers.key) >= cut).cast(nw.Int32).alias(LEVEL))
+    end = "lowest" if roles.low_is_outlier else "highest"
+    note = f"Flagged means the {end} {roles.top} by {quoted(column.name)} in each period, and ties."
+    return rows.having(frame), FlagLevels([*numbers.notes, note])
 
 
 def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:

@@ -58,7 +58,7 @@ class Splitter:
                 more := tally.best_split(cuts, critical, self.min_group)
             ):
                 cuts = sorted({*cuts, *more})
-            split[at] = _with_cuts(split[at], cuts)
+            split[at] = _with_cuts(split[at], cuts, len(fine.cuts))
         return split
 
 
@@ -123,11 +123,11 @@ class _Tally:
         return [cut for cut in self.starts[last + 1 - is_single : last + 2] if cut > -math.inf]
 
 
-def _with_cuts(grouping: Grouping, cuts: list[float]) -> Grouping:
-    if not (added := [shown(cut) for cut in cuts if cut not in grouping.cuts]):
+def _with_cuts(grouping: Grouping, cuts: list[float], tried: int) -> Grouping:
+    if not (added := {cut: tried for cut in cuts if cut not in grouping.cuts}):
         return grouping
     remark = (
         f"Flags differ within a range of {quoted(grouping.column.name)}, which is why it was also "
-        f"cut at {listed(added)}."
+        f"cut at {listed(map(shown, added))}."
     )
-    return replace(grouping, cuts=cuts, remarks=[*grouping.remarks, remark])
+    return replace(grouping, cuts=cuts, remarks=[*grouping.remarks, remark], splits=added)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fairflag.cells import Reading
 from fairflag.errors import InputError
-from fairflag.io.output import PathLike
 from fairflag.io.strict_json import json_fields
 from fairflag.metrics import Desideratum, FairnessEstimate
 from fairflag.modelling.methods import GroupUse
+from fairflag.presented import Presented
 
 if TYPE_CHECKING:
     import polars as pl
@@ -141,7 +141,7 @@ class MethodResult:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Presented):
     """Detectors trained on one part of a table and judged on the rest.
 
     ``comparison["fairod"]`` gives one method. A figure that the rows cannot give is NaN.
@@ -163,6 +163,8 @@ class Comparison:
     version
         Of fairflag.
     """
+
+    _report = "comparison"
 
     methods: tuple[MethodResult, ...]
     recommended: str | None
@@ -194,33 +196,15 @@ class Comparison:
 
         return pl.DataFrame([_row(method) for method in self.methods]).fill_nan(None)
 
-    def save_report(self, path: PathLike) -> None:
-        """Write a self-contained HTML report."""
-        from fairflag.report.comparison.page import comparison_page
-        from fairflag.report.page import save
-
-        save(path, comparison_page(self), inputs=self.reading.paths)
-
     def plot(self, kind: str = "fairness", ax: Any = None) -> Any:
         """Draw "fairness", "fidelity", "accuracy" or "curve", and return the Matplotlib axes."""
         from fairflag.report.comparison.page import plot_comparison
 
         return plot_comparison(self, kind=kind, ax=ax)
 
-    def __str__(self) -> str:
-        from fairflag.report.comparison.text import comparison_blocks
-        from fairflag.report.console import render
-
-        return render(comparison_blocks(self))
-
     def __repr__(self) -> str:
         names = ", ".join(method.name for method in self.methods)
         return f"<Comparison of {names} on {self.held_out_rows:,} held-out rows>"
-
-    def _repr_html_(self) -> str:
-        from fairflag.report.comparison.page import comparison_fragment
-
-        return comparison_fragment(self)
 
 
 def _row(method: MethodResult) -> dict[str, Any]:

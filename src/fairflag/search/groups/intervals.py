@@ -55,23 +55,39 @@ def _bisect(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> No
         if rows_in == 0 or rate_out == 0 or (odds and rate_in == 1):
             highest[index] = math.inf
             continue
-        flagged = rows_in * rate_in + rows_out * rate_out
         observed = rate_in / rate_out * ((1 - rate_out) / (1 - rate_in) if odds else 1.0)
         low, high = max(math.log(observed), -_LOG_RANGE), _LOG_RANGE
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            ratio = math.exp(middle)
-            if odds:
-                fit_in, fit_out = _rates_at_odds_ratio(ratio, rows_in, rows_out, flagged)
-            else:
-                # The likeliest outside rate at this ratio is the lesser root of a quadratic.
-                linear = ratio * (rows_in + rows_out * rate_out) + rows_out + rows_in * rate_in
-                root = math.sqrt(max(linear**2 - 4 * ratio * (rows_in + rows_out) * flagged, 0.0))
-                fit_out = 2 * flagged / (linear + root)
-                fit_in = ratio * fit_out
-            misfit = rows_in * _misfit(rate_in, fit_in) + rows_out * _misfit(rate_out, fit_out)
+            misfit = _table_misfit(rows_in, rate_in, rows_out, rate_out, math.exp(middle), odds)
             low, high = (middle, high) if misfit <= critical[index] else (low, middle)
         highest[index] = math.inf if high == _LOG_RANGE else math.exp(high)
+
+
+@kernel
+def misfits(tables: Floats, ratios: Floats, odds: bool, found: Floats) -> None:
+    """Fill in each table's log-likelihood ratio against each ratio in its row of `ratios`."""
+    for index in range(len(tables)):
+        rows_in, rate_in, rows_out, rate_out = tables[index]
+        for at, ratio in enumerate(ratios[index]):
+            if rows_in > 0:
+                found[index, at] = _table_misfit(rows_in, rate_in, rows_out, rate_out, ratio, odds)
+
+
+@kernel
+def _table_misfit(
+    rows_in: float, rate_in: float, rows_out: float, rate_out: float, ratio: float, odds: bool
+) -> float:
+    flagged = rows_in * rate_in + rows_out * rate_out
+    if odds:
+        fit_in, fit_out = _rates_at_odds_ratio(ratio, rows_in, rows_out, flagged)
+    else:
+        # The likeliest outside rate at this ratio is the lesser root of a quadratic.
+        linear = ratio * (rows_in + rows_out * rate_out) + rows_out + rows_in * rate_in
+        root = math.sqrt(max(linear**2 - 4 * ratio * (rows_in + rows_out) * flagged, 0.0))
+        fit_out = 2 * flagged / (linear + root)
+        fit_in = ratio * fit_out
+    return rows_in * _misfit(rate_in, fit_in) + rows_out * _misfit(rate_out, fit_out)
 
 
 @kernel

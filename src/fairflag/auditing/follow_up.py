@@ -1,0 +1,60 @@
+"""What `explain` and `trend` share: they start from an audit, and their results read alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from fairflag.arguments import check_confidence, check_whole
+from fairflag.auditing.procedure import audit
+from fairflag.auditing.result import AuditResult
+from fairflag.cells import Reading
+from fairflag.columns.options import By
+from fairflag.presented import Presented
+from fairflag.tabulation.procedure import tabulate_source
+from fairflag.tabulation.roles import check_columns, read_roles
+from fairflag.tabulation.source import Source, open_input
+from fairflag.tabulation.splitting import Splitter
+
+
+def audit_input(
+    data: Any, options: dict[str, Any], others: Sequence[str] | None = (), by: By | None = None
+) -> tuple[Source, AuditResult]:
+    """Audit an input, and keep it open. It holds the `others`, or with None every column."""
+    own = {name: options.get(name, unset) for name, unset in (audit.__kwdefaults__ or {}).items()}
+    roles = replace(read_roles({k: v for k, v in options.items() if k not in own}), by=by)
+    check_columns(roles)
+    limits = check_confidence(own["confidence"]), check_whole("--min-group", own["min_group"])
+    source = open_input(data, roles, others or (), others is None or bool(roles.count))
+    return source, audit(tabulate_source(source, Splitter(*limits)), **own)
+
+
+@dataclass(frozen=True, repr=False)
+class FollowUp(Presented):
+    """An answer to a question that an `audit` raises. `settings` reproduce it."""
+
+    _report = "follow_up"
+
+    audit: AuditResult
+    settings: Mapping[str, Any]
+
+    @property
+    def reading(self) -> Reading:
+        return self.audit.reading
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON values."""
+        figures = {key: value for key, value in vars(self).items() if key != "audit"}
+        return self.audit.cells.document(figures | {"verdict": self.audit.verdict}, self.settings)
+
+    def to_frame(self) -> pl.DataFrame:
+        """The figures, unrounded, with a row for each group and each column or period."""
+        return pl.DataFrame(self.present("text", "story").records, infer_schema_length=None)
+
+    def plot(self, ax: Any = None, *, index: int = 0) -> Any:
+        """Draw the chart of the group at this `index` on Matplotlib axes, and return them."""
+        return self.present("page", "plot", index=index, ax=ax)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.present('text', 'story').headline}>"

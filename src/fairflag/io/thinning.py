@@ -1,0 +1,44 @@
+"""Sample rows in their own engine, whatever their order."""
+
+from collections.abc import Sequence
+
+import narwhals as nw
+import polars as pl
+
+from fairflag.io.rows import PEOPLE, Frame, Rows
+
+LOTS = 2**24  # Few enough to count in memory, and enough to keep a billion rows' lots small.
+
+
+def thinned(rows: Rows, keys: Sequence[str], chance: nw.Expr, seed: int) -> Rows:
+    """Keep each of the weighted rows with at least this `chance` for each of its people.
+
+    Rows fall into lots by their content, so alike ones stay or go together. A lot is therefore
+    kept in proportion to all that it holds, and its people are weighted back by that.
+    """
+    frame = _with_lots(rows.frame, keys, seed).with_columns(chance=chance * nw.col(PEOPLE))
+    lots = frame.group_by("lot").agg(nw.col("chance").sum().alias("kept"))
+    lots = lots.filter(nw.col("lot") < nw.col("kept") * LOTS)
+    if rows.is_polars:  # Or it would hold every row while it counts.
+        lots = Rows.of(rows.fetch(lots)).frame
+    people = nw.col(PEOPLE) / nw.col("kept").clip(upper_bound=1)
+    return rows.having(frame.join(lots, on="lot").select(*keys, people.alias(PEOPLE)))
+
+
+def _with_lots(frame: Frame, keys: Sequence[str], seed: int) -> Frame:
+    """Narwhals has no hash, so each engine is asked in its own words."""
+    frame, keys = frame.with_columns(seed=nw.lit(str(seed))), [*keys, "seed"]
+    native, engine, names = frame.to_native(), frame.implementation, ", ".join(keys)
+    if engine.is_polars():
+        native = native.with_columns(lot=pl.struct(keys).hash() % LOTS)
+    elif engine.is_duckdb():
+        native = native.select(f"*, hash(hash({names})) % {LOTS} AS lot")
+    elif engine.is_dask():
+        from pandas.util import hash_pandas_object
+
+        hashes = native[keys].map_partitions(hash_pandas_object, index=False)
+        native = native.assign(lot=hashes % LOTS)
+    else:
+        native = native.selectExpr("*", f"pmod(xxhash64({names}), {LOTS}) AS lot")
+    hashed: Frame = nw.from_native(native)
+    return hashed

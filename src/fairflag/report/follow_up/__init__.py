@@ -1,0 +1,1 @@
+"""The text, page and plots of `explain` and `trend`."""

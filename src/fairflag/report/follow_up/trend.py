@@ -1,0 +1,135 @@
+"""A trend in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairflag.auditing.estimates import Interval
+from fairflag.report import figures
+from fairflag.report.audit.verdict import TITLES
+from fairflag.report.audit.view import AuditView
+from fairflag.report.blocks import Answer, RangeChart, RangeRow, Table
+from fairflag.report.follow_up.story import HIDDEN, Story, may_show
+from fairflag.report.wording import describe_people, text_of
+from fairflag.trends.result import Alarm, GroupTrend, Trend
+
+SIDE_BY_SIDE = 3
+UNTESTED = "There are too few flags or periods to test for a change."
+RECURS = (
+    "Some people appear in several periods, and a lasting flag would count as new evidence each "
+    "time. Keep only each person's first period."
+)
+NO_ALARM = (
+    "An alarm needs more evidence than one audit, as it can be checked again and again. Its "
+    "silence does not show that the ratios are within the tolerance."
+)
+
+
+def trend_story(result: Trend) -> Story:
+    view, periods = AuditView(result.audit), list(map(text_of, result.periods))
+    sections, columns = [], {}
+    for number, group in enumerate(result.groups, 1):
+        chart = _chart(view, group) if may_show(view, group) else None
+        sections.append((view.label(group), [*_sentences(view, group)] if chart else HIDDEN, chart))
+        if chart:
+            columns[f"{number}. {chart.title}"] = [row.text for row in chart.rows]
+    title, tables = f"{view.ratio_name} by period, with its {view.range_name}", []
+    for start in range(0, len(columns), SIDE_BY_SIDE):
+        names = list(columns)[start : start + SIDE_BY_SIDE]
+        rows = list(zip(periods, *(columns[name] for name in names), strict=True))
+        tables.append(Table(title, ["Period", *names], rows))
+    cautions = [
+        "Each range is for one period, so a few of many will miss by chance. The tests allow for "
+        f"that. There is no ratio where a side has fewer than {result.audit.min_group:,} people.",
+        "A change may lie in the system, in the people, or in how they were recorded.",
+    ]
+    if not view.design.by_unit:
+        cautions.append(
+            "If the same people recur, name them with --unit, or an alarm may be false."
+        )
+    change, alarm = _change_answer(view, result), Answer("Alarm", "None", NO_ALARM)
+    if result.alarm or result.people_recur:
+        raised = result.alarm and Answer("Alarm", "Raised", _alarm(view, result.alarm))
+        alarm = raised or Answer("Alarm", "Not possible", RECURS)
+    first, second = (alarm, change) if result.alarm else (change, alarm)
+    verdict = TITLES[result.audit.verdict], "That is the audit of all the periods together."
+    return Story(
+        verb="trend",
+        title=f"{first.question}: {first.short.lower()}",
+        tone="disparity" if result.alarm else "inconclusive",
+        headline=first.text,
+        scope=[("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}")],
+        sections=sections,
+        cautions=cautions,
+        records=[
+            {"group": view.label(g, None)} | vars(p) for g in result.groups for p in g.by_period
+        ],
+        answers=[second, Answer("The whole history", *verdict)],
+        tables=tables,
+    )
+
+
+def _change_answer(view: AuditView, result: Trend) -> Answer:
+    tested = f"{_p(view, result.p_value)}, allowing for the search"
+    if result.changed:
+        group = min(result.groups, key=lambda group: group.p_value)
+        whom = f"{view.subject(group)}, against {view.others(group)},"
+        return Answer("Change", "Found", f"The ratio for {whom} has changed ({tested}).")
+    if not (factors := [group.detectable for group in result.groups if group.detectable]):
+        return Answer("Change", "Not tested", UNTESTED)
+    missed = f"One by a factor of {min(factors):.2f}, or more in a small group, could be missed."
+    return Answer("Change", "None found", f"No change in any ratio was found ({tested}). {missed}")
+
+
+def _alarm(view: AuditView, alarm: Alarm) -> str:
+    who = describe_people(alarm.group, alarm.excepted, view.cells.attributes)
+    others = describe_people(alarm.against) if alarm.against else "everyone else"
+    beyond = f"{view.beyond} {view.limit_name}"
+    what = view.complement_name if alarm.complement else "ratio"
+    when = text_of(alarm.period)
+    return f"By {when}, the {what} for {who}, against {others}, had surely been {beyond}."
+
+
+def _sentences(view: AuditView, group: GroupTrend) -> Iterator[str]:
+    yield f"The ratio over all periods is {view.ratio(group.ratio)} ({view.span(group.interval)})."
+    if change := group.change:
+        first, last = text_of(change.first), text_of(change.last)
+        run = f"in {first}" if first == last else f"from {first} to {last}"
+        ratios = f"{view.ratio(change.ratio)} {run}, and {view.ratio(change.elsewhere)} otherwise"
+        yield f"It changed ({_p(view, group.p_value)}): it is {ratios}."
+        if change.mix_share is not None and (view.cells.attributes[1:] or view.design.stratified):
+            share = f"{min(max(change.mix_share, 0), 1):.0%}"
+            yield f"About {share} of that is only a shift in the mix of attributes and controls."
+    elif group.detectable:
+        yield (
+            f"No change was found ({_p(view, group.p_value)}). A lasting one by a factor of "
+            f"{group.detectable:.2f} or less could be missed, or a larger brief or recent one."
+        )
+    else:
+        yield UNTESTED
+    if group.alarm:
+        yield f"Alarm. {_alarm(view, group.alarm)}"
+
+
+def _p(view: AuditView, p_value: float) -> str:
+    written = figures.p_value(p_value, view.result.confidence)
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {written}"
+
+
+def _chart(view: AuditView, group: GroupTrend) -> RangeChart:
+    rows, mixed = [], group.change and abs(group.change.mix_share or 0) >= 0.1
+    for each in group.by_period:
+        ends = np.array([each.ratio, each.ratio_low, each.ratio_high], float).tolist()
+        text = f"{view.ratio(each.ratio)} ({view.span(Interval(*ends))})".removesuffix(
+            " (n/a to n/a)"
+        )
+        marker = each.ratio_at_fixed_mix if mixed else None
+        rings = bool(group.alarm and group.alarm.period == each.period)
+        rows.append(
+            RangeRow(
+                text_of(each.period), ends[0], ends[1], ends[2], text, "", marker, alarming=rings
+            )
+        )
+    return RangeChart(
+        view.label(group), view.ratio_name, rows, view.limit, "Tolerance", "At a fixed mix"
+    )

@@ -1,0 +1,134 @@
+"""`trend`, from data to a test of change and an alarm."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairflag.arrays import Floats
+from fairflag.auditing.follow_up import audit_input
+from fairflag.auditing.groups import Group
+from fairflag.auditing.measuring import Measurer, defined
+from fairflag.auditing.revisiting import revisit
+from fairflag.columns.options import parse_by
+from fairflag.errors import InputError
+from fairflag.search.groups.contrasts import Contrasts
+from fairflag.trends.alarm import first_alarms
+from fairflag.trends.change import find_changes, split
+from fairflag.trends.mix import expected_sums
+from fairflag.trends.result import Alarm, Change, GroupTrend, PeriodRatio, Trend
+from fairflag.trends.watching import Watch, by_period
+
+MOST_ADDED = 3
+
+
+def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) -> Trend:
+    """Follow each gap from period to period, test for a change, and raise an alarm.
+
+    Parameters
+    ----------
+    data
+        A path or any data frame.
+    by
+        A column of periods, such as ``"month"``, or of dates with a unit: ``"date:month"``, or
+        day, week, quarter or year. Add ``:dmy`` or ``:mdy`` if dates could be read both ways.
+        ``"model:old,new"`` puts labels in order.
+    cut_each_period
+        Flag the `top` scores of each period, and not of the whole history.
+    **options
+        The keywords of `fairflag.audit`.
+
+    Examples
+    --------
+    >>> counts = {"year": [2023, 2023, 2024, 2024], "sex": ["F", "M", "F", "M"]}
+    >>> counts |= {"people": [2000] * 4, "alerts": [100, 100, 250, 100]}
+    >>> result = trend(counts, by="year", protected="sex", count="people", flagged_count="alerts")
+    >>> result.changed, result.alarm.period, [each.ratio for each in result.groups[0].by_period]
+    (True, '2024', [1.0, 2.5])
+    """
+    if cut_each_period and options.get("top") is None:
+        raise InputError("--cut-each-period needs --score and --top.")
+    _, audit = audit_input(data, options, by=parse_by(by)._replace(cut_each=bool(cut_each_period)))
+    measurer, leading = revisit(audit)
+    space, history, level = measurer.space, audit.cells.history, 1 - audit.confidence
+    assert history
+    watch, periods, recur = Watch(space, history, leading), history.periods, history.recurrence > 1
+    runs, p_values, detectable = find_changes(watch, history.recurrence, level)
+    changed = [at for at in np.argsort(p_values, kind="stable") if p_values[at] <= level]
+    alarms = {} if recur else first_alarms(watch, audit.tolerance, level)
+
+    shown = dict(enumerate(leading))
+    for ranked in (list(alarms), changed):
+        for at in _telling(watch, ranked, shown):
+            shown[at] = alarms[at].group if at in alarms else watch.group(at)
+    compare, groups = partial(space.compare_on, list(shown.values())), {}
+    seen = by_period(compare, history, history.tally.rows, history.tally.hits)
+    both = np.stack([seen, expected_sums(compare, audit.cells, history)], axis=1)
+    for (at, group), sums in zip(shown.items(), both, strict=True):
+        [whole], alarm = measurer.estimates([group], [space.family_of(group)]), None
+        if ring := alarms.get(at):
+            [who] = measurer.estimates([ring.group], [0])
+            alarm = Alarm(
+                periods[ring.period], who.group, who.excepted, who.against, ring.complement
+            )
+        groups[at] = GroupTrend(
+            **vars(whole),
+            changed=at in changed,
+            p_value=float(p_values[at]),
+            detectable=defined(detectable[at]),
+            change=_change(measurer, periods, sums, *runs[at]) if at in changed else None,
+            alarm=alarm,
+            by_period=_by_period(measurer, periods, *sums),
+        )
+    return Trend(
+        audit=audit,
+        settings=audit.settings | {"by": by, "cut_each_period": bool(cut_each_period)},
+        changed=bool(changed),
+        p_value=float(p_values.min(initial=1)),
+        alarm=next((groups[at].alarm for at in alarms), None),
+        people_recur=recur,
+        watched=len(set(watch.twins)),
+        periods=periods,
+        groups=tuple(groups.values()),
+    )
+
+
+def _telling(watch: Watch, ranked: list[int], shown: dict[int, Group]) -> list[int]:
+    """The first of the `ranked` comparisons, and any that tell of other attributes."""
+    told, added = {name for at in ranked if at in shown for name in shown[at].named}, []
+    for at in (at for at in ranked if at not in shown):
+        if told.isdisjoint(named := watch.group(at).named) or at == ranked[0]:
+            added.append(at)
+            told.update(named)
+    return added[:MOST_ADDED]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _change(measurer: Measurer, periods: tuple[str, ...], sums: Floats, *run: int) -> Change:
+    """`sums` are those that were seen, and those that the mix gives."""
+    sides = Contrasts.join(split(sums, np.array([run, run])))
+    ratios = measurer.space.scale.ratios(sides)
+    whole, mix = np.log(ratios[:2] / ratios[2:])
+    within, _, without, _ = map(
+        defined, np.where(measurer.space.is_large_enough(sides), ratios, np.nan)
+    )
+    share = float(mix / whole) if np.isfinite([whole, mix]).all() else None
+    return Change(periods[run[0]], periods[run[1] - 1], within, without, share)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _by_period(
+    measurer: Measurer, periods: tuple[str, ...], sums: Floats, expected: Floats
+) -> tuple[PeriodRatio, ...]:
+    scale, seen = measurer.space.scale, Contrasts(sums)
+    *mix, usual = scale.ratios(Contrasts(np.vstack([expected, expected.sum(axis=0)])))
+    spans = measurer.intervals(seen, np.full(len(seen), measurer.null.lone_critical))
+    counts = np.array([*seen.inside[:2], *seen.outside[:2]], int).T.tolist()
+    figures: Iterator[Any] = (
+        [*map(defined, (s.ratio, s.low, s.high, s.ratio * usual / due)), *four] if large else []
+        for s, due, four, large in zip(
+            spans, mix, counts, measurer.space.is_large_enough(seen), strict=True
+        )
+    )
+    return tuple(PeriodRatio(name, *own) for name, own in zip(periods, figures, strict=True))
