@@ -8,7 +8,7 @@ import pytest
 from populations import proxied
 
 from benchmarks.explaining import FEATURES, RACES
-from fairflag import InputError, explain
+from fairflag import InputError, audit, explain
 from fairflag.detectors import Deviation
 from fairflag.explaining import sampling
 from fairflag.explaining.estimators import column_gaps
@@ -141,6 +141,16 @@ def test_controls_are_always_adjusted_for():
     [gap] = explain(table, controls="work", **COUNTS).gaps
     assert gap.audited.ratio == pytest.approx(1.5) and gap.ratio > 2.5
     assert gap.adjusted_ratio == pytest.approx(1.5, rel=0.03)
+
+
+def test_controls_that_leave_nobody_to_compare_are_adjusted_for_instead():
+    noise = np.random.default_rng(0).integers(0, 40, (1_000, 4))
+    table = proxied(1.6, 1_000).select("sex", "flag", "proxy").hstack(pl.DataFrame(noise))
+    controls = table.columns[2:]
+    assert audit(table, controls=controls, **ROLES).scorecard[0].gap is None
+    result = explain(table, controls=controls, **ROLES)
+    assert result.gaps[0].adjusted_low < 1.6 < result.gaps[0].adjusted_high < result.gaps[0].ratio
+    assert result.settings["controls"] == controls
 
 
 def test_a_labelled_rate_of_a_range_of_a_score():

@@ -7,8 +7,7 @@ import pytest
 from naive_tables import DESIGNS, claims, everything
 from populations import proxied
 
-from fairflag import InputError, tabulate, trend
-from fairflag.auditing.follow_up import audit_input
+from fairflag import InputError, audit, tabulate, trend
 from fairflag.columns import quantiles
 from fairflag.explaining import sampling
 from fairflag.io import rows
@@ -203,11 +202,13 @@ def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, r
     # Half of the rows are alike, so they stay or go together.
     table = dated_rows().select("sex", "flag", proxy=pl.col("case") * (pl.col("case") % 2))
     roles = {"protected": "sex", "flag": "flag"}
-    _, audit = audit_input(table, roles)
+    audited = audit(table, **roles)
 
     def fetch(data):
         opened = source.open_input(engine(data), read_roles(roles), ["proxy"])
-        return sampling.fetch_rows(opened, audit.cells, audit.findings, {"x": "proxy"}, 0).sort("x")
+        return sampling.fetch_rows(opened, audited.cells, audited.findings, {"x": "proxy"}, 0).sort(
+            "x"
+        )
 
     fetched = fetch(table)
     assert fetched.height < 0.85 * SIZE

@@ -17,17 +17,22 @@ from fairflag.tabulation.roles import check_columns, read_roles
 from fairflag.tabulation.source import Source, open_input
 from fairflag.tabulation.splitting import Splitter
 
+_DEFAULTS = audit.__kwdefaults__ or {}
 
-def audit_input(
+
+def open_for_audit(
     data: Any, options: dict[str, Any], others: Sequence[str] | None = (), by: By | None = None
-) -> tuple[Source, AuditResult]:
-    """Audit an input, and keep it open. It holds the `others`, or with None every column."""
-    own = {name: options.get(name, unset) for name, unset in (audit.__kwdefaults__ or {}).items()}
-    roles = replace(read_roles({k: v for k, v in options.items() if k not in own}), by=by)
+) -> Source:
+    """Open an input for the audit's `options`. It holds the `others`, or with None every column."""
+    roles = replace(read_roles({k: v for k, v in options.items() if k not in _DEFAULTS}), by=by)
     check_columns(roles)
+    return open_input(data, roles, others or (), others is None or bool(roles.count))
+
+
+def audit_source(source: Source, options: dict[str, Any]) -> AuditResult:
+    own = {name: options.get(name, default) for name, default in _DEFAULTS.items()}
     limits = check_confidence(own["confidence"]), check_whole("--min-group", own["min_group"])
-    source = open_input(data, roles, others or (), others is None or bool(roles.count))
-    return source, audit(tabulate_source(source, Splitter(*limits)), **own)
+    return audit(tabulate_source(source, Splitter(*limits)), **own)
 
 
 @dataclass(frozen=True, repr=False)

@@ -27,7 +27,7 @@ def adjusted_ratio(
     if min(own.sum(), rest.sum()) <= 0:
         return None
     error = np.linalg.norm(own / own.sum() - rest / rest.sum())
-    reach = np.exp(min(np.sqrt(2 * critical) * error, 700) * np.array([0, -1, 1]))
+    reach = np.exp(min(np.sqrt(2 * critical) * error, 50) * np.array([0, -1, 1]))
     return Interval(*(own.sum() / rest.sum() * reach).tolist())
 
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fairflag.auditing.follow_up import audit_input
+from fairflag.auditing.follow_up import audit_source, open_for_audit
 from fairflag.auditing.revisiting import group_of, revisit
 from fairflag.columns.options import parse_names
 from fairflag.detectors import load
@@ -71,7 +72,12 @@ def explain(
         raise InputError("--against needs --group.")
     asked = named | {"features": named["features"] + inputs}
     others = list(chain(*asked.values())) if asked["features"] else None
-    source, audit = audit_input(data, options, others)
+    source = audited = open_for_audit(data, options, others)
+    audit = audit_source(source, options)
+    if source.roles.controls and not any(line.gap for line in audit.scorecard):
+        # The strata ran out of people, so the raw gaps are adjusted for the controls instead.
+        audited = replace(source, roles=replace(source.roles, controls=()))
+        audit = audit_source(audited, options)
     cells, (measurer, groups) = audit.cells, revisit(audit)
     if not cells.design.has_rates:
         raise InputError(
@@ -93,7 +99,7 @@ def explain(
     wanted = FeatureOptions(*map(source.table.match, asked.values()))
     columns, explained = candidates(source, wanted), []
     with source.reading():
-        rows = fetch_rows(source, cells, gaps, columns, audit.seed)
+        rows = fetch_rows(audited, cells, gaps, columns, audit.seed)
         frame, choice = read_features(
             rows[list(columns)].rename(columns), rows, source, cells, wanted
         )
@@ -108,7 +114,11 @@ def explain(
         sides = gap.group, gap.excepted, gap.against
         explained.append(GapExplanation(*sides, gap.raw_ratio, gap, **found))
     own = {**named, "group": group, "against": against, "model": path}
-    settings = audit.settings | {name: value for name, value in own.items() if value}
+    settings = (
+        source.roles.settings
+        | audit.settings
+        | {name: value for name, value in own.items() if value}
+    )
     kind = None if detector is None else type(detector).__name__
     more = len(groups) - len(gaps)
     return Explanation(audit, settings, tuple(explained), more, choice.kinds, choice.left_out, kind)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairflag.arrays import Floats
-from fairflag.auditing.follow_up import audit_input
+from fairflag.auditing.follow_up import audit_source, open_for_audit
 from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer, defined
 from fairflag.auditing.revisiting import revisit
@@ -49,7 +49,8 @@ def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) 
     """
     if cut_each_period and options.get("top") is None:
         raise InputError("--cut-each-period needs --score and --top.")
-    _, audit = audit_input(data, options, by=parse_by(by)._replace(cut_each=bool(cut_each_period)))
+    column = parse_by(by)._replace(cut_each=bool(cut_each_period))
+    audit = audit_source(open_for_audit(data, options, by=column), options)
     measurer, leading = revisit(audit)
     space, history, level = measurer.space, audit.cells.history, 1 - audit.confidence
     assert history
