@@ -102,9 +102,9 @@ def power(runs):
     print_table(["A doubling in", "Changed", "Alarm within three months"], rows, f"{runs} runs")
 
 
-def amsterdam():
-    result = fairflag.trend(
-        load_amsterdam(),
+def prepilot(table):
+    return fairflag.trend(
+        table,
         where=["Dataset=Prepilot", "Feature=IsNederlands"],
         by="Model:BR,AR",
         protected="Feature_Value",
@@ -112,6 +112,10 @@ def amsterdam():
         flagged=["TP", "FP"],
         count="Value",
     )
+
+
+def amsterdam():
+    result = prepilot(load_amsterdam())
     ratios = [each.ratio for each in result.groups[0].by_period]
     print_table(["City", "Before", "After", "p"], [["Amsterdam", *ratios, result.p_value]])
 

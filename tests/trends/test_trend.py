@@ -5,10 +5,10 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 import fairflag
-from benchmarks.trends import ROLES, history, sampled, times, with_ages
+from benchmarks.trends import ROLES, history, prepilot, sampled, times, with_ages
 from fairflag import InputError, trend
 from fairflag.auditing.ratios import Scale
 from fairflag.auditing.revisiting import revisit
@@ -28,22 +28,14 @@ def by_sex(female, male, people=10_000, **options):
 
 
 def test_amsterdam_before_and_after_reweighting(data_folder):
-    result = trend(
-        data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx",
-        where=["Dataset=Prepilot", "Feature=IsNederlands"],
-        by="Model:BR,AR",
-        protected="Feature_Value",
-        flag="Metric",
-        flagged=["TP", "FP"],
-        count="Value",
-    )
+    result = prepilot(data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx")
     before, after = result.groups[0].by_period
     assert (round(before.ratio, 2), round(after.ratio, 2)) == (1.53, 1.30)
     # One comparison in two periods is the plain test of two log ratios.
     sides = [(p.flagged, p.rows) for p in (before, after)]
     sides += [(p.other_flagged, p.other_rows) for p in (before, after)]
     z = np.log(before.ratio / after.ratio) / np.sqrt(sum(1 / k - 1 / n for k, n in sides))
-    assert result.p_value == pytest.approx(2 * binom.sf(5e5 + 500 * z, 10**6, 0.5), rel=0.05)
+    assert result.p_value == pytest.approx(2 * norm.sf(z), rel=0.05)
     assert not result.changed and "steady" not in str(result)
 
 

@@ -82,6 +82,7 @@ class Watch:
         # Over all the boxes that there are, these terms add up to less than 2.
         boxes = [
             math.exp(-box.price(space.landscape.ordered))
+            * (box.against < 0)
             / width ** len(box.named)
             / chosen[:-1][box.mask & np.isin(space.layout.attribute_of, box.named)].prod()
             for box in self.leading
