@@ -17,7 +17,7 @@ from fairflag import detectors, metrics
 from fairflag.datasets import public
 
 SHARE = 0.05
-FIRST_SEED = 1000  # The defaults were chosen on seeds below 100.
+FIRST_SEED = 2000  # The defaults were chosen on lower seeds.
 FEWEST_FLAGS = 25
 
 
@@ -136,7 +136,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     seeds = range(FIRST_SEED, FIRST_SEED + (1 if options.quick else options.seeds))
-    names = ["COMPAS"] if options.quick else ["Adult", "Credit", "COMPAS"]
+    names = ["Credit"] if options.quick else ["Adult", "Credit", "COMPAS"]
     for method in methods[-1:] if options.quick else options.methods:
         rows = [summary(method, name, seeds) for name in names]
         cells = [[f"{v:.3f}" if isinstance(v, float) else v for v in row.values()] for row in rows]

@@ -2,10 +2,12 @@
 
 OxonFair gets its most thorough search, the training labels, and the task of catching the most at
 a ratio of 0.8 within 5% flagged. Each time includes the fit of the tool's model of the groups.
+It needs `pip install oxonfair==0.3`.
 """
 
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from oxonfair import DataDict, FairPredictor, group_metrics
@@ -16,9 +18,9 @@ from benchmarks.printing import option_parser, print_table
 from fairflag import metrics
 
 
-def fairflag_flags(X, groups, y, half, seed):
-    model = build("Boosted, 1.25", seed).fit(X[:half], sensitive_features=groups[:half])
-    return model.predict(X[half:]) == -1
+def fairflag_flags(X, groups, y, half, seed, tolerance=1.25):
+    model = build("Boosted, 1.25", seed).set_params(tolerance=tolerance)
+    return model.fit(X[:half], sensitive_features=groups[:half]).predict(X[half:]) == -1
 
 
 def oxonfair_flags(X, groups, y, half, seed):
@@ -41,19 +43,21 @@ def run(name, seed):
     if name == "Adult":
         groups = groups.with_columns(groups["race"] == "White")
     half = len(y) // 2
-    for tool, even_out in {"fairflag": fairflag_flags, "OxonFair": oxonfair_flags}.items():
+    # OxonFair's inferred groups often leave more than the ratio, so a looser one is set beside it.
+    tools = {f"fairflag, {ratio}": partial(fairflag_flags, tolerance=ratio) for ratio in (1.25, 2)}
+    for tool, even_out in {**tools, "OxonFair, 1.25": oxonfair_flags}.items():
         started, cpu = time.perf_counter(), time.process_time()
         flags = even_out(X, groups, y, half, seed)
         seconds = time.perf_counter() - started, time.process_time() - cpu
         worst = min(metrics.fairness(flags, each) for each in groups[half:])
         crossed = metrics.fairness(flags, groups[half:])
         counts = int(flags.sum()), int((flags & y[half:]).sum())
-        yield [name, seed, tool, *counts, worst, crossed, *seconds]
+        yield [name, str(seed), tool, *counts, worst, crossed, *seconds]
 
 
 def main():
     parser = option_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     X, groups, y = boosted_sample("COMPAS", 0)

@@ -1,12 +1,14 @@
 """Time FairOD against the paper's schedule in PyTorch and an Isolation Forest, and weigh it."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -47,6 +49,7 @@ def speed_table(torch_python, epochs, repeats):
         command = [sys.executable, "-c", COLD_FIT, table]
         cold = timed(lambda: subprocess.run(command, check=True), min(repeats, 3))[0]
         seconds["FairOD, cold: a new process, with imports and compilation"] = cold
+        seconds.update(command_seconds(table, min(repeats, 3)))
         if torch_python:
             np.savez(arrays, X=numbers, group=group)
             seconds.update(torch_seconds(torch_python, arrays, epochs))
@@ -58,6 +61,15 @@ def speed_table(torch_python, epochs, repeats):
     )
     if not torch_python:
         print("PyTorch was not timed: pass --torch-python.\n")
+
+
+def command_seconds(table, repeats):
+    """`fairflag fit` with no compilations kept, and then with its own."""
+    command = [sys.executable, "-m", "fairflag", "fit", table, "--protected", "group"]
+    command += ["-o", table.with_name("model.fairflag")]
+    settings = os.environ | {"XDG_CACHE_HOME": str(table.parent)}
+    fit = partial(subprocess.run, command, env=settings, check=True, capture_output=True)
+    return {"`fairflag fit`, first run": timed(fit)[0], "Later runs": timed(fit, repeats)[0]}
 
 
 def torch_seconds(python, arrays, epochs):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = ["calibration", "classic_speed", "davidson_ravi", "fairod_paper", "interfaces"]
-BENCHMARKS += ["explaining", "trends"]
+BENCHMARKS += ["explaining", "trends", "fair_deployment"]
 
 
 @pytest.mark.slow
