@@ -61,9 +61,9 @@ def boosted_sample(name, seed):
     return X.with_columns(risk=risk)[used:], groups[used:], y[used:]
 
 
-def worst_fairness(flags, groups):
+def worst_fairness(flags, groups, due=FEWEST_FLAGS):
     """NaN if no attribute has two values that are large enough."""
-    found = [metrics.fairness(flags, each, min_group=FEWEST_FLAGS / SHARE) for each in groups]
+    found = [metrics.fairness(flags, each, min_group=due / SHARE) for each in groups]
     return np.fmin.reduce(found)
 
 
@@ -92,6 +92,7 @@ def measure(model, X, groups, y):
         "AUC": metrics.roc_auc(y, scores),
         "Fairness, base": worst_fairness(base_flags, groups),
         "Fairness": worst_fairness(flags, groups),
+        "Due 50": worst_fairness(flags, groups, due=50),
         "At half": worst_fairness(scores > np.quantile(known, 1 - SHARE / 2), groups),
         "At twice": worst_fairness(scores > np.quantile(known, 1 - SHARE * 2), groups),
         "Caught, base": (y & base_flags).sum(),

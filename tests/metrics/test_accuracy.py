@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from fairflag import InputError
@@ -37,3 +38,10 @@ def test_one_kind_of_outcome_measures_nothing():
 def test_labels_of_unclear_meaning_are_refused(labels):
     with pytest.raises(InputError, match="labels must"):
         roc_auc(labels, [1, 2])
+
+
+def test_a_masked_label_is_unknown_and_a_masked_score_is_refused():
+    hide_last = {"mask": [0, 0, 0, 1]}
+    assert roc_auc(np.ma.array([0, 0, 1, 0], **hide_last), [1, 2, 3, 4]) == 1
+    with pytest.raises(InputError, match="finite"):
+        roc_auc([0, 0, 1, 0], np.ma.array([1, 2, 3, 4], **hide_last))

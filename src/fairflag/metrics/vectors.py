@@ -63,7 +63,8 @@ def _numbers(name: str, values: ArrayLike, rows: int | None) -> Floats:
 
 
 def _column(name: str, values: ArrayLike, rows: int | None) -> NDArray[Any]:
-    column = np.asarray(values)
+    is_masked = np.ma.is_masked(values)
+    column = np.asarray(np.ma.filled(np.ma.asarray(values, float), np.nan) if is_masked else values)
     if column.ndim != 1 or not len(column) or rows not in (None, len(column)):
         wanted = "each row" if rows is None else f"each of the {rows:,} rows"
         raise InputError(f"{name} must hold one value for {wanted}, but has shape {column.shape}.")

@@ -81,13 +81,15 @@ def _fit_classifier(features: Floats, codes: Positions, grid: list[int], seed: i
     # Splits fall between the steps of a grid that has the commonest value on a step. Left to
     # itself, a tree splits at the very value, such as 0, that a crowd of rows shares.
     steps = np.where((spread := features.std(axis=0)) > 0, spread, 1) / grid
-    counted = (np.unique(column, return_counts=True) for column in features.T)
+    counted = [np.unique(column, return_counts=True) for column in features.T]
     modes = np.array([values[counts.argmax()] for values, counts in counted])
     # On a busy machine, OpenMP's waiting makes small trees crawl.
     with threadpool_limits(1, "openmp"):
         forest, start = boosted_trees(model.fit(np.rint((features - modes) / steps), codes))
-    places = np.floor(forest.threshold) + 0.5
-    forest.threshold = modes[forest.feature] + places * steps[forest.feature]
+    for at, (values, _) in enumerate(counted):  # Each split goes midway between two values.
+        nodes = forest.feature == at
+        above = values.searchsorted(modes[at] + (forest.threshold[nodes] // 1 + 0.5) * steps[at])
+        forest.threshold[nodes] = values.take([above - 1, above], mode="clip").mean(axis=0)
     # Luck seldom makes the validation rows' groups seven times as likely as their shares do.
     gain = model.validation_score_[-1] - model.validation_score_[0]
     has_learnt = gain * model.validation_fraction * len(codes) > 2

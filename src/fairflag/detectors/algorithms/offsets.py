@@ -16,7 +16,7 @@ from fairflag.metrics import Groups, fairness
 MOST_ROWS = 100_000
 _KNOTS = 256
 # Each stage's width of the smooth flags, and its weight on evenness at other shares.
-_STAGES = ((0.25, 0.6), (0.08, 0.6), (0.02, 0.1))
+_STAGES = ((0.25, 0.6), (0.08, 0.6), (0.02, 0.1), (0.006, 0.05))
 # The price of a move of one unit, in squared standard errors of disparity. It keeps noise from
 # deciding who is flagged.
 _PRICE = 0.01
@@ -67,22 +67,20 @@ def fit_offsets(
     """A curve and an offset for each column of `chances`, which even out each of `divisions`.
 
     Each curve is the base's own, stretched about the cut. L-BFGS trades the base scores of the
-    flagged against disparity beyond the tolerance, on smooth flags that sharpen in three steps.
+    flagged against disparity beyond the tolerance, on smooth flags that sharpen by stages.
     Exact parity is also sought at half and twice the share. A tolerance asks for cases instead.
     """
     curve, cut = TailCurve.of(base), -math.log(share)
     rows = np.random.default_rng(0).permutation(len(base))[:MOST_ROWS]
-    tails, chances = curve(base[rows]) - cut, chances[rows]
+    tails, weights = curve(base[rows]) - cut, chances[rows]
     cells = reduce(Groups.cross, divisions).take(rows)
     # Each division as the group of each cell, so that the rows are counted only once.
     examples = rows[np.unique(cells.codes, return_index=True)[1]]
     codes = [groups.take(examples).codes for groups in divisions]
     sizes: list[Any] = [np.bincount(column, cells.sizes) for column in codes]
 
-    worth = 1 if tolerance == 1 else 4  # Of a unit in the mean tail score of the flagged.
-
-    def loss(moves: Floats, width: float, aside: float) -> tuple[float, Floats]:
-        offsets, stretches = moves.reshape(2, -1) @ chances.T
+    def loss(moves: Floats, worth: float, width: float, aside: float) -> tuple[float, Floats]:
+        offsets, stretches = moves.reshape(2, -1) @ weights.T
         scores = tails * (1 + stretches) + offsets
         total, pulls = _PRICE * float(moves @ moves), np.zeros(len(scores))
         for times, weight in [(1, 1), (0.5, aside), (2, aside / 2)][: 3 if tolerance == 1 else 1]:
@@ -97,16 +95,21 @@ def fit_offsets(
             costs += prices[cells.codes[near]]
             # A row that gains a flag takes it from those at the cut.
             pulls[near] += weight * slopes * (costs - slopes @ costs / slopes.sum())
-        return total, (np.stack([pulls, pulls * tails]) @ chances).ravel() + 2 * _PRICE * moves
+        return total, (np.stack([pulls, pulls * tails]) @ weights).ravel() + 2 * _PRICE * moves
 
     count = chances.shape[1]
-    moves, bounds = np.zeros(2 * count), [(None, None)] * count + [(-0.9, 3)] * count
-    settings = {"jac": True, "bounds": bounds, "options": {"maxiter": 25, "ftol": 1e-3}}
-    with threadpool_limits(1):  # The products are too small to share out.
-        for stage in _STAGES:
-            moves = optimize.minimize(loss, moves, stage, **settings).x
-    offsets, stretches = moves.reshape(2, -1)
-    curves = [replace(curve, tails=cut + (curve.tails - cut) * (1 + each)) for each in stretches]
+    moves, bounds = np.zeros(2 * count), [(None, None)] * count + [(-0.7, 3)] * count
+    settings = {"jac": True, "bounds": bounds, "options": {"maxiter": 20 + 3 * count, "ftol": 3e-4}}
+    # What a unit of the flagged rows' mean tail score is worth. It falls if the ratio is missed.
+    for worth in [1] if tolerance == 1 else [4, 0.5]:
+        with threadpool_limits(1):  # The products are too small to share out.
+            for stage in _STAGES:
+                moves = optimize.minimize(loss, moves, (worth, *stage), **settings).x
+        offsets, stretches = moves.reshape(2, -1)
+        curves = [replace(curve, tails=cut + (curve.tails - cut) * (1 + by)) for by in stretches]
+        scores = rescore(base, chances, curves, offsets)
+        if is_within(tolerance, scores > np.quantile(scores, 1 - share), divisions):
+            break
     return curves, offsets
 
 
