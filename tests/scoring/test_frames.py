@@ -90,6 +90,11 @@ def test_evening_says_which_flags_differ_from_the_bases(fair, forest):
     assert "fairflag_evening" not in score_frame(forest, NEW, reasons=1)
 
 
+def test_an_arrow_batch_is_scored_as_spark_hands_it_over(forest):
+    (batch,) = NEW.rechunk().to_arrow().to_batches()
+    assert_scored_as_in_memory(pl.DataFrame(score_frame(forest, batch, reasons=1)), forest)
+
+
 def test_a_lazy_frame_is_refused_before_anything_runs(forest):
     with pytest.raises(InputError, match="amount"):
         score_frame(forest, dd.from_pandas(NEW.drop("amount").to_pandas(), npartitions=2))

@@ -69,7 +69,7 @@ class Scorer:
         return frame.with_columns(**self.new_columns(frame))
 
     def arrow(self, table: Any) -> Any:
-        for name, values in self.new_columns(table.select(self.features)).items():
+        for name, values in self.new_columns(pl.DataFrame(table.select(self.features))).items():
             array = values.to_arrow()
             if values.dtype == pl.String:
                 array = array.cast("string")  # Spark takes no other kind of text.
