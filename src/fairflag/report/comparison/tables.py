@@ -37,7 +37,7 @@ def evenness(comparison: Comparison) -> Table:
         "Tolerance": lambda method: method.tolerance_status,
     }
     note = (
-        f"{CEILING} on these rows, so luck can pass it. The tolerance is a ratio of "
+        f"{CEILING} with as many flags, so luck can pass it. The tolerance is a ratio of "
         f"{comparison.tolerance:g} between any two values or intersections."
     )
     if several := len(comparison.protected) > 1:
