@@ -11,6 +11,8 @@ from decimal import Decimal
 
 MISSING = "(missing)"  # How a missing value is shown, and may be typed back.
 _PADDING = "\0\u200b\ufeff"
+# Engines differ in what they take for a space.
+MARGINS = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING
 )

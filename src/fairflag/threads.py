@@ -4,10 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
-
-import numba
 
 from fairflag.progress import advance
 
@@ -19,6 +17,8 @@ _worker = threading.local()
 
 def core_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
+    import numba
+
     cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
     return int(os.environ.get("NUMBA_NUM_THREADS") or cores)
 
@@ -50,6 +50,20 @@ def on_all_cores(
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stoppable(work: Callable[[], Result], stop: Callable[[], object]) -> Result:
+    """Run a library's long call on another thread, so that this one still hears signals."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        try:
+            while wait([running], 0.1).not_done:
+                pass
+        finally:
+            while not running.done():
+                stop()
+                wait([running], 0.1)
+    return running.result()
 
 
 def interruptible(steps: Iterable[Job]) -> Iterator[Job]:

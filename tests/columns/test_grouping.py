@@ -176,3 +176,13 @@ def test_a_categorical_is_not_cut_and_keeps_its_order():
     assert len(sizes(pd.Categorical(np.arange(300) % 30))) == 30
     levels = pd.Categorical(["high", "low", "mid"], ["low", "mid", "high"], ordered=True)
     assert grouped(levels).attributes[0].values == ("low", "mid", "high")
+
+
+def test_postcodes_are_categories_and_a_null_among_ages_is_a_gap():
+    table = {
+        "postcode": [*range(1000, 1100)] * 3,
+        "age": [*map(str, range(20, 79)), "(null)"] * 5,
+        "alert": [0, 0, 1] * 100,
+    }
+    age, postcode = tabulate(table, protected=["age", "postcode"], flag="alert").attributes
+    assert (len(postcode.values), age.values[age.ordered :]) == (100, (None,))

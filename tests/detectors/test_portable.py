@@ -108,3 +108,20 @@ def test_a_detector_that_looks_at_its_batch_is_given_one_row_at_a_time():
 def test_a_detector_that_cannot_score_is_refused():
     with pytest.raises(InputError, match="DBSCAN cannot score new rows"):
         Wrapped(DBSCAN()).fit(X)
+
+
+def test_private_parts_of_scikit_learn_are_checked_as_they_are_read():
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    from fairflag import InputError
+    from fairflag.detectors.algorithms.forest import boosted_trees
+
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    model = HistGradientBoostingClassifier(max_iter=3).fit(rows, rows[:, 0] > 0)
+    assert len(boosted_trees(model)[1]) == 1
+    model.decision_function = lambda rows: np.ones(len(rows))
+    with pytest.raises(InputError, match="release of scikit-learn"):
+        boosted_trees(model)
+    del model._predictors
+    with pytest.raises(InputError, match="release of scikit-learn"):
+        boosted_trees(model)

@@ -1,11 +1,15 @@
 """A file as people save it gives the cells of a clean one, or a message that names the cause."""
 
+import bz2
 import gzip
 import hashlib
 import io
 import json
+import lzma
 import sys
+import zipfile
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -22,6 +26,30 @@ EXPECTED = {("Zürich",): (2, 1), ("NA",): (1, 1), ("02134",): (1, 0)}
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
 RECORDS = [dict(zip(ROWS[0], row, strict=True)) | {"risk": float(row[2])} for row in ROWS[1:]]
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+OPEN_DOCUMENT = {
+    "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+    "META-INF/manifest.xml": "<manifest:manifest/>",
+    "content.xml": '<office:document-content><table:table table:name="May">'
+    + "".join(
+        "<table:table-row>"
+        + "".join(
+            '<table:table-cell office:value-type="string">'
+            f"<text:p>{cell}</text:p></table:table-cell>"
+            for cell in row
+        )
+        + "</table:table-row>"
+        for row in ROWS
+    )
+    + "</table:table></office:document-content>",
+}
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
 
 SAVED = {
     "clean": CLEAN,
@@ -51,6 +79,12 @@ SAVED = {
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
     "gzipped utf-16": gzip.compress(CLEAN.encode("utf-16")),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zipped on a Mac": zipped({"a/in.csv": CLEAN, "__MACOSX/a/._in.csv": "\0", "README.txt": ""}),
+    "feather": pl.DataFrame(RECORDS).write_ipc(None).getvalue(),
+    "open document": zipped(OPEN_DOCUMENT),
+    "json array": json.dumps(RECORDS, indent=2),
     "json lines": JSON_LINES,
     "json lines from Python": "\ufeff" + JSON_LINES.replace('"a"', "NaN") + "\n",
 }
@@ -74,7 +108,15 @@ REFUSED = {
     "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
     "cut parquet": (b"PAR1" + bytes(20), "Cannot read"),
     "cut workbook": (b"PK\x03\x04" + bytes(20), "as a workbook"),
-    "json array": (json.dumps(RECORDS), "JSON Lines"),
+    "broken array": (json.dumps(RECORDS, indent=0).replace('"NA"', "NA"), "line 16 is not"),
+    "two tables": (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 2 tables"),
+    "cut short": (CLEAN[:-4], "line 5: the last row has 3 of 4 fields"),
+    "cyrillic": (CLEAN.replace("Zürich", "Цюрих").encode("cp1251"), "Name its --encoding"),
+    "japanese": (CLEAN.replace("Zürich", "東京、大阪").encode("shift-jis"), "Name its --encoding"),
+    "two encodings": (CLEAN.encode() + b"5,Gen\xe8ve,0.1,e\n", "Name its --encoding"),
+    "stata": (b"<stata_dta><header><release>118", "is a Stata file"),
+    "spss": (b"$FL2@(#) IBM SPSS", "is an SPSS file"),
+    "sas": (bytes(12) + b"\xc2\xea\x81\x60", "is a SAS file"),
     "broken json": (JSON_LINES + '\n{"town": \n', "line 6 is not a JSON object"),
     "json with no score": (JSON_LINES + '\n{"town": "NA"}\n', "line 6: the column 'risk' is empty"),
 }
@@ -222,3 +264,79 @@ def test_json_keys_that_appear_late(save):
 def test_a_path_that_cannot_exist_is_refused(path):
     with pytest.raises(InputError, match=r"name of a file|Cannot read"):
         tabulate(path, **ROLES)
+
+
+@pytest.mark.parametrize("other", [950, "NA"])
+def test_a_typed_number_is_not_read_again_as_text(save, save_workbook, other):
+    rows = [["town", "risk"], ["a", 12.125], ["b", 950], ["c", other]]
+    lines = save("".join(json.dumps(dict(zip(rows[0], r, strict=True))) + "\n" for r in rows[1:3]))
+    for path in (save_workbook(May=rows), lines):
+        roles = {"protected": "town", "where": "town!=c", "score": "risk", "threshold": 100}
+        assert counts(tabulate(path, **roles)) == {("a",): (1, 0), ("b",): (1, 1)}
+        with pytest.raises(InputError, match=r"holds '12\.1250?'. It needs a whole number"):
+            tabulate(
+                path,
+                protected="town",
+                flag=[1, 0, 0][: len(open_table(path).rows.collect())],
+                count="risk",
+            )
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_a_formula_with_no_stored_value_is_refused_where_it_is_used(tmp_path, stored):
+    with xlsxwriter.Workbook(path := tmp_path / "alerts.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for place, row in enumerate([["town", "risk", "twice"], ["a", 1], ["b", 0]], 1):
+            sheet.write_row(place, 1, row)
+        sheet.write_formula("D3", "=2*C3", value=stored)
+        sheet.set_row(3, options={"hidden": True})
+    with pytest.raises(InputError, match="cell D3 holds a formula with no stored value"):
+        tabulate(path, protected="twice", flag="risk")
+    cells = tabulate(path, protected="town", flag="risk")
+    assert (cells.rows.sum(), "hides 1 row" in cells.reading.notes[0]) == (2, True)
+
+
+def test_a_stray_space_far_below_a_table_adds_no_rows(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "alerts.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for place, row in enumerate(ROWS):
+            sheet.write_row(place, 0, row)
+        sheet.write(100_000, 0, " ")
+    assert open_table(path).raw.collect().height == 4
+
+
+def test_pandas_types_keep_their_order(tmp_path):
+    ends = [(0, 9), (9, 50), (50, 100)] * 2
+    frame = pd.DataFrame(
+        {
+            "band": pd.arrays.IntervalArray.from_tuples(ends, closed="left"),
+            "wait": pd.to_timedelta([1, 20, 100] * 2, "s"),
+            "alert": [1, 0] * 3,
+        }
+    )
+    frame.to_parquet(path := tmp_path / "alerts.parquet")
+    for data in (path, frame.set_index(["band", "wait"])):
+        band, wait = tabulate(data, protected=["band", "wait"], flag="alert").attributes
+        assert band.values == ("[0, 9)", "[9, 50)", "[50, 100)")
+        assert wait.values == ("1", "20", "100")
+
+
+NAMES = [f"Person {letter}" for letter in "ABCDEFGHIJKL"]
+
+
+@pytest.mark.parametrize(
+    ("header", "roles"),
+    [
+        ("", {"flag": "alert"}),
+        ("name,sex,alert\n", {"flag": "name"}),
+        ("name,sex,alert\n", {"flag": "alert", "label": "name"}),
+        ("name,sex,alert\n", {"flag": "alert", "where": "name=x"}),
+        ("name,sex,alert\n", {"flag": "alert", "count": "name"}),
+        ("name,sex,alert\n", {"score": "name", "top": 1}),
+    ],
+)
+def test_a_mistaken_role_shows_nobodys_values(save, header, roles):
+    rows = "".join(f"{name},F,{'yes' if 'A' in name else 'no'}\n" for name in NAMES * 2)
+    with pytest.raises(InputError) as refusal:
+        tabulate(save(header + rows), protected="sex", **roles)
+    assert "Person" not in str(refusal.value)

@@ -43,7 +43,7 @@ def test_a_header_with_line_breaks_below_titles(data_folder):
     path = data_folder / "duo/DUO_CUB_Netherlands_Statistics.xlsx"
     table = open_table(path, ["category", "Total (number)"], sheet="Table 1")
     columns = table.match(["category", "Total (number)"])
-    assert table.rows.select(columns).collect().row(0) == ("Total", "248650")
+    assert table.rows.select(columns).collect().row(0) == ("Total", 248_650)
 
 
 def test_amsterdams_confusion_matrices(data_folder):

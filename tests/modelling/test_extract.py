@@ -93,3 +93,11 @@ def test_bad_options_are_refused(read, options, message):
 def test_too_few_rows_are_refused(read):
     with pytest.raises(InputError, match="has 0 rows"):
         read(CLAIMS.clear())
+
+
+def test_a_description_with_few_values_is_a_category(read):
+    kinds = pl.Series(["Theft from a parked car", "Fire", "Water"] * 100)
+    assert (
+        read(CLAIMS.with_columns(type_description=kinds)).choice.kinds["type_description"]
+        == "category"
+    )

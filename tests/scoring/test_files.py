@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 from datetime import date
@@ -47,6 +48,7 @@ def rows_of(path, separator=","):
         ("scored.csv", pl.read_csv),
         ("scored.tsv", lambda path: pl.read_csv(path, separator="\t")),
         ("scored.csv.gz", lambda path: pl.read_csv(gzip.decompress(path.read_bytes()))),
+        ("scored.csv.bz2", lambda path: pl.read_csv(bz2.decompress(path.read_bytes()))),
         ("scored.jsonl", pl.read_ndjson),
         ("scored.parquet", pl.read_parquet),
     ],
@@ -124,8 +126,9 @@ def test_a_file_with_no_rows_gives_one_with_none(score):
 
 def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
     assert score(f"{HEADER}\n2, 7.0,0\n")[0].notes == ()
-    empty, unseen = score(f"id,{HEADER}\n1,2,7,0\n2,,,\n3,4,9,0\n")[0].notes
+    empty, gaps, unseen = score(f"id,{HEADER}\n1,2,7,0\n2,,,\n3,4,9,0\n")[0].notes
     assert "Every feature is empty in 1 row" in empty
+    assert "'amount' (1), 'shop' (1) and 'urgent' (1)" in gaps
     assert "In 2 rows, 'shop' holds a value" in unseen
 
 
@@ -135,11 +138,20 @@ def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
         (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "lots,7,0\n", r"line 20,002: .*'lots'.*--missing"),
         (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "1.250,7,0\n", r"line 20,002: .*--decimal"),
         (f"{HEADER}\ninf,7,0\n", "line 2"),
+        (f"{HEADER}\n,7,0\nNA,8,1\n", "needs 'amount', but every row is empty"),
         ("amount,urgent\n1,0\n", "no column 'shop'"),
         (f"{HEADER},fairflag_flag\n1,7,0,1\n", "--prefix"),
         (f"id,{HEADER}\n1,1,7,0\nPage 1 of 1\n", "looks like a note"),
     ],
-    ids=["late word", "late ambiguity", "infinity", "absent feature", "taken name", "footer"],
+    ids=[
+        "late word",
+        "late ambiguity",
+        "infinity",
+        "empty",
+        "absent feature",
+        "taken name",
+        "footer",
+    ],
 )
 @pytest.mark.parametrize("output", ["scored.csv", "scored.parquet"])
 def test_a_refusal_leaves_the_old_output_and_nothing_else(score, tmp_path, text, message, output):

@@ -216,3 +216,24 @@ def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, r
     assert fetched.filter(x=0)["people"].sum() == pytest.approx(SIZE / 2, rel=0.02)
     if not request.node.get_closest_marker("cluster"):
         assert fetch(table.reverse())["x"].equals(fetched["x"])
+
+
+def test_a_unit_is_one_person_whatever_its_margins(engine):
+    frame = pl.DataFrame(
+        {"id": ["a", "a\u00a0", "b", "\tb"], "sex": [*"FFMM"], "alert": [1, 0, 0, 0]}
+    )
+    assert tabulate(engine(frame), protected="sex", flag="alert", unit="id").rows.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["duckdb", pytest.param("spark", marks=cluster)])
+def test_a_collation_merges_no_values_and_an_unused_name_may_repeat(name, request):
+    import duckdb
+
+    run = duckdb.sql if name == "duckdb" else request.getfixturevalue("spark").sql
+    collation = "noaccent" if name == "duckdb" else "unicode_ai"
+    rows = run(
+        f"select a collate {collation} as land, b as alert, 1 as x, 2 as x "
+        "from (values ('Peru', 1), ('Perú', 0), ('Perú', 0)) as t(a, b)"
+    )
+    cells = tabulate(rows, protected="land", flag="alert")
+    assert (cells.attributes[0].values, cells.rows.tolist()) == (("Peru", "Perú"), [1, 2])

@@ -150,3 +150,10 @@ def test_reason_codes_that_are_equal_as_numbers_stay_apart():
 @pytest.mark.parametrize("container", [list, lambda scores: pd.Series(scores, dtype=object)])
 def test_python_floats_have_no_decimal_mark_to_doubt(container):
     assert flagged(container([1.125, 950, 3.0]), "score", top=1) == [0, 1, 0]
+
+
+@pytest.mark.parametrize(("sign", "low"), [(1, False), (-1, True)])
+def test_a_tie_that_would_flag_everybody_is_named_with_a_threshold(sign, low):
+    table = {"sex": [*"FM"] * 200, "risk": [sign * 3] * 15 + [0] * 385}
+    with pytest.raises(InputError, match=f"tie of 385.* --threshold {sign * 3} flags the other 15"):
+        tabulate(table, protected="sex", score="risk", top="5%", low_is_outlier=low)

@@ -18,7 +18,7 @@ from fairflag.io.output import check_destination
     "--output",
     metavar="FILE",
     required=True,
-    help="A .csv, .tsv, .jsonl (each also .gz) or .parquet file, or - for standard output.",
+    help="A .csv, .tsv, .jsonl (or .gz, .bz2, .xz) or .parquet file, or - for standard output.",
 )
 @click.option(
     "--prefix",

@@ -7,16 +7,18 @@ from typing import Any
 
 import narwhals as nw
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.columns.spelling import is_gap, value_key
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Values, among, bad_values
 from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_VALUES
-from fairflag.text import as_text, fold, listed, quoted
+from fairflag.text import as_text, counted, fold, listed, quoted
 
 NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
 YES = frozenset({"1", "true", "yes", "y"})
 NO = frozenset({"0", "false", "no", "n"})
+MOST_RARE_SHOWN = 5
 
 _UNREVIEWED = re.compile(
     r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
@@ -65,7 +67,7 @@ def read_flag(
         if all(key and re.fullmatch(r"[0-9][0-9,. ]*", key) for key in keys.values()):
             signs = " If it counts flagged people, give it as --flagged-count, with --count."
         advice = f"Its values are {list_values(values)}. Say which mean flagged, with --flagged."
-        raise bad_values(column.name, others, advice + signs)
+        raise _unread(column, values, others, advice + signs)
     wanted = _find(flagged, values, column, "--flagged") if flagged else YES
     yes = [raw for raw in values if keys[raw] in wanted]
     notes = []
@@ -96,12 +98,12 @@ def read_outcome(
     if not positive and not (negative and yes):
         advice = f"Its values are {list_values(values)}. Say which confirm a flag, with --positive."
         if others := [raw for raw in no if negative or keys[raw] not in NO]:
-            raise bad_values(column.name, others, advice)
+            raise _unread(column, values, others, advice)
     # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
     if not negative and confirming <= YES and NO & set(keys.values()):
         advice = f"Its values are {list_values(values)}. Say which clear a person, with --negative."
         if others := [raw for raw in no if keys[raw] not in YES | NO]:
-            raise bad_values(column.name, others, advice)
+            raise _unread(column, values, others, advice)
     no += [raw for raw in blanks if raw not in (*yes, *no)]
     parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
     meanings = [f"{word} means {list_values(values, raws)}" for word, raws in parts if raws]
@@ -114,6 +116,12 @@ def read_outcome(
         note += " If any of those was never reviewed, name the true negatives with --negative."
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
+
+
+def _unread(column: Column, values: Values, raws: Sequence[Any], advice: str) -> InputError:
+    if _are_personal(values) and len(raws) > len(values) / 2:
+        return InputError(f"The column {quoted(column.name)} is not a yes or a no. {advice}")
+    return bad_values(column.name, raws, advice)
 
 
 def _within_limit(values: Values | None, column: Column, role: str, hint: str = "") -> Values:
@@ -174,5 +182,13 @@ def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
     for raw in values if raws is None else raws:
         text = as_text(raw)
         counts["empty" if text is None else quoted(text)] += values[raw]
-    order = sorted(counts, key=lambda text: (-counts[text], text))
-    return listed(f"{text} ({counts[text]:,})" for text in order)
+    shown = [text for text in counts if not _are_personal(values) or counts[text] >= MIN_GROUP]
+    words = [f"{text} ({counts[text]:,})" for text in sorted(shown, key=lambda t: (-counts[t], t))]
+    rest = len(counts) - len(shown)
+    return listed([*words, counted(rest, "rare value")] if rest else words)
+
+
+def _are_personal(values: Values) -> bool:
+    """Whether the rare values may be names or the like, which no message should show."""
+    rare = [people for people in values.values() if people < MIN_GROUP]
+    return len(rare) > MOST_RARE_SHOWN or 2 < len(values) == sum(values.values())

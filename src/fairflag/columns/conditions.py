@@ -9,7 +9,7 @@ import narwhals as nw
 import polars as pl
 
 from fairflag.columns.answers import list_values
-from fairflag.columns.numerals import NUMBER, holds_gap, read_numbers, with_numbers
+from fairflag.columns.numerals import NUMBER, holds_gap, margined, read_numbers, with_numbers
 from fairflag.columns.options import DATE_BOUND, Condition
 from fairflag.columns.spelling import category_key
 from fairflag.errors import InputError
@@ -29,8 +29,7 @@ def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
         typed = [int(n) for n in numbers if n.is_integer()] if dtype.is_integer() else numbers
         return among(key, [*typed, *([None] if "" in words else [])])
     patterns = (re.escape(word.lower()).replace("\\ ", " ") for word in words)
-    text = nw.col(key).cast(nw.String).fill_null("").str.to_lowercase()
-    return text.str.contains(rf"^\s*({'|'.join(patterns)})([.,]0*)?\s*$")
+    return margined(nw.col(key).cast(nw.String), f"({'|'.join(patterns)})([.,]0*)?")
 
 
 def without_words(values: pl.Series, words: Sequence[str]) -> pl.Series:

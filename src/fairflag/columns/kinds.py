@@ -155,7 +155,8 @@ class Profile:
         if self.is_numeric:
             return False
         wordy = self._texts.str.count_matches(" ").sum() >= 3 * len(self._texts)
-        return bool(_PROSE.search(self.words)) or (wordy and self._seldom_repeats())
+        is_varied = len(self.distinct) > min(FEW_VALUES, self.filled / 4)
+        return bool(_PROSE.search(self.words) and is_varied) or (wordy and self._seldom_repeats())
 
     def _is_identifier(self) -> bool:
         """An identifier, or the key of people who have several rows, which repeats a little."""

@@ -13,7 +13,7 @@ from fairflag.columns.dates import year_of
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.errors import InputError
 from fairflag.io.rows import VALUE, Column, Frame, Rows
-from fairflag.text import quoted
+from fairflag.text import MARGINS, quoted
 
 _SPACE = "[ \t\r\n\u00a0\u202f]*"
 _CURRENCY = f"{_SPACE}[$€£¥]?{_SPACE}"
@@ -71,6 +71,8 @@ class Numbers:
 
     def refuse(self, rows: Rows, fault: nw.Expr, advice: str) -> None:
         """Raise if any row has the `fault`, an expression in `VALUE` and its number."""
+        if self.low > self.high:  # It may hold names, which no message should show.
+            raise InputError(f"The column {quoted(self.column.name)} holds no number. {advice}")
         alone = replace(self, column=Column(VALUE, self.column.name))
         rows.refuse(self.column, lambda frame: with_numbers(frame, [alone]).filter(fault), advice)
 
@@ -253,4 +255,11 @@ def holds_gap(key: str, dtype: Any) -> nw.Expr:
     """Whether a value is empty, or is a program's mark for "no value"."""
     if dtype != nw.String:
         return nw.col(key).is_null()
-    return nw.col(key).fill_null("").str.to_lowercase().str.contains(rf"^\s*(?:{GAP_PATTERN})?\s*$")
+    return margined(nw.col(key), f"(?:{GAP_PATTERN})?")
+
+
+def margined(text: nw.Expr, pattern: str) -> nw.Expr:
+    """Whether a text matches a lower-case pattern, apart from its case and margins."""
+    return (
+        text.fill_null("").str.to_lowercase().str.contains(f"^[{MARGINS}]*{pattern}[{MARGINS}]*$")
+    )

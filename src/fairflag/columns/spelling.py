@@ -5,7 +5,7 @@ import re
 from fairflag.text import as_text, fold
 
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
-GAP_PATTERN = r"na|n/a|nan|null|<na>|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
+GAP_PATTERN = r"na|n/a|nan|null|<na>|\(null\)|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
 
 
 def value_key(text: str) -> str:

@@ -11,7 +11,7 @@ from fairflag.descriptors.exclusions import Escapes
 from fairflag.errors import InputError
 from fairflag.search.branching import ANY, MOST
 from fairflag.search.cover.queries import BestCover, Query
-from fairflag.threads import core_count
+from fairflag.threads import core_count, stoppable
 
 _WORK_IN_A_SECOND = 50_000_000  # CP-SAT counts its own work, in "deterministic seconds".
 _FULL_PORTFOLIO = 8  # With fewer workers it drops its strongest bounds, and is slower on any cores.
@@ -83,8 +83,12 @@ def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> Be
         model.helper.set_var_integrality(index, True)
     limit = f"max_deterministic_time:{budget / _WORK_IN_A_SECOND}"
     workers = max(core_count(), _FULL_PORTFOLIO)
-    solver.set_solver_specific_parameters(f"num_workers:{workers} {limit} {parameters}")
-    outcome, status = solver.solve(model), builder.SolveStatus
+    own = f"num_workers:{workers} {limit} catch_sigint_signal:false"
+    solver.set_solver_specific_parameters(f"{own} {parameters}")
+    outcome, status = (
+        stoppable(lambda: solver.solve(model), solver.stop_search),
+        builder.SolveStatus,
+    )
     if outcome not in (status.OPTIMAL, status.FEASIBLE):
         return BestCover(None, 0, outcome == status.INFEASIBLE)
     terms = [index for index, name in enumerate(program.names) if name[0] == "x"]

@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
+from fairflag.errors import InputError
 from fairflag.io.field_checks import is_regular
 from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
 from fairflag.io.quoting import requoted, split_rows
@@ -36,7 +37,7 @@ def open_delimited(
 ) -> Table:
     """Open UTF-8 text whose separator is whichever gives a header with the `wanted` names."""
     separator, rows, ends, header = _find_layout(stream, wanted, names)
-    check_header(header, wanted, names, source)
+    check_header(header, rows, wanted, names, source)
     skip = ends[header.start - 1] if header.start else 0
     body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
     columns = header.names + [""] * _trailing_separators(body, len(header.names))
@@ -50,8 +51,17 @@ def open_delimited(
     def place(row: int | None) -> str:
         return f"{source}, line {_line_of(stream, separator, skip, row):,}"
 
-    *above, last = _last_rows(stream, separator) or [[]]
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
+    lines = stream.read().decode(errors="replace").splitlines(keepends=True)[1:][-OPENING_ROWS:]
+    *lines, tail = [line for line in lines if line.strip(f' \t\r\n"{separator}')] or ["\n"]
+    *above, last = (next(split_rows(iter([line]), separator), []) for line in (*lines, tail))
     ending = Ending(columns, last, [*body[:-1], *above], lambda: place(None))
+    is_short = len(last) < len(columns) and all(len(row) >= len(columns) for row in body[:-1])
+    if is_short and not (tail.endswith(("\n", "\r")) or ending.fault or tail.count('"') % 2):
+        raise InputError(
+            f"{place(None)}: the last row has {len(last)} of {len(columns)} fields and no line "
+            "end, so the file seems to be cut short. Copy or export it again."
+        )
     raw = pl.scan_csv(
         scannable(stream),
         glob=False,
@@ -91,13 +101,6 @@ def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:
     return max(
         (extra for extra, rows in extras.items() if 2 * rows > len(body) and extra > 0), default=0
     )
-
-
-def _last_rows(stream: IO[bytes], separator: str) -> list[list[str]]:
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
-    tail = stream.read().decode(errors="replace").rstrip(f' \t\r\n"{separator}')
-    lines = tail.splitlines()[1:][-OPENING_ROWS:]
-    return [next(split_rows(iter([line]), separator), []) for line in lines]
 
 
 def _line_of(stream: IO[bytes], separator: str, skip: int, row: int | None) -> int:

@@ -1,31 +1,50 @@
 """Open a file of any supported kind, which its first bytes tell."""
 
 import codecs
-import gzip
 import hashlib
 import io
+import lzma
 import os
 import re
 import signal
 import sys
+import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import IO, cast
 
 import polars as pl
 
 from fairflag.errors import InputError
 from fairflag.io.delimited import open_delimited
-from fairflag.io.json_lines import open_json_lines
-from fairflag.io.output import PathLike, expanded
-from fairflag.io.streams import in_utf8, opening, rewound, scannable, self_closing, spooled
+from fairflag.io.json_lines import open_json
+from fairflag.io.output import PathLike, expanded, is_table
+from fairflag.io.streams import (
+    COMPRESSIONS,
+    in_utf8,
+    opening,
+    rewound,
+    scannable,
+    self_closing,
+    spooled,
+)
 from fairflag.io.table import Table
+from fairflag.text import fold, listed
 
-_GZIP = b"\x1f\x8b"
-_PARQUET = b"PAR1"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_KINDS = "CSV, TSV, JSON Lines (each also gzipped), Parquet or xlsx"
+SMALL_BYTES = 4 << 20
+_ZIP = b"PK\x03\x04"
+_KINDS = "CSV, TSV, JSON, Parquet, Feather or a workbook"
+_UNREAD_KINDS = {
+    "a Stata": rb"<stata_dta>|[n-s][\x01\x02]\x01",
+    "an SPSS": rb"\$FL[23]",
+    "a SAS": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "a Zstandard": rb"\x28\xb5\x2f\xfd",
+    "a tar": rb"(?s).{257}ustar[\0 ]",
+}
+# An encrypted zip file raises RuntimeError.
+_FAULTS = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
 def open_table(
@@ -37,7 +56,7 @@ def open_table(
     names: Sequence[str] | None = None,
     every_column: bool = False,
 ) -> Table:
-    """Open CSV, TSV, JSON Lines, Parquet or xlsx as a table that streams.
+    """Open CSV, TSV, JSON, Parquet, Feather or a workbook, compressed or not, as a table.
 
     Parameters
     ----------
@@ -48,7 +67,7 @@ def open_table(
     sheet, encoding, names
         As in `fairflag.tabulate`.
     every_column
-        Read JSON Lines to its end for keys that the opening records lack.
+        All columns will be used, and not only those named.
 
     Examples
     --------
@@ -62,10 +81,9 @@ def open_table(
     try:
         stream = original = _open_bytes(source)
         size = os.fstat(stream.fileno()).st_size
-        if opening(stream, 2) == _GZIP:
-            stream = spooled(gzip.GzipFile(fileobj=stream))
+        stream = _unpacked(stream, source)
         table = _open_kind(stream, source, columns, sheet, encoding, names or (), every_column)
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (*_FAULTS, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {source}: {reason}.") from error
     table.match(columns)
@@ -93,6 +111,24 @@ def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
     return spooled(pipe)
 
 
+def _unpacked(stream: IO[bytes], source: str) -> IO[bytes]:
+    for magic, module in COMPRESSIONS.values():
+        if re.match(magic, opening(stream, 10)):
+            return spooled(module.open(stream))
+    if opening(stream, 4) != _ZIP or not zipfile.is_zipfile(stream):
+        return stream
+    with zipfile.ZipFile(stream) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        if {"[Content_Types].xml", "mimetype"} & set(names):  # A workbook.
+            return stream
+        if len(tables := [name for name in names if is_table(PurePath(name))]) != 1:
+            raise InputError(
+                f"{source} holds {len(tables)} tables and not one. Unpack it, and name the folder "
+                f"or some of its files: {listed(names, most=6)}."
+            )
+        return spooled(archive.open(tables[0]))
+
+
 def _digest(stream: IO[bytes]) -> str:
     digest = hashlib.file_digest(cast(io.BufferedReader, rewound(stream)), "sha256")
     rewound(stream)
@@ -108,16 +144,19 @@ def _open_kind(
     names: Sequence[str],
     every_column: bool,
 ) -> Table:
-    magic = opening(stream, 4)
-    if magic in _WORKBOOKS:
+    magic = opening(stream, 512)
+    for kind in (kind for kind, pattern in _UNREAD_KINDS.items() if re.match(pattern, magic)):
+        raise InputError(f"{source} is {kind} file. Convert it to {_KINDS}.")
+    if magic.startswith((_ZIP, b"\xd0\xcf\x11\xe0")):
         from fairflag.io.workbooks import open_workbook
 
-        return open_workbook(stream, source, columns, names, sheet)
+        return open_workbook(stream, source, columns, names, sheet, every_column)
     if sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {source} is not one.")
-    if magic == _PARQUET:
-        raw = pl.scan_parquet(scannable(stream), glob=False, hive_partitioning=False)
-        header = raw.collect_schema().names()
+    if magic.startswith((b"PAR1", b"ARROW1")):
+        scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
+        raw = scan(scannable(stream), glob=False, hive_partitioning=False)
+        header, raw = raw.collect_schema().names(), _with_intervals_named(raw, columns)
         return Table(source, header, raw, lambda row: f"{source}, row {row + 1:,}", is_parquet=True)
     original, (stream, notes) = stream, in_utf8(stream, encoding, source)
     plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)
@@ -127,10 +166,23 @@ def _open_kind(
             f"{source} is not {_KINDS}. If it is text, name its encoding, such as "
             "--encoding utf-16-le."
         )
-    if re.match(r"\s*\[\s*\{", start):
-        raise InputError(f"{source} is one JSON array. Save it as JSON Lines: one object a line.")
-    if re.match(r'\s*\{\s*["}]', start) or source.endswith((".jsonl", ".ndjson")):
-        table = open_json_lines(stream, source, columns, every_column)
+    if re.match(r'\s*(\[\s*)?\{\s*["}]', start) or source.endswith((".jsonl", ".ndjson")):
+        is_small = os.fstat(stream.fileno()).st_size < SMALL_BYTES
+        table = open_json(stream, source, columns, every_column or is_small)
     else:
         table = open_delimited(stream, source, columns, names)
     return replace(table, notes=[*notes, *table.notes], plain_utf8=plain_utf8, is_text=True)
+
+
+def _with_intervals_named(raw: pl.LazyFrame, columns: Sequence[str]) -> pl.LazyFrame:
+    """pandas stores an interval as its two ends. Name those in use as it does: (25, 45]."""
+    for place, (name, dtype) in enumerate(raw.collect_schema().items()):
+        is_interval = isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.interval"
+        if is_interval and fold(name) in map(fold, columns):
+            closed, ends = str(dtype), pl.nth(place).ext.storage().struct
+            left = "[" if re.search('"(left|both)"}', closed) else "("
+            right = "]" if re.search('"(right|both)"}', closed) else ")"
+            raw = raw.with_columns(
+                pl.format(f"{left}{{}}, {{}}{right}", ends[0], ends[1]).alias(name)
+            )
+    return raw

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,7 @@ def open_tables(paths: Sequence[str], columns: Sequence[str], **options: Any) ->
             if (key := found[1:3] if (found := status(file)) else file) in seen:
                 raise InputError(f"{file} is given twice, so its people would be counted twice.")
             seen.add(key)
+            _allow_more_open_files(3 * len(seen) + 256)
             folders = Path(file).parts[len(Path(path).parts) : -1]
             tables.append(_open_partition(file, folders, columns, options))
     if (sources := [table.source for table in tables]) == paths[:1]:
@@ -43,6 +46,15 @@ def open_tables(paths: Sequence[str], columns: Sequence[str], **options: Any) ->
     notes = [f"{counted(len(tables), 'file')} made one table: {listed(sources, most=6)}."]
     notes += dict.fromkeys(note for table in tables for note in table.notes)
     return replace(_joined(tables), source=listed(paths, most=3), paths=paths, notes=notes)
+
+
+def _allow_more_open_files(count: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count), hard))
 
 
 def _open_partition(

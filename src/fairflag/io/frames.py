@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,7 +20,7 @@ from fairflag.io.names import locate
 from fairflag.io.rows import Frame
 from fairflag.io.table import Table, unique_names
 from fairflag.io.totals import Ending
-from fairflag.text import as_text, quoted
+from fairflag.text import as_text, fold, quoted
 
 
 def columns_of(data: Any) -> tuple[list[str], Callable[[int], pl.Series]]:
@@ -133,10 +134,23 @@ def lazy_frame(data: Any) -> Frame | None:
 
 def keyed(data: Any) -> Frame:
     """Name a lazy frame's columns by place: Polars reads ^a$ as a pattern, Spark a.b as a field."""
+    keys = [f"column{at}" for at in range(len(_header(data)))]
+    # Text is compared byte for byte, since a collation may take Peru and Perú for one value.
     if hasattr(type(data), "toDF"):
-        data = data.toDF(*(f"column{at}" for at in range(len(data.columns))))
+        texts = [
+            key for key, (_, kind) in zip(keys, data.dtypes, strict=True) if " collate " in kind
+        ]
+        data = data.toDF(*keys)
+        data = data.withColumns({key: data[key].cast("binary").cast("string") for key in texts})
+    elif nw.dependencies.is_duckdb_relation(data):
+        binary = (' collate "binary"' * (str(kind) == "VARCHAR") for kind in data.dtypes)
+        data = data.project(", ".join(map("#{}{} as {}".format, count(1), binary, keys)))
     frame: Frame = nw.from_native(data)
-    return frame.rename({name: f"column{at}" for at, name in enumerate(frame.collect_schema())})
+    return frame.rename(dict(zip(frame.collect_schema(), keys, strict=True)))
+
+
+def _header(data: Any) -> list[str]:
+    return list(map(str, data.collect_schema() if isinstance(data, pl.LazyFrame) else data.columns))
 
 
 def open_frame(data: Any, wanted: Sequence[str], every_column: bool) -> tuple[Table, Frame | None]:
@@ -144,11 +158,14 @@ def open_frame(data: Any, wanted: Sequence[str], every_column: bool) -> tuple[Ta
     table = Table("The table", [], pl.LazyFrame(), "Row {:,} (counting from 0)".format)
     data = nw.to_native(data, pass_through=True)
     if isinstance(data, pl.LazyFrame):
-        return replace(table, header=data.collect_schema().names(), raw=data), None
+        return replace(table, header=_header(data), raw=data), None
     if hasattr(type(data), "toDF") or lazy_frame(data) is not None:
-        header = list(map(str, data.columns))
-        raw = pl.LazyFrame(schema=unique_names(header))
-        return replace(table, header=header, raw=raw), keyed(data)
+        raw = pl.LazyFrame(schema=unique_names(_header(data)))
+        return replace(table, header=_header(data), raw=raw), keyed(data)
+    if is_pandas_dataframe(data):
+        absent = set(map(fold, wanted)) - set(map(fold, _header(data)))
+        levels = [name for name in data.index.names if name and fold(str(name)) in absent]
+        data = data.reset_index(levels) if levels else data
     names, column_at = columns_of(data)
     needed, columns = set(locate(wanted, names)), {}
     for place in range(len(names)) if every_column else sorted(needed):
@@ -211,6 +228,9 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
         numbers = pl.Series([value if value is None else float(value) for value in values])
         return numbers.cast(pl.Int64) if all_are(Integral) else numbers
     texts = pl.Series(list(map(as_text, values)), dtype=pl.String)
+    if float in kinds:  # Among words, a fourth decimal keeps 1.125 from being over a thousand.
+        typed = pl.Series([isinstance(value, float) for value in values])
+        texts = texts.str.replace(r"\.\d{3}$", "${0}0").zip_with(typed, texts)
     if not all_are(datetime.date):
         return texts
     if (texts.str.len_chars() == 10).all():

@@ -1,12 +1,13 @@
 """Find the header among the opening rows of a text file or a sheet."""
 
+import re
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from fairflag.errors import InputError
 from fairflag.io.names import match_columns
-from fairflag.text import fold
+from fairflag.io.totals import TextRows
+from fairflag.text import fold, quoted
 
 OPENING_ROWS = 200
 LONGEST_NAME = 1_000
@@ -25,9 +26,7 @@ class Header(NamedTuple):
     complete: bool
 
 
-def find_header(
-    rows: Sequence[Sequence[str]], wanted: Sequence[str], names: Sequence[str]
-) -> Header:
+def find_header(rows: TextRows, wanted: Sequence[str], names: Sequence[str]) -> Header:
     """The first row that holds the `wanted` names, or else the one that looks most like a header.
 
     With `names` there is no header, and the data start at the first row that is as wide.
@@ -53,23 +52,28 @@ def find_header(
     return best
 
 
-def check_header(header: Header, wanted: Sequence[str], names: Sequence[str], source: str) -> None:
+def check_header(
+    header: Header, rows: TextRows, wanted: Sequence[str], names: Sequence[str], source: str
+) -> None:
     """Refuse a header that lacks a wanted column, or holds one twice."""
     if names and not header.complete:
         raise InputError(f"--names gives {len(names)} columns, but no row of {source} has as many.")
     if not any(name.strip() for name in header.names):
         raise InputError(f"{source} is empty.")
-    try:
-        match_columns(wanted, header.names, source)
-    except InputError as error:
-        present = [fold(name) for name in header.names]
-        if names or any(get_close_matches(fold(name), present, 1, 0.8) for name in wanted):
-            raise
-        raise InputError(f"{error} If it has no header, name its columns with --names.") from None
+    # An error lists the columns, so they must not be a person's values.
+    below = {cell for row in rows[header.start :] for cell in enumerate(row) if cell[1].strip()}
+    is_data = any(cell in below or re.match(r"\W*\d", cell[1]) for cell in enumerate(header.names))
+    for name in wanted if is_data and not names else ():
+        if fold(name) not in map(fold, header.names):
+            raise InputError(
+                f"{source} has no column {quoted(name)}. If it has no header, name its "
+                f"{len(header.names)} columns with --names."
+            )
+    match_columns(wanted, header.names, source)
 
 
 def skipped_note(
-    rows: Sequence[Sequence[str]], header: Header, word: str, number: Callable[[int], int]
+    rows: TextRows, header: Header, word: str, number: Callable[[int], int]
 ) -> list[str]:
     """Say so if anything stands above the table. `number` gives a row's line."""
     if not any(map(_filled, rows[: header.top])):

@@ -226,6 +226,8 @@ class Rows:
                 changes.append(nw.col(key).fill_nan(None))
             elif isinstance(dtype, nw.Decimal) and (dtype.scale or dtype.precision < 16):
                 changes.append(nw.col(key).cast(nw.Float64))  # Long IDs stay exact, as text.
+            elif dtype == nw.Duration:
+                changes.append(nw.col(key).dt.total_microseconds() / 1e6)
             elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
                 changes.append(nw.col(key).cast(nw.String))
         return self.having(self.frame.with_columns(changes)) if changes else self

@@ -1,19 +1,31 @@
 """Bytes that Polars can scan: seekable, not compressed, and in UTF-8."""
 
+import bz2
 import codecs
+import gzip
 import io
+import lzma
+import re
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from fairflag.errors import InputError
 
 OPENING_BYTES = 16 << 20
 CHUNK_BYTES = 1 << 20
+# For each ending, how such a file starts and the module that opens it.
+COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
+    ".gz": (rb"\x1f\x8b", gzip),
+    ".bz2": (rb"BZh\d1AY&SY", bz2),
+    ".xz": (rb"\xfd7zXZ\0", lzma),
+}
+# Western text has neither long runs of accents, nor the pairs that UTF-8 makes of them.
+_NOT_WESTERN = rb"[\x81\x8d\x8f\x90\x9d]|([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{3}|\xc3[\x80-\xbf]"
 
 
 def scratch() -> IO[bytes]:
@@ -67,7 +79,7 @@ def text_lines(stream: IO[bytes], errors: str = "strict") -> Iterator[IO[str]]:
 
 def in_utf8(stream: IO[bytes], encoding: str | None, source: str) -> tuple[IO[bytes], list[str]]:
     """The text in UTF-8, and a note if its encoding had to be guessed."""
-    guess = None if encoding else _encoding_of(stream)
+    guess = None if encoding else _encoding_of(stream, source)
     try:
         codec = codecs.lookup(encoding or guess or "utf-8").name
         if codec in ("utf-8", "utf-8-sig"):
@@ -97,7 +109,7 @@ def check_utf8(stream: IO[bytes], source: str) -> None:
             raise _not_encoded_as("UTF-8", f"{source}, line {number:,},") from None
 
 
-def _encoding_of(stream: IO[bytes]) -> str | None:
+def _encoding_of(stream: IO[bytes], source: str) -> str | None:
     data = opening(stream, OPENING_BYTES)
     if data.isascii():
         return None  # Spares most files the import below.
@@ -105,10 +117,16 @@ def _encoding_of(stream: IO[bytes]) -> str | None:
 
     if len(data) == OPENING_BYTES and b"\0" not in data[:4]:
         data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"))]  # Never half a character.
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    name = found.original_encoding or ""
+    # Any other answer is a guess by whichever detector happens to be installed.
+    is_sure = found.detector.sniffed_encoding or found.tried_encodings == [("utf-8", "strict")]
+    if not is_sure and (name != "windows-1252" or re.search(_NOT_WESTERN, data)):
+        raise _not_encoded_as("UTF-8 or Windows-1252", source)
+    return name
 
 
 def _not_encoded_as(codec: str, where: str) -> InputError:
     return InputError(
-        f"{where} is not valid {codec}. Name the file's encoding, such as --encoding windows-1252."
+        f"{where} is not valid {codec}. Name its --encoding, such as windows-1252 or shift-jis."
     )

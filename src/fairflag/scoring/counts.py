@@ -8,8 +8,9 @@ import polars as pl
 
 from fairflag.columns.spelling import category_key
 from fairflag.detectors.base import Detector
+from fairflag.errors import InputError
 from fairflag.io.table import without_blank_rows
-from fairflag.text import counted, quoted
+from fairflag.text import counted, listed, quoted
 
 
 @dataclass
@@ -20,6 +21,7 @@ class RunningCounts:
     rows: int = 0
     flagged: int = 0
     featureless: int = 0
+    gaps: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
 
@@ -29,6 +31,8 @@ class RunningCounts:
         self.flagged += flagged
         self.featureless += features.height - without_blank_rows(features).height
         for values, known in zip(features, self.detector.encoder_.rarities, strict=True):
+            if known is None or category_key(None) not in known:
+                self.gaps[values.name] += values.null_count()
             if known is not None:
                 counts = (
                     values.alias("value").cast(pl.String).fill_null("").value_counts().sort("value")
@@ -38,10 +42,16 @@ class RunningCounts:
                         self.unseen[values.name] += rows
                         self.examples.setdefault(values.name, value)
 
+    def refuse_empty_features(self) -> None:
+        if empty := [quoted(name) for name, gaps in self.gaps.items() if 0 < gaps == self.rows]:
+            raise InputError(f"The model needs {listed(empty)}, but every row is empty there.")
+
     def notes(self) -> Iterator[str]:
         if self.featureless:
             rows = counted(self.featureless, "row")
             yield f"Every feature is empty in {rows}, so those scores mean little."
+        if gaps := listed(f"{quoted(name)} ({n:,})" for name, n in self.gaps.items() if n):
+            yield f"Some rows lack a feature, so their scores may be too low or too high: {gaps}."
         for name, count in self.unseen.items():
             yield (
                 f"In {counted(count, 'row')}, {quoted(name)} holds a value that was rare or absent "

@@ -104,6 +104,7 @@ def score_file(
         comma = "," in (*reader.marks.values(), roles.decimal)
         writer = writing.Writer(file, table, scorer.added, comma)
         writer.write(kind, scored())
+        tally.refuse_empty_features()
     reading = source.record([*tally.notes(), *writer.notes(), *notes_on(detector)], digest="")
     return Scored(tally.rows, tally.flagged, score, flag, reading.notes, reading)
 

@@ -3,23 +3,25 @@
 import codecs
 import gzip
 import io
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import IO, cast
+from threading import Event
+from typing import IO, Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike, atomic_path
-from fairflag.io.spreadsheet import FORMULA_STARTS
+from fairflag.io.spreadsheet import defused
+from fairflag.io.streams import COMPRESSIONS
 from fairflag.io.table import Table
 from fairflag.text import counted
+from fairflag.threads import stoppable
 
 _KINDS = {
     ".tsv": "tsv",
@@ -28,23 +30,18 @@ _KINDS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
 }
-_REFUSED = (".xlsx", ".xls", ".ods", ".json", ".zip", ".feather", ".arrow")
-
-_SIGNS = re.escape("".join(FORMULA_STARTS))
-# Where the list separator is a semicolon, what follows one starts a cell of its own.
-_FORMULA = rf"(^|;)(\s*[{_SIGNS}])"
-_AMOUNT = r"[-+] ?[$€£¥]? ?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[$€£¥%]?"
-_HARMLESS = rf"^\s*({_AMOUNT}|-+|\+)\s*$"
+_REFUSED = ".xlsx .xls .ods .json .feather .arrow .zip .zst .7z .rar .lz4 .tar .tgz .dta .sav"
 
 
 def kind_of(path: PathLike) -> str:
-    """Tell "csv", "tsv", "parquet" or "jsonl" from a name, which may also end in .gz."""
-    name = Path(path).name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in _REFUSED or name.endswith((".parquet.gz", ".pq.gz")):
+    """Tell "csv", "tsv", "parquet" or "jsonl" from a name, which may also say to compress it."""
+    name = Path(str(path).lower())
+    is_packed = name.suffix in COMPRESSIONS
+    suffix = Path(name.stem).suffix if is_packed else name.suffix
+    if suffix in _REFUSED.split() or (is_packed and _KINDS.get(suffix) == "parquet"):
         raise InputError(
             f"Cannot write {path}. End its name in .csv, .tsv or .jsonl, which may be followed by "
-            ".gz, or in .parquet."
+            ".gz, .bz2 or .xz, or in .parquet."
         )
     return _KINDS.get(suffix, "csv")
 
@@ -56,11 +53,13 @@ def opened(path: PathLike, inputs: Sequence[PathLike]) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         return
     with atomic_path(path, inputs) as scratch, scratch.open("wb") as file:
-        if str(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                yield cast(IO[bytes], packed)
-        else:
-            yield file
+        packed: Any = nullcontext(file)
+        if (suffix := Path(path).suffix.lower()) == ".gz":
+            packed = gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0)
+        elif suffix in COMPRESSIONS:
+            packed = COMPRESSIONS[suffix][1].open(file, "wb")
+        with packed as stream:
+            yield stream
 
 
 @dataclass
@@ -94,19 +93,23 @@ class Writer:
             )
 
     def _parquet(self, batches: Iterator[pl.DataFrame]) -> None:
-        refusals = []
+        failures, stopped = [], Event()
 
-        # Polars would turn a refusal that passed through it into an error of its own.
+        # Polars would turn a failure that passed through it into an error of its own.
         def source(*_: object) -> Iterator[pl.DataFrame]:
             try:
-                yield from batches
-            except InputError as refusal:
-                refusals.append(refusal)
+                yield from takewhile(lambda _: not stopped.is_set(), batches)
+            except BaseException as failure:
+                failures.append(failure)
 
         schema = pl.Schema({**self.table.raw.collect_schema(), **self.added})
-        register_io_source(source, schema=schema).sink_parquet(self.file)
-        if refusals:
-            raise refusals[0]
+        rows = register_io_source(source, schema=schema)
+        try:
+            stoppable(lambda: rows.sink_parquet(self.file), stopped.set)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error)) from error
+        if failures:
+            raise failures[0]
 
     def _delimited(self, batches: Iterator[pl.DataFrame], separator: str) -> None:
         # Without the mark, Excel reads UTF-8 as the local code page.
@@ -125,13 +128,6 @@ class Writer:
                 f"The column {values.name!r} holds {values.dtype}, which CSV cannot. "
                 "Write a .parquet file."
             )
-        if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return values
-        text = values.alias("text").cast(pl.String)
-        signed = text.str.contains(_FORMULA).arg_true()
-        formulas = signed.filter(~text.gather(signed).str.contains(_HARMLESS))
-        if formulas.is_empty():
-            return values
-        self.guarded += len(formulas)
-        defused = text.gather(formulas).str.replace_all(_FORMULA, "$1'$2")
-        return text.scatter(formulas, defused).alias(values.name)
+        safe, guarded = defused(values)
+        self.guarded += guarded
+        return safe

@@ -17,7 +17,7 @@ from fairflag.errors import InputError
 from fairflag.io.rows import PEOPLE, VALUE, Column, Frame, Rows
 from fairflag.limits import cell_limit
 from fairflag.tabulation.score_cuts import LEVEL
-from fairflag.text import as_text, quoted
+from fairflag.text import MARGINS, as_text, quoted
 
 OUTCOME = "outcome"
 _LEVELS = (LEVEL, "positive_level", "unknown_level")
@@ -102,7 +102,7 @@ class ProfileCounter:
         for grouping in groupings:
             frame = grouping.apply(grouping.merge_spellings(frame) if by_unit else frame)
         if by_unit and self.unit and frame.collect_schema()[self.unit.key] == nw.String:
-            frame = frame.with_columns(nw.col(self.unit.key).str.strip_chars())
+            frame = frame.with_columns(nw.col(self.unit.key).str.strip_chars(MARGINS))
         keys = [grouping.column.key for grouping in groupings]
         return self.rows.having(_with_outcome_levels(frame)), keys
 

@@ -12,6 +12,7 @@ from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import shown
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Rows, no_rows
+from fairflag.io.totals import leaving_out
 from fairflag.tabulation.role_values import top_size
 from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch
@@ -80,7 +81,7 @@ def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
     if numbers.unread:
         advice = (
             "Every row needs a finite number as its score. "
-            "Mend it, or delete the row if it is a note or a total."
+            f"Mend it, or leave out those that are empty with {leaving_out(column.name, [None])}."
         )
         numbers.refuse(rows, NUMBER.is_null(), advice)
     if numbers.low > numbers.high:
@@ -143,9 +144,16 @@ def _decide(
     if not 0 < flagged < scores.total:
         ends = sorted(sign * end + 0.0 for end in scores.values_at([1, scores.total]))
         span = " to ".join(_rounded(numbers.typed(end)) for end in ends)
+        tied, advice = scores.people_through(cut), ""
+        if asked and tied < scores.total:
+            above = shown(numbers.typed(sign * scores.values_at([tied + 1])[0] + 0.0))
+            advice = (
+                f" --top {roles.top} falls in a tie of {tied:,}, which is kept whole. "
+                f"--threshold {above} flags the other {scores.total - tied:,}."
+            )
         raise InputError(
             f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
-            f"audit. The scores run from {span}."
+            f"audit. The scores run from {span}.{advice}"
         )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
     return cuts, FlagLevels(

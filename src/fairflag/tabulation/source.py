@@ -1,8 +1,10 @@
 """The one way to open any input, with `where` and `missing` applied and counted."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import narwhals as nw
@@ -20,6 +22,8 @@ from fairflag.io.rows import SAMPLE_ROWS, BadValue, Frame, Rows
 from fairflag.io.table import Table, without_blank_rows
 from fairflag.tabulation.roles import COUNTING_ROLES, Roles
 from fairflag.text import listed, quoted
+
+_first_process = cache(os.getpid)
 
 
 class MayHoldBlankRows(Exception):
@@ -55,7 +59,7 @@ class Source:
         used = list(dict.fromkeys([*self.keys(c.column for c in roles.conditions), *keys]))
         schema = self.frame.collect_schema()
         for key, name in zip(keys, columns.values(), strict=True):
-            if (dtype := schema[key]).is_nested() or dtype == nw.Binary:
+            if (dtype := schema[key]).is_nested() or dtype in (nw.Binary, nw.Unknown):
                 raise InputError(f"The column {quoted(name)} holds {dtype}. It needs plain values.")
         rows = self._rows(used, hasty)
         # A pass over text costs much the same whatever it reads, so one should serve for all.
@@ -180,6 +184,11 @@ def open_input(
     >>> len(source.load()), source.record().reconciliation
     (2, (('Rows read', 3), ('Left out by --where year=20', 1)))
     """
+    if _first_process() != os.getpid():
+        raise InputError(
+            "Polars hangs in a process that was forked after a table was read. Start workers with "
+            'multiprocessing.get_context("spawn").'
+        )
     named = [name for _, name in roles.columns if name not in roles.arrays]
     named += [*others, *(condition.column for condition in roles.conditions)]
     named += [name for name, _ in map(split_missing, roles.missing) if name]

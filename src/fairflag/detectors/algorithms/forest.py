@@ -1,6 +1,7 @@
 """Decision trees as plain arrays, which any release can store and walk safely."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.matrices import dense, in_blocks
+from fairflag.errors import InputError
 from fairflag.kernels import kernel
 
 LEAF = -1
@@ -85,15 +87,20 @@ def isolation_trees(forest: Any) -> Forest:
 
 def boosted_trees(classifier: Any) -> tuple[Forest, Floats]:
     """A fitted HistGradientBoostingClassifier's trees, and the logits that they start from."""
-    trees = []
-    # scikit-learn has no public view of these trees. A test pins the result to predict_proba.
-    for predictors in classifier._predictors:
-        for nodes in (predictor.nodes for predictor in predictors):
+    # scikit-learn has no public view of these trees, so check what was read against its answers.
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        trees = []
+        for nodes in (tree.nodes for trees in classifier._predictors for tree in trees):
             left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(np.intp))
             links = left, nodes["right"].astype(np.intp)
             trees.append((nodes["feature_idx"], nodes["num_threshold"], *links, nodes["value"]))
-    outputs = classifier.n_trees_per_iteration_
-    return Forest.of(trees, outputs), classifier._baseline_prediction.ravel()
+        forest = Forest.of(trees, classifier.n_trees_per_iteration_)
+        start = classifier._baseline_prediction.ravel()
+        probes = np.random.default_rng(0).choice(forest.threshold, (64, classifier.n_features_in_))
+        logits = classifier.decision_function(probes).reshape(len(probes), -1)
+        if np.allclose(forest.sums(probes) + start, logits):
+            return forest, start
+    raise InputError("This release of scikit-learn hides its trees. Upgrade fairflag, or use 1.9.")
 
 
 def _expected_path(rows: Positions) -> Floats:

@@ -124,7 +124,8 @@ def restate(estimator: Any, X: Matrix) -> Any:
             return Neighbors(X, estimator.n_neighbors_, "lof", reaches, densities)
         case "sklearn", "OneClassSVM" if estimator.kernel in ("rbf", "linear", "poly", "sigmoid"):
             weights = dense(estimator.dual_coef_).ravel()
-            settings = float(estimator._gamma), estimator.degree, estimator.coef0
+            # The name is private. Without it, the caller finds that the scores disagree.
+            settings = float(getattr(estimator, "_gamma", 1.0)), estimator.degree, estimator.coef0
             return SupportVectors(X[estimator.support_], weights, estimator.kernel, *settings)
         case "sklearn", ("EllipticEnvelope" | "MinCovDet"):
             return Ellipsoid(estimator.location_, estimator.get_precision())
