@@ -25,7 +25,14 @@ VALUES = {
     "education": ["Primary", "Secondary", "Vocational", "Bachelor", "Master", "Unknown"],
     "region": [f"Region {letter}" for letter in "ABCDEFGHIJKL"],
 }
-DECISIONS = {"flag": {"flag": "alert"}, "top 5%": {"score": "risk", "top": "5%"}}
+WHERE = "region!=Region A"
+# For each audit, its keywords. It is timed beside the bare query that keeps the same rows.
+AUDITS = {
+    "flag": {"flag": "alert"},
+    "top 5%": {"score": "risk", "top": "5%"},
+    "flag, where": {"flag": "alert", "where": WHERE},
+}
+WORK = ["bare group-by", "flag", "top 5%", "bare filter and group-by", "flag, where"]
 
 
 def simulate(rows, seed):
@@ -50,14 +57,17 @@ def write(folder, rows):
     return {"CSV": csv, "Parquet": parquet}
 
 
-def run(path, decision):
-    if decision:
-        return fairflag.audit(path, protected=list(VALUES), **DECISIONS[decision])
+def run(path, work):
+    if work in AUDITS:
+        return fairflag.audit(path, protected=list(VALUES), **AUDITS[work])
     rows = pl.scan_csv(path) if path.suffix == ".csv" else pl.scan_parquet(path)
+    if "filter" in work:
+        column, value = WHERE.split("!=")
+        rows = rows.filter(pl.col(column) != value)
     return rows.group_by(*VALUES).agg(pl.len(), pl.sum("alert")).collect(engine="streaming")
 
 
-def measure(small, large, decision, repeats):
+def measure(small, large, work, repeats):
     """The seconds that the large file adds, and the peak heap in bytes."""
     heaps, done, process = [], Event(), psutil.Process()
 
@@ -67,8 +77,8 @@ def measure(small, large, decision, repeats):
             heaps.append(memory.rss - getattr(memory, "shared", 0))
 
     Thread(target=watch, daemon=True).start()
-    baseline, _ = timed(lambda: run(small, decision), warm_up=True)
-    seconds, _ = timed(lambda: run(large, decision), repeats)
+    baseline, _ = timed(lambda: run(small, work), warm_up=True)
+    seconds, _ = timed(lambda: run(large, work), repeats)
     done.set()
     return seconds - baseline, max(heaps)
 
@@ -89,11 +99,11 @@ def main():
         folder = options.folder or Path(scratch)
         small, large = write(folder, SMALL), write(folder, rows)
         for kind, path in large.items():
-            for decision in (None, *DECISIONS):
-                seconds, heap = in_own_process(small[kind], path, decision, repeats)
-                if decision is None:
+            for name in WORK:
+                seconds, heap = in_own_process(small[kind], path, name, repeats)
+                if name not in AUDITS:
                     bare = seconds
-                work = f"audit, {decision}" if decision else "bare Polars group-by"
+                work = f"audit, {name}" if name in AUDITS else name
                 file = f"{kind}, {path.stat().st_size / 1e9:.2f} GB"
                 lines.append([file, work, duration(max(seconds, 0)), seconds / bare, heap / 1e9])
     header = ["File", "Work", "Time added", "Times the group-by", "Peak heap, GB"]

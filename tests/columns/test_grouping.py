@@ -180,7 +180,7 @@ def test_a_categorical_is_not_cut_and_keeps_its_order():
 
 def test_postcodes_are_categories_and_a_null_among_ages_is_a_gap():
     table = {
-        "postcode": [*range(1000, 1100)] * 3,
+        "postcode": [f"{code} AB" for code in range(1000, 1100)] * 3,
         "age": [*map(str, range(20, 79)), "(null)"] * 5,
         "alert": [0, 0, 1] * 100,
     }

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from fairflag import InputError
 from fairflag.io import field_checks
 from fairflag.io.files import open_table
+from fairflag.io.quoting import requoted
 
 fields = st.text('ab,"\n ', max_size=30)
 rows = st.lists(st.lists(fields, min_size=3, max_size=3), min_size=1, max_size=12)
@@ -24,7 +25,7 @@ def written(table, **options):
 
 def check(data, chunk):
     with patch.object(field_checks, "CHUNK_BYTES", chunk):
-        return field_checks.is_regular(io.BytesIO(data), ",", 3, 0, "file")
+        return field_checks.is_regular(io.BytesIO(data), ",", 3, 0)
 
 
 @given(rows, st.integers(1, 300), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
@@ -35,8 +36,10 @@ def test_well_formed_text_is_regular_wherever_chunks_end(table, chunk, quoting):
 @given(rows, rows, fields, st.integers(1, 300))
 def test_a_wide_row_is_refused_by_its_line(before, after, extra, chunk):
     line = written(before).count(b"\n") + 1
+    data = written([*before, [*after[0], extra], *after])
+    assert not check(data, chunk)
     with pytest.raises(InputError, match=f"line {line}: the row has 4 fields"):
-        check(written([*before, [*after[0], extra], *after]), chunk)
+        requoted(io.BytesIO(data), ",", 3, 0, "file")
 
 
 @given(rows, st.sampled_from([b'a,5" b,c\na,5" b,c\n', b'a,"b" c,d\n', b'a,"b\n', b"a\rb\n"]))

@@ -83,12 +83,3 @@ def test_a_late_score_that_reads_otherwise_is_not_lost():
     frame[SIZE - 1, "risk"] = "NaN"
     with pytest.raises(InputError, match=r"Row 19,999 .* holds 'NaN'"):
         as_if_large(frame, **roles)
-
-
-@pytest.mark.parametrize(("late", "extra"), [("no", 0), ("YES", 1)])
-def test_a_flag_spelt_a_third_way_late_in_a_large_table_is_counted(late, extra):
-    frame = table("smooth").with_columns(alert=pl.Series(["yes", "no"] * (SIZE // 2)))
-    frame[SIZE - 1, "alert"] = late
-    cells, _ = as_if_large(frame, protected="sex", flag="alert")
-    assert cells.flagged.sum() == SIZE // 2 + extra
-    assert everything(cells) == everything(tabulate(frame, protected="sex", flag="alert"))

@@ -35,7 +35,8 @@ NUMERAL = "|".join(_NUMBER.values())
 class Numbers:
     """How a column is read as numbers, and what that gives. Anything not finite becomes null.
 
-    `plain` text needs only a cast. `unread` counts the rows that became null, empty ones too.
+    `plain` text needs only a cast, and if `trimmed` has no margins to strip first.
+    `unread` counts the rows that became null, empty ones too.
     `low` is above `high` if there are no numbers. With `years`, the text holds dates, and each is
     read as its year. The number `apart` is a code among amounts, and so becomes null too.
     """
@@ -50,6 +51,7 @@ class Numbers:
     whole: bool = True
     years: bool = False
     apart: float | None = None
+    trimmed: bool = False
 
     @property
     def key(self) -> str:
@@ -105,7 +107,7 @@ def read_numbers(
 
 def guess_numbers(rows: Rows, column: Column, decimal: str | None) -> Numbers | None:
     """How the opening rows read, if they settle it. That stands if it leaves no row unread."""
-    numbers = Numbers(column, rows.frame.collect_schema()[column.key])
+    numbers = Numbers(column, rows.frame.collect_schema()[column.key], trimmed=True)
     if numbers.dtype != nw.String:
         return numbers
     marks = _decimal_marks(rows.head(), [numbers], decimal, whole=False)
@@ -148,7 +150,7 @@ def _castable(numbers: Numbers, lenient: bool) -> nw.Expr:
     if numbers.dtype != nw.String:
         return value.alias(numbers.key)
     if lenient and numbers.plain:
-        return value.str.strip_chars().alias(numbers.key)
+        return (value if numbers.trimmed else value.str.strip_chars()).alias(numbers.key)
     # Accountants write -3 as (3) or 3-.
     minus_last = _matches(numbers.column.key, f"-{_SPACE}$")
     minus_first = value.str.replace_all("-", "").str.replace_all("^", "-")

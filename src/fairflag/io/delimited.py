@@ -42,9 +42,8 @@ def open_delimited(
     body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
     columns = header.names + [""] * _trailing_separators(body, len(header.names))
     try:
-        if separator == " " or not is_regular(stream, separator, len(columns), skip, source):
-            stream = requoted(stream, separator, skip, source)
-            is_regular(stream, separator, len(columns), skip, source)
+        if separator == " " or not is_regular(stream, separator, len(columns), skip):
+            stream = requoted(stream, separator, len(columns), skip, source)
     except UnicodeDecodeError:
         check_utf8(stream, source)
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 
-def requoted(stream: IO[bytes], separator: str, skip: int, source: str) -> IO[bytes]:
-    """A regular copy of the file, with every row on the same line as before."""
+def requoted(stream: IO[bytes], separator: str, width: int, skip: int, source: str) -> IO[bytes]:
+    """A regular copy of the file, with every row on the same line as before. Refuses a wide row."""
     copy = io.TextIOWrapper(scratch(), "utf-8", newline="")
     writer = csv.writer(copy, delimiter=separator, lineterminator="\n")
     with text_lines(stream) as text:
@@ -29,6 +29,11 @@ def requoted(stream: IO[bytes], separator: str, skip: int, source: str) -> IO[by
             for row in split_rows(remembered(), separator):
                 if len(spanned) > 1:  # A row may span lines only if its quotes are in order.
                     next(split_rows(iter(spanned), separator, strict=True))
+                if len(row) > width:
+                    raise InputError(
+                        f"{source}, line {line:,}: the row has {len(row)} fields, but the header "
+                        f"has {width}. Put quotes around a value that holds {separator!r}."
+                    )
                 writer.writerow(row)
                 line += len(spanned)
                 spanned.clear()

@@ -150,33 +150,8 @@ class Rows:
 
     def tally(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
         """Count the people in each combination of `keys`, unless there are over `limit`."""
-        counts = self._tally_two_ways(keys, limit)
-        if counts is None:
-            counts = self.fetch(self.grouped(keys).head(limit + 1))
+        counts = self.fetch(self.grouped(keys).head(limit + 1))
         return counts if counts.height <= limit else None
-
-    def _tally_two_ways(self, keys: Sequence[str], limit: int) -> pl.DataFrame | None:
-        """Sum a last key that has only two values, such as a flag. Grouping by it is slower."""
-        *others, last = keys
-        if not (others and self.is_polars) or self.is_small or self.weighted:
-            return None
-        pair = self.fetch(self.frame.head(HANDFUL).select(last)).to_series().unique()
-        if (
-            len(pair) != 2
-            or pair.has_nulls()
-            or pair.dtype not in (pl.String, pl.Int64, pl.Boolean)
-        ):
-            return None
-        first, second = ((nw.col(last) == value).sum() for value in pair)
-        counts = self.fetch(self.grouped(others, first=first, second=second).head(limit + 1))
-        if (counts["first"] + counts["second"] != counts[PEOPLE]).any():
-            return None
-        return pl.concat(
-            counts.select(
-                *others, pl.lit(value, pair.dtype).alias(last), pl.col(side).alias(PEOPLE)
-            )
-            for value, side in zip(pair, ("first", "second"), strict=True)
-        ).filter(pl.col(PEOPLE) > 0)
 
     def distinct(self, keys: Sequence[str]) -> int:
         """Count the combinations of `keys`."""

@@ -17,7 +17,7 @@ from typing import IO, Any
 from fairflag.errors import InputError
 
 OPENING_BYTES = 16 << 20
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 2 << 20
 # For each ending, how such a file starts and the module that opens it.
 COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
     ".gz": (rb"\x1f\x8b", gzip),

@@ -37,8 +37,7 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
     """Make cells from an input's rows. Their reading has only what the rows themselves showed."""
     roles, schema = source.roles, source.frame.collect_schema()
     columns = dict(role_columns(roles))
-    # A last key with two values is counted fastest.
-    used = dict(sorted((each for _, each in role_columns(roles)), key=lambda c: c.key == "flag"))
+    used = {key: name for _, (key, name) in role_columns(roles)}
     dtypes = dict(zip(used, map(schema.get, source.keys(used.values())), strict=True))
     unused = unused_columns(source, used.values()) if roles.count else {}
     rows, counts = source.select(unused | used, hasty), None
@@ -117,7 +116,6 @@ def _read_answers(
     """
     columns = {column.key: column for role, column in role_columns(roles) if role != "count"}
     keys = [key for key in columns if key not in ("score", "unit")]
-    keys.sort(key=lambda key: key == "flag")
     kept = [*carried, *keys]
     if not roles.unit:
         rows = rows.condensed([*kept, "score"] if roles.score else kept)
