@@ -138,7 +138,7 @@ def test_an_unexpected_error_is_one_line(monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("fairflag.auditing.audit", fail)
+    monkeypatch.setattr("fairflag.audit", fail)
     result = run("audit", "data/in.csv", *AUDIT)
     assert (result.exit_code, len(result.stderr.splitlines())) == (3, 1)
 

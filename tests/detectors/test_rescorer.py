@@ -125,7 +125,9 @@ def test_a_score_column_is_read_as_it_is_and_may_have_no_gaps(tmp_path):
 def test_finds_the_telling_column_of_a_wide_sparse_matrix():
     rng = np.random.default_rng(0)
     group = rng.random(1000) < 0.3
-    X = sparse.hstack([sparse.random_array((1000, 300), rng=rng), rng.normal(3 * group)[:, None]])
+    X = sparse.hstack(
+        [sparse.random_array((1000, 300), random_state=rng), rng.normal(3 * group)[:, None]]
+    )
     model = FairRescorer(random_state=0).fit(X, sensitive_features=group)
     assert 300 in model.membership_.columns
     assert metrics.fairness(model.predict(X) == -1, group) > 0.85

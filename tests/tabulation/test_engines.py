@@ -1,6 +1,6 @@
 """Every engine gives the cells that the same rows give in memory."""
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import pandas as pd
 import polars as pl
 import pytest

@@ -16,7 +16,7 @@ from fairflag.io.output import cache_folder
 CACHE_DAYS = 30
 
 
-class Share(click.ParamType[float]):
+class Share(click.ParamType):  # type: ignore[type-arg]  # It is generic only from Click 8.4.
     """A share, typed as 5% or as 0.05."""
 
     name = "P%"

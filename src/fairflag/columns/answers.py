@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from fairflag.arguments import MIN_GROUP
 from fairflag.columns.spelling import is_gap, value_key

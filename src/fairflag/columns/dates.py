@@ -2,7 +2,7 @@
 
 import re
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.errors import InputError

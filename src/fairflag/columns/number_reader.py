@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.columns.numerals import Numbers, read_numbers, with_numbers

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.columns.categories import Categories, categorise

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add, or_
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 

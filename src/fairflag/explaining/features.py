@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 

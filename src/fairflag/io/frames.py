@@ -9,10 +9,10 @@ from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
 from fairflag.errors import InputError
@@ -142,7 +142,7 @@ def keyed(data: Any) -> Frame:
         ]
         data = data.toDF(*keys)
         data = data.withColumns({key: data[key].cast("binary").cast("string") for key in texts})
-    elif nw.dependencies.is_duckdb_relation(data):
+    elif hasattr(type(data), "project"):
         binary = (' collate "binary"' * (str(kind) == "VARCHAR") for kind in data.dtypes)
         data = data.project(", ".join(map("#{}{} as {}".format, count(1), binary, keys)))
     frame: Frame = nw.from_native(data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.io.rows import PEOPLE, Frame, Rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from fairflag.columns.numerals import NUMBER, read_numbers, with_numbers
 from fairflag.errors import InputError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 
 from fairflag.cells import Cells, Reading
 from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outcome

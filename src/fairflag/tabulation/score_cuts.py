@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from fairflag.columns.numerals import NUMBER, Numbers, guess_numbers, read_numbers, with_numbers

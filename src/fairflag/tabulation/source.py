@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.cells import Reading
@@ -59,7 +59,7 @@ class Source:
         used = list(dict.fromkeys([*self.keys(c.column for c in roles.conditions), *keys]))
         schema = self.frame.collect_schema()
         for key, name in zip(keys, columns.values(), strict=True):
-            if (dtype := schema[key]).is_nested() or dtype in (nw.Binary, nw.Unknown):
+            if (dtype := schema[key]).is_nested() or dtype == nw.Binary:
                 raise InputError(f"The column {quoted(name)} holds {dtype}. It needs plain values.")
         rows = self._rows(used, hasty)
         # A pass over text costs much the same whatever it reads, so one should serve for all.
@@ -158,7 +158,7 @@ class Source:
         tests = {
             key: spelt_as(key, schema[key], words)
             for key, name in named.items()
-            if key in schema and (words := roles.missing_in(name, key in self.keys(general)))
+            if key in schema and (words := roles.missing_in(name, name in general))
         }
         if not tests:
             return rows
