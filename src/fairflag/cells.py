@@ -1,8 +1,8 @@
 """Cells: a table reduced to one count of people and of flags for each combination of values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,13 @@ class History:
     cell: Counts
     tally: Tally
     recurrence: float = 1.0
+
+
+class RateCounts(NamedTuple):
+    """The denominator and numerator of each of the `Rates`, for each row of `codes`."""
+
+    codes: Codes
+    counts: Sequence[Counts]
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,7 @@ class Cells:
     records: Tally | None = None
     cutoffs: tuple[Cutoff, ...] = ()
     rates: Rates = field(default_factory=dict)
+    rate_counts: RateCounts | None = None
     reading: Reading = field(default_factory=Reading)
     groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     history: History | None = None

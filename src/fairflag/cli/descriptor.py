@@ -52,7 +52,7 @@ from fairflag.errors import InputError
 )
 @click.option("--export", metavar="FILE", help="Write that program as an .lp or .mps file.")
 @search_options
-def descriptor(file: str, review: bool, json: bool, **settings: Any) -> None:
+def descriptor(file: str, review: bool, json: bool, min_group: int, **settings: Any) -> None:
     """Find an OR of protected values that describes the flagged.
 
     It must cover all but beta of the flagged people, and at most alpha of the others.
@@ -79,6 +79,6 @@ def descriptor(file: str, review: bool, json: bool, **settings: Any) -> None:
     if json:
         print_json(result.to_dict())
     else:
-        show(blocks(result))
+        show(blocks(result, min_group))
     if settings["export"]:
         click.echo(f"Wrote {settings['export']}", err=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.cli.feedback import print_json, searching
 from fairflag.cli.options import Function, role_options
 
@@ -18,6 +19,7 @@ def search_options(command: Function) -> Function:
         ),
         click.option("--seed", default=0, show_default=True, help="Fixes the shuffles."),
         click.option("--budget", type=int, help="Work allowed for the search, in cell visits."),
+        click.option("--min-group", default=MIN_GROUP, help="The smallest group to print."),
         click.option("--json", is_flag=True, help="Print the result as JSON instead of text."),
     ]
     for option in reversed(options):
@@ -28,7 +30,7 @@ def search_options(command: Function) -> Function:
 @click.command()
 @role_options
 @search_options
-def frontier(file: str, json: bool, **settings: Any) -> None:
+def frontier(file: str, json: bool, min_group: int, **settings: Any) -> None:
     """Trace the best descriptors of the flagged, beside chance.
 
     A descriptor is an OR of protected values. For each number of flagged people that it may miss
@@ -46,4 +48,4 @@ def frontier(file: str, json: bool, **settings: Any) -> None:
     if json:
         print_json(result.to_dict())
     else:
-        show(blocks(result))
+        show(blocks(result, min_group))

@@ -19,7 +19,10 @@ DEFAULT_DECISIONS = "fairflag-decisions.json"
 
 
 def run_review(file: str, settings: dict[str, Any]) -> None:
-    """Offer descriptors until one is a concern or none is left, saving each decision at once."""
+    """Offer descriptors until one is a concern or none is left, saving each decision at once.
+
+    Nothing is hidden, since a descriptor must be seen to be judged.
+    """
     from fairflag.descriptors import find_descriptor
     from fairflag.descriptors.decisions import Decision, record_decision
     from fairflag.report import descriptors
@@ -35,9 +38,9 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
             decisions = path if Path(path).exists() else None
             result = find_descriptor(cells, decisions=decisions, **settings)
         if saved:  # The exclusions and notes have been seen.
-            show(descriptors.outcome(result))
+            show(descriptors.outcome(result, min_group=1))
         else:
-            show([*descriptors.opening(result), *descriptors.answer(result)])
+            show([*descriptors.opening(result), *descriptors.answer(result, min_group=1)])
         if not result.descriptor or (answer := _ask(result.descriptor)) is None:
             break
         judged, judgement, reason = answer

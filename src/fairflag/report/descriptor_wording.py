@@ -1,10 +1,18 @@
 """Sentences about descriptors, for the terminal, the audit's page and JSON."""
 
-from fairflag.descriptors import Descriptor, Frontier, Measure
+from dataclasses import replace
+
+import numpy as np
+
+from fairflag.cells import Cells
+from fairflag.descriptors import Descriptor, DescriptorTests, Frontier, Measure
 from fairflag.design import Design
 from fairflag.report.figures import p_value, percent, ratio
 from fairflag.report.wording import describe_group
 from fairflag.text import counted
+
+RARE = "(rare)"
+WITHHELD = "It is not shown, since it would reveal the flags of very few people."
 
 
 def clauses(descriptor: Descriptor, most: int | None = None) -> list[str]:
@@ -18,6 +26,46 @@ def clauses(descriptor: Descriptor, most: int | None = None) -> list[str]:
             group = {name: [value] for name, value in zip(names, values, strict=True)}
             crossed.append(f"({describe_group(group)})")
     return [describe_group({name: single[name]}, most=most) for name in single] + crossed
+
+
+def without_rare_values(descriptor: Descriptor, cells: Cells, min_group: int) -> Descriptor:
+    """The descriptor to print. To name a small group in it would tell of that group's flags."""
+    terms = (
+        term
+        if cells.rows @ Descriptor((term,)).covers(cells) >= min_group
+        else term._replace(values=(RARE,) * len(term.values))
+        for term in descriptor.terms
+    )
+    return Descriptor(tuple(dict.fromkeys(terms)))
+
+
+def rounded(frontier: Frontier, min_group: int) -> tuple[Frontier, list[str]]:
+    """Round the points down if two can differ by just one small value, and say so."""
+    cells = frontier.cells
+    if all(np.bincount(codes, cells.rows).min() >= min_group for codes in cells.codes.T):
+        return frontier, []
+
+    def down(count: int) -> int:
+        return count - count % min_group
+
+    points = tuple(replace(p, beta=down(p.beta), alpha=down(p.alpha)) for p in frontier.points)
+    if band := frontier.chance:
+        # The lower edge is rounded as the points are, or rounding alone would take them below it.
+        lows = np.interp([down(beta) + min_group - 1 for beta in band.beta], band.beta, band.low)
+        band = replace(band, low=tuple(down(int(low)) for low in lows))
+    note = f"To hide small groups, these counts are rounded down to multiples of {min_group:,}."
+    return replace(frontier, points=points, chance=band), [note]
+
+
+def frontier_sentences(
+    frontier: Frontier, measured: Frontier | DescriptorTests, min_group: int
+) -> list[str]:
+    """The summary and the paper's two measures, rounded as the frontier is."""
+    frontier, rounding = rounded(frontier, min_group)
+    step = min_group if rounding else 1
+    measures = [each for each in (measured.least_alpha, measured.least_beta) if each]
+    texts = [replace(m, value=m.value and m.value - m.value % step).text for m in measures]
+    return [*frontier_summary(frontier), *texts, *rounding]
 
 
 def measure_sentence(measure: Measure) -> str:

@@ -1,7 +1,9 @@
 """The descriptor tests as text, for a terminal and for `str`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.battery import DescriptorTests
 from fairflag.descriptors.results.descriptor import DescriptorResult
@@ -9,8 +11,15 @@ from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.descriptors.terms import Descriptor
 from fairflag.report.blocks import Table
 from fairflag.report.console import Block, Line, read_back, render
-from fairflag.report.descriptor_wording import clauses, design_notes, frontier_summary
+from fairflag.report.descriptor_wording import (
+    WITHHELD,
+    clauses,
+    design_notes,
+    frontier_sentences,
+    without_rare_values,
+)
 from fairflag.report.figures import percent
+from fairflag.report.privacy import Disclosure
 from fairflag.report.wording import capitalised, flag_count
 from fairflag.text import counted, listed
 
@@ -22,20 +31,15 @@ def as_text(result: Result) -> str:
     return render(blocks(result))
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Result, min_group: int = MIN_GROUP) -> Iterator[Block]:
     """The input as it was read, the answer, and what to keep in mind."""
     yield from opening(result)
-    yield from findings(result)
-
-
-def findings(result: Result) -> Iterator[Block]:
-    """All but the input, for where that has been read back already."""
     if isinstance(result, DescriptorResult):
-        yield from answer(result)
+        yield from answer(result, min_group)
     elif isinstance(result, Frontier):
-        yield from _frontier(result, result)
+        yield from _frontier(result, result, min_group)
     elif isinstance(result, DescriptorTests):
-        yield from _frontier(result.frontier, result)
+        yield from _frontier(result.frontier, result, min_group)
         yield from _settings(result)
     yield from cautions(result)
 
@@ -52,7 +56,7 @@ def cautions(result: Result) -> Iterator[Block]:
     yield from (Line(note, bullet="  - ") for note in notes)
 
 
-def answer(result: DescriptorResult) -> Iterator[Block]:
+def answer(result: DescriptorResult, min_group: int) -> Iterator[Block]:
     """What was asked, and what was found."""
     words = result.words
     covers = f"all but {result.beta:,}" if result.beta else "all"
@@ -65,13 +69,16 @@ def answer(result: DescriptorResult) -> Iterator[Block]:
     for descriptor in result.excluded:
         yield Line(f"Excluded as harmless: {_briefly(descriptor)}.", bullet="  - ")
     yield from (Line(note, bullet="  - ") for note in result.notes)
-    yield from outcome(result)
+    yield from outcome(result, min_group)
 
 
-def outcome(result: DescriptorResult) -> Iterator[Block]:
+def outcome(result: DescriptorResult, min_group: int) -> Iterator[Block]:
     yield from ("", Line(_headline(result), "bold"))
-    if result.descriptor:
-        phrases = clauses(result.descriptor, _MOST_VALUES)
+    if result.descriptor and not _released(result, [result.descriptor], min_group):
+        yield f"{WITHHELD} The JSON has it, and --min-group 1 shows it."
+    elif result.descriptor:
+        named = without_rare_values(result.descriptor, result.cells, min_group)
+        phrases = clauses(named, _MOST_VALUES)
         for at, clause in enumerate(phrases[:_MOST_CLAUSES]):
             yield Line(clause, bullet="  or " if at else "     ")
         if phrases[_MOST_CLAUSES:]:
@@ -84,6 +91,13 @@ def outcome(result: DescriptorResult) -> Iterator[Block]:
             yield "So at this setting, finding one is no evidence against the flags by itself."
         elif result.descriptor and 20 * possible > result.chance.shuffles:
             yield "Too many were not settled to say whether chance gives one too."
+
+
+def _released(result: Result, descriptors: list[Descriptor], min_group: int) -> list[Descriptor]:
+    cells = result.cells
+    covers = {descriptor: descriptor.covers(cells) for descriptor in descriptors}
+    shown = Disclosure(cells.rows, cells.flagged, min_group).release(covers, essential=descriptors)
+    return [descriptor for descriptor in descriptors if descriptor in shown or not descriptor]
 
 
 def _headline(result: DescriptorResult) -> str:
@@ -122,16 +136,24 @@ def _coverage(result: DescriptorResult) -> str:
     )
 
 
-def _frontier(frontier: Frontier, measured: Frontier | DescriptorTests) -> Iterator[Block]:
+def _frontier(
+    frontier: Frontier, measured: Frontier | DescriptorTests, min_group: int
+) -> Iterator[Block]:
     words = frontier.words
     yield from ("", Line("The descriptor frontier", "bold"))
     yield (
         f"A descriptor is an OR of protected values. For each number of {words.flagged} that it "
         f"may miss (β), the frontier is the fewest {words.unflagged} that it must cover (α)."
     )
-    measures = [measure.text for measure in (measured.least_alpha, measured.least_beta) if measure]
-    yield from (Line(sentence, bullet="  - ") for sentence in frontier_summary(frontier) + measures)
-    shown = _spread(frontier)
+    yield from (
+        Line(text, bullet="  - ") for text in frontier_sentences(frontier, measured, min_group)
+    )
+    released = _released(frontier, [point.descriptor for point in _spread(frontier)], min_group)
+    shown = [
+        replace(point, descriptor=without_rare_values(point.descriptor, frontier.cells, min_group))
+        for point in _spread(frontier)
+        if point.descriptor in released
+    ]
     note = (
         "Shuffled α is the shuffles' median, with their steps smoothed. " if frontier.chance else ""
     )

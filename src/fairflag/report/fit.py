@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from fairflag import metrics
+from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Mask
 from fairflag.modelling.extract import Extract
 from fairflag.modelling.fitted import Trial
 from fairflag.report.blocks import Fact, Table
 from fairflag.report.console import Block, Line, read_back
 from fairflag.report.figures import decimal, percent
-from fairflag.report.wording import capitalised, text_of
+from fairflag.report.privacy import Disclosure, cells_by_value
+from fairflag.report.wording import capitalised, pooled, text_of
 from fairflag.text import counted, listed
 
 MOST_NAMES = 200
@@ -29,8 +33,18 @@ def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
     yield Line("--features, --ignore, --numeric and --categorical change this.", bullet="  ")
     if method.uses_groups != "never":
         before = fitted.detector.base_.predict(extract.inputs(method.column)) == -1
-    for groups in extract.attributes():
-        yield from ("", _rates(groups, flags, before))
+    versions = {"Flagged": flags} if before is None else {"Before": before, "Flagged": flags}
+    attributes = extract.attributes()
+    values = {
+        (place, at): rows
+        for place, groups in enumerate(attributes)
+        for at, rows in enumerate(cells_by_value(groups.codes))
+    }
+    shown = Disclosure(np.ones(len(flags)), np.array([*versions.values()]), MIN_GROUP).release(
+        values
+    )
+    for place, groups in enumerate(attributes):
+        yield from ("", _rates(groups, versions, [at for own, at in shown if own == place]))
     yield ""
     if extract.labels is not None:
         yield Line(_cost(extract.labels.to_numpy() == 1, flags, before), "bold")
@@ -64,20 +78,19 @@ def _cost(cases: Mask, flags: Mask, before: Mask | None) -> str:
     )
 
 
-def _rates(groups: metrics.Groups, flags: Mask, before: Mask | None) -> Table:
-    versions = {"Flagged": flags} if before is None else {"Before": before, "Flagged": flags}
+def _rates(groups: metrics.Groups, versions: Mapping[str, Mask], shown: list[int]) -> Table:
+    """The largest groups that may be shown have a line each, and all others share one."""
     counts = [groups.count(marked) for marked in versions.values()]
-    largest = sorted((-groups.sizes).argsort(kind="stable")[:MOST_GROUPS])
-    rows = [
-        [
-            text_of(groups.labels[at][0]),
-            f"{groups.sizes[at]:,}",
-            *(f"{found[at]:,} ({percent(found[at], groups.sizes[at])})" for found in counts),
-        ]
-        for at in largest
-    ]
-    values = [decimal(metrics.fairness(marked, groups)) for marked in versions.values()]
+    lines = [[at] for at in sorted(sorted(shown, key=lambda at: -groups.sizes[at])[:MOST_GROUPS])]
+    rest = [at for at in range(len(groups)) if [at] not in lines]
+    rows = []
+    for line in filter(None, [*lines, rest]):
+        name = pooled([(groups.labels[at][0], groups.sizes[at] >= MIN_GROUP) for at in line])
+        size, *found = (each[line].sum() for each in (groups.sizes, *counts))
+        rows.append([name, f"{size:,}", *(f"{k:,} ({percent(k, size)})" for k in found)])
+    # A hidden group's rate must not be the lowest or the highest, so they count as one.
+    parts = [*([at] for at in shown), sorted(set(range(len(groups))) - set(shown))]
+    rates = [[found[at].sum() / groups.sizes[at].sum() for at in parts if at] for found in counts]
+    values = [decimal(min(each) / max(each) if each[1:] and max(each) else None) for each in rates]
     note = f"Fairness, the lowest rate over the highest: {' before, and now '.join(values)}."
-    if len(groups) > MOST_GROUPS:
-        note += f" These are the largest {MOST_GROUPS} of {len(groups):,} groups."
     return Table("", [text_of(groups.name), "Rows", *versions], rows, note)

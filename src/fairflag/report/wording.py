@@ -8,7 +8,7 @@ from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.ranges import joined_range
 from fairflag.report.figures import percent
-from fairflag.text import MISSING, listed, printable
+from fairflag.text import MISSING, counted, listed, printable
 
 Conditions = Mapping[str, Sequence[str | None]]
 
@@ -73,6 +73,18 @@ def describe_people(
     return "people whose " + (
         ", and whose ".join(conditions) if has_lists else listed(conditions, most=None)
     )
+
+
+def pooled(values: Sequence[tuple[str | None, bool]]) -> str:
+    """Name a few values that share a line. Each comes with whether it is large enough to name.
+
+    >>> pooled([("M", True), ("1 May 1990", False), (None, False)])
+    'M or 2 other values'
+    """
+    named = [text_of(value) for value, is_large in values if is_large]
+    named = named if len(named) < 4 else []
+    others = [counted(left, "other value")] if (left := len(values) - len(named)) else []
+    return listed([*named, *others], "or")
 
 
 def capitalised(sentence: str) -> str:

@@ -73,7 +73,9 @@ def assemble(
         counts = Tally(*((dated.people * mask)[inside] for mask in masks))
         history = History((), dated.codes[inside, -1], cell[inside], counts)
 
-    rates = value_rates(people, attributes, roles, decision.chosen) if roles.label else {}
+    rates, rate_counts = (
+        value_rates(people, attributes, roles, decision.chosen) if roles.label else ({}, None)
+    )
     control_codes, attribute_codes = np.hsplit(codes[firsts[kept]], [people.controls.shape[1]])
     attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
     return Cells(
@@ -93,6 +95,7 @@ def assemble(
         cutoffs=tuple(reversed(cutoffs)),
         rates=rates,
         history=history,
+        rate_counts=rate_counts,
     )
 
 

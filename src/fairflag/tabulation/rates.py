@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairflag.arrays import Codes, Counts, Mask
-from fairflag.cells import Rates, Share
+from fairflag.cells import RateCounts, Rates, Share
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.attribute import Attribute
 from fairflag.design import WORDS, Metric
@@ -37,7 +37,7 @@ def rate_masks(profiles: Profiles, metric: Metric, level: int) -> tuple[Mask, Ma
 
 def value_rates(
     profiles: Profiles, attributes: Sequence[Attribute], roles: Roles, level: int
-) -> Rates:
+) -> tuple[Rates, RateCounts]:
     """Each value's rates, so far as the known outcomes allow them."""
     flagged, outcome = profiles.level >= level, profiles.outcome()
     reviewed, wrong = rate_masks(profiles, "false-discovery-rate", level)
@@ -63,7 +63,7 @@ def value_rates(
         attribute.name: {name: shares(attribute, codes, counts) for name, counts in weights.items()}
         for attribute, codes in zip(attributes, profiles.codes.T, strict=True)
         if weights
-    }
+    }, RateCounts(profiles.codes, list(weights.values()))
 
 
 def unflagged_doubt(profiles: Profiles, level: int) -> str | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.descriptors.results import measures
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.measures import Measure
@@ -119,11 +120,12 @@ class Frontier(Result):
         schema = {"beta": int, "alpha": int, "size": int, "descriptor": str, "beyond_chance": bool}
         return pl.DataFrame(rows, schema, orient="row")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the frontier against its chance band."""
+    def plot(self, ax: "Axes | None" = None, *, min_group: int = MIN_GROUP) -> "Axes":
+        """Draw the frontier against its chance band, rounded if a value has under `min_group`."""
+        from fairflag.report.descriptor_wording import rounded
         from fairflag.report.plots import plot_frontier
 
-        return plot_frontier(self, ax=ax)
+        return plot_frontier(rounded(self, min_group)[0], ax=ax)
 
     def __repr__(self) -> str:
         return f"Frontier(points={len(self.points)}, complete={self.complete})"

@@ -42,6 +42,7 @@ class Judge:
     seed: int
     owners: Positions
     rivals: int = 1
+    min_group: int = 1
 
     def judge(self, trial: Trial, against: Trial) -> MethodResult:
         """Where there are several attributes, each measure is that of its worst one."""
@@ -89,7 +90,7 @@ class Judge:
                     f"Fairness leaves out {small.sum():,} of the {len(groups):,} groups by "
                     f"{groups.name} ({groups.sizes[small].sum():,} held-out rows), since each is "
                     f"due fewer than {FEWEST_EXPECTED_FLAGS} flags. One that a method flags far "
-                    "more than its due does count."
+                    f"more than its due does count, if it has {self.min_group:,} rows."
                 )
 
     @cached_property
@@ -101,12 +102,13 @@ class Judge:
         """Small groups are set aside only while they hold few rows, and two others remain."""
         small = groups.sizes * self.contamination < FEWEST_EXPECTED_FLAGS
         few = groups.sizes[small].sum() <= MOST_SET_ASIDE * len(groups.codes)
-        return small if few and (~small).sum() > 1 else np.zeros_like(small)
+        return np.asarray(small & (few and (~small).sum() > 1) | (groups.sizes < self.min_group))
 
     def _counted(self, flags: Mask, groups: Groups) -> Mask:
         """A small group's burden must not hide behind its size."""
         chance = bdtrc(groups.count(flags) - 1, groups.sizes, flags.mean())
-        return np.asarray(~self._too_small(groups) | (chance < SURPRISING))
+        is_private = groups.sizes < self.min_group  # Fairness would give its rate away.
+        return np.asarray(~self._too_small(groups) | (chance < SURPRISING) & ~is_private)
 
     def _fairness(self, flags: Mask, groups: Groups) -> FairnessEstimate:
         rows = self._counted(flags, groups)[groups.codes]
@@ -116,7 +118,7 @@ class Judge:
     def _lowest(self, flags: Mask, count: Callable[[Groups], Any]) -> Any:
         """The worst attribute's Fairness for each row of counts, over the groups that count."""
         found = [np.nan]
-        for groups in (each for each in self.attributes if len(each) > 1):
+        for groups in (each for each in self.attributes if self._counted(flags, each).sum() > 1):
             rates = (count(groups) / groups.sizes)[..., self._counted(flags, groups)]
             found.append(rates.min(axis=-1) / np.maximum(rates.max(axis=-1), 1e-300))
         return reduce(np.fmin, found)

@@ -120,6 +120,7 @@ def compare(
         seed=seed,
         owners=owners[held],
         rivals=len(lineup) - 1,
+        min_group=min_group,
     )
     results = [judge.judge(trial, trials[0]) for trial in trials]
     curve: tuple[CurvePoint, ...] = ()

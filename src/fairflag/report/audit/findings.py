@@ -110,6 +110,9 @@ def _remarks(view: AuditView, finding: Finding) -> Iterator[str]:
         yield f"The burden is on the {view.subject(finding)}."
     if finding.other_flagged == 0:
         yield f"Nobody on the second line was {words.verb}, so the ratio is infinite."
+    sides = (finding.rows, finding.flagged), (finding.other_rows, finding.other_flagged)
+    if view.cells.reading.doubtful_zeros and any(flags in (0, size) for size, flags in sides):
+        yield "A count here is 0, and may stand for a small one that the table withholds."
     if finding.complement:
         own, rest = view.shares(finding, complement=True)
         yield (

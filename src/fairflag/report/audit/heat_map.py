@@ -8,11 +8,10 @@ import numpy as np
 from fairflag.arrays import Counts, Mask
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.privacy import hidden_cells
 from fairflag.report.audit.values import concern
 from fairflag.report.audit.view import HIDDEN, AuditView
-from fairflag.report.wording import Conditions, text_of
-from fairflag.text import listed
+from fairflag.report.privacy import cells_by_value
+from fairflag.report.wording import pooled, text_of
 
 MOST_ROWS = 12
 MOST_COLUMNS = 5
@@ -48,13 +47,7 @@ class _Side:
     attribute: Attribute
     labels: list[str]
     line_of_value: Counts
-
-    def lines_of(self, group: Conditions) -> Mask:
-        """The lines that make up the group's condition, or none if it cuts through one."""
-        allowed = set(group[self.attribute.name])
-        named = np.array([value in allowed for value in self.attribute.values])
-        lines = np.isin(range(len(self.labels)), self.line_of_value[named])
-        return np.asarray(lines & (lines[self.line_of_value] == named).all())
+    line_of_cell: Counts
 
 
 def heat_map(view: AuditView, by_importance: Sequence[Attribute]) -> HeatMap | None:
@@ -64,15 +57,12 @@ def heat_map(view: AuditView, by_importance: Sequence[Attribute]) -> HeatMap | N
     if len(usable) < 2:
         return None
     narrow, long = sorted(usable, key=lambda attribute: len(attribute.values))
-    across = _side(narrow, _own_lines(view, narrow, MOST_COLUMNS))
-    down = _without_thin_lines(view, long, across)
+    across, down = _without_thin_lines(view, {narrow: MOST_COLUMNS, long: MOST_ROWS})
     rows, flagged = _cross(view, down, across)
-    known = [
-        np.outer(down.lines_of(group), across.lines_of(group))
-        for group in view.disclosure.shown
-        if set(group) == {long.name, narrow.name}
-    ]
-    concealed = hidden_cells(rows, flagged, view.result.min_group, known)
+    places = down.line_of_cell * len(across.labels) + across.line_of_cell
+    groups = dict(zip(np.flatnonzero(rows), cells_by_value(places), strict=True))
+    concealed = rows > 0
+    concealed.flat[view.disclosure.release(groups)] = False
     if not rows[~concealed].any():
         return None
     measure = view.words.rate.capitalize() if view.design.has_rates else "Ratio to everyone else"
@@ -98,43 +88,41 @@ def _own_lines(view: AuditView, attribute: Attribute, most: int) -> list[int]:
     return shown if len(values) <= most + 1 else shown[:most]
 
 
-def _without_thin_lines(view: AuditView, attribute: Attribute, across: _Side) -> _Side:
-    """Merge minor values while they have small cells, each of which would hide three others."""
-    kept = _own_lines(view, attribute, MOST_ROWS)
+def _without_thin_lines(view: AuditView, most: dict[Attribute, int]) -> list[_Side]:
+    """Merge minor lines while they have small cells, each of which would hide three others."""
+    kept = [_own_lines(view, attribute, lines) for attribute, lines in most.items()]
     while True:
-        down = _side(attribute, kept)
-        rows, _ = _cross(view, down, across)
-        last = view.result.attributes[attribute.name][kept[-1]]
-        thin = ((rows > 0) & (rows < view.result.min_group)).any(axis=1)
-        minor = last.rows < MINOR_SHARE * rows.sum() and concern(view, last) <= 1
-        if (
-            len(kept) == 1
-            or not minor
-            or not (thin[down.line_of_value[kept[-1]]] or thin[len(kept) :].any())
-        ):
-            return down
-        kept.pop()
+        sides = [_side(view, attribute, own) for attribute, own in zip(most, kept, strict=True)]
+        rows = _cross(view, *sides)[0]
+        for side, own, table in zip(sides, kept, (rows, rows.T), strict=True):
+            thin = ((table > 0) & (table < view.result.min_group)).any(axis=1)
+            minor, last = table.sum(axis=1) < MINOR_SHARE * rows.sum(), side.line_of_value[own[-1]]
+            is_dull = concern(view, view.result.attributes[side.attribute.name][own[-1]]) <= 1
+            # The line of the rest has no other way to lose a small cell than to take in a value.
+            takes_in = (thin & (minor | minor[last] & is_dull))[len(own) :].any()
+            if len(own) > 1 and (takes_in or (thin[last] and minor[last] and is_dull)):
+                own.pop()
+                break
+        else:
+            return sides
 
 
-def _side(attribute: Attribute, kept: Sequence[int]) -> _Side:
-    lines = np.full(len(attribute.values), len(kept))
+def _side(view: AuditView, attribute: Attribute, kept: Sequence[int]) -> _Side:
+    values, least = view.result.attributes[attribute.name], view.result.min_group
+    lines = np.full(len(values), len(kept))
     lines[sorted(kept)] = range(len(kept))
-    labels = [text_of(attribute.values[at]) for at in sorted(kept)]
-    rest = [text_of(value) for at, value in enumerate(attribute.values) if at not in kept]
-    if rest:
-        labels.append(listed(rest) if len(rest) < 4 else f"({len(rest):,} other values)")
-    return _Side(attribute, labels, lines)
+    labels = [text_of(values[at].value) for at in sorted(kept)]
+    if rest := [(v.value, v.rows >= least) for at, v in enumerate(values) if at not in kept]:
+        labels.append(pooled(rest))
+    codes = view.cells.codes[:, view.cells.attributes.index(attribute)]
+    return _Side(attribute, labels, lines, lines[codes])
 
 
-def _cross(view: AuditView, *sides: _Side) -> Counts:
+def _cross(view: AuditView, down: _Side, across: _Side) -> Counts:
     """People, and then flagged people, on each pair of lines."""
-    cells = view.cells
-    places = tuple(
-        side.line_of_value[cells.codes[:, cells.attributes.index(side.attribute)]] for side in sides
-    )
-    totals = np.zeros((2, *(len(side.labels) for side in sides)), dtype=np.int64)
-    np.add.at(totals[0], places, cells.rows)
-    np.add.at(totals[1], places, cells.flagged)
+    totals = np.zeros((2, len(down.labels), len(across.labels)), dtype=np.int64)
+    for total, counts in zip(totals, (view.cells.rows, view.cells.flagged), strict=True):
+        np.add.at(total, (down.line_of_cell, across.line_of_cell), counts)
     return totals
 
 

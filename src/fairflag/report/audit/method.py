@@ -70,8 +70,8 @@ def limits(view: AuditView) -> list[str]:
         "It treats people as independent, and takes the recorded values to be right.",
         f"A group is assessed only if it, and everyone else, number at least "
         f"{view.result.min_group:,}.",
-        "The page holds no individual's record. Hidden counts cannot be worked out within a table, "
-        "but comparing tables, or reports on overlapping data, may still narrow them.",
+        "The page holds no individual's record. No sum or difference of its counts gives those of "
+        "a small group, but other reports on overlapping data might.",
     ]
 
 

@@ -1,18 +1,19 @@
 """The scorecard, and every value of every attribute, as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from fairflag.auditing.estimates import Ratios, ValueEstimate
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.privacy import cover
 from fairflag.report.audit.view import HIDDEN, AuditView
 from fairflag.report.blocks import Table
+from fairflag.report.privacy import Disclosure, cells_by_value
 from fairflag.report.wording import text_of
 from fairflag.text import counted
 
+MOST_HIDDEN_NAMED = 5
 STATUSES = {
     "cleared": "yes",
     "not_cleared": "no",
@@ -74,7 +75,7 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
     given = {value.value for value in kept if shows(value)}
     if rest := [value for value in values if value.value not in given]:
         people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
-        kind = "hidden" if len(kept) == len(values) else "other"
+        kind = "other" if any(map(shows, rest)) else "hidden"
         label = f"({counted(len(rest), f'{kind} value')})"
         rows.append({"": label, **view.counts(people, flagged)})
         rates.append(flagged / people)
@@ -85,14 +86,12 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
 
 def rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:
     """The rates of each attribute's `most` largest values. Without a label it has no rows."""
-    rows, left = [], 0
-    for name in (attribute.name for attribute in attributes if view.result.rates):
-        rates, hidden = view.result.rates[name], view.disclosure.hidden[name]
-        # One rate can be worked out from the others, so a value is hidden in all or none.
-        for shares in rates.values():
-            hidden = cover(shares, view.result.min_group, hidden)
+    rows, left, names = [], 0, [attribute.name for attribute in attributes if view.result.rates]
+    shown = _rated_values(view, names)
+    for name in names:
+        rates = view.result.rates[name]
         values = sorted(zip(*rates.values(), strict=True), key=lambda shares: -shares[0].rows)
-        listed = [shares for shares in values if shares[0].value not in hidden][:most]
+        listed = [shares for shares in values if (name, shares[0].value) in shown][:most]
         left += len(values) - len(listed)
         for shares in listed:
             row = {"Group": f"{text_of(name)} is {text_of(shares[0].value)}"}
@@ -103,6 +102,23 @@ def rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> 
     note = f"Small or hidden, and so left out: {counted(left, 'value')}. " if left else ""
     note += "These rates are raw, use the known outcomes, and are not tested."
     return replace(Table.of("Rates by outcome", rows), note=note)
+
+
+def _rated_values(view: AuditView, names: Sequence[str]) -> Collection[tuple[str, str | None]]:
+    """One rate can be worked out from the others, so a value is shown in all or none."""
+    if not (names and (profiles := view.cells.rate_counts)):
+        return ()
+    groups = {
+        (name, share.value): cells
+        for (name, rates), codes in zip(view.result.rates.items(), profiles.codes.T, strict=True)
+        if name in names
+        for share, cells in zip(next(iter(rates.values())), cells_by_value(codes), strict=True)
+    }
+    hidden = {key for key in groups if key[1] in view.disclosure.hidden[key[0]]}
+    for people, hits in profiles.counts:
+        asked = {key: cells for key, cells in groups.items() if key not in hidden}
+        hidden |= asked.keys() - Disclosure(people, hits, view.result.min_group).release(asked)
+    return groups.keys() - hidden
 
 
 def legend(view: AuditView) -> str:
@@ -119,8 +135,8 @@ def legend(view: AuditView) -> str:
         text += " The per-row ratio must be within the tolerance too."
     if any(view.disclosure.hidden.values()):
         text += (
-            f" Flags are hidden for groups of fewer than {view.result.min_group:,} people, "
-            "and for a larger one where subtraction would reveal them."
+            f" Values held by fewer than {view.result.min_group:,} people are pooled, and a larger "
+            "one's flags are hidden where subtraction would reveal theirs."
         )
     return text
 
@@ -136,8 +152,11 @@ def stricter_clearing(view: AuditView) -> str:
 def _kept(
     view: AuditView, attribute: Attribute, most: int, first: Sequence[ValueEstimate]
 ) -> list[ValueEstimate]:
-    """The values to list: ranges in their own order, and others by concern."""
-    values = view.result.attributes[attribute.name]
+    """The values to list: ranges in their own order, others by concern, and no small one."""
+    shows, least = view.disclosure.shows, view.result.min_group
+    values = [value for value in view.result.attributes[attribute.name] if value.rows >= least]
+    if sum(not shows(value) for value in values) > MOST_HIDDEN_NAMED:
+        values = list(filter(shows, values))
     ranked = sorted(values, key=lambda value: (-concern(view, value), -value.rows))
     chosen = list(dict.fromkeys(value.value for value in [*first, *ranked]))
     listed = set(chosen if len(values) <= most + 1 else chosen[:most])

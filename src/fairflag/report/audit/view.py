@@ -5,7 +5,7 @@ import math
 from fairflag.auditing.estimates import Estimate, Interval, Ratios
 from fairflag.auditing.result import AuditResult
 from fairflag.report import figures
-from fairflag.report.audit.privacy import Disclosure
+from fairflag.report.audit.disclosure import AuditDisclosure
 from fairflag.report.blocks import RangeRow
 from fairflag.report.wording import describe_group, describe_people, text_of
 from fairflag.text import listed
@@ -19,7 +19,7 @@ class AuditView:
     def __init__(self, result: AuditResult) -> None:
         self.result, self.cells = result, result.cells
         self.design, self.words = self.cells.design, self.cells.design.words
-        self.disclosure = Disclosure(result)
+        self.disclosure = AuditDisclosure(result)
         self.values = [value for values in result.attributes.values() for value in values]
         self.same = f"the same {listed(map(text_of, self.design.controls), most=5)}"
         self.tolerance = f"{result.tolerance:.12g}"
@@ -76,6 +76,8 @@ class AuditView:
         if self.design.has_rates:
             known = {verb: f"{flagged:,}", "Rate": figures.percent(flagged, rows)}
             size = {self.words.people.capitalize(): f"{rows:,}"}
+            if not shown and self.design.metric == "false-discovery-rate":  # They were all flagged.
+                size = dict.fromkeys(size, HIDDEN)
             return size | (known if shown else {verb: HIDDEN, "Rate": ""})
         known = {
             verb: f"{flagged:,}",

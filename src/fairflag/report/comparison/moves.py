@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairflag.modelling.comparing.result import Comparison, GroupFlags, MethodResult
 from fairflag.report import figures
-from fairflag.report.audit.privacy import Disclosure, cover
+from fairflag.report.audit.disclosure import AuditDisclosure
 from fairflag.report.blocks import Table
-from fairflag.report.wording import describe_group
+from fairflag.report.wording import describe_group, pooled, text_of
 from fairflag.text import counted
 
-Hidden = Mapping[str, set[str | None]]
+Hidden = Mapping[str, Mapping[str | None, bool]]  # Whether each hidden value may be named.
 
 MOST_ROWS = 60
 HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "Change"]
@@ -18,16 +18,16 @@ HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "C
 
 def hidden_values(comparison: Comparison) -> Hidden:
     """The values hidden for any method, since one method's table gives another's counts too."""
-    hidden: dict[str, set[str | None]] = defaultdict(set)
-    for audit in (method.audit for method in comparison.methods):
-        # The page gives the ratio of each audit's first finding, which must not split a pool.
-        if audit and audit.findings and len(group := audit.findings[0].group) == 1:
-            (name,) = group
-            hidden[name] |= Disclosure(audit).hidden[name]
-    for method in comparison.methods:
-        for name, groups in _by_attribute(method).items():
-            hidden[name] |= cover(groups, comparison.reading.settings["min_group"], hidden[name])
-    return hidden
+    audits = [AuditDisclosure(method.audit) for method in comparison.methods if method.audit]
+    least = comparison.reading.settings["min_group"]
+    return {
+        name: {
+            group.value: group.rows >= least
+            for group in groups
+            if group.rows < least or any(group.value in audit.hidden[name] for audit in audits)
+        }
+        for name, groups in _by_attribute(comparison.methods[0]).items()
+    }
 
 
 def moves_table(method: MethodResult, hidden: Hidden) -> Table:
@@ -60,7 +60,8 @@ def _lines(
             yield describe_group({name: [group.value]}), [group]
         given = set(shown)
         if rest := [group for group in groups if group not in given]:
-            yield describe_group({name: [group.value for group in rest]}, most=3), rest
+            named = [(group.value, hidden[name].get(group.value, True)) for group in rest]
+            yield f"{text_of(name)} is {pooled(named)}", rest
 
 
 def _by_attribute(method: MethodResult) -> dict[str, list[GroupFlags]]:

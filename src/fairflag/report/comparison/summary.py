@@ -31,7 +31,7 @@ class MethodSummary:
         if len(method.fairness_by) > 1:
             self.tables.append(tables.by_attribute(method))
         # These checks quote the lowest rate of any group, however small.
-        quiet = ("D3", "D4", "D5") if any(hidden.values()) else ()
+        quiet = ("D2", "D3", "D4", "D5") if any(hidden.values()) else ()
         self.desiderata = []
         for check in method.desiderata:
             text = f"{check.status.capitalize()}. {'' if check.name in quiet else check.detail}"

@@ -8,7 +8,7 @@ from fairflag.explaining.result import Explanation, GapExplanation
 from fairflag.report.audit.verdict import TITLES
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Bars, RangeChart, RangeRow
-from fairflag.report.follow_up.story import HIDDEN, Story, may_show
+from fairflag.report.follow_up.story import HIDDEN, Story
 from fairflag.report.wording import capitalised, text_of
 from fairflag.text import counted, listed
 
@@ -30,7 +30,7 @@ UNADJUSTED = {
 def explanation_story(result: Explanation) -> Story:
     view, sections, rows, records = AuditView(result.audit), [], [], []
     for gap in result.gaps:
-        label, shown = view.label(gap.audited), may_show(view, gap.audited)
+        label, shown = view.label(gap.audited), view.disclosure.allows(gap.audited)
         sentences = list(_sentences(view, result, gap)) if shown else HIDDEN
         sections.append((label, sentences, _bars(gap) if shown and gap.columns else None))
         ratios = {name: getattr(gap, name) for name in RATIOS}

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fairflag.auditing.estimates import Estimate
-from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, Bars, Fact, RangeChart, Table
 
 HIDDEN = ["Its figures are hidden, as they would give away those of a small group."]
@@ -24,11 +22,3 @@ class Story(NamedTuple):
     chart: RangeChart | None = None
     answers: Sequence[Answer] = ()
     tables: Sequence[Table] = ()
-
-
-def may_show(view: AuditView, group: Estimate) -> bool:
-    """Whether a group's figures can stand beside those of the audit."""
-    if not group.against:
-        return view.disclosure.shows(group) or view.disclosure.release(group.group, group.rows)
-    named = [*group.group.items(), *group.against.items()]
-    return not any(view.disclosure.hidden[name].intersection(values) for name, values in named)

@@ -1,17 +1,20 @@
 """A trend in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from fairflag.auditing.estimates import Interval
 from fairflag.report import figures
+from fairflag.report.audit.disclosure import Key, sides
 from fairflag.report.audit.verdict import TITLES
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, RangeChart, RangeRow, Table
-from fairflag.report.follow_up.story import HIDDEN, Story, may_show
+from fairflag.report.follow_up.story import HIDDEN, Story
+from fairflag.report.privacy import MOST_GROUPS, Disclosure, cells_by_value
 from fairflag.report.wording import describe_people, text_of
-from fairflag.trends.result import Alarm, GroupTrend, Trend
+from fairflag.trends.result import Alarm, GroupTrend, PeriodRatio, Trend
 
 SIDE_BY_SIDE = 3
 UNTESTED = "There are too few flags or periods to test for a change."
@@ -28,8 +31,10 @@ NO_ALARM = (
 def trend_story(result: Trend) -> Story:
     view, periods = AuditView(result.audit), list(map(text_of, result.periods))
     sections, columns = [], {}
+    allowed = [group for group in result.groups if view.disclosure.allows(group)]
+    shown = _shown_periods(view, allowed)
     for number, group in enumerate(result.groups, 1):
-        chart = _chart(view, group) if may_show(view, group) else None
+        chart = _chart(view, group, shown) if group in allowed else None
         sections.append((view.label(group), [*_sentences(view, group)] if chart else HIDDEN, chart))
         if chart:
             columns[f"{number}. {chart.title}"] = [row.text for row in chart.rows]
@@ -40,7 +45,8 @@ def trend_story(result: Trend) -> Story:
         tables.append(Table(title, ["Period", *names], rows))
     cautions = [
         "Each range is for one period, so a few of many will miss by chance. The tests allow for "
-        f"that. There is no ratio where a side has fewer than {result.audit.min_group:,} people.",
+        f"that. No ratio is given that would reveal the flags of under {result.audit.min_group:,} "
+        "people.",
         "A change may lie in the system, in the people, or in how they were recorded.",
     ]
     if not view.design.by_unit:
@@ -67,6 +73,40 @@ def trend_story(result: Trend) -> Story:
         answers=[second, Answer("The whole history", *verdict)],
         tables=tables,
     )
+
+
+def _sides(group: GroupTrend) -> list[Key]:
+    """A period's total is not known, as the whole's is, so it is a side too."""
+    return [*sides(group), ()][:2]
+
+
+def _shown_periods(view: AuditView, groups: Sequence[GroupTrend]) -> set[tuple[Key, Any]]:
+    """The sides and periods that may be shown beside the whole history and each run of change.
+
+    A long history is taken in parts, as if each part's total were shown too.
+    """
+    history = view.cells.history
+    assert history
+    inside = {key: view.disclosure.inside(key)[history.cell] for g in groups for key in _sides(g)}
+    spans = [(0, len(history.periods))] + [
+        (history.periods.index(change.first), history.periods.index(change.last) + 1)
+        for change in filter(None, (group.change for group in groups))
+    ]
+    step, shown = max(1, MOST_GROUPS // max(1, len(inside)) - len(spans)), set[tuple[Key, Any]]()
+    for start in range(0, len(history.periods), step):
+        part = (history.period >= start) & (history.period < start + step)
+        period = history.period[part]
+        runs = {span: np.flatnonzero((period >= span[0]) & (period < span[1])) for span in spans}
+        times = runs | dict(zip(np.unique(period).tolist(), cells_by_value(period), strict=False))
+        asked = {
+            (key, time): entries[own[entries]]
+            for key, own in ((key, members[part]) for key, members in inside.items())
+            for time, entries in times.items()
+        }
+        tally, essential = history.tally, [(key, span) for key in inside for span in spans]
+        disclosure = Disclosure(tally.rows[part], tally.hits[part], view.result.min_group)
+        shown.update(disclosure.release(asked, essential=essential))
+    return shown
 
 
 def _change_answer(view: AuditView, result: Trend) -> Answer:
@@ -116,9 +156,11 @@ def _p(view: AuditView, p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {written}"
 
 
-def _chart(view: AuditView, group: GroupTrend) -> RangeChart:
+def _chart(view: AuditView, group: GroupTrend, shown: set[tuple[Key, Any]]) -> RangeChart:
     rows, mixed = [], group.change and abs(group.change.mix_share or 0) >= 0.1
-    for each in group.by_period:
+    for at, each in enumerate(group.by_period):
+        if not shown.issuperset((key, at) for key in _sides(group)):
+            each = PeriodRatio(each.period)
         ends = np.array([each.ratio, each.ratio_low, each.ratio_high], float).tolist()
         text = f"{view.ratio(each.ratio)} ({view.span(Interval(*ends))})".removesuffix(
             " (n/a to n/a)"
