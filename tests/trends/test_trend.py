@@ -68,6 +68,15 @@ def test_a_gap_in_the_last_months_alone_raises_the_alarm():
     assert result.alarm in [group.alarm for group in result.groups]
 
 
+def test_a_group_that_is_added_faces_its_burdened_side():
+    def spared(cell):
+        return np.where((cell["origin"] == 2) & (cell["month"] == 11), 0.2, 1)
+
+    result = trend(history(spared, 0, people=20_000, months=12), **ROLES | {"protected": "origin"})
+    alarmed = [group for group in result.groups if group.alarm and group.group == group.alarm.group]
+    assert alarmed and all(group.by_period[-1].ratio > 3 for group in alarmed)
+
+
 def test_a_gap_that_reverses_is_found_though_the_totals_are_even():
     result = by_sex([0.05] * 3 + [0.1] * 3, [0.1] * 3 + [0.05] * 3)
     assert result.audit.verdict == "within_tolerance" and result.changed

@@ -56,20 +56,19 @@ def _periods(name: str, values: Values, by: By, dtype: Any) -> Categories:
     texts = {raw: text for raw in values if (text := as_text(raw)) and not is_gap(text)}
     if not texts:
         raise InputError(f"The column {quoted(name)} is empty, so there are no periods.")
-    refuse_totals(name, [*adding_up(values), *filter(is_total, values)])
+    written = pl.Series(texts.values())
     # Jan 2020 has two parts, and is not the twentieth.
-    dated = sum(bool(re.search(ANY_DATE, t) and re.search(r"\W\w+\W", t)) for t in texts.values())
+    dated = (written.str.contains(ANY_DATE) & written.str.contains(r"\W\w+\W")).sum()
     if not (by.unit or 2 * dated > len(texts) or dtype in (nw.Date, nw.Datetime)):
+        refuse_totals(name, [*adding_up(values), *filter(is_total, values)])
         levels = by.order or getattr(dtype, "categories", sorted(texts.values(), key=_in_time))
         periods = categorise(name, values, levels, marks_are_gaps=True)
         if by.order and {*map(value_key, by.order)} != {*map(value_key, texts.values())}:
             known = listed(map(quoted, filter(None, periods.values)))
             raise InputError(f"--by must list the values of {quoted(name)}: {known}.")
         return periods._replace(notes=[note for note in periods.notes if "merged" in note])
-    form = _FORMS[by.unit or "day"]
-    names = dict(
-        zip(texts, read_periods_of(name, pl.Series(texts.values()), by.written, form), strict=True)
-    )
+    each = read_periods_of(name, written, by.written, _FORMS[by.unit or "day"])
+    names = dict(zip(texts, each, strict=True))
     members: dict[str | None, list[Any]] = {period: [] for period in sorted(set(names.values()))}
     for raw in values:
         members.setdefault(names.get(raw), []).append(raw)

@@ -6,11 +6,9 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 from fairflag.arrays import Floats, Integers, Mask
-from fairflag.detectors.algorithms.forest import Forest, boosted_trees
-from fairflag.threads import on_all_cores
+from fairflag.detectors.algorithms.forest import boosted_trees
 
 FOLDS = 3
 _TREES = {"learning_rate": 0.2, "max_iter": 50, "l2_regularization": 5, "early_stopping": False}
@@ -52,20 +50,14 @@ class CrossFit:
         )
         terms: Any = sum(basis[column] for column in codes.T)
         leaves = int(np.clip(np.sqrt(np.bincount(yes).min()) / 3, 3, 16))
-
-        def fit(fold: int) -> tuple[Floats, float, Forest, Floats]:
-            seen = folds != fold
+        self._models = []
+        for seen in (folds != fold for fold in range(FOLDS)):
             answers = yes[seen], evened[seen] if np.ptp(evened) > 1e-9 else None
             line = LogisticRegression(solver="newton-cg").fit(terms[seen], *answers)
             effects = basis @ line.coef_[0]
             trees = HistGradientBoostingClassifier(**_TREES, max_leaf_nodes=leaves)
-            with threadpool_limits(
-                1, "openmp"
-            ):  # On a busy machine, its waiting makes trees crawl.
-                trees.fit(self._for_trees(codes[seen], effects), *answers)
-            return effects, line.intercept_[0], *boosted_trees(trees)
-
-        self._models = list(on_all_cores(fit, range(FOLDS), "Fitting models of the gap"))
+            trees.fit(self._for_trees(codes[seen], effects), *answers)
+            self._models.append((effects, line.intercept_[0], *boosted_trees(trees)))
         blends = np.linspace([1, 0], [0, 1], 6)
         logits = blends @ self._logits(codes, folds)
         self._blend = blends[np.argmin(np.logaddexp(0, np.where(yes, -logits, logits)) @ weight)]

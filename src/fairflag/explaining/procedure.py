@@ -20,6 +20,7 @@ from fairflag.explaining.result import Explanation, GapExplanation
 from fairflag.explaining.sampling import HIT, draw_people, fetch_rows
 from fairflag.io.rows import PEOPLE
 from fairflag.modelling.features import FeatureOptions
+from fairflag.progress import advance
 from fairflag.tabulation.roles import Names
 
 MOST_GAPS = 10
@@ -107,9 +108,10 @@ def explain(
     order = np.lexsort([rows[HIT].to_numpy(), *map(as_numbers, frame)])
     frame, rows = frame[order], rows[order]
     for at, gap in enumerate(gaps):
+        advance("Explaining gaps", at, len(gaps))
         rng, critical = np.random.default_rng(audit.seed), audit.null.critical[families[at]]
         people = draw_people(frame, rows[f"class{at}", PEOPLE], gap, rng)
-        with threadpool_limits(1):
+        with threadpool_limits(1):  # On a busy machine, OpenMP's waiting makes small trees crawl.
             found = explain_gap(gap, people, critical, detector, rng)
         sides = gap.group, gap.excepted, gap.against
         explained.append(GapExplanation(*sides, gap.raw_ratio, gap, **found))

@@ -18,7 +18,7 @@ from fairflag.trends.alarm import first_alarms
 from fairflag.trends.change import find_changes, split
 from fairflag.trends.mix import expected_sums
 from fairflag.trends.result import Alarm, Change, GroupTrend, PeriodRatio, Trend
-from fairflag.trends.watching import Watch, by_period
+from fairflag.trends.watching import Watch
 
 MOST_ADDED = 3
 
@@ -64,9 +64,10 @@ def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) 
         for at in _telling(watch, ranked, shown):
             shown[at] = alarms[at].group if at in alarms else watch.group(at)
     compare, groups = partial(space.compare_on, list(shown.values())), {}
-    seen = by_period(compare, history, history.tally.rows, history.tally.hits)
-    both = np.stack([seen, expected_sums(compare, audit.cells, history)], axis=1)
-    for (at, group), sums in zip(shown.items(), both, strict=True):
+    due = expected_sums(compare, audit.cells, history)
+    for (at, group), expected in zip(shown.items(), due, strict=True):
+        turned = not np.array_equal(group.holds, watch.group(at).holds)
+        sums = np.array([Contrasts(watch.sums[at]).swapped(turned).sums, expected])
         [whole], alarm = measurer.estimates([group], [space.family_of(group)]), None
         if ring := alarms.get(at):
             [who] = measurer.estimates([ring.group], [0])
