@@ -139,8 +139,8 @@ def main():
     arguments = parser.parse_args()
     runs = 1 if arguments.quick else arguments.runs
     compas()
-    for part, size in ((direct_effects, runs), (proxies, runs), (speed, min(runs, 5))):
-        if arguments.only in (None, part.__name__):
+    for part, size in ((direct_effects, runs), (proxies, runs), (speed, runs // 12)):
+        if size and arguments.only in (None, part.__name__):
             part(size)
     if find_spec("shap") and arguments.only in (None, "shap"):
         against_shap()

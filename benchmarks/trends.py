@@ -150,7 +150,7 @@ def main():
     arguments = parser.parse_args()
     runs = 1 if arguments.quick else arguments.runs
     amsterdam()
-    parts = [(false_alarms, runs), (power, runs), (speed, min(runs, 7)), (reruns, runs // 8)]
+    parts = [(false_alarms, runs), (power, runs), (speed, runs // 28), (reruns, runs // 8)]
     for part, size in parts:
         if size and arguments.only in (None, part.__name__):
             part(size)
