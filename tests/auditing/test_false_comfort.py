@@ -156,3 +156,11 @@ def test_a_large_effect_does_not_hide_a_box_beside_it(column, women):
         finding.group for finding in audit_counts(population(2 * MILLION, shares, rate)).findings
     ]
     assert {"job": tuple(thirty)[:5], "region": tuple(thirty)[:5]} in groups
+
+
+def test_a_stark_small_value_is_named_beside_a_large_one():
+    people = np.array([2_500_000, 1_500_000, 995_000, 5_000])
+    flagged = (people * 0.03 * np.array([1, 1.82, 1, 2.45])).astype(int)
+    table = {"g": [*"abcd"] * 2, "flag": [1] * 4 + [0] * 4, "n": [*flagged, *people - flagged]}
+    result = fairflag.audit(table, protected="g", flag="flag", count="n")
+    assert [finding.group for finding in result.findings] == [{"g": ("b",)}, {"g": ("d",)}]

@@ -44,7 +44,8 @@ class Selection:
         self._evidence = candidates.contrasts.scores.copy()
         self._strata, any_above = candidates.space.cells.strata, False
         while self._remaining.any() and len(self.findings) < MOST_FINDINGS:
-            group = self._take(best := self._next())
+            if (group := self._take(best := self._next())) is None:
+                continue
             any_above |= self._above[best]
             self._strata = split_strata(self._strata, group.holds)
             tested = np.flatnonzero(self._remaining)
@@ -78,12 +79,17 @@ class Selection:
         singles[singles] = candidates.within(np.flatnonzero(singles), strata)[1]
         return _argmax(merit, singles) if singles.any() else best
 
-    def _take(self, index: int) -> Group:
+    def _take(self, index: int) -> Group | None:
+        """List the group if it is new, and give it back if it is to become a control."""
         candidates, rows = self._candidates, self._candidates.space.cells.rows
         group, broad = candidates.group(index).simplest(), candidates.broad[index]
         listed = self.findings if self._above[index] else self.minor
         earlier = [(group.holds & was.group.holds, group.holds | was.group.holds) for was in listed]
         repeats = any(rows @ both > _MOST_OVERLAP * (rows @ either) for both, either in earlier)
+        if repeats and self._above[index]:
+            # As a control, it would explain away the few people whom it adds, and name none.
+            self._remaining[index] = False
+            return None
         if not repeats and not candidates.spares_only_missing(index):
             evidence, price = self._evidence[index], candidates.price[index]
             listed.append(Choice(group, candidates.family[index], evidence, price, broad))
