@@ -53,7 +53,9 @@ def test_the_last_person_may_hold_the_value_total(tmp_path):
     assert counts(cells)["Total",] == (1, 1)
 
 
-@pytest.mark.parametrize("last", ["Total,,1", "Total,All,1", "Source: tax office", "\n(3 rows)"])
+@pytest.mark.parametrize(
+    "last", ["Total,,1", "Total,All,1", "Source: tax office", "\n(3 rows)", "```"]
+)
 def test_a_footer_is_refused_though_any_word_could_be_a_flag(tmp_path, last):
     with pytest.raises(InputError, match=r"line [56]: the last row .* Delete it"):
         from_text(tmp_path, f"{ROWS}{last}\n", protected="sex", flag="cover", flagged="Partial")

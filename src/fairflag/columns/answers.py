@@ -13,7 +13,7 @@ from fairflag.errors import InputError
 from fairflag.io.rows import Column, Values, among, bad_values
 from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_VALUES
-from fairflag.text import as_text, counted, fold, listed, quoted
+from fairflag.text import as_text, fold, listed, quoted
 
 NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
 YES = frozenset({"1", "true", "yes", "y"})
@@ -185,7 +185,7 @@ def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
     shown = [text for text in counts if not _are_personal(values) or counts[text] >= MIN_GROUP]
     words = [f"{text} ({counts[text]:,})" for text in sorted(shown, key=lambda t: (-counts[t], t))]
     rest = len(counts) - len(shown)
-    return listed([*words, counted(rest, "rare value")] if rest else words)
+    return listed([*words, f"{rest:,} too rare to show"] if rest else words)
 
 
 def _are_personal(values: Values) -> bool:

@@ -119,7 +119,7 @@ class Ending(NamedTuple):
             return (
                 f"starts with {quoted(label)}, so it sums up the others and is not a person. {mend}"
             )
-        is_wordy = re.search(r"[\s:]", label) or (width > 3 and not _FIGURE.fullmatch(label))
+        is_wordy = re.search(r"[\s:]|^\W+$", label) or (width > 3 and not _FIGURE.fullmatch(label))
         if has_gaps and not (first or rest) and is_wordy:
             return f"holds only {quoted(label)}, so it looks like a note and not a person. {mend}"
         return None
