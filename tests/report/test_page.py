@@ -105,9 +105,12 @@ def test_a_notebook_gets_the_verdict_without_running_the_descriptor_tests():
 
 
 @pytest.mark.slow
-def test_a_page_lists_every_value_until_it_would_pass_a_megabyte():
-    assert len(parsed(html_of(pages.crowded)).select(".values tbody tr")) >= 222
+def test_a_page_lists_every_value_until_it_would_pass_its_size(monkeypatch):
+    values = [value for values in result_of(pages.crowded).attributes.values() for value in values]
+    listed = parsed(html_of(pages.crowded)).select(".values tbody tr")
+    assert len(listed) == sum(value.rows >= 10 for value in values) + 1
+    monkeypatch.setattr("fairflag.report.audit.page.MOST_BYTES", 300_000)
     lines = [(f"{'長' * 110}{n}", 3, 27) for n in range(3000)]
     html = audit_page(from_counts(["name"], *lines))
-    assert 700_000 < len(html.encode()) < 1_000_000
+    assert 220_000 < len(html.encode()) <= 300_000
     assert "other values)" in html

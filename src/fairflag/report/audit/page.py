@@ -6,14 +6,14 @@ from functools import partial
 from fairflag.auditing.result import AuditResult
 from fairflag.report import page
 from fairflag.report.audit import method
+from fairflag.report.audit.disclosure import MOST_ATTRIBUTES
 from fairflag.report.audit.heat_map import heat_map
 from fairflag.report.audit.summary import AuditSummary
 from fairflag.report.audit.values import legend, rates_table, value_table
+from fairflag.report.privacy import MOST_GROUPS
 from fairflag.report.provenance import provenance
 
 MOST_BYTES = 950_000
-MOST_ROWS = 6000
-MOST_ATTRIBUTES = 200
 
 
 def audit_fragment(result: AuditResult) -> str:
@@ -55,8 +55,7 @@ def audit_page(result: AuditResult) -> str:
 def _with_values(render: Callable[..., str], summary: AuditSummary) -> str:
     """List every value, or else cut the longest tables until the page is under a megabyte."""
     attributes = summary.attributes[:MOST_ATTRIBUTES]
-    sizes = [len(attribute.values) for attribute in attributes]
-    most = max(sizes) if sum(sizes) <= MOST_ROWS else MOST_ROWS // len(sizes)
+    most = min(MOST_GROUPS, max(len(attribute.values) for attribute in attributes))
     while True:
         values = [value_table(summary.view, attribute, most) for attribute in attributes]
         html = render(values=values, rates=rates_table(summary.view, attributes, most))
