@@ -2,7 +2,7 @@
 
 import csv
 import io
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 from hypothesis import given
@@ -24,8 +24,21 @@ def written(table, **options):
 
 
 def check(data, chunk):
-    with patch.object(field_checks, "CHUNK_BYTES", chunk):
-        return field_checks.is_regular(io.BytesIO(data), ",", 3, 0)
+    """The answer that the pattern and the kernel both give."""
+    answers = set()
+    for size in (0, len(data) + 1):
+        with patch.multiple(
+            field_checks, CHUNK_BYTES=chunk, WORTH_LOADING_NUMBA=size, sys=Mock(modules={})
+        ):
+            answers.add(field_checks.is_regular(io.BytesIO(data), ",", 3, 0))
+    [answer] = answers
+    return answer
+
+
+@given(st.integers(50, 70), st.text('a,"\r\n', max_size=9))
+def test_the_kernel_agrees_with_the_pattern_across_a_block_of_bytes(padding, text):
+    data = ("a" * padding + text).encode()
+    assert check(data, 300) == check(data, 1)
 
 
 @given(rows, st.integers(1, 300), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
