@@ -186,3 +186,7 @@ def test_postcodes_are_categories_and_a_null_among_ages_is_a_gap():
     }
     age, postcode = tabulate(table, protected=["age", "postcode"], flag="alert").attributes
     assert (len(postcode.values), age.values[age.ordered :]) == (100, (None,))
+
+
+def test_numbers_under_a_name_such_as_postcode_are_not_cut():
+    assert len(sizes(np.arange(20_000) % 2_000 + 1_000, name="Postcode")) == 2_000

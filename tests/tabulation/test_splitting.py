@@ -37,7 +37,7 @@ def test_one_numeric_code_is_found_whatever_the_column_is_called(name, code):
     result = audit({name: codes}, protected=name, flag=flags(np.where(codes == code, 0.1, 0.05)))
     assert result.verdict == "disparity"
     assert result.findings[0].rows == 5_000
-    assert "was also cut at" in result.cells.reading.notes[1]
+    assert ("was also cut at" in " ".join(result.cells.reading.notes)) == (name == "x")
 
 
 @pytest.mark.parametrize("sign", [1, -1])

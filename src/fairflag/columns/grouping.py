@@ -19,6 +19,7 @@ from fairflag.columns.identifiers import (
     Span,
     holds_padded_codes,
     is_identifier,
+    named_as_code,
 )
 from fairflag.columns.numerals import NUMERAL, Numbers, measure, read_numbers, with_numbers
 from fairflag.columns.options import Cuts
@@ -127,7 +128,8 @@ def fit_grouping(
     rows: Rows, column: Column, values: Values | None, options: GroupOptions
 ) -> Grouping:
     """Group a column, whose `values` are None if there are too many to list."""
-    is_declared = options.dtype in (nw.Categorical, nw.Enum)
+    is_code = values is not None and named_as_code(column.name)
+    is_declared = is_code or options.dtype in (nw.Categorical, nw.Enum)
     few = FEW_VALUES if options.flagged is None else CONTROL_RANGES + FLAGGED_RANGES
     may_cut = options.cuts is not None and not is_declared and (values is None or len(values) > few)
     if (options.cuts or may_cut) and (ranged := _cut(rows, column, values, options, few)):
