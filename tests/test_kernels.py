@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-CALLEE = "from fairflag.kernels import kernel\n@kernel\ndef inner(x):\n    return x + {}\n"
+CALLEE = "from fairflag import kernels\n@kernels.inner\ndef inner(x):\n    return x + {}\n"
 CALLER = """from typing import NamedTuple
 from fairflag.kernels import kernel
 from callee import inner

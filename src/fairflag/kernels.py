@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+from numba.extending import register_jitable
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _Cache: Any = caching.FunctionCache
@@ -14,10 +15,17 @@ _Cache: Any = caching.FunctionCache
 
 def kernel(function: Kernel) -> Kernel:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError, OSError):
         compiled._cache = _ForgivingCache(function)
     return cast(Kernel, compiled)
+
+
+def inner(function: Kernel) -> Kernel:
+    """Compile into the kernels that call it, which spares compiling a way in from Python."""
+    vars(function)["py_func"] = function  # As a kernel has, by which a cache finds its callees.
+    return register_jitable(error_model="numpy")(function)
 
 
 class _ForgivingCache(_Cache):  # type: ignore[misc]

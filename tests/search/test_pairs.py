@@ -8,8 +8,8 @@ from populations import tables
 
 from fairflag.search.groups.conjunctions import SlotIndex
 from fairflag.search.groups.pairs import Margins, pair_up
-from fairflag.search.groups.permutations import permute
-from fairflag.search.groups.scanning import Batch
+from fairflag.search.groups.permutations import Batch, permute
+from fairflag.search.groups.scanning import LANES
 
 
 def pairs_of(table):
@@ -38,9 +38,10 @@ def test_a_pair_is_compared_as_if_nobody_else_were_there(table):
 @given(tables(most_strata=4))
 def test_each_permutation_gets_the_best_score_of_a_fresh_contrast(table):
     _, margins, pairs = pairs_of(table)
-    permuted = permute(table.rows, table.flagged, table.strata, 5, np.random.default_rng(0))
-    rows = margins.add_up(table.rows.astype(np.int32)[:, None])[:, 0]
-    best = margins.best_scores(pairs, rows, Batch.of(permuted.astype(np.int32)))
+    batch = permute(table.rows, table.flagged, table.strata, LANES, np.random.default_rng(0))
+    rows = margins.add_up(Batch.of(table.rows))[:, 0]
+    best = margins.best_scores(pairs, rows, margins.add_up(batch))[:5]
+    permuted = batch.by_cell(len(table.rows)).T[:5]
     fresh = [margins.contrast(pairs, table.rows, flags).scores.max(initial=0) for flags in permuted]
     assert best == pytest.approx(fresh, abs=1e-7)
 

@@ -9,7 +9,8 @@ from fairflag.search.groups.permutations import permute
 
 @given(tables(most_strata=4))
 def test_permutations_keep_each_stratums_flags_and_fit_the_cells(table):
-    permutations = permute(table.rows, table.flagged, table.strata, 5, np.random.default_rng(0))
+    batch = permute(table.rows, table.flagged, table.strata, 5, np.random.default_rng(0))
+    permutations = batch.by_cell(len(table.rows)).T
     assert ((permutations >= 0) & (permutations <= table.rows)).all()
     for flags in permutations:
         assert (np.bincount(table.strata, flags) == np.bincount(table.strata, table.flagged)).all()
@@ -18,7 +19,8 @@ def test_permutations_keep_each_stratums_flags_and_fit_the_cells(table):
 @pytest.mark.parametrize("scale", [1, 10_000])
 def test_few_flags_and_many_are_both_hypergeometric(scale):
     rows, flagged = scale * np.array([30, 50, 20]), scale * np.array([12, 0, 0])
-    permutations = permute(rows, flagged, np.zeros(3, np.int32), 20_000, np.random.default_rng(0))
+    batch = permute(rows, flagged, np.zeros(3, np.int32), 20_000, np.random.default_rng(0))
+    permutations = batch.by_cell(3).T
     law = stats.hypergeom(rows.sum(), flagged.sum(), rows[0])
     assert permutations[:, 0].mean() == pytest.approx(law.mean(), abs=4 * law.std() / 20_000**0.5)
     assert permutations[:, 0].var() == pytest.approx(law.var(), rel=0.04)

@@ -6,23 +6,31 @@ from populations import tables
 
 from fairflag.search.groups.conjunctions import SlotIndex, enumerate_levels
 from fairflag.search.groups.permutations import permute
-from fairflag.search.groups.scanning import LANES, Batch, scan_bits, scan_cells
+from fairflag.search.groups.scanning import (
+    LANES,
+    best_groups,
+    count_bits,
+    count_cells,
+    flagged_bytes,
+    flagged_sets,
+)
 
 
-def scans(table, count):
+def scans(table):
     """Each level with its permutations, and its leaders, on which both ways of counting agree."""
-    permutations = permute(table.rows, table.flagged, table.strata, count, np.random.default_rng(0))
-    batch = Batch.of(permutations.astype(np.int32))
-    for level in enumerate_levels(SlotIndex.of(table.codes, table.sizes), table.rows, 1):
+    batch = permute(table.rows, table.flagged, table.strata, LANES, np.random.default_rng(0))
+    layout, cells = SlotIndex.of(table.codes, table.sizes), len(table.rows)
+    digits, sets = flagged_bytes(cells, batch), flagged_sets(layout, batch)
+    for level in enumerate_levels(layout, table.rows, table.flagged, 1):
         contrasts = level.contrast(np.arange(len(level)), table.rows, table.flagged, table.strata)
-        leaders = scan_cells(level, contrasts.tables, batch)
-        assert np.array_equal(leaders, scan_bits(level, contrasts.tables, batch))
-        yield level, permutations, leaders
+        leaders = best_groups(count_cells(digits, level), contrasts.tables)
+        assert np.array_equal(leaders, best_groups(count_bits(*sets, level), contrasts.tables))
+        yield level, batch.by_cell(cells).T.copy(), leaders
 
 
 @given(tables())
 def test_each_permutation_gets_the_brute_force_best_score(table):
-    for depth, (_, permutations, leaders) in enumerate(scans(table, LANES), 1):
+    for depth, (_, permutations, leaders) in enumerate(scans(table), 1):
         groups = [holds for _, holds in naive.conjunctions(table.codes, table.sizes, depth)]
         for lane in (0, 17, LANES - 1):
             scores = [naive.score(holds, table.rows, permutations[lane]) for holds in groups]
@@ -31,8 +39,18 @@ def test_each_permutation_gets_the_brute_force_best_score(table):
 
 @given(tables(most_strata=4))
 def test_permutations_in_strata_score_as_a_fresh_contrast_does(table):
-    for level, permutations, leaders in scans(table, 3):
+    for level, permutations, leaders in scans(table):
         fresh = level.contrast(np.arange(len(level)), table.rows, permutations[2], table.strata)
         assert leaders.score[2] == pytest.approx(fresh.scores.max(initial=0), abs=1e-7)
         if leaders.group[2] >= 0:
             assert leaders.flags[2] == fresh.inside.flagged[leaders.group[2]]
+
+
+@pytest.mark.parametrize("scale", [300, 70_000])
+def test_a_cell_may_hold_more_flags_than_fit_in_a_byte(scale):
+    rows, flagged = scale * np.array([3, 5, 4]), scale * np.array([1, 2, 3])
+    batch = permute(rows, flagged, np.zeros(3, np.int32), LANES, np.random.default_rng(0))
+    layout = SlotIndex.of(np.arange(3, dtype=np.int32)[:, None], np.array([3], np.int32))
+    singles = next(enumerate_levels(layout, rows, flagged, 1))
+    (counted,) = count_cells(flagged_bytes(3, batch), singles)
+    assert np.array_equal(counted, batch.by_cell(3))

@@ -1,7 +1,6 @@
 """Search groups with any set of values, with more restarts than each permutation gets."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,68 +8,55 @@ from fairflag.auditing.estimates import BestBox
 from fairflag.auditing.groups import Group, split_strata
 from fairflag.auditing.space import SearchSpace
 from fairflag.auditing.trimming import trim
-from fairflag.search.groups.climbing import Landscape, reweigh
+from fairflag.search.groups.climbing import climb, start_masks
 from fairflag.search.groups.contrasts import Contrasts
-from fairflag.search.groups.proof import AUDIT_BUDGET, prove_best_box
+from fairflag.search.groups.landscape import Landscape, weigh
+from fairflag.search.groups.permutations import Batch
+from fairflag.search.groups.proof import AUDIT_BUDGET, Proof, prove_best_box
 
 _STARTS_PER_FAMILY = 6
 _MOST_BOXES = 4
 
 
-class LocalOptimum(NamedTuple):
-    """A box, and the landscape on which it was the best around."""
-
-    box: Group
-    landscape: Landscape
-
-    def trimmed(self, space: SearchSpace) -> Group:
-        return trim(self.box, self.landscape, space.cells.flagged)
-
-
-def best_boxes(space: SearchSpace, budget: int | None) -> tuple[list[LocalOptimum], BestBox]:
+def best_boxes(space: SearchSpace, budget: int | None) -> tuple[list[Group], BestBox]:
     """A few distinct optima, best first, and what could be proved about the best."""
     cells = space.cells
     boxes = _climb_from_leaders(space, space.landscape, space.contrasts, _STARTS_PER_FAMILY)
-    evidence: tuple[float, float | None, bool]
     if cells.strata.any():
         scores = space.compare(boxes).scores
-        best, evidence = boxes[int(np.argmax(scores))], (float(scores.max()), None, False)
+        proof = Proof(boxes[int(np.argmax(scores))].mask, float(scores.max()), None, False)
     else:
-        proof = prove_best_box(
-            cells.codes,
-            cells.sizes,
-            space.landscape.ordered,
-            cells.rows,
-            cells.flagged,
-            boxes[0].mask,
-            AUDIT_BUDGET if budget is None else budget,
-        )
-        best = Group(space.layout, proof.mask)
-        evidence = float(proof.score), float(proof.bound), bool(proof.proved)
+        table = cells.codes, cells.sizes, space.landscape.ordered, cells.rows, cells.flagged
+        proof = prove_best_box(*table, boxes[0].mask, AUDIT_BUDGET if budget is None else budget)
+    best = Group(space.layout, proof.mask)
     boxes = [best, *(box for box in boxes if not np.array_equal(box.holds, best.holds))]
-    optima = [LocalOptimum(box, space.landscape) for box in boxes]
-    return optima, BestBox(best.simplest().conditions(cells.attributes), *evidence)
+    return boxes, BestBox(best.simplest().conditions(cells.attributes), *proof[1:])
 
 
-def masked_boxes(space: SearchSpace, best: LocalOptimum, critical: float) -> Iterator[LocalOptimum]:
-    """Set the strongest group aside and climb again, for as long as that finds a significant box.
+def with_masked(space: SearchSpace, optima: list[Group], critical: float) -> Iterator[list[Group]]:
+    """Yield each optimum trimmed and as it is, and then those that the best of them hides.
 
-    One large effect draws every climb to itself, and would otherwise hide a box beside it.
+    One large effect draws every climb to itself. So it is set aside, for as long as climbing again
+    finds a significant box.
     """
-    cells, strata, aside = space.cells, space.cells.strata, best.trimmed(space)
+    versions = [[trim(box, space.landscape, space.rarer), box] for box in optima]
+    yield from versions
+    cells, strata, aside = space.cells, space.cells.strata, versions[0][0]
     # Leaders among three conditions would cost the most, and these climbs seldom need them.
     simple = np.arange(space.bounds[min(2, len(space.levels))])
     for _ in range(_MOST_BOXES):
         strata = split_strata(strata, aside.holds)
-        landscape = reweigh(space.landscape, cells.rows, cells.flagged, strata, space.min_group)
+        landscape = space.landscape.with_rows(
+            *weigh(cells.rows, space.rarer, strata, space.min_group)
+        )
         leaders = space.contrast(simple, cells.rows, cells.flagged, strata)
-        optimum = LocalOptimum(_climb_from_leaders(space, landscape, leaders, 1)[0], landscape)
-        aside = optimum.trimmed(space)
+        box = _climb_from_leaders(space, landscape, leaders, 1)[0]
+        aside = trim(box, landscape, space.rarer)
         score = space.compare([aside], strata).scores[0]
         if score <= critical:
             return
         if score - aside.price(landscape.ordered) > 2 * leaders.scores.max(initial=0):
-            yield optimum
+            yield [aside, box]
         elif len(leaders):  # A simple group tells most of it, and is a candidate already.
             aside = Group.of(space.layout, space.conditions[np.argmax(leaders.scores)])
 
@@ -84,8 +70,8 @@ def _climb_from_leaders(
         for start, stop in zip(space.bounds, space.bounds[1:], strict=False)
     ]
     starts = np.concatenate([*leaders, [-1, -1]])
-    signs = np.concatenate([np.where(groups.surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
-    flags = space.cells.flagged.astype(np.int32)[None]
-    masks, climbed = space.climb(landscape, flags, np.zeros(len(starts), np.int64), starts, signs)
+    signs = np.concatenate([np.where(space.sign * groups.surplus[starts[:-2]] > 0, 1, -1), [1, -1]])
+    masks = start_masks(space.layout, space.conditions[starts])
+    climbed = climb(landscape, Batch.of(space.rarer), masks[None], signs[None])[0][0]
     _, distinct = np.unique(-climbed.round(6), return_index=True)
     return [Group(space.layout, masks[index]) for index in distinct[:_MOST_BOXES]]

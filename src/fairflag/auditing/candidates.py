@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.auditing.boxes import LocalOptimum, masked_boxes
+from fairflag.auditing.boxes import with_masked
 from fairflag.auditing.groups import Group, word_prices
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.auditing.space import FREE, SearchSpace
@@ -17,15 +17,13 @@ class Candidates:
     `attribute` is that of a single value, and -1 for any other group.
     """
 
-    def __init__(self, space: SearchSpace, null: NullDistribution, optima: list[LocalOptimum]):
+    def __init__(self, space: SearchSpace, null: NullDistribution, optima: list[Group]):
         self.space, design = space, space.cells.design
         # A box found with extra restarts counts only if the search that permutations get passed.
         critical = np.where(null.scores[0] > null.critical, null.critical, np.inf)
         self.enumerated = np.flatnonzero(self._passes(space.contrasts, critical[space.family]))
-        searched = []
-        if np.isfinite(critical[FREE]):
-            searched = [*optima, *masked_boxes(space, optima[0], critical[FREE])]
-        worded = (self._simplest_that_passes(optimum, critical) for optimum in searched)
+        searched = with_masked(space, optima, critical[FREE]) if critical[FREE] < np.inf else ()
+        worded = (self._simplest_that_passes(versions, critical) for versions in searched)
         self.boxes = [box for box in worded if box is not None and space.family_of(box) == FREE]
         self.family = np.append(space.family[self.enumerated], np.full(len(self.boxes), FREE))
         self.critical = critical[self.family]
@@ -41,9 +39,7 @@ class Candidates:
         self.excepted = self._lower ^ design.lower_is_worse
         sides = self.contrasts.inside, self.contrasts.outside
         higher, lower = (design.population(side.rows, side.flagged) for side in sides)
-        first = np.append(
-            space.layout.attribute_of[conditions[:, 0]], [0] * len(self.boxes)
-        ).astype(int)
+        first = np.pad(space.layout.attribute_of[conditions[:, 0]], (0, len(self.boxes)))
         single = (self.family == 0) & (~self.excepted | (space.cells.sizes[first] == 2))
         self.attribute = np.where(single, first, -1)
         self.broad = (lower > higher if design.lower_is_worse else higher > lower) & ~single
@@ -76,9 +72,9 @@ class Candidates:
     def _passes(self, contrasts: Contrasts, critical: Floats) -> Mask:
         return (contrasts.scores > critical) & self.space.is_large_enough(contrasts)
 
-    def _simplest_that_passes(self, optimum: LocalOptimum, critical: Floats) -> Group | None:
+    def _simplest_that_passes(self, versions: list[Group], critical: Floats) -> Group | None:
         """The optimum trimmed or, where trimming costs its significance, as it is."""
-        for box in (optimum.trimmed(self.space).simplest(), optimum.box.simplest()):
+        for box in map(Group.simplest, versions):
             if self._passes(self.space.compare([box]), critical[self.space.family_of(box)])[0]:
                 return box
         return None

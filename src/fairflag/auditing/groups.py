@@ -10,7 +10,6 @@ from fairflag.auditing.estimates import Conditions
 from fairflag.columns.attribute import Attribute
 from fairflag.search.groups.climbing import start_masks
 from fairflag.search.groups.conjunctions import SlotIndex
-from fairflag.search.groups.contrasts import Members
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +27,12 @@ class Group:
     @classmethod
     def of(cls, layout: SlotIndex, conditions: Indices, excepted: bool = False) -> "Group":
         """The group with these slots as its conditions."""
-        return cls(layout, start_masks(layout, conditions[None])[0], bool(excepted))
+        return cls(layout, start_masks(layout, conditions), bool(excepted))
 
     @classmethod
     def pair(cls, layout: SlotIndex, slot: int, against: int) -> "Group":
         """One value, to be compared with another."""
-        return cls(layout, start_masks(layout, np.array([[slot]]))[0], against=int(against))
+        return cls(layout, start_masks(layout, np.array([slot])), against=int(against))
 
     @cached_property
     def allowed(self) -> Counts:
@@ -50,7 +49,7 @@ class Group:
         """Which cells are in the group."""
         inside = np.ones(len(self.layout.slots), np.bool_)
         for attribute in self.named:
-            inside &= self.mask[self.layout.slots[:, attribute]]
+            inside &= self.mask.take(self.layout.columns[attribute])
         return inside ^ self.excepted
 
     @cached_property
@@ -58,7 +57,7 @@ class Group:
         """Which cells the group is compared with."""
         if self.against < 0:
             return ~self.holds
-        return np.asarray(self.layout.slots[:, self.named[0]] == self.against)
+        return np.asarray(self.layout.columns[self.named[0]] == self.against)
 
     def without(self, attribute: int) -> "Group":
         """Drop the condition on one attribute."""
@@ -108,13 +107,6 @@ class Group:
 
 def _values_held(layout: SlotIndex, holds: Mask) -> Mask:
     return np.bincount(layout.slots[holds].ravel(), minlength=layout.offsets[-1]) > 0
-
-
-def members_of(groups: list[Group]) -> Members:
-    """List the cells of each group."""
-    cells = [np.flatnonzero(group.holds) for group in groups]
-    starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
-    return Members(starts, np.concatenate([np.empty(0, np.int64), *cells]).astype(np.int32))
 
 
 def split_strata(strata: Indices, holds: Mask) -> Indices:

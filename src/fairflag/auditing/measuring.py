@@ -58,7 +58,7 @@ class Measurer:
     def values(self, cleared: Mask, references: list[int]) -> dict[str, tuple[ValueEstimate, ...]]:
         """Measure every value. `cleared` has an item for each slot, and `references` is slots."""
         space, cells, owner = self.space, self.space.cells, self.space.layout.attribute_of
-        singles = next(enumerate_levels(space.layout, cells.rows, 0))
+        singles = next(enumerate_levels(space.layout, cells.rows, cells.flagged, 0))
         compare = partial(contrast, singles.members(np.arange(len(singles))), strata=cells.strata)
         own = np.concatenate(space.assessable)
         slots = np.column_stack([own, np.array(references)[owner[own]]])

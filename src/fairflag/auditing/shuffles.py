@@ -12,12 +12,11 @@ from fairflag.arrays import Counts, Floats
 from fairflag.auditing.space import SearchSpace
 from fairflag.search.groups.permutations import permute
 from fairflag.search.groups.scanning import LANES
-from fairflag.threads import interruptible, on_all_cores
+from fairflag.threads import on_all_cores
 
 # Scores this close are one score computed in two ways. Ties count against significance.
 _TIE = 1e-6
-# Counts drawn in one call, and counts held by all threads together.
-_DRAWN_AT_ONCE = 8_000_000
+# Counts held by all threads together.
 _HELD_AT_ONCE = 150_000_000
 
 
@@ -84,21 +83,18 @@ def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> Null
     """Search the data and every permutation. Each batch has its own seed, whatever the cores."""
     cells, total = space.cells, permutation_count(confidence) + 1
     # Otherwise every audit of one population would share its permutations, and their luck.
-    fingerprint = zlib.crc32(cells.flagged.astype("<i8").tobytes())
+    fingerprint = zlib.crc32(space.rarer.astype("<i8").tobytes())
 
     def search_batch(first: int) -> Floats:
         rng = np.random.default_rng([seed, fingerprint, first])
-        count, step = min(LANES, total - first), max(_DRAWN_AT_ONCE // len(cells), 1)
-        permuted = np.empty((count, len(cells)), np.int32)
-        for start in interruptible(range(0, count, step)):
-            part = permuted[start : start + step]
-            part[:] = permute(cells.rows, cells.flagged, cells.strata, len(part), rng)
+        batch = permute(cells.rows, space.rarer, cells.strata, LANES, rng)
         if first == 0:
-            permuted[0] = cells.flagged
-        return space.search(permuted)
+            batch.cells[0] = np.argsort(space.rarer == 0, kind="stable")[: batch.cells.shape[1]]
+            batch.flags[0] = space.rarer[batch.cells[0]]
+        return space.search(batch)
 
     threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
     batches = on_all_cores(
         search_batch, range(0, total, LANES), "Searching shuffled flags", threads
     )
-    return NullDistribution(np.concatenate(list(batches)), confidence)
+    return NullDistribution(np.concatenate(list(batches))[:total], confidence)

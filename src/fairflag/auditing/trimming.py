@@ -4,14 +4,14 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.groups import Group, condition_price, word_prices
-from fairflag.search.groups.climbing import Landscape
-from fairflag.search.groups.scores import likelihood_ratio
+from fairflag.search.groups.landscape import Landscape
+from fairflag.search.groups.scores import plain_scores
 
 
 def trim(box: Group, landscape: Landscape, flagged: Counts) -> Group:
     """Change one condition at a time while that raises the score less the price of the words."""
     layout, mask, attributes = box.layout, box.mask.copy(), len(landscape.ordered)
-    counts = np.array([landscape.rows, np.bincount(landscape.merged, flagged)], dtype=np.float64)
+    counts = np.array([landscape.rows, np.bincount(landscape.merged, flagged, len(landscape.rows))])
     totals, failed = counts.sum(axis=1), ~mask[landscape.slots]
     failures = failed.sum(axis=0)
     attribute = settled = 0
@@ -26,7 +26,7 @@ def trim(box: Group, landscape: Landscape, flagged: Counts) -> Group:
         )
         options = np.array([current, np.ones_like(current), *rivals])
         prices = [condition_price(option, ordered) for option in options]
-        merits = likelihood_ratio(*(tally @ options.T), *totals) - prices
+        merits = plain_scores(tally @ options.T, totals) - prices
         best, settled = np.argmax(merits), settled + 1
         if merits[best] - merits[0] > 1e-9 * (1 + abs(merits[0])):
             mask[start:stop], settled = options[best], 0
@@ -56,7 +56,5 @@ def _best_list(current: Mask, tally: Floats, totals: Floats) -> Mask:
         (1 - inside) / (1 - outside)
     )
     order = np.argsort(-gains, kind="stable")
-    merits = (
-        likelihood_ratio(*tally[:, order].cumsum(axis=1), *totals) - word_prices(len(order))[1:]
-    )
-    return np.isin(np.arange(len(order)), order[: np.argmax(merits) + 1])
+    merits = plain_scores(tally.take(order, 1).cumsum(1), totals) - word_prices(len(order))[1:]
+    return np.argsort(order) <= np.argmax(merits)

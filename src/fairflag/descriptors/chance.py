@@ -30,7 +30,7 @@ def on_shuffles(
     permuted = permute(
         cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed)
     )
-    jobs = [np.ascontiguousarray(flagged, dtype=np.int64) for flagged in permuted]
+    jobs = list(permuted.by_cell(len(cells)).T.copy())
     return list(on_all_cores(lambda f: search(f, cells.rows - f), jobs, "Shuffling the flags"))
 
 

@@ -3,123 +3,33 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.kernels import kernel
+from fairflag.kernels import inner, kernel
+from fairflag.search.groups.bits import EMPTY, FULL, Words, bit, bit_count, first_member, packed
 from fairflag.search.groups.conjunctions import SlotIndex
-from fairflag.search.groups.scanning import Words
+from fairflag.search.groups.landscape import BLOCK, Landscape
+from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scores import likelihood_ratio
+from fairflag.threads import interruptible
 
 # A cell's rows and flags share one integer, so that one addition counts both.
 _SHIFT = 32
 _FLAGS = (1 << _SHIFT) - 1
-# Under strata, rows are replaced by expected flags scaled up to this total.
-_SCALED_ROWS = 2e9
+_WORDS = BLOCK // 64
+# More values settle slowly, so after two sweeps it is less work to correct their tally.
+_FEW_VALUES = 12
+# Climbs are run in slices of about this many cell visits, so that Ctrl-C is heard.
+_SLICE_VISITS = 10_000_000
 
 
-class Landscape(NamedTuple):
-    """Cells prepared for climbing, with strata merged: input cell c went into ``merged[c]``.
-
-    Sets of cells are bit sets. A slot's set is kept as its non-zero words alone:
-    ``word_bits[i]`` at ``word_index[i]``, for i from ``word_starts[slot]``.
-    """
-
-    slots: Indices
-    offsets: Indices
-    ordered: Indices
-    merged: Counts
-    rows: Counts
-    min_rows: float
-    word_starts: Counts
-    word_index: Counts
-    word_bits: Words
-
-
-class _Scratch(NamedTuple):
-    packed: Counts
-    allowed: Words
-    others: Words
-    tally: Counts
-    order: Counts
-    keys: Floats
-    choice: Mask
-
-
-def build_landscape(
-    layout: SlotIndex,
-    ordered: Indices,
-    rows: Counts,
-    flagged: Counts,
-    strata: Indices,
-    min_rows: int,
-) -> Landscape:
-    """Prepare cells for `climb`. `ordered` counts the leading values that are ranges."""
-    slots, merged = layout.slots, np.arange(len(rows))
-    if strata.any():
-        slots, merged = np.unique(slots, axis=0, return_inverse=True)
-    columns = np.ascontiguousarray(slots.T)
-    words = _bit_sets(columns, int(layout.offsets[-1]))
-    landscape = Landscape(columns, layout.offsets, ordered, merged, rows, float(min_rows), *words)
-    return reweigh(landscape, rows, flagged, strata, min_rows) if strata.any() else landscape
-
-
-def reweigh(
-    landscape: Landscape, rows: Counts, flagged: Counts, strata: Indices, min_rows: int
-) -> Landscape:
-    """Steer climbs by flags against the flags expected within strata.
-
-    Those add up over cells, as the stratified score does not. The boxes must be scored again.
-    """
-    rate = np.bincount(strata, flagged) / np.maximum(np.bincount(strata, rows), 1)
-    expected = np.bincount(landscape.merged, rows * rate[strata])
-    scaled = np.rint(expected * _SCALED_ROWS / expected.sum()).astype(np.int64)
-    return landscape._replace(rows=scaled, min_rows=float(min_rows * _SCALED_ROWS / rows.sum()))
-
-
-def _bit_sets(columns: Indices, slot_count: int) -> tuple[Counts, Counts, Words]:
-    # Narrow integers get NumPy's radix sort.
-    keys = columns.astype(np.min_scalar_type(slot_count))
-    cells = np.argsort(keys, axis=1, kind="stable")
-    slots, cells = np.take_along_axis(keys, cells, axis=1).ravel(), cells.ravel()
-    words = cells >> 6
-    changes = (slots[1:] != slots[:-1]) | (words[1:] != words[:-1])
-    starts = np.flatnonzero(np.concatenate([[True], changes]))
-    bits = np.add.reduceat(np.uint64(1) << (cells & 63).astype(np.uint64), starts)
-    return np.searchsorted(slots[starts], np.arange(slot_count + 1)), words[starts], bits
-
-
-def start_masks(layout: SlotIndex, conditions: Indices) -> Mask:
-    """The box of each row of slots. A negative slot is no condition."""
-    masks = np.ones((len(conditions), len(layout.attribute_of)), np.bool_)
-    for slot in conditions.T[:, :, None]:
-        rivals = (layout.attribute_of == layout.attribute_of[slot]) & (slot >= 0)
-        masks &= ~rivals | (np.arange(masks.shape[1]) == slot)
-    return masks
-
-
-def climb(
-    landscape: Landscape, permuted: Indices, lanes: Counts, signs: Counts, masks: Mask
-) -> Floats:
-    """Improve each of `masks` in place, and return their scores.
-
-    Climb i uses the flags in row ``lanes[i]`` of `permuted`, and seeks a high rate if
-    ``signs[i]`` is 1 or a low one if it is -1.
-    """
-    attributes, cells = landscape.slots.shape
-    words, slots = -(-cells // 64), masks.shape[1]
-    scratch = _Scratch(
-        packed=np.empty(cells, np.int64),
-        allowed=np.empty((attributes, words), np.uint64),
-        others=np.empty(words, np.uint64),
-        tally=np.empty(slots, np.int64),
-        order=np.empty(slots, np.int64),
-        keys=np.empty(slots),
-        choice=np.empty(slots, np.bool_),
-    )
-    scores = np.zeros(len(masks))
-    _climb_all(landscape, permuted, lanes, signs, masks, scratch, scores)
-    return scores
+class _Lane(NamedTuple):
+    # A cell has `extra` flags, and one more if `flagged`. Unless it is `odd`, it has no extra ones
+    # and its block's `usual` rows. In a wide table few are odd, and the rest are counted by bits.
+    usual: Counts
+    odd: Words
+    flagged: Words
+    extra: Indices
 
 
 class _Goal(NamedTuple):
@@ -129,117 +39,186 @@ class _Goal(NamedTuple):
     sign: int
 
 
+def start_masks(layout: SlotIndex, conditions: Indices) -> Mask:
+    """The box of each list of slots along the last axis. A negative slot is no condition."""
+    slots, owner = conditions[..., None], layout.attribute_of
+    rivals = (owner == owner[slots]) & (slots >= 0) & (slots != np.arange(len(owner)))
+    return np.asarray(~rivals.any(axis=-2))
+
+
+def climb(landscape: Landscape, batch: Batch, masks: Mask, signs: Counts) -> tuple[Floats, Words]:
+    """Improve `masks` in place. Return their scores, and the cells of each lane's best box.
+
+    Each lane has a row of climbs. One seeks a high rate if its sign is 1, or a low one if it is -1.
+    """
+    usual, words = landscape.rows[BLOCK // 2 :: BLOCK].copy(), len(landscape.rows) // 64
+    odd, flagged = np.empty((2, words), np.uint64)
+    lane = _Lane(usual, odd, flagged, np.empty(64 * words, np.int32))
+    uneven = packed(landscape.rows != usual.repeat(BLOCK))
+    batch = Batch(landscape.merged.take(batch.cells), batch.flags)
+    sets = np.full((3, len(landscape.slots) + 1, words), FULL)
+    scratch = uneven, sets, np.ones_like(masks[0, 0]), np.empty((2, masks.shape[2]), np.int64)
+    totals = float(landscape.rows.sum()), float(batch.flags[0].sum()), landscape.min_rows
+    found = np.zeros(signs.shape), np.zeros((len(signs), words), np.uint64)
+    step = max(_SLICE_VISITS // landscape.slots.size, 1)
+    for first in interruptible(range(0, len(signs), step)):
+        stop = min(first + step, len(signs))
+        _climb_lanes(landscape, batch, (first, stop), (masks, signs), totals, lane, scratch, found)
+    return found
+
+
 @kernel
-def _climb_all(
+def _climb_lanes(
     landscape: Landscape,
-    permuted: Indices,
-    lanes: Counts,
-    signs: Counts,
-    masks: Mask,
-    scratch: _Scratch,
-    scores: Floats,
+    batch: Batch,
+    lanes: tuple[int, int],
+    starts: tuple[Mask, Counts],
+    totals: tuple[float, float, float],
+    lane: _Lane,
+    scratch: tuple[Words, Words, Mask, Counts],
+    found: tuple[Floats, Words],
 ) -> None:
-    attributes, total = len(landscape.ordered), 0
-    for index in range(len(masks)):
-        if index == 0 or lanes[index] != lanes[index - 1]:
-            total = _pack(landscape, permuted[lanes[index]], scratch.packed)
-        goal = _Goal(
-            float(total >> _SHIFT), float(total & _FLAGS), landscape.min_rows, signs[index]
-        )
-        mask = masks[index]
-        scratch.allowed.fill(0)
-        for attribute in range(attributes):
-            for slot in range(landscape.offsets[attribute], landscape.offsets[attribute + 1]):
-                if mask[slot]:
-                    _toggle(landscape, slot, scratch.allowed[attribute])
-        # Every move raises the score, so this ends, once no attribute has a better subset.
-        attribute, settled = 0, 0
-        while settled < attributes:
-            scores[index], moved = _step(landscape, attribute, goal, mask, scratch)
-            settled = 1 if moved else settled + 1
-            attribute = (attribute + 1) % attributes
+    (masks, signs), (uneven, sets, shown, by_slot), (scores, boxes) = starts, scratch, found
+    # For each attribute: the cells that it allows in the box `shown`, those last `counted`, and
+    # those that all from it onward allow. `others[0]` has those that all earlier ones allow.
+    allowed, counted, others, inside, changed = sets[0], sets[1], sets[2], sets[0, -1], sets[1, -1]
+    attributes, tally, order = len(landscape.ordered), by_slot[0], by_slot[1]
+    for at in range(*lanes):
+        _load(batch.cells[at], batch.flags[at], uneven, lane)
+        best = -1.0
+        for index in range(signs.shape[1]):
+            goal, mask = _Goal(*totals, signs[at, index]), masks[at, index]
+            for attribute in range(attributes):
+                _allow(landscape, attribute, mask, shown, allowed[attribute])
+            # Every move raises the score, so this ends, once no attribute has a better subset.
+            steps, settled = 0, 0
+            while settled < attributes:
+                attribute, steps = steps % attributes, steps + 1
+                if attribute == 0:
+                    _intersect(others[-1], others[-1], others[0], EMPTY)
+                    for later in range(attributes - 1, 0, -1):
+                        _intersect(others[later + 1], allowed[later], others[later], EMPTY)
+                _intersect(others[0], others[attribute + 1], inside, EMPTY)
+                start, stop = landscape.offsets[attribute], landscape.offsets[attribute + 1]
+                if stop - start > _FEW_VALUES and steps > 2 * attributes:
+                    _intersect(counted[attribute], inside, changed, FULL)
+                    _tally(landscape, attribute, lane, changed, np.int64(-1), tally)
+                    _intersect(inside, counted[attribute], changed, FULL)
+                    _tally(landscape, attribute, lane, changed, np.int64(1), tally)
+                else:
+                    tally[start:stop] = 0
+                    _tally(landscape, attribute, lane, inside, np.int64(1), tally)
+                if stop - start > _FEW_VALUES:
+                    _intersect(inside, inside, counted[attribute], EMPTY)
+                loose = start + landscape.ordered[attribute]
+                scores[at, index], moved = _choose(start, loose, stop, goal, tally, order, mask)
+                settled = 1 if moved else settled + 1
+                if moved:
+                    _allow(landscape, attribute, mask, shown, allowed[attribute])
+                for word in range(len(inside)):
+                    others[0, word] &= allowed[attribute, word]
+            if scores[at, index] > best:
+                best = scores[at, index]
+                _intersect(others[0], others[attribute + 1], boxes[at], EMPTY)
 
 
-@kernel
-def _pack(landscape: Landscape, flags: Indices, packed: Counts) -> int:
-    total = 0
-    for cell in range(len(packed)):
-        packed[cell] = landscape.rows[cell] << _SHIFT
-        total += packed[cell]
-    for cell in range(len(flags)):
-        packed[landscape.merged[cell]] += flags[cell]
-        total += flags[cell]
-    return total
+@inner
+def _load(cells: Indices, flags: Indices, uneven: Words, lane: _Lane) -> None:
+    lane.extra[:] = 0
+    for word in range(len(uneven)):
+        lane.odd[word], lane.flagged[word] = uneven[word], EMPTY
+    for place in range(len(cells)):
+        cell = np.uint64(cells[place])
+        first = flags[place] > 0 and not lane.flagged[cell >> 6] & bit(cell)
+        lane.flagged[cell >> 6] |= bit(cell) * np.uint64(first)
+        if flags[place] > first:
+            lane.odd[cell >> 6] |= bit(cell)
+            lane.extra[cell] += flags[place] - first
 
 
-@kernel
-def _toggle(landscape: Landscape, slot: int, cells: Words) -> None:
-    for entry in range(landscape.word_starts[slot], landscape.word_starts[slot + 1]):
-        cells[landscape.word_index[entry]] ^= landscape.word_bits[entry]
+@inner
+def _intersect(one: Words, other: Words, both: Words, flip: np.uint64) -> None:
+    """The cells in `one` and in the `other` or, if `flip` is FULL, not in the other."""
+    for word in range(len(both)):
+        both[word] = one[word] & (other[word] ^ flip)
 
 
-@kernel
-def _step(
-    landscape: Landscape, attribute: int, goal: _Goal, mask: Mask, scratch: _Scratch
+@inner
+def _allow(landscape: Landscape, attribute: int, mask: Mask, shown: Mask, allowed: Words) -> None:
+    """Bring the cells that an attribute allows from the box `shown` to the box `mask`."""
+    for slot in range(landscape.offsets[attribute], landscape.offsets[attribute + 1]):
+        if shown[slot] != mask[slot]:
+            shown[slot], row = mask[slot], np.uint64(landscape.set_of[slot])
+            for word in range(len(allowed) if row else 0):
+                allowed[word] ^= landscape.sets[row, word]
+            for cell in landscape.listed[landscape.starts[slot] : landscape.starts[slot + 1]]:
+                allowed[np.uint64(cell >> 6)] ^= bit(cell)
+
+
+@inner
+def _tally(
+    landscape: Landscape, attribute: int, lane: _Lane, cells: Words, sign: np.int64, tally: Counts
+) -> None:
+    """Add `cells` to the tallies of an attribute's values, or take them off."""
+    slots, odd, flagged = landscape.slots, lane.odd, lane.flagged
+    for block in range(len(lane.usual)):
+        words = range(np.uint64(_WORDS * block), np.uint64(_WORDS * block + _WORDS))
+        held, count, usual = EMPTY, 0, lane.usual[block] << _SHIFT
+        for word in words:
+            held |= cells[word]
+        if not held:
+            continue
+        for word in words:
+            count += bit_count(cells[word] & ~odd[word])
+        low, high = landscape.spans[attribute, block, 0], landscape.spans[attribute, block, 1]
+        by_sets = count > 8 * (high - low) and (landscape.set_of[low] > 0 or high - low == 1)
+        for slot in range(low, high if by_sets else low):
+            count, flags, row = 0, 0, np.uint64(landscape.set_of[slot])
+            for word in words:
+                bits = cells[word] & ~odd[word] & landscape.sets[row, word]
+                count, flags = count + bit_count(bits), flags + bit_count(bits & flagged[word])
+            tally[slot] += sign * (usual * count + flags)
+        for word in words:
+            bits = cells[word] & (odd[word] if by_sets else FULL)
+            while bits:
+                cell, bits = first_member(word, bits)
+                own = usual
+                if odd[word] & bit(cell):
+                    own = (landscape.rows[cell] << _SHIFT) + lane.extra[cell]
+                own += bit_count(flagged[word] & bit(cell))
+                tally[np.uint64(slots[attribute, cell])] += sign * own
+
+
+@inner
+def _score(counts: int, goal: _Goal, bar: float) -> float:
+    """A box's score, or 0 if it is too small, leans the wrong way or surely misses `bar`."""
+    rows, flagged = float(counts >> _SHIFT), float(counts & _FLAGS)
+    lead = flagged * goal.rows - goal.flagged * rows
+    if min(rows, goal.rows - rows) < goal.min_rows or goal.sign * lead <= 0:
+        return 0.0
+    # A count that is d from its expected e adds at most d² / (e + min(e, count)) to it.
+    rate, surplus, bound = goal.flagged / goal.rows, lead / goal.rows, 0.0
+    for side, gap in ((rows, surplus), (goal.rows - rows, -surplus)):
+        bound += 1 / (2 * side * rate + min(gap, 0)) + 1 / (2 * side * (1 - rate) - max(gap, 0))
+    if 0 < bound * surplus**2 < bar:
+        return 0.0
+    return likelihood_ratio(rows, flagged, goal.rows, goal.flagged)
+
+
+@inner
+def _choose(
+    start: int, loose: int, stop: int, goal: _Goal, tally: Counts, order: Counts, mask: Mask
 ) -> tuple[float, bool]:
-    """Give one attribute its best subset. Return the box's score, and whether the box changed."""
-    start, stop = landscape.offsets[attribute], landscape.offsets[attribute + 1]
-    _tally_values(landscape.slots[attribute], attribute, start, stop, scratch)
-    held = 0
-    for slot in range(start, stop):
-        held += scratch.tally[slot] * mask[slot]
-    current = _score(held, goal)
-    best = _best_subset(start, start + landscape.ordered[attribute], stop, goal, scratch)
-    if best <= current * (1 + 1e-9) + 1e-9:
-        return current, False
-    for slot in range(start, stop):
-        if mask[slot] != scratch.choice[slot]:
-            mask[slot] = scratch.choice[slot]
-            _toggle(landscape, slot, scratch.allowed[attribute])
-    return best, True
-
-
-@kernel
-def _tally_values(slots: Indices, attribute: int, start: int, stop: int, scratch: _Scratch) -> None:
-    """Count, for each of an attribute's values, the cells that the other attributes allow."""
-    others, allowed, tally, packed = scratch.others, scratch.allowed, scratch.tally, scratch.packed
-    for word in range(len(others)):
-        others[word] = ~np.uint64(0)
-    others[-1] >>= np.uint64(64 * len(others) - len(slots))
-    for other in range(len(allowed)):
-        if other != attribute:
-            for word in range(len(others)):
-                others[word] &= allowed[other, word]
-    for slot in range(start, stop):
-        tally[slot] = 0
-    for word in range(len(others)):
-        bits = others[word]
-        while bits:
-            cell = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
-            tally[np.uint64(slots[cell])] += packed[cell]
-            bits &= bits - np.uint64(1)
-
-
-@kernel
-def _score(packed: int, goal: _Goal) -> float:
-    rows, flagged = float(packed >> _SHIFT), float(packed & _FLAGS)
-    if min(rows, goal.rows - rows) < goal.min_rows:
-        return 0.0
-    if goal.sign * (flagged * goal.rows - goal.flagged * rows) <= 0:
-        return 0.0
-    return float(likelihood_ratio(rows, flagged, goal.rows, goal.flagged))
-
-
-@kernel
-def _best_subset(start: int, loose: int, stop: int, goal: _Goal, scratch: _Scratch) -> float:
-    """Put in `choice` the best run of the slots before `loose`, with any of those after it.
+    """Allow the best run of the slots before `loose`, with any of those after it.
 
     The score is convex in rows and flags, so whatever the run, the best loose values are a prefix
-    of them sorted by flag rate.
+    of them sorted by flag rate. Return the box's score, and whether the box changed.
     """
-    tally, order = scratch.tally, scratch.order
-    count = _sort_by_rate(loose, stop, goal.sign, scratch)
-    best, best_low, best_high, best_count = 0.0, 0, 0, 0
+    held = 0
+    for slot in range(start, stop):
+        held += tally[slot] * mask[slot]
+    current, count = _score(held, goal, 0.0), _sort_by_rate(loose, stop, goal.sign, tally, order)
+    best, best_low, best_high, best_count = current * (1 + 1e-9) + 1e-9, 0, 0, -1
     for low in range(start, loose + 1):
         run = 0
         for high in range(low, loose + 1):
@@ -251,35 +230,33 @@ def _best_subset(start: int, loose: int, stop: int, goal: _Goal, scratch: _Scrat
             for taken in range(count + 1):
                 if taken > 0:
                     held += tally[order[taken - 1]]
-                score = _score(held, goal)
+                score = _score(held, goal, best)
                 if score > best:
                     best, best_low, best_high, best_count = score, low, high, taken
-    for slot in range(start, stop):
-        scratch.choice[slot] = best_low <= slot < best_high
+    for slot in range(start, start if best_count < 0 else stop):
+        mask[slot] = best_low <= slot < best_high
     for taken in range(best_count):
-        scratch.choice[order[taken]] = True
-    return best
+        mask[order[taken]] = True
+    return (current, False) if best_count < 0 else (best, True)
 
 
-@kernel
-def _sort_by_rate(start: int, stop: int, sign: int, scratch: _Scratch) -> int:
+@inner
+def _sort_by_rate(start: int, stop: int, sign: int, tally: Counts, order: Counts) -> int:
     """List in `order` the slots that hold anyone, best rate first. Return how many there are."""
-    order, keys, count = scratch.order, scratch.keys, 0
+    count = 0
     for slot in range(start, stop):
-        if scratch.tally[slot] > 0:
-            rate = (scratch.tally[slot] & _FLAGS) / (scratch.tally[slot] >> _SHIFT)
-            order[count], keys[count] = slot, -sign * rate
-            count += 1
+        order[count], count = slot, count + (tally[slot] > 0)
     # Shell's sort: most attributes have a few values, for which np.argsort's allocations dominate.
-    gap = 1
-    while gap < count // 9:
-        gap = 3 * gap + 1
-    while gap > 0:
+    gap = count
+    while gap > 1:
+        gap = gap // 10 * 3 + 1
         for index in range(gap, count):
-            slot, key, place = order[index], keys[index], index
-            while place >= gap and keys[place - gap] > key:
-                order[place], keys[place] = order[place - gap], keys[place - gap]
-                place -= gap
-            order[place], keys[place] = slot, key
-        gap //= 3
+            slot, place = order[index], index
+            rows, flags = sign * (tally[slot] >> _SHIFT), sign * (tally[slot] & _FLAGS)
+            while place >= gap:
+                other = tally[order[place - gap]]
+                if (other & _FLAGS) * rows >= flags * (other >> _SHIFT):
+                    break
+                order[place], place = order[place - gap], place - gap
+            order[place] = slot
     return count

@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Indices
 from fairflag.kernels import kernel
@@ -29,9 +28,10 @@ _BATCH_VISITS = 4_000_000
 
 
 class SlotIndex(NamedTuple):
-    """Cells by slot. Attribute a has the slots from ``offsets[a]`` up to ``offsets[a + 1]``."""
+    """Cells by slot, and transposed. Attribute a has the slots ``offsets[a]:offsets[a + 1]``."""
 
     slots: Indices
+    columns: Indices
     offsets: Indices
     attribute_of: Indices
 
@@ -39,17 +39,20 @@ class SlotIndex(NamedTuple):
     def of(cls, codes: Indices, sizes: Indices) -> "SlotIndex":
         offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
         attribute_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        return cls(np.ascontiguousarray(codes + offsets[:-1], np.int32), offsets, attribute_of)
+        slots = np.ascontiguousarray(codes + offsets[:-1], np.int32)
+        return cls(slots, slots.T.copy(), offsets, attribute_of)
 
 
-class Children(NamedTuple):
-    """Parents and their children. Parent p's children are ``slot[starts[p]:starts[p + 1]]``."""
+class Parents(NamedTuple):
+    """Groups to extend: their cells, and the first attribute that each may add."""
 
-    parents: Members
+    members: Members
     first_attribute: Indices
-    starts: Counts
-    slot: Indices
-    cell_count: Indices
+
+    def visits(self, layout: SlotIndex) -> Counts:
+        """The additions that counting each parent's children takes."""
+        later = len(layout.columns) - self.first_attribute
+        return np.asarray(np.diff(self.members.starts) * later)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,110 +60,101 @@ class Level:
     """All groups with the same number of conditions. `conditions` has a row of slots for each."""
 
     layout: SlotIndex
-    children: Children
-    parent: Counts
+    parents: Parents
     conditions: Indices
+    parent: Counts
+    cell_count: Counts
+    rows: Counts
+    flagged: Counts
 
     def __len__(self) -> int:
         return len(self.conditions)
 
     def members(self, groups: Counts) -> Members:
         """List the cells of `groups`, which must be in rising order."""
-        starts = np.concatenate([[0], np.cumsum(self.children.cell_count[groups], dtype=np.int64)])
+        starts = np.concatenate([[0], np.cumsum(self.cell_count[groups])])
         members = Members(starts, np.empty(starts[-1], np.int32))
-        cursor = np.full(self.layout.offsets[-1], -1, np.int64)
-        slot = self.children.slot[groups]
-        _list_members(
-            self.layout, self.children.parents, self.parent[groups], slot, cursor, members
-        )
+        cursor, slot = np.full(self.layout.offsets[-1], -1), self.conditions[groups, -1]
+        _list_members(self.layout, self.parents.members, self.parent[groups], slot, cursor, members)
         return members
 
     def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
         """Compare `groups` with everyone else, listing only a batch of their cells at a time."""
-        parts = [groups[start:stop] for start, stop in batches(self.children.cell_count[groups])]
 
-        def compare(batch: Counts) -> Contrasts:
-            return contrast(self.members(batch), rows, flagged, strata)
+        def compare(batch: slice) -> Contrasts:
+            return contrast(self.members(groups[batch]), rows, flagged, strata)
 
-        return Contrasts.join(list(on_all_cores(compare, parts, "Comparing groups")))
+        parts = on_all_cores(compare, batches(self.cell_count[groups]), "Comparing groups")
+        return Contrasts.join(list(parts))
 
 
-def enumerate_levels(layout: SlotIndex, rows: Counts, min_rows: int) -> Iterator[Level]:
+def enumerate_levels(
+    layout: SlotIndex, rows: Counts, flagged: Counts, min_rows: int
+) -> Iterator[Level]:
     """Yield the groups of `min_rows` people with one, two and three conditions, within budget."""
-    parents = Members(np.array([0, len(rows)]), np.arange(len(rows), dtype=np.int32))
-    first_attribute, conditions = np.zeros(1, np.int32), np.empty((1, 0), np.int32)
-    last_attribute = layout.slots.shape[1] - 1
-    for depth in range(1, DEPTH + 1):
-        children = _extend(layout, parents, first_attribute, rows, min_rows)
-        if children is None:
-            return
-        parent = np.repeat(np.arange(len(first_attribute)), np.diff(children.starts))
-        level = Level(
-            layout, children, parent, np.column_stack([conditions[parent], children.slot])
+    parents = Parents(Members.of([rows >= 0]), np.zeros(1, np.int32))
+    conditions = np.empty((1, 0), np.int32)
+    # A cell's rows and its count of one share an integer, so that one addition sums both.
+    counts = np.column_stack([rows << 32 | 1, flagged])
+
+    def find(batch: slice) -> Counts:
+        room = np.empty(
+            (min(visits[batch].sum() + layout.offsets[-1], MOST_GROUPS + 1), 5), np.int64
         )
-        yield level
-        growing = np.flatnonzero(layout.attribute_of[children.slot] < last_attribute)
-        if depth == DEPTH or children.cell_count[growing].sum(dtype=np.int64) > MOST_PARENT_CELLS:
+        found = _find_children(layout, parents, batch.start, batch.stop, counts, min_rows, room)
+        return room[:found].copy()
+
+    for depth in range(1, DEPTH + 1):
+        visits, parts, total = parents.visits(layout), [np.empty((0, 5), np.int64)], 0
+        if visits.sum() > MOST_VISITS:
             return
-        parents, conditions = level.members(growing), level.conditions[growing]
-        first_attribute = layout.attribute_of[children.slot[growing]] + np.int32(1)
+        for part in on_all_cores(find, batches(visits), "Listing groups"):
+            parts.append(part)
+            if (total := total + len(part)) > MOST_GROUPS:
+                return
+        slot, parent, *tallies = np.vstack(parts).T.copy()
+        conditions = np.column_stack([conditions[parent], slot.astype(np.int32)])
+        yield (level := Level(layout, parents, conditions, parent, *tallies))
+        following = layout.attribute_of[slot] + np.int32(1)
+        growing = np.flatnonzero(following < len(layout.columns))
+        if depth == DEPTH or level.cell_count[growing].sum() > MOST_PARENT_CELLS:
+            return
+        parents = Parents(level.members(growing), following[growing])
+        conditions = conditions[growing]
 
 
-def visits_of(layout: SlotIndex, parents: Members, first_attribute: Indices) -> Counts:
-    """The additions that counting each parent's children takes."""
-    return np.asarray(np.diff(parents.starts) * (layout.slots.shape[1] - first_attribute))
-
-
-def batches(visits: NDArray[np.integer]) -> list[tuple[int, int]]:
-    """Cut a run of items into ranges of about equal work."""
-    batch = np.cumsum(visits, dtype=np.int64) // _BATCH_VISITS
-    return list(pairwise([*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(visits)]))
-
-
-def _extend(
-    layout: SlotIndex, parents: Members, first_attribute: Indices, rows: Counts, min_rows: int
-) -> Children | None:
-    visits = visits_of(layout, parents, first_attribute)
-    if visits.sum() > MOST_VISITS:
-        return None
-    room = min(int(visits.sum()), MOST_GROUPS)
-    starts = np.zeros(len(first_attribute) + 1, np.int64)
-    found = np.empty((2, room), np.int32)
-    children = Children(parents, first_attribute, starts, *found)
-    counts = np.zeros((layout.offsets[-1], 2), np.int64)
-    for start, stop in batches(visits):
-        if not _find_children(layout, children, start, stop, rows, min_rows, counts):
-            return None
-    return Children(parents, first_attribute, starts, *found[:, : starts[-1]].copy())
+def batches(visits: Counts) -> list[slice]:
+    """Cut a run of items into slices of about equal work."""
+    starts = np.flatnonzero(np.diff(np.cumsum(visits) // _BATCH_VISITS, prepend=-1))
+    return [slice(*ends) for ends in pairwise([*starts.tolist(), len(visits)])]
 
 
 @kernel
 def _find_children(
     layout: SlotIndex,
-    children: Children,
+    parents: Parents,
     start: int,
     stop: int,
-    rows: Counts,
-    min_rows: int,
     counts: Counts,
-) -> bool:
-    """Append the children of some parents to `children`. False if they do not fit."""
-    parents, found = children.parents, children.starts[start]
+    min_rows: int,
+    room: Counts,
+) -> int:
+    """List children, while they fit, as slot, parent, cells, rows and flags. Return how many."""
+    members, held, found = parents.members, np.zeros((layout.offsets[-1], 2), np.int64), 0
     for parent in range(start, stop):
-        first = children.first_attribute[parent]
-        for cell in parents.cells[parents.starts[parent] : parents.starts[parent + 1]]:
-            for attribute in range(first, layout.slots.shape[1]):
-                counts[layout.slots[cell, attribute], 0] += rows[cell]
-                counts[layout.slots[cell, attribute], 1] += 1
-        for slot in range(layout.offsets[first], len(counts)):
-            if counts[slot, 0] >= min_rows:
-                if found == len(children.slot):
-                    return False
-                children.slot[found], children.cell_count[found] = slot, counts[slot, 1]
-                found += 1
-            counts[slot, 0] = counts[slot, 1] = 0
-        children.starts[parent + 1] = found
-    return True
+        first = parents.first_attribute[parent]
+        for cell in members.cells[members.starts[parent] : members.starts[parent + 1]]:
+            rows, flags = counts[cell, 0], counts[cell, 1]
+            for attribute in range(np.uint64(first), np.uint64(len(layout.columns))):
+                own = np.uint64(layout.slots[cell, attribute])
+                held[own, 0], held[own, 1] = held[own, 0] + rows, held[own, 1] + flags
+        for slot in range(layout.offsets[first], len(held)):
+            rows, cells = held[slot, 0] >> 32, held[slot, 0] & 0xFFFFFFFF
+            if rows >= min_rows and found < len(room):
+                room[found, 0], room[found, 1], room[found, 2] = slot, parent, cells
+                room[found, 3], room[found, 4], found = rows, held[slot, 1], found + 1
+            held[slot, 0] = held[slot, 1] = 0
+    return found
 
 
 @kernel
@@ -177,9 +171,9 @@ def _list_members(
             cursor[slot[stop]] = out.starts[stop]
             stop += 1
         for cell in parents.cells[parents.starts[owner] : parents.starts[owner + 1]]:
-            held = layout.slots[cell, attribute]
+            held = np.uint64(layout.columns[attribute, np.uint64(cell)])
             if cursor[held] >= 0:
-                out.cells[cursor[held]] = cell
+                out.cells[np.uint64(cursor[held])] = cell
                 cursor[held] += 1
         for sibling in range(start, stop):
             cursor[slot[sibling]] = -1

@@ -6,7 +6,7 @@ Cochran-Mantel-Haenszel statistic. Scoring that table by likelihood ratio keeps 
 counts, which the chi-squared ignores. With one stratum it is the plain table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.kernels import kernel
-from fairflag.search.groups.scores import EFFECTIVE_TABLE, Tables, score_flags
+from fairflag.kernels import inner, kernel
+from fairflag.search.groups.scores import EFFECTIVE_TABLE, Tables, table_scores
 
 
 class Members(NamedTuple):
@@ -23,6 +23,14 @@ class Members(NamedTuple):
 
     starts: Counts
     cells: Indices
+
+    @classmethod
+    def of(cls, masks: Iterable[Mask]) -> "Members":
+        """List the cells that each mask holds."""
+        cells = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
+        return cls(
+            np.cumsum([0, *map(len, cells)]), np.concatenate([np.empty(0, np.int32), *cells])
+        )
 
 
 class Side(NamedTuple):
@@ -46,7 +54,7 @@ _SWAPPED = np.r_[_SIDE : 2 * _SIDE, :_SIDE, _WEIGHT:COLUMNS]
 
 
 def _divide(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +88,11 @@ class Contrasts:
             side.hits[:] = np.maximum(self.weight - side.hits, 0)
         return turned
 
-    @property
+    @cached_property
     def inside(self) -> Side:
         return Side(*self.sums.T[:_SIDE])
 
-    @property
+    @cached_property
     def outside(self) -> Side:
         return Side(*self.sums.T[_SIDE : 2 * _SIDE])
 
@@ -129,7 +137,7 @@ class Contrasts:
         shrink = _divide(self.inside.spread + self.outside.spread, unstratified) ** 2
         return self.effective_rows[0] * shrink, self.effective_rows[1] * shrink
 
-    @property
+    @cached_property
     def _bessel(self) -> Floats:
         people = self.inside.compared_rows + self.outside.compared_rows
         return _divide(people, people - 1)
@@ -148,45 +156,60 @@ class Contrasts:
     @cached_property
     def scores(self) -> Floats:
         """The log-likelihood ratio of each effective table."""
-        return np.asarray(score_flags(self.inside.flagged, self.tables))
+        return table_scores(self.inside.flagged.copy(), self.tables)
 
 
 def contrast(members: Members, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
     """Compare each group with the other cells of the same strata, which may be in any order."""
     totals = np.stack([np.bincount(strata, rows), np.bincount(strata, flagged)], 1, dtype=float)
+    return _within(totals, members, rows, flagged, strata)
+
+
+def plain_contrast(rows: Counts, flagged: Counts, everyone: int, all_flagged: int) -> Contrasts:
+    """Compare groups that have these counts with everyone else, where there are no strata."""
+    alone = Members(np.arange(len(rows) + 1), np.arange(len(rows), dtype=np.int32))
+    return _within(
+        np.array([[everyone, all_flagged]], float), alone, rows, flagged, 0 * alone.cells
+    )
+
+
+def _within(
+    totals: Floats, members: Members, rows: Counts, flagged: Counts, strata: Indices
+) -> Contrasts:
     sums = np.zeros((len(members.starts) - 1, COLUMNS))
-    scratch = np.zeros_like(totals), np.empty(len(totals) + 1, np.int32)
-    _sum_strata(members, rows, flagged, strata, totals, *scratch, sums)
+    _sum_strata(members, rows, flagged, strata, totals, sums)
     sums[:, _SIDE : _SIDE + 2] = totals.sum(axis=0) - sums[:, :2]
     return Contrasts(sums)
 
 
 @kernel
 def _sum_strata(
-    members: Members,
-    rows: Counts,
-    flagged: Counts,
-    strata: Indices,
-    totals: Floats,
-    held: Floats,
-    touched: Indices,
-    sums: Floats,
+    members: Members, rows: Counts, flagged: Counts, strata: Indices, totals: Floats, sums: Floats
 ) -> None:
     # `held` is all zero between groups, so a group costs only as much as its cells.
+    held, touched = np.zeros(totals.shape), np.empty(len(totals) + 1, np.int64)
     for group in range(len(sums)):
-        count = 0
-        for cell in members.cells[members.starts[group] : members.starts[group + 1]]:
-            stratum = strata[cell]
-            touched[count] = stratum
-            count += held[stratum, 0] == 0 and rows[cell] > 0
-            held[stratum, 0] += rows[cell]
-            held[stratum, 1] += flagged[cell]
+        cells, count, people, flags = (
+            members.cells[members.starts[group] : members.starts[group + 1]],
+            0,
+            0,
+            0,
+        )
+        for place in range(len(cells)):
+            cell = np.uint64(cells[place])
+            stratum, people, flags = strata[cell], people + rows[cell], flags + flagged[cell]
+            # Neighbours mostly share a stratum, and are added up in registers.
+            if place + 1 == len(cells) or strata[np.uint64(cells[place + 1])] != stratum:
+                touched[count] = stratum
+                count += held[stratum, 0] == 0 and people > 0
+                held[stratum, 0], people = held[stratum, 0] + people, 0
+                held[stratum, 1], flags = held[stratum, 1] + flags, 0
         for stratum in touched[:count]:
             add_stratum(sums[group], held[stratum], totals[stratum])
             held[stratum, 0] = held[stratum, 1] = 0.0
 
 
-@kernel
+@inner
 def add_stratum(sums: Floats, held: Floats, totals: Floats) -> None:
     """Add a stratum, given the rows and flags `held` by the group and those of both sides."""
     people, rate = totals[0], totals[1] / totals[0]

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from fairflag.arrays import Floats
-from fairflag.kernels import kernel
+from fairflag.kernels import inner, kernel
 from fairflag.search.groups.scores import divergence
 
-# Wider than any ratio of counts, and halved until it is narrower than any printed digit.
-_LOG_RANGE = 35.0
-_HALVINGS = 40
+# Wider than any ratio of counts, and finer than any printed digit.
+_LOG_RANGE, _PRECISION = 35.0, 1e-10
+_SECANTS = 12
 
 
 def highest_ratios(tables: Floats, critical: Floats, odds: bool) -> Floats:
@@ -19,7 +19,7 @@ def highest_ratios(tables: Floats, critical: Floats, odds: bool) -> Floats:
     A table is a row: rows inside, rate inside, rows outside, rate outside.
     """
     highest = np.empty(len(tables))
-    _bisect(np.ascontiguousarray(tables), np.ascontiguousarray(critical), odds, highest)
+    _invert(np.ascontiguousarray(tables), np.ascontiguousarray(critical), odds, highest)
     return highest
 
 
@@ -49,7 +49,7 @@ def _tilt(tables: Floats, ratios: Floats) -> None:
 
 
 @kernel
-def _bisect(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> None:
+def _invert(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> None:
     for index in range(len(tables)):
         rows_in, rate_in, rows_out, rate_out = tables[index]
         if rows_in == 0 or rate_out == 0 or (odds and rate_in == 1):
@@ -57,11 +57,18 @@ def _bisect(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> No
             continue
         observed = rate_in / rate_out * ((1 - rate_out) / (1 - rate_in) if odds else 1.0)
         low, high = max(math.log(observed), -_LOG_RANGE), _LOG_RANGE
-        for _ in range(_HALVINGS):
-            middle = (low + high) / 2
-            misfit = _table_misfit(rows_in, rate_in, rows_out, rate_out, math.exp(middle), odds)
-            low, high = (middle, high) if misfit <= critical[index] else (low, middle)
-        highest[index] = math.inf if high == _LOG_RANGE else math.exp(high)
+        # The root of the misfit is nearly linear in the log ratio, so a few secants find the end.
+        # Where they stray or linger, halving takes over.
+        wanted, steps = math.sqrt(critical[index]), 0
+        last, last_gap, guess = low, -wanted, low + 0.2
+        while high - low > _PRECISION and abs(last_gap) > _PRECISION:
+            at = guess if low < guess < high and steps < _SECANTS else (low + high) / 2
+            misfit = _table_misfit(rows_in, rate_in, rows_out, rate_out, math.exp(at), odds)
+            gap = math.sqrt(max(misfit, 0.0)) - wanted
+            low, high = (at, high) if gap <= 0 else (low, at)
+            guess = at - gap * (at - last) / (gap - last_gap)
+            last, last_gap, steps = at, gap, steps + 1
+        highest[index] = math.inf if last > _LOG_RANGE - 1e-9 else math.exp(last)
 
 
 @kernel
@@ -74,7 +81,7 @@ def misfits(tables: Floats, ratios: Floats, odds: bool, found: Floats) -> None:
                 found[index, at] = _table_misfit(rows_in, rate_in, rows_out, rate_out, ratio, odds)
 
 
-@kernel
+@inner
 def _table_misfit(
     rows_in: float, rate_in: float, rows_out: float, rate_out: float, ratio: float, odds: bool
 ) -> float:
@@ -87,15 +94,12 @@ def _table_misfit(
         root = math.sqrt(max(linear**2 - 4 * ratio * (rows_in + rows_out) * flagged, 0.0))
         fit_out = 2 * flagged / (linear + root)
         fit_in = ratio * fit_out
-    return rows_in * _misfit(rate_in, fit_in) + rows_out * _misfit(rate_out, fit_out)
+    inside = divergence(rate_in, fit_in) + divergence(1 - rate_in, 1 - fit_in)
+    outside = divergence(rate_out, fit_out) + divergence(1 - rate_out, 1 - fit_out)
+    return rows_in * inside + rows_out * outside
 
 
-@kernel
-def _misfit(rate: float, fit: float) -> float:
-    return float(divergence(rate, fit) + divergence(1 - rate, 1 - fit))
-
-
-@kernel
+@inner
 def _rates_at_odds_ratio(
     ratio: float, rows_in: float, rows_out: float, flagged: float
 ) -> tuple[float, float]:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Floats, Indices
-from fairflag.kernels import kernel
+from fairflag.kernels import inner, kernel
 from fairflag.search.groups.conjunctions import SlotIndex, batches
 from fairflag.search.groups.contrasts import COLUMNS, Contrasts, add_stratum
-from fairflag.search.groups.scanning import LANES, Batch
+from fairflag.search.groups.permutations import Batch
+from fairflag.search.groups.scanning import LANES
 from fairflag.search.groups.scores import score_surplus
 from fairflag.threads import interruptible
 
@@ -35,10 +36,10 @@ class Margins(NamedTuple):
         keys, entry_of = np.unique(layout.slots * count + strata[:, None], return_inverse=True)
         return cls(entry_of.astype(np.int32), np.searchsorted(keys, slots * count), keys % count)
 
-    def add_up(self, counts: Indices) -> Indices:
-        """The sums for each entry of counts that have a row for each cell."""
-        sums = np.zeros((len(self.stratum), counts.shape[1]), np.int32)
-        _add_up(self.entry_of, counts, sums)
+    def add_up(self, batch: Batch) -> Indices:
+        """Each entry's sum, with a column for each lane."""
+        sums = np.zeros((len(self.stratum), len(batch.cells)), np.int32)
+        _add_up(self.entry_of, batch, sums)
         return sums
 
     def by_slot(self, sums: NDArray[Any]) -> NDArray[Any]:
@@ -47,7 +48,7 @@ class Margins(NamedTuple):
 
     def contrast(self, pairs: Counts, rows: Counts, flagged: Counts) -> Contrasts:
         """Compare the two slots in each row of `pairs`."""
-        counts = self.add_up(np.stack([rows, flagged], 1, dtype=np.int32)).astype(np.float64)
+        counts = self.add_up(Batch.of(rows, flagged)).astype(np.float64)
         contrasts = Contrasts(np.zeros((len(pairs), COLUMNS)))
         _sum_strata(self, np.ascontiguousarray(pairs), counts, contrasts.sums)
         totals = self.by_slot(counts)
@@ -55,14 +56,12 @@ class Margins(NamedTuple):
             side.rows[:], side.flagged[:] = totals[slots].T
         return contrasts
 
-    def best_scores(self, pairs: Counts, rows: Indices, batch: Batch) -> Floats:
-        """The best pair's score in each permutation. `rows` has an item for each entry."""
+    def best_scores(self, pairs: Counts, rows: Indices, flags: Indices) -> Floats:
+        """The best pair's score in each lane, given each entry's rows and its flags in each."""
         best = np.zeros(LANES)
-        if len(pairs):
-            flags = self.add_up(batch.lanes)
-            for start, stop in interruptible(batches(np.diff(self.starts)[pairs[:, 0]])):
-                _scan(self, pairs[start:stop], rows, flags, best)
-        return best[: len(batch.permuted)]
+        for part in interruptible(batches(np.diff(self.starts)[pairs[:, 0]])):
+            _scan(self, pairs[part], rows, flags, best)
+        return best
 
 
 def pair_up(slots: Counts, most: int = MOST_VALUES) -> Counts:
@@ -72,14 +71,14 @@ def pair_up(slots: Counts, most: int = MOST_VALUES) -> Counts:
 
 
 @kernel
-def _add_up(entry_of: Indices, counts: Indices, sums: Indices) -> None:
-    for cell in range(len(counts)):
-        for entry in entry_of[cell]:
-            for column in range(counts.shape[1]):
-                sums[np.uint64(entry), column] += counts[cell, column]
+def _add_up(entry_of: Indices, batch: Batch, sums: Indices) -> None:
+    for place in range(batch.cells.shape[1]):
+        for lane in range(len(batch.cells)):
+            for entry in entry_of[batch.cells[lane, place]]:
+                sums[np.uint64(entry), lane] += batch.flags[lane, place]
 
 
-@kernel
+@inner  # Numba cannot compile a call to a generator that it loaded from its cache.
 def _shared(margins: Margins, first: int, second: int) -> Iterator[tuple[int, int]]:
     """The two slots' entries in each stratum that holds both. Entries rise by stratum."""
     other, stop = margins.starts[second], margins.starts[second + 1]

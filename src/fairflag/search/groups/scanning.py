@@ -2,37 +2,33 @@
 
 There are two ways to count a group's flags. Adding up cells costs the same however many flags there
 are. Intersecting bit sets of the flagged people costs the same however many cells there are, and is
-many times faster on wide tables.
+many times faster on wide tables. Either way the lanes lie side by side, so sums are vector sums.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.arrays import Counts, Floats, Indices
+from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.kernels import kernel
-from fairflag.search.groups.conjunctions import Children, Level, SlotIndex, batches, visits_of
+from fairflag.search.groups.bits import Words, bit, bit_count
+from fairflag.search.groups.conjunctions import Level, Parents, SlotIndex, batches
+from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scores import Tables, score_flags
 from fairflag.threads import interruptible
 
-Words = NDArray[np.uint64]
-
 LANES = 64
-"""The most permutations in a batch. Side by side, their sums over cells are vector sums."""
+"""The permutations in a batch."""
 
+_MOST_WORDS = 500_000  # In one lane's bit sets.
+_GROUPS_AT_ONCE = 512
 
-class Batch(NamedTuple):
-    """Flags in each cell, with a permutation to each row. `lanes` is the transpose."""
-
-    permuted: Indices
-    lanes: Indices
-
-    @classmethod
-    def of(cls, permuted: Indices) -> "Batch":
-        lanes = np.zeros((permuted.shape[1], LANES), np.int32)
-        lanes[:, : len(permuted)] = permuted.T
-        return cls(permuted, lanes)
+Bytes = NDArray[np.uint8]
+Counter = Callable[[Level], Iterator[Counts]]
+"""Yields the flags of one run of a level's groups after another, with a column for each lane."""
 
 
 class BestGroups(NamedTuple):
@@ -43,127 +39,120 @@ class BestGroups(NamedTuple):
     flags: Counts
 
 
-def best_groups(level: Level, tables: Tables, batch: Batch) -> BestGroups:
-    """Scan a level for each permutation, whichever way is cheaper. The answer is the same."""
-    visits = visits_of(level.layout, level.children.parents, level.children.first_attribute).sum()
-    flags, (cells, attributes) = int(batch.permuted[0].sum()), level.layout.slots.shape
-    # Rough nanoseconds for each permutation.
-    by_cells = visits / 12
-    by_bits = len(level) * (4 + flags / 250) + flags * attributes + cells
-    return (scan_bits if by_bits < by_cells else scan_cells)(level, tables, batch)
+def best_groups(counts: Iterator[Counts], tables: Tables) -> BestGroups:
+    """Scan what a `Counter` yields for a level, whose groups have these `tables`."""
+    best, first = BestGroups(np.zeros(LANES), np.full(LANES, -1), np.zeros(LANES, np.int64)), 0
+    for flags in interruptible(counts):
+        _challenge(best, first, flags, tables)
+        first += len(flags)
+    return best
 
 
-def scan_cells(level: Level, tables: Tables, batch: Batch) -> BestGroups:
-    """Count each group's flags by adding up its cells, for all the permutations at once."""
-    layout, children, leaders = level.layout, level.children, _no_leaders(len(batch.permuted))
-    sums = np.zeros((layout.offsets[-1], LANES), np.int32)
-    for start, stop in interruptible(
-        batches(visits_of(layout, children.parents, children.first_attribute))
-    ):
-        _scan_cells(layout, children, start, stop, tables, batch.lanes, sums, leaders)
-    return leaders
+def cheaper_counter(levels: list[Level], batch: Batch) -> Counter:
+    """Choose the way to count, by rough nanoseconds for each lane. The counts are the same."""
+    layout, flags = levels[0].layout, int(batch.flags[0].sum())
+    (cells, attributes), words = layout.slots.shape, flags // 64 + 1
+    by_cells = cells + sum(level.parents.visits(layout).sum() for level in levels) / 8
+    by_bits = 2 * flags * attributes + words * (layout.offsets[-1] + sum(map(len, levels)) / 5)
+    if by_bits < by_cells and words * layout.offsets[-1] <= _MOST_WORDS:
+        return partial(count_bits, *flagged_sets(layout, batch))
+    return partial(count_cells, flagged_bytes(cells, batch))
 
 
-def scan_bits(level: Level, tables: Tables, batch: Batch) -> BestGroups:
+def flagged_bytes(cells: int, batch: Batch) -> list[Bytes]:
+    """Each cell's flags by lane, one byte at a time. Most tables need one, which saves reading."""
+    shifts = range(0, int(batch.flags.max(initial=1)).bit_length(), 8)
+    return [Batch(batch.cells, batch.flags >> shift).by_cell(cells, np.uint8) for shift in shifts]
+
+
+def count_cells(digits: list[Bytes], level: Level) -> Iterator[Counts]:
+    """Count each group's flags by adding up those of its cells."""
+    layout, parents, slot = level.layout, level.parents, level.conditions[:, -1].copy()
+    starts = np.searchsorted(level.parent, np.arange(len(parents.first_attribute) + 1))
+    for part in batches(parents.visits(layout) + 1000 * np.diff(starts)):
+        add = partial(_add_cells, layout, parents, starts, slot, part.start, part.stop)
+        yield reduce(lambda high, low: 256 * high + low, map(add, reversed(digits)))
+
+
+def flagged_sets(layout: SlotIndex, batch: Batch) -> tuple[Words, Mask]:
+    """The flagged people by word, slot and lane, and whether each word of a slot has any."""
+    people = np.repeat(batch.cells, batch.flags.ravel()).reshape(LANES, -1)
+    sets = np.zeros((people.shape[1] // 64 + 1, layout.offsets[-1], LANES), np.uint64)
+    _list_flagged(layout.slots, people, sets)
+    return sets, np.asarray(sets.any(axis=2))
+
+
+def count_bits(sets: Words, filled: Mask, level: Level) -> Iterator[Counts]:
     """Count each group's flags by intersecting the sets of flagged people who hold its values."""
-    layout, leaders = level.layout, _no_leaders(len(batch.permuted))
-    words = -(-int(batch.permuted.sum(axis=1).max()) // 64)
-    # One row for each slot, and a last one for the parent at hand.
-    people = np.empty((layout.offsets[-1] + 1, words), np.uint64)
-    for lane, flags in interruptible(enumerate(batch.permuted)):
-        _list_flagged(layout.slots, flags, people)
-        _scan_bits(level.conditions, level.parent, tables, people, lane, leaders)
-    return leaders
-
-
-def _no_leaders(count: int) -> BestGroups:
-    return BestGroups(np.zeros(count), np.full(count, -1, np.int64), np.zeros(count, np.int64))
+    for first in range(0, len(level), _GROUPS_AT_ONCE):
+        yield _intersect(level.conditions[first : first + _GROUPS_AT_ONCE], sets, filled)
 
 
 @kernel
-def _scan_cells(
+def _add_cells(
     layout: SlotIndex,
-    children: Children,
+    parents: Parents,
+    starts: Counts,
+    slot_of: Indices,
     start: int,
     stop: int,
-    tables: Tables,
-    lanes: Indices,
-    sums: Indices,
-    leaders: BestGroups,
-) -> None:
+    lanes: Bytes,
+) -> Counts:
     # Only the children's rows of `sums` are cleared. The others gather sums that nobody reads.
-    parents, slots, best = children.parents, layout.slots, leaders.score
+    members, sums = parents.members, np.empty((layout.offsets[-1], LANES), np.int32)
+    found = np.empty((starts[stop] - starts[start], LANES), np.int64)
     for parent in range(start, stop):
-        own = range(children.starts[parent], children.starts[parent + 1])
+        own = range(starts[parent], starts[parent + 1])
         if len(own) == 0:
             continue
         for child in own:
-            for lane in range(LANES):
-                sums[children.slot[child], lane] = 0
-        for cell in parents.cells[parents.starts[parent] : parents.starts[parent + 1]]:
-            for attribute in range(children.first_attribute[parent], slots.shape[1]):
-                slot, source = np.uint64(slots[cell, attribute]), np.uint64(cell)
+            sums[slot_of[child]] = 0
+        for cell in members.cells[members.starts[parent] : members.starts[parent + 1]]:
+            for attribute in range(parents.first_attribute[parent], len(layout.columns)):
+                slot, source = np.uint64(layout.slots[cell, attribute]), np.uint64(cell)
                 for lane in range(LANES):
                     sums[slot, lane] += lanes[source, lane]
         for child in own:
-            expected, scale = tables[child]["expected_flags"], tables[child]["chi_squared_scale"]
-            for lane in range(len(best)):
-                flags = sums[children.slot[child], lane] + 0  # Widened, so one `_challenge` serves.
-                if (flags - expected) ** 2 * scale > best[lane]:
-                    _challenge(leaders, lane, child, flags, tables)
+            for lane in range(LANES):
+                found[child - starts[start], lane] = sums[slot_of[child], lane]
+    return found
 
 
 @kernel
-def _list_flagged(slots: Indices, flags: Indices, people: Words) -> None:
-    people.fill(0)
-    person = 0
-    for cell in range(len(flags)):
-        for _ in range(flags[cell]):
-            bit = np.uint64(1) << np.uint64(person & 63)
+def _list_flagged(slots: Indices, people: Indices, sets: Words) -> None:
+    for person in range(people.shape[1]):
+        for lane in range(LANES):
+            cell = np.uint64(people[lane, person])
             for attribute in range(slots.shape[1]):
-                people[slots[cell, attribute], person >> 6] |= bit
-            person += 1
+                sets[person >> 6, np.uint64(slots[cell, attribute]), lane] |= bit(person)
 
 
 @kernel
-def _scan_bits(
-    conditions: Indices,
-    parent: Counts,
-    tables: Tables,
-    people: Words,
-    lane: int,
-    leaders: BestGroups,
-) -> None:
-    shared, last, best = np.uint64(len(people) - 1), conditions.shape[1] - 1, leaders.score
-    for group in range(len(conditions)):
-        if group == 0 or parent[group] != parent[group - 1]:
-            for word in range(people.shape[1]):
-                people[shared, word] = ~np.uint64(0)
-            for place in range(last):
-                slot = np.uint64(conditions[group, place])
-                for word in range(people.shape[1]):
-                    people[shared, word] &= people[slot, word]
-        flags, slot = 0, np.uint64(conditions[group, last])
-        for word in range(people.shape[1]):
-            flags += _bit_count(people[shared, word] & people[slot, word])
-        table = tables[group]
-        if (flags - table["expected_flags"]) ** 2 * table["chi_squared_scale"] > best[lane]:
-            _challenge(leaders, lane, group, flags, tables)
+def _intersect(conditions: Indices, sets: Words, filled: Mask) -> Counts:
+    # People are in the order of their cells, so most words of the first attributes are empty.
+    found = np.zeros((len(conditions), LANES), np.int64)
+    for word in range(len(sets)):
+        for group in range(len(conditions)):
+            own = conditions[group]  # With fewer than three conditions, one is repeated.
+            a, b, c = np.uint64(own[0]), np.uint64(own[len(own) // 2]), np.uint64(own[-1])
+            if filled[word, a] & filled[word, b] & filled[word, c]:
+                for lane in range(LANES):
+                    people = sets[word, a, lane] & sets[word, b, lane] & sets[word, c, lane]
+                    found[group, lane] += bit_count(people)
+    return found
 
 
 @kernel
-def _bit_count(word: np.uint64) -> int:
-    # LLVM recognises this sum of bit fields, and emits the processor's own instruction.
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))
-
-
-@kernel
-def _challenge(leaders: BestGroups, lane: int, group: int, flags: int, tables: Tables) -> None:
-    """Score a group whose chi-squared passes the leader. Its score is never above that."""
-    score = score_flags(flags, tables[group])
-    if score > leaders.score[lane]:
-        leaders.score[lane], leaders.group[lane], leaders.flags[lane] = score, group, flags
+def _challenge(best: BestGroups, first: int, flags: Counts, tables: Tables) -> None:
+    """Score each group whose chi-squared passes the leader. Its score is never above that."""
+    for row in range(len(flags)):
+        table, passing = tables[first + row], 0
+        expected, scale = table["expected_flags"], table["chi_squared_scale"]
+        for lane in range(LANES):
+            passing += (flags[row, lane] - expected) ** 2 * scale > best.score[lane]
+        for lane in range(LANES if passing else 0):
+            if (flags[row, lane] - expected) ** 2 * scale > best.score[lane]:
+                score = score_flags(float(flags[row, lane]), table)
+                if score > best.score[lane]:
+                    best.score[lane], best.group[lane] = score, first + row
+                    best.flags[lane] = flags[row, lane]
