@@ -9,6 +9,7 @@ from populations import proxied
 
 import fairflag
 from benchmarks.trends import ROLES, history, times
+from fairflag.report import page
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -152,9 +153,13 @@ def result_of(case):
     return case()
 
 
+def page_of(result, **shown):
+    return page.html(result.present("page", **shown))
+
+
 @cache
 def html_of(case):
-    return result_of(case).present("page", "page")
+    return page_of(result_of(case))
 
 
 def parsed(html):

@@ -1,12 +1,14 @@
 """All that a study design changes: who is compared, how a ratio is formed, and the words."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairflag.text import counted
+from fairflag.text import MISSING, counted, fold
 
 Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
 
@@ -14,7 +16,8 @@ Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "mi
 class Words(NamedTuple):
     """The `rate` is the share of `among` who were `verb`, and `complement` that of the rest.
 
-    `flagged` and `unflagged` name those two sides. `among` is empty where it is everyone.
+    `flagged` and `unflagged` name those two sides. `among` is empty where it is everyone. `flag`
+    is the verb for the flag itself, whatever the rate.
     """
 
     rate: str = "flag rate"
@@ -27,6 +30,7 @@ class Words(NamedTuple):
     excess: str = "excess flags"
     person: str = "person"
     people: str = "people"
+    flag: str = "flagged"
 
     def headcount(self, number: int) -> str:
         """A number of people, with its noun."""
@@ -56,8 +60,38 @@ WORDS: dict[Metric, Words] = {
         "miss rate", "true cases", "missed", "recall", "caught", "missed cases", "caught cases"
     )._replace(excess="excess misses"),
 }
+# Patterns to replace, in order. {0} is the user's word for a flag, and {1} that for a row.
+_OWN_FLAG = {
+    r"(\w+ly )?unflagged people": r"people \1not {0}",
+    r"(\w+ly )?flagged people": r"people \1{0}",
+    "left unflagged": "not {0}",
+    "flagged": "{0}",
+    "flag rate": "share {0}",
+    "pass rate": "share not {0}",
+    "excess flags": "extra people {0}",
+    "excess wrong flags": "extra people wrongly {0}",
+}
+_OWN_ROW = {"people": "{1}", "person": "of the {1}"}
 _FAVOURABLE = {"left unflagged": "turned down", "flagged": "selected", "flag": "selection"}
-_FAVOURABLE |= {"pass": "rejection", "excess": "fewer"}
+_FAVOURABLE |= {"pass": "rejection", "excess|extra": "fewer"}
+
+
+@dataclass(frozen=True, eq=False)
+class Naming:
+    """The user's own words, as `fairflag.audit` explains them. The labels' keys are folded."""
+
+    title: str = ""
+    flag_word: str = ""
+    row_word: str = ""
+    column_labels: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def column(self, name: str) -> str:
+        return self.column_labels.get(fold(name), name)
+
+    def values(self, name: str, values: Any) -> tuple[str | None, ...]:
+        labels = self.value_labels.get(fold(name))
+        return tuple(labels.get(fold(v or MISSING), v) if labels else v for v in values)
 
 
 @dataclass(frozen=True)
@@ -79,6 +113,8 @@ class Design:
     --------
     >>> float(Design().ratio(100, 20, 100, 10)), Design(metric="miss-rate").words.verb
     (2.0, 'missed')
+    >>> Design(naming=Naming(flag_word="frisked", row_word="stops")).words.unflagged
+    'stops not frisked'
     >>> float(Design(population_sample=True).ratio(100, 20, 100, 10))
     2.25
     """
@@ -88,14 +124,17 @@ class Design:
     population_sample: bool = False
     by_unit: bool = False
     favourable: bool = False
+    naming: Naming = field(default=Naming(), compare=False)
 
     @cached_property
     def words(self) -> Words:
         """What the flags, the people and the rate are called."""
-        words = WORDS[self.metric]
-        for old, new in _FAVOURABLE.items() if self.lower_is_worse else ():
-            words = Words(*(word.replace(old, new) for word in words))
-        return words if self.has_rates else words._replace(unflagged="sampled people")
+        words, own = WORDS[self.metric], (self.naming.flag_word, self.naming.row_word)
+        words = words if self.has_rates else words._replace(unflagged="sampled people")
+        stages = (_OWN_FLAG, own[0]), (_FAVOURABLE, self.lower_is_worse), (_OWN_ROW, own[1])
+        for old, new in (pair for stage, applies in stages if applies for pair in stage.items()):
+            words = Words(*(re.sub(old, new, word) for word in words))
+        return Words(*(word.format(*own) for word in words))
 
     @property
     def lower_is_worse(self) -> bool:

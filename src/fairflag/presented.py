@@ -7,22 +7,28 @@ from fairflag.io.output import PathLike
 
 
 class Presented:
-    """A result with a `reading`. Its wording is in the package of `report` that `_report` names."""
+    """A result whose `Report` is made by the function of `report` that `_report` names."""
 
     _report = ""
 
-    def save_report(self: Any, path: PathLike) -> None:
-        """Write the report: one self-contained HTML page that can be printed and filed."""
-        html = self.present("page", "page")
-        resolve_name("fairflag.report.page:save")(path, html, self.reading.paths)
+    def save_report(self, path: PathLike, **shown: bool) -> None:
+        """Write the report: one self-contained HTML page that can be printed and filed.
 
-    def present(self, module: str, form: str, **options: Any) -> Any:
-        """Call a function of `report` on this result: ``audit_page`` in ``audit.page``, say."""
-        name = f"fairflag.report.{self._report}.{module}:{self._report}_{form}"
-        return resolve_name(name)(self, **options)
+        For an audit, ``descriptors=True`` adds Davidson and Ravi's settings.
+        """
+        resolve_name("fairflag.report.page:save")(path, self.present("page", **shown))
+
+    def save_workbook(self, path: PathLike, **shown: bool) -> None:
+        """Write the report's tables as an Excel workbook. It hides what the page hides."""
+        resolve_name("fairflag.report.workbook:save")(path, self.present("workbook", **shown))
+
+    def present(self, form: str, **shown: bool) -> Any:
+        """What is said of this result in "text", a "notebook", a "page" or a "workbook"."""
+        return resolve_name(f"fairflag.report.{self._report}")(self, form, **shown)
 
     def __str__(self) -> str:
-        return str(resolve_name("fairflag.report.console:render")(self.present("text", "blocks")))
+        console = resolve_name("fairflag.report.console")
+        return str(console.render(console.report_blocks(self.present("text"))))
 
     def _repr_html_(self) -> str:
-        return str(self.present("page", "fragment"))
+        return str(resolve_name("fairflag.report.page:html")(self.present("notebook"), True))

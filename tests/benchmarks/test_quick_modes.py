@@ -14,7 +14,7 @@ BENCHMARKS += ["explaining", "trends", "fair_deployment"]
 @pytest.mark.slow
 @pytest.mark.usefixtures("data_folder")
 @pytest.mark.parametrize("name", BENCHMARKS)
-def test_quick_mode_prints_tables_with_a_figure_in_every_row(name):
+def test_quick_mode_prints_tables_with_a_figure_or_an_answer_in_every_row(name):
     command = [sys.executable, "-m", f"benchmarks.{name}", "--quick"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
@@ -25,5 +25,5 @@ def test_quick_mode_prints_tables_with_a_figure_in_every_row(name):
         for row in body.splitlines():
             cells = row.split("|")[2:-1]
             assert len(cells) == header.count("|") - 2, row
-            assert re.search(r"\d", "".join(cells)), row
+            assert re.search(r"\d|\b(yes|no)\b", "".join(cells)), row
             assert not re.search(r"\bnan\b", row), row

@@ -1,25 +1,23 @@
+import re
+
 import pytest
 from click.testing import CliRunner
 
 from fairflag.cli import main
-from fairflag.cli.demo import audit_detector
-from fairflag.datasets import simulate_claims
-
-pytestmark = pytest.mark.slow
 
 
-def test_single_attributes_look_harmless_and_one_intersection_does_not():
-    result = audit_detector(simulate_claims())
-    assert all(value.ratio < 1.25 for values in result.attributes.values() for value in values)
-    (finding,) = result.findings
-    assert finding.group == {"age": ("18-34",), "birthplace": ("abroad",), "sex": ("female",)}
-    assert finding.beyond_tolerance
-
-
-def test_the_demo_says_that_it_is_simulated_and_writes_its_report(tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_the_demo_finds_explains_and_mends_a_gap_on_two_screens(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["demo"], catch_exceptions=False)
-    report = tmp_path / "fairflag-demo.html"
+    text, report = " ".join(result.stdout.split()), tmp_path / "fairflag-demo.html"
     assert result.exit_code == 0
-    assert all(words in result.stdout for words in ("simulated", "FairOD", str(report.resolve())))
+    assert len(result.stdout.splitlines()) <= 50
+    assert "age is 18-34, birthplace is abroad and sex is female were flagged" in text
+    assert "surely beyond the tolerance" in text
+    singly = re.findall(r"against \S+ (\d\.\d\d) ", text)
+    assert len(singly) == 3 and max(map(float, singly)) < 1.25
+    assert "Share of the gap employers" in text
+    assert re.search(r"Before .* disparity After .* within tolerance The cost: \d+ frauds", text)
+    assert "simulated" in text and str(report.resolve()) in text
     assert "simulated" in report.read_text(encoding="utf-8")

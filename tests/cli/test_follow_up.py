@@ -47,7 +47,7 @@ def test_one_settings_file_serves_all_three(run):
 @pytest.mark.parametrize("verb", ["explain", "trend"])
 def test_the_pages_command_repeats_the_result(run, tmp_path, verb):
     first = run(f"{verb} table.csv --config policy.toml --json --report page.html")
-    command = parsed((tmp_path / "page.html").read_text("utf-8")).select_one("pre").text
+    command = parsed((tmp_path / "page.html").read_text("utf-8")).select("#record dd")[-1].text
     assert run(command.removeprefix("fairflag ") + " --json").stdout == first.stdout != ""
     assert run(f"{verb} table.csv --config policy.toml --report table.csv").exit_code == 2
 
@@ -64,3 +64,16 @@ def test_the_pages_command_repeats_the_result(run, tmp_path, verb):
 )
 def test_a_trends_exit_status(run, words, status):
     assert run(f"trend table.csv --config policy.toml {words}").exit_code == status
+
+
+def test_one_settings_file_gives_each_command_a_report_of_its_own(run, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text(f'report = "page.html"\n{policy.read_text("utf-8")}', "utf-8")
+    for verb in ("audit", "explain", "trend"):
+        run(f"{verb} table.csv --config policy.toml")
+    titles = {p.name: parsed(p.read_text("utf-8")).h1.text for p in tmp_path.glob("*.html")}
+    assert titles == {
+        "page.html": "Audit",
+        "page-explain.html": "Explanation of gaps",
+        "page-trend.html": "Trend of gaps",
+    }

@@ -4,10 +4,11 @@ import subprocess
 import pages
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from firefox import firefox_tab
 from pages import html_of, parsed, result_of, rows_of, words
 from playwright.sync_api import sync_playwright
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.xdist_group("pages")]
 
 OFFLINE = [
     "--disable-gpu",
@@ -25,6 +26,16 @@ CASES = [
     pages.explanation,
     pages.trend,
 ]
+SPILLING = """[...document.querySelectorAll("table, .finding, .answers")]
+    .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.innerText)"""
+# A figure either has its heading drawn above it, or shares its left edge with the table's.
+ASTRAY = """[...document.querySelectorAll("tbody td:not(:empty)")].filter(cell => {
+    const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
+    const [own, above] = [cell, heading].map(each => each.getBoundingClientRect());
+    const drawn = getComputedStyle(cell, "::before").content;
+    const isNamed = drawn.includes("data-heading") || drawn.includes(heading.textContent);
+    return !isNamed && (Math.abs(own.left - above.left) > 2 || above.top >= own.top);
+}).map(cell => cell.innerText)"""
 
 
 def installed(program):
@@ -59,14 +70,29 @@ def opened(browser, tmp_path):
         tab.close()
 
 
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with firefox_tab(installed("firefox-esr"), tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def laid_out(request, case, tmp_path):
+    """A case's page in each browser."""
+    if request.param == "chromium":
+        return request.getfixturevalue("opened")(case)
+    (path := tmp_path / "report.html").write_text(html_of(case), encoding="utf-8")
+    (tab := request.getfixturevalue("firefox")).goto(path.as_uri())
+    return tab
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_nothing_scrolls_sideways_or_sticks_out(opened, case):
-    page = opened(case)
-    for width in (320 if case in (pages.comparison, pages.rescoring) else 375, 700, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") == width
-        spilling = "all => all.filter(part => part.scrollWidth > part.clientWidth + 1).length"
-        assert page.eval_on_selector_all("table, .finding, .answers", spilling) == 0
+def test_nothing_sticks_out_and_each_figure_is_under_its_heading(laid_out):
+    for width in (320, 700, 1280):
+        laid_out.set_viewport_size({"width": width, "height": 800})
+        assert laid_out.evaluate("document.documentElement.scrollWidth") <= width
+        assert laid_out.evaluate(SPILLING) == []
+        assert laid_out.evaluate(ASTRAY) == []
 
 
 @pytest.mark.parametrize(

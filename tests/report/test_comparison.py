@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import pages
 import pytest
-from pages import html_of, parsed, result_of, rows_of, visible, words
+from pages import html_of, page_of, parsed, result_of, rows_of, visible, words
 
 from fairflag.metrics import FairnessEstimate
-from fairflag.report.comparison.page import comparison_page
-from fairflag.report.comparison.summary import ComparisonSummary
 
 
 def with_fairness(*estimates, **changes):
@@ -56,7 +54,7 @@ def test_the_headline_weighs_the_gain_and_gives_the_cost(fairness, p_value, reco
     base, other = result_of(pages.comparison).methods
     change = replace(other.change, gain_p_value=p_value)
     comparison = with_fairness((0.5, 0.4, 0.6), (fairness, 0.2, 1), change=change)
-    headline = ComparisonSummary(replace(comparison, recommended=recommended)).headline
+    [headline] = replace(comparison, recommended=recommended).present("text").verdict.sentences
     assert said in headline
     assert ("may be chance" in headline) == (fairness == 0.7)
     cost = f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"
@@ -80,7 +78,7 @@ def test_the_ceiling_is_the_same_for_methods_that_flag_as_many():
 @pytest.mark.parametrize("methods", [1, 2])
 def test_methods_with_nothing_to_measure_still_make_a_page(methods):
     comparison = with_fairness(*[(math.nan,) * 3] * methods, audit=None, accuracy=None)
-    for text in (words(comparison), visible(comparison_page(comparison))):
+    for text in (words(comparison), visible(page_of(comparison))):
         assert "It flagged nobody, or everybody" in text
         assert "nan" not in text.split()
 
@@ -91,7 +89,7 @@ def test_a_notebook_gets_the_tables():
 
 def test_one_method_is_compared_with_nothing():
     comparison = with_fairness((0.5, 0.4, 0.6))
-    for text in (words(comparison), visible(comparison_page(comparison))):
+    for text in (words(comparison), visible(page_of(comparison))):
         assert "How evenly each flags" in text
         assert "Who gains or loses" not in text
         assert "What each changes" not in text

@@ -5,11 +5,20 @@ import pages
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from pages import AUDITS, HOSTILE, from_counts, html_of, parsed, result_of, rows_of, visible
+from pages import (
+    AUDITS,
+    HOSTILE,
+    from_counts,
+    html_of,
+    page_of,
+    parsed,
+    result_of,
+    rows_of,
+    visible,
+)
 
 import fairflag
 from fairflag.cli import main
-from fairflag.report.audit.page import audit_page
 
 
 @pytest.fixture
@@ -29,7 +38,7 @@ def test_the_command_on_the_page_writes_the_same_page(extract, tmp_path):
     result = audit_of(extract)
     result.save_report(tmp_path / "first.html")
     first = (tmp_path / "first.html").read_text(encoding="utf-8")
-    _, *command = shlex.split(parsed(first).pre.text)
+    _, *command = shlex.split(parsed(first).select("#record dd")[-1].text)
     CliRunner().invoke(main, [*command, "--report", str(tmp_path / "again.html")])
     assert (tmp_path / "again.html").read_text(encoding="utf-8") == first
     record = visible(first, "#record")
@@ -38,7 +47,7 @@ def test_the_command_on_the_page_writes_the_same_page(extract, tmp_path):
     assert all(step in record for step, _ in reading.reconciliation)
 
 
-@pytest.mark.parametrize("method", ["save_report", "save_csv"])
+@pytest.mark.parametrize("method", ["save_report", "save_csv", "save_workbook"])
 def test_the_input_is_never_written_over(extract, method):
     before = extract.read_bytes()
     with pytest.raises(fairflag.InputError, match="over the input"):
@@ -73,44 +82,50 @@ def test_a_population_sample_shows_no_flag_rate():
     assert "900 flagged, 150 sampled" in visible(html, ".heat")
 
 
-def test_the_heat_map_crosses_the_attributes_of_the_finding():
-    result = result_of(pages.intersection)
-    [finding] = result.findings
-    cell = rows_of(parsed(html_of(pages.intersection)).select_one(".heat"))["East"]["F"]
-    assert cell == f"{finding.flagged / finding.rows:.1%} {finding.flagged:,} of {finding.rows:,}"
-
-
-def test_the_papers_settings_are_marked_and_explained():
-    html, tests = html_of(pages.intersection), result_of(pages.intersection).descriptor_tests
-    listed = [pages.words(item.text) for item in parsed(html).select(".settings li")]
-    for text, setting in zip(listed, tests.settings, strict=True):
-        assert setting.explanation in text
-        assert setting.outcome in text.lower()
-    assert "Shuffled flags" in visible(html, "svg.plot")
-
-
-def test_a_long_scorecard_goes_on_after_the_first_page():
-    names = [f"a{index:02}" for index in range(14)]
-    result = from_counts(names, (*"x" * 14, 90, 910), (*"y" * 14, 40, 960))
-    first, rest = parsed(audit_page(result)).find_all("th", string="Strongest gap")
-    lines = [list(rows_of(heading.find_parent("table"))) for heading in (first, rest)]
-    assert (len(lines[0]), sorted(lines[0] + lines[1])) == (12, names)
-    assert all(f"{name} x against y" in pages.words(result) for name in names)
-
-
 def test_a_notebook_gets_the_verdict_without_running_the_descriptor_tests():
     result = replace(result_of(pages.controlled))
     assert "Disparity found" in visible(result._repr_html_(), ".report")
     assert "descriptor_tests" not in vars(result)
 
 
-@pytest.mark.slow
 def test_a_page_lists_every_value_until_it_would_pass_its_size(monkeypatch):
     values = [value for values in result_of(pages.crowded).attributes.values() for value in values]
     listed = parsed(html_of(pages.crowded)).select(".values tbody tr")
     assert len(listed) == sum(value.rows >= 10 for value in values) + 1
-    monkeypatch.setattr("fairflag.report.audit.page.MOST_BYTES", 300_000)
-    lines = [(f"{'長' * 110}{n}", 3, 27) for n in range(3000)]
-    html = audit_page(from_counts(["name"], *lines))
-    assert 220_000 < len(html.encode()) <= 300_000
+    monkeypatch.setattr("fairflag.report.audit.values.MOST_BYTES", 100_000)
+    lines = [(f"{'長' * 110}{n}", 3, 27) for n in range(600)]
+    html = page_of(from_counts(["name"], *lines))
+    assert 80_000 < len(html.encode()) <= 150_000
     assert "other values)" in html
+
+
+def test_the_descriptor_section_leads_with_one_answer():
+    found, chance = (
+        visible(html_of(c), "#descriptors") for c in (pages.intersection, pages.coin_flips)
+    )
+    assert "Yes, better than chance" in found and "Better than chance" in found
+    assert "No better than chance" in chance and "Better than chance" not in chance
+    assert "Disparate impact" not in found + chance
+
+
+def test_the_papers_settings_come_on_request_and_chance_is_not_called_found():
+    for case in (pages.intersection, pages.coin_flips):
+        tests = result_of(case).descriptor_tests
+        table = parsed(page_of(result_of(case), descriptors=True)).select_one("#descriptors table")
+        rows = {title.partition(". ")[2]: row for title, row in rows_of(table).items()}
+        for setting in tests.settings:
+            result, row = setting.result, rows.get(setting.title)
+            assert (row is None) == ((result.unflagged_covered or 0) >= 0.99 * tests.unflagged)
+            if row:
+                assert row["It asks for one that"] == setting.explanation
+                is_rare = bool(result.descriptor) and result.chance.found <= 1
+                assert row["Result"].startswith("Found") == is_rare
+
+
+def test_a_long_scorecard_goes_on_after_the_first_page():
+    names = [f"a{index:02}" for index in range(14)]
+    result = from_counts(names, (*"x" * 14, 90, 910), (*"y" * 14, 40, 960))
+    page = parsed(page_of(result))
+    assert page.select_one(".scorecard figcaption").text == "Scorecard: 8 of 14 attributes"
+    assert sorted(rows_of(page.select_one("#scorecard table"))) == names
+    assert all(f"{name} x against y" in pages.words(result) for name in names)

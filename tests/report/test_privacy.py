@@ -8,20 +8,17 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from pages import from_counts, html_of, parsed, result_of, rows_of
+from pages import from_counts, html_of, page_of, parsed, result_of, rows_of
 
 import fairflag
 from fairflag.cli import main
 from fairflag.report import privacy
-from fairflag.report.audit.descriptors import summarise_descriptors
 from fairflag.report.audit.heat_map import heat_map
-from fairflag.report.audit.page import audit_page
-from fairflag.report.audit.summary import AuditSummary
-from fairflag.report.audit.text import audit_blocks
+from fairflag.report.audit.scorecard import by_importance
 from fairflag.report.audit.values import value_table
 from fairflag.report.audit.view import AuditView
-from fairflag.report.console import render
-from fairflag.report.follow_up.text import follow_up_story
+from fairflag.report.console import render, report_blocks
+from fairflag.report.descriptor_wording import rounded
 from fairflag.report.privacy import Disclosure
 
 SIZES = st.sampled_from([0, 1, 4, 9, 10, 30, 200])
@@ -76,7 +73,7 @@ def test_groups_past_the_limit_are_the_smallest_and_are_not_shown(monkeypatch):
 
 def printed_groups(result):
     """The cells of every group whose flags the page gives, read from its tables and heat map."""
-    cells, summary = result.cells, AuditSummary(result)
+    cells, view, page = result.cells, AuditView(result), parsed(page_of(result, descriptors=True))
     columns = {
         attribute.name: np.array(attribute.values)[codes]
         for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
@@ -89,26 +86,38 @@ def printed_groups(result):
         own = [columns[name] == label for label in labels]
         return [line if line.any() else ~np.any(own, axis=0) for line in own]
 
-    for attribute in cells.attributes:
-        table = value_table(summary.view, attribute, 100).table
-        rows = [row for row in table.rows if row[table.header.index("Flagged")] != "hidden"]
-        yield from lines(attribute.name, [row[0] for row in rows])
-    for finding, said in zip(result.findings, summary.findings, strict=True):
-        if "hidden" not in said.counts.rows[0]:
+    for table in page.select("table.values"):
+        rows = rows_of(table)
+        yield from lines(table.th.text, [at for at in rows if rows[at]["Flagged"] != "hidden"])
+    for finding, card in zip(result.findings, page.select("#findings .finding"), strict=True):
+        counts, *details = card.select("table")
+        if "hidden" not in counts.text:
             yield from map(inside, filter(None, (finding.group, finding.against)))
-        for table in said.details[:1]:
-            parts = zip(finding.parts, table.rows, strict=True)
-            yield from (inside(part.group) for part, row in parts if "hidden" not in row)
-    labels = {row[0] for table in summary.tables for row in table.rows}
+        for table in details[:1]:
+            parts = zip(finding.parts, table.select("tbody tr"), strict=True)
+            yield from (inside(part.group) for part, row in parts if "hidden" not in row.text)
+    labels = {heading.text for heading in page.select("tbody th")}
     for group in (*result.minor_differences, *result.clearance.not_cleared):
-        if summary.view.label(group) in labels:
+        if view.label(group, rest=view.rest) in labels:
             yield from map(inside, filter(None, (group.group, group.against)))
-    tests = summarise_descriptors(summary.view, result.descriptor_tests)
-    yield from (s.result.descriptor.covers(cells) for s, text in tests.settings if "covers" in text)
-    if heat := heat_map(summary.view, summary.attributes):
-        for down, row in zip(lines(heat.row_name, heat.row_labels), heat.cells, strict=True):
-            across = lines(heat.column_name, heat.column_labels)
-            yield from (down & line for line, cell in zip(across, row, strict=True) if cell.detail)
+    details = {row.span.text: row.small.text for row in page.select(".scorecard .label")}
+    for line in result.scorecard:
+        values = [line.gap.value, line.gap.against] if line.gap else []
+        if details.get(f"{line.attribute.capitalize()}: {' against '.join(values)}"):
+            yield from (inside({line.attribute: [value]}) for value in values)
+    said, tests = page.select_one("#descriptors").text, result.descriptor_tests
+    for each in [*tests.frontier.points, *(setting.result for setting in tests.settings)]:
+        if any(form.format(each.descriptor) in said for form in ("“{}” covers", "Found: {}.")):
+            yield each.descriptor.covers(cells)
+    shaded = page.select(".heat tbody tr")
+    if shaded:
+        heat = heat_map(AuditView(result), by_importance(view))
+        where = heat.title.partition(", where ")[2].partition(" is ")[0]
+        among = inside({where: result.findings[0].group[where]}) if where else True
+        across = lines(heat.column_name, heat.column_labels)
+        for down, row in zip(lines(heat.row_name, heat.row_labels), shaded, strict=True):
+            cells_shown = zip(across, row.select("td"), strict=True)
+            yield from (among & down & line for line, cell in cells_shown if cell.small)
 
 
 @settings(max_examples=25)
@@ -129,7 +138,7 @@ def test_a_region_less_a_country_is_not_one_person():
     result = from_counts(["region", "country"], *lines)
     hidden = AuditView(result).disclosure.hidden
     assert hidden == {"region": set(), "country": {"Morocco", "Eritrea", "India", "Nepal"}}
-    for text in (pages.visible(audit_page(result)), str(result)):
+    for text in (pages.visible(page_of(result)), str(result)):
         assert "Eritrea" not in text and "Nepal" not in text
 
 
@@ -143,8 +152,7 @@ def test_a_finding_and_two_margins_are_not_one_person():
 def test_a_few_missing_values_hide_no_large_cell_of_the_heat_map():
     lines = [(job, sex, 60 if job == "a" else 15, 90) for job in "abc" for sex in "FM"]
     result = from_counts(["job", "sex"], *lines, *((job, None, 1, 4) for job in "abc"))
-    summary = AuditSummary(result)
-    heat = heat_map(summary.view, summary.attributes)
+    heat = heat_map(view := AuditView(result), by_importance(view))
     assert all(cell.detail for row in heat.cells for cell in row)
     assert {*heat.row_labels, *heat.column_labels} == {*"abcF", "M or (missing)"}
 
@@ -169,7 +177,8 @@ def test_fit_and_the_descriptor_commands_hide_a_group_of_two(tmp_path):
 def test_a_zero_that_may_be_withheld_is_pointed_out_beside_its_finding():
     table = {"sex": [*"FFMM"], "alert": [1, 0, 1, 0], "n": [90, 0, 64, 38]}
     result = fairflag.audit(table, protected="sex", flag="alert", count="n")
-    assert "may stand for a small one" in " ".join(AuditSummary(result).findings[0].remarks)
+    assert "may stand for a small one" in pages.visible(page_of(result), ".finding")
+    assert "may stand for a small one" in pages.words(result)
 
 
 @settings(max_examples=60)
@@ -177,7 +186,7 @@ def test_a_zero_that_may_be_withheld_is_pointed_out_beside_its_finding():
 def test_no_small_value_can_be_read_or_subtracted(values):
     lines = [(f"v{n}", k := round(size * rate), size - k) for n, (size, rate) in enumerate(values)]
     result = from_counts(["job"], *lines, ("large", 40, 360))
-    table = value_table(AuditView(result), result.cells.attributes[0], most=100).table
+    table = value_table(AuditView(result), result.cells.attributes[0], most=100)
     shown = {row[0]: dict(zip(table.header, row, strict=True)) for row in table.rows}
     values = result.attributes["job"]
     assert not any(value.value in shown for value in values if value.rows < 10)
@@ -194,7 +203,7 @@ def test_no_small_value_can_be_read_or_subtracted(values):
 
 def test_the_value_hidden_as_cover_is_not_the_one_that_a_finding_gives():
     result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
-    html = audit_page(result)
+    html = page_of(result)
     shown = rows_of(parsed(html).select_one("table.values"))
     assert [row["Flagged"] for row in shown.values()] == ["300", "hidden", "518"]
     for text in (pages.visible(html), str(result)):
@@ -207,9 +216,9 @@ def test_the_value_hidden_as_cover_is_not_the_one_that_a_finding_gives():
 
 
 def test_a_descriptor_that_leaves_out_few_people_is_withheld():
-    result = from_counts(["job"], ("a", 60, 20), ("b", 0, 4))
+    result = from_counts(["job"], ("a", 600, 5), ("b", 0, 8))
     assert any(test.outcome == "found" for test in result.descriptor_tests.settings)
-    text = pages.visible(audit_page(result), "#descriptors")
+    text = pages.visible(page_of(result, descriptors=True), "#descriptors")
     assert "It is not shown" in text
     assert "job is a" not in text
 
@@ -233,23 +242,23 @@ def test_a_few_people_who_were_all_flagged_are_not_counted():
     lines = [("a", "x", 3, 0), ("a", "y", 50, 450), ("b", "y", 50, 450)]
     result = from_counts(["job", "band"], *lines, controls=["band"])
     assert result.clearance.always_flagged == 3
-    for text in (pages.visible(audit_page(result)), pages.words(result)):
+    for text in (pages.visible(page_of(result)), pages.words(result)):
         assert "flagged: 3 people" not in text
 
 
 def test_the_terminals_descriptor_tests_hide_what_the_page_hides():
     result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
-    text = pages.words(render(audit_blocks(result, descriptors=True)))
+    text = pages.words(render(report_blocks(result.present("text", descriptors=True))))
     assert "517" in str(result.descriptor_tests.to_dict())
     assert "517" not in text
-    assert "Perfect separation (α = 0, β = 0): none exists" in text
+    assert "Perfect separation 0 0 None exists" in text
 
 
 def test_rounding_the_frontier_does_not_take_it_below_the_chance_band():
     lines = [(f"v{n}", 3 + n % 2, 60) for n in range(8)]
     result = from_counts(["job"], *lines, ("rare", 1, 4))
     assert result.descriptor_tests.frontier.chance.p_value > 0.5
-    drawn = summarise_descriptors(AuditView(result), result.descriptor_tests).frontier
+    drawn = rounded(result.descriptor_tests.frontier, result.min_group)[0]
     for point in drawn.points:
         assert point.alpha >= np.interp(point.beta, drawn.chance.beta, drawn.chance.low)
 
@@ -258,7 +267,7 @@ def test_a_descriptor_that_adds_a_few_people_to_a_shown_value_is_withheld():
     lines = [("a", "F", 60, 20), ("b", "F", 0, 500), ("b", "M", 0, 500), ("b", "X", 3, 2)]
     result = from_counts(["job", "sex"], *lines)
     assert "job is a, or sex is X" in str(result.descriptor_tests.settings[1].result.descriptor)
-    assert "sex is X" not in pages.visible(audit_page(result), "#descriptors")
+    assert "sex is X" not in pages.visible(page_of(result, descriptors=True), "#descriptors")
 
 
 def test_a_pair_with_a_hidden_value_gives_no_figure():
@@ -269,7 +278,7 @@ def test_a_pair_with_a_hidden_value_gives_no_figure():
     given = from_counts(
         ["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7), reference={"sex": "M"}
     )
-    assert not parsed(audit_page(given)).select_one("table.values").find(string="reference")
+    assert not parsed(page_of(given)).select_one("table.values").find(string="reference")
 
 
 def test_a_value_with_few_true_cases_has_no_rates_and_cannot_be_subtracted():
@@ -285,7 +294,7 @@ def test_a_value_with_few_true_cases_has_no_rates_and_cannot_be_subtracted():
         for line in [(job, 1, tp, fn), (job, 0, fp, tn)]
     ]
     result = from_counts(["job", "fraud"], *lines, label="fraud")
-    shown = rows_of(parsed(audit_page(result)).select_one("#rates table"))
+    shown = rows_of(parsed(page_of(result)).select_one("#rates table"))
     assert list(shown) == ["job is a", "job is b"]
     assert (shown["job is a"]["Miss rate"], shown["job is a"]["Precision"]) == ("33.3%", "69.0%")
 
@@ -300,16 +309,16 @@ def test_a_rate_by_outcome_is_not_subtracted_across_attributes():
         for counts in [(1, *cases), (0, 30, 300)]
     ]
     result = from_counts(["region", "country", "fraud"], *lines, label="fraud")
-    shown = rows_of(parsed(audit_page(result)).select_one("#rates table"))
+    shown = rows_of(parsed(page_of(result)).select_one("#rates table"))
     assert "region is Africa" in shown and "country is Morocco" not in shown
 
 
 @pytest.mark.parametrize("most_groups", [1_000, 8])
 def test_a_small_period_is_not_the_whole_history_less_the_others(monkeypatch, most_groups):
-    monkeypatch.setattr("fairflag.report.follow_up.trend.MOST_GROUPS", most_groups)
+    monkeypatch.setattr("fairflag.report.trend.MOST_GROUPS", most_groups)
     table = {"year": sorted([2020, 2021, 2022, 2023] * 2), "sex": [*"FM"] * 4}
     table |= {"n": [3, 900, 300, 900, 400, 900, 500, 900], "k": [1, 90, 60, 90, 80, 90, 100, 90]}
     result = fairflag.trend(table, by="year", protected="sex", count="n", flagged_count="k")
     assert [each.ratio is None for each in result.groups[0].by_period] == [True, *[False] * 3]
-    [ratios] = follow_up_story(result).tables
+    [ratios] = result.present("text").sections[-1].blocks
     assert [row[1][:4] for row in ratios.rows] == ["n/a", "n/a", "2.00", "2.00"]

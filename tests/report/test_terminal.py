@@ -12,9 +12,8 @@ from pages import AUDITS, from_counts, html_of, result_of, visible, words
 from rich.cells import cell_len
 
 import fairflag
-from fairflag.report.audit.text import print_audit
 from fairflag.report.blocks import Table
-from fairflag.report.console import render
+from fairflag.report.console import render, report_blocks, show
 
 MUST_READ = {
     pages.intersection: [
@@ -38,9 +37,9 @@ MUST_READ = {
         "1 group differs by more than chance, at a ratio within the tolerance",
         "1 value with fewer than 10 people, held by 7 people",
     ],
-    pages.controlled: ["2.00 times", "raw ratio is 5.83", "be a proxy", "leaves out 37 people"],
-    pages.by_unit: ["12.0 rows each, against 6.0", "Per row, the ratio is"],
-    pages.sampled: ["3,700 of 4,730 flagged", "2.91 times", "64.9% of the flags", "38.8% of"],
+    pages.controlled: ["2.00 times", "raw ratio 5.83", "be a proxy", "leaves out 37 people"],
+    pages.by_unit: ["12.0 rows each, against 6.0", "per-row ratio"],
+    pages.sampled: ["3,700 of 4,730 flagged", "2.91 times", "64.9%", "38.8%"],
     pages.misses: ["caught 3.00 times", "recall is 5.0% on the first line and 15.0%", "1.12"],
 }
 
@@ -48,7 +47,7 @@ MUST_READ = {
 @pytest.mark.parametrize("case", MUST_READ)
 def test_the_terminal_and_the_page_say_what_the_design_calls_for(case):
     for text in (words(result_of(case)), visible(html_of(case))):
-        assert [phrase for phrase in MUST_READ[case] if phrase not in text] == []
+        assert [phrase for phrase in MUST_READ[case] if phrase.lower() not in text.lower()] == []
 
 
 @pytest.mark.parametrize("case", AUDITS)
@@ -73,8 +72,8 @@ def test_an_excess_that_may_be_within_the_tolerance_says_so():
 
 def test_the_headline_says_whether_the_whole_range_is_above_the_tolerance():
     sure, unsure = (from_counts(["sex"], ("F", k, 1000 - k), ("M", 100, 900)) for k in (300, 140))
-    assert "everyone else. The whole range is above the tolerance of 1.25. - Who" in words(sure)
-    assert "everyone else. The gap is real, but it may lie within" in words(unsure)
+    assert "The gap is surely beyond the tolerance of 1.25. Scorecard" in words(sure)
+    assert "but it may lie within the tolerance of 1.25. Scorecard" in words(unsure)
 
 
 def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
@@ -84,7 +83,7 @@ def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
 
 def test_an_infinite_ratio_is_explained():
     text = words(from_counts(["sex"], ("F", 50, 950), ("M", 0, 1000)))
-    assert "flagged more often than everyone else" in text
+    assert "flagged more often than those whose sex is M" in text
     assert "Nobody on the second line was flagged" in text
 
 
@@ -146,7 +145,7 @@ def test_two_thousand_values_stay_short():
 def test_any_stream_gets_the_users_text_as_text(encoding, monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
     monkeypatch.setattr(sys, "stdout", stream)
-    print_audit(result_of(pages.hostile))
+    show(report_blocks(result_of(pages.hostile).present("text")))
     text = stream.buffer.getvalue().decode(encoding)
     assert "[bold]" in text
     assert "\\x1b[31mred\\u202e" in text
@@ -163,7 +162,7 @@ def test_a_table_too_wide_for_the_terminal_loses_no_figure():
 
 def test_printing_loads_neither_matplotlib_nor_jinja():
     code = (
-        "import sys, fairflag.report.audit.text, fairflag.report.comparison.text;"
+        "import sys, fairflag.report.audit.summary, fairflag.report.comparison.summary;"
         "sys.exit(bool({'matplotlib', 'jinja2'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -175,6 +174,6 @@ def test_a_group_that_is_not_cleared_despite_its_range_is_explained():
     result = from_counts(["job", "band"], *lines, controls=["band"])
     assert max(group.ratio_high for group in result.clearance.not_cleared) < 1.25
     for text in (words(result), visible(result._repr_html_(), ".report")):
-        assert "and everyone else. With controls, clearing also takes" in text
-        assert "everyone was flagged: 20,000 people" in text
-    assert "clearing also takes" not in words(result_of(pages.coin_flips))
+        assert "and everyone else. With controls, clearing takes more" in text
+        assert "all were flagged: 20,000 people" in text
+    assert "clearing takes more than" not in words(result_of(pages.coin_flips))

@@ -39,8 +39,6 @@ def audit_source(source: Source, options: dict[str, Any]) -> AuditResult:
 class FollowUp(Presented):
     """An answer to a question that an `audit` raises. `settings` reproduce it."""
 
-    _report = "follow_up"
-
     audit: AuditResult
     settings: Mapping[str, Any]
 
@@ -55,11 +53,11 @@ class FollowUp(Presented):
 
     def to_frame(self) -> pl.DataFrame:
         """The figures, unrounded, with a row for each group and each column or period."""
-        return pl.DataFrame(self.present("text", "story").records, infer_schema_length=None)
+        return pl.DataFrame(self.present("text").records, infer_schema_length=None)
 
     def plot(self, ax: Any = None, *, index: int = 0) -> Any:
         """Draw the chart of the group at this `index` on Matplotlib axes, and return them."""
-        return self.present("page", "plot", index=index, ax=ax)
+        return self.present("text").plot(index, ax)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.present('text', 'story').headline}>"
+        return f"<{type(self).__name__}: {self.present('text').verdict.title}>"

@@ -1,7 +1,6 @@
 """The audit, from data to verdict."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Unpack
 
 from fairflag.arguments import (
@@ -17,6 +16,7 @@ from fairflag.auditing.candidates import Candidates
 from fairflag.auditing.clearance import Clearing
 from fairflag.auditing.estimates import Search
 from fairflag.auditing.measuring import Measurer
+from fairflag.auditing.naming import worded
 from fairflag.auditing.result import AuditResult
 from fairflag.auditing.scorecard import Scorecard, given_references
 from fairflag.auditing.selection import Selection, with_gaps
@@ -37,6 +37,11 @@ def audit(
     min_group: int = MIN_GROUP,
     seed: int = 0,
     budget: int | None = None,
+    title: str | None = None,
+    flag_word: str | None = None,
+    row_word: str | None = None,
+    column_labels: Mapping[str, str] | None = None,
+    value_labels: Mapping[str, Mapping[Any, str]] | None = None,
     **roles: Unpack[RoleOptions],
 ) -> AuditResult:
     """Compare the values of each protected attribute, and search every combination of them.
@@ -61,6 +66,10 @@ def audit(
         Fixes the shuffles. The same data, settings and seed give the same result.
     budget
         Work allowed for proving the best free box, in cell visits. The default takes a moment.
+    title, flag_word, row_word
+        The report's title, and its words for "flagged" and "people", such as "frisked" and "stops".
+    column_labels, value_labels
+        What the report calls columns and codes: ``{"X2": "sex"}`` and ``{"X2": {1: "male"}}``.
     **roles
         What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
 
@@ -89,7 +98,9 @@ def audit(
         raise InputError(f"favourable is True or False, not {favourable!r}.")
 
     cells = tabulate(data, confidence=confidence, min_group=min_group, **roles)
-    cells = replace(cells, design=replace(cells.design, favourable=bool(favourable)))
+    words = {"title": title, "flag_word": flag_word, "row_word": row_word}
+    labels = {"column_labels": column_labels, "value_labels": value_labels}
+    cells = worded(cells, bool(favourable), words | labels)
     space = SearchSpace(cells, min_group)
     references = given_references(space, reference)
     null = shuffle_and_search(space, confidence, seed)

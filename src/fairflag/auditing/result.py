@@ -40,7 +40,7 @@ class AuditResult(Presented):
         Every value of every attribute.
     """
 
-    _report = "audit"
+    _report = "audit.summary:audit_report"
 
     verdict: Verdict
     p_value: float

@@ -1,6 +1,5 @@
 """`fairflag audit`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,28 +7,15 @@ import click
 import fairflag
 from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import deliver
-from fairflag.cli.options import output_options, role_options, stack
-from fairflag.errors import InputError
-from fairflag.io.output import check_destination
+from fairflag.cli.options import output_options, pairs_option, role_options, stack
 
 GATES = ("beyond-tolerance", "disparity", "inconclusive")
 
 
-def _split_references(_: click.Context, __: click.Parameter, given: list[str]) -> dict[str, str]:
-    references = dict(text.split("=", 1) for text in given if "=" in text)
-    if len(references) < len(given):
-        raise InputError("Give --reference once for each attribute, such as race=White.")
-    return references
-
-
 audit_options = stack(
     role_options,
-    click.option(
-        "--reference",
-        metavar="COLUMN=VALUE",
-        multiple=True,
-        callback=_split_references,
-        help="The value that an attribute's table is shown against. It never changes the verdict.",
+    pairs_option(
+        "--reference", "COLUMN=VALUE", "The value to show a table against. No verdict changes."
     ),
     click.option("--favourable", is_flag=True, help="The flag is a good outcome, such as a job."),
     click.option(
@@ -45,6 +31,11 @@ audit_options = stack(
     click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
     click.option("--budget", type=int, help="Work allowed to prove the best box, in cell visits."),
     output_options,
+    click.option("--title", help="The report's title."),
+    click.option("--flag-word", metavar="WORD", help='What to say for "flagged", such as frisked.'),
+    click.option("--row-word", metavar="WORD", help='What to say for "people", such as stops.'),
+    pairs_option("--column-labels", "COLUMN=LABEL", "What to call a column, such as X2=sex."),
+    pairs_option("--value-labels", "COLUMN=VALUE=LABEL", "What to call a code, such as X2=1=male."),
 )
 
 
@@ -58,37 +49,14 @@ audit_options = stack(
     multiple=True,
     help="Exit with status 1 on this result. Each also fails those listed before it.",
 )
-def audit(
-    file: str,
-    report: str | None,
-    csv: str | None,
-    json: bool,
-    descriptors: bool,
-    fail_on: tuple[str, ...],
-    **settings: Any,
-) -> None:
+def audit(file: str, descriptors: bool, fail_on: tuple[str, ...], **settings: Any) -> None:
     """Find the groups that a system flags too often.
 
     \b
     fairflag audit alerts.csv --protected sex,race,age --flag alert
     fairflag audit scores.xlsx --protected sex,age --score risk --top 5% --report audit.html
     """
-    if csv:
-        check_destination(csv)
-    if report and csv and Path(report).resolve() == Path(csv).resolve():
-        raise InputError(f"--report and --csv both name {report}. Give each its own file.")
-
-    def work() -> Any:
-        result = fairflag.audit(file, **settings)
-        if descriptors:
-            _ = result.descriptor_tests
-        if csv:
-            result.save_csv(csv)
-        return result
-
-    result = deliver(work, report, json, descriptors=descriptors)
-    if csv:
-        click.echo(f"Wrote {csv}", err=True)
+    result = deliver(fairflag.audit, file, settings, descriptors=descriptors)
     failed = result.beyond_tolerance, bool(result.findings), result.verdict != "within_tolerance"
     if any(failed[GATES.index(gate)] for gate in fail_on):
         raise SystemExit(1)

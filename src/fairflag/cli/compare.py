@@ -42,7 +42,7 @@ from fairflag.modelling.methods import FAMILIES, METHODS
 @click.option("--min-group", default=MIN_GROUP, show_default=True, help="As in `fairflag audit`.")
 @output_options
 @training_options
-def compare(file: str, report: str | None, json: bool, **settings: Any) -> None:
+def compare(file: str, **settings: Any) -> None:
     """Train detectors on some rows of FILE, and judge them on the rest.
 
     It weighs each one's gain in Fairness against the true cases that it loses, if there is a
@@ -54,4 +54,4 @@ def compare(file: str, report: str | None, json: bool, **settings: Any) -> None:
     fairflag compare claims.csv --protected sex --label fraud --score risk --tolerance 1.25
     """
     hasten_training()
-    deliver(lambda: fairflag.compare(file, **settings), report, json)
+    deliver(fairflag.compare, file, settings)

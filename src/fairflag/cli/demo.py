@@ -1,23 +1,28 @@
 """`fairflag demo`."""
 
-from importlib.util import find_spec
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from fairflag.cli.feedback import searching
 from fairflag.io.output import check_destination
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from fairflag.auditing import AuditResult
-
-FLAG_RATE = 0.05
-SIMULATED = (
-    "The claims are simulated. Fraud is equally common in every group, and the detector, an "
-    "Isolation Forest, never sees anyone's sex, age or place of birth."
+CLAIMS = 120_000
+OPENING = (
+    "An Isolation Forest flags the most unusual 5% of benefit claims for review. The claims are "
+    "simulated, and fraud is equally common in every group. The detector never sees anyone's sex, "
+    "age or place of birth."
+)
+TITLE = "A fraud detector, on simulated benefit claims"
+CAUSE = "They hold more short jobs, which is innocent, but looks unusual to the detector."
+MEND = "A rescorer learns from last year's claims to even out the same detector. On this year's:"
+COST = (
+    "The cost: {lost:,} frauds that were caught now slip through, while {gained:,} others are "
+    "caught. And the rescorer infers groups from the other columns, which some laws treat as "
+    "using them."
 )
 
 
@@ -32,65 +37,58 @@ SIMULATED = (
 def demo(report: str) -> None:
     """Audit a detector on simulated benefit claims.
 
-    It needs no files and no network. With the `train` extra it goes on to train detectors that
-    flag groups more evenly.
+    It finds a disparity, explains it and mends it. It needs no files, network or extras.
     """
     check_destination(report)
 
-    from fairflag.datasets import simulate_claims
-    from fairflag.report.audit.text import print_audit
-    from fairflag.report.console import Line, show
+    from fairflag.report.console import show
 
-    claims = simulate_claims()
-    show([Line("Part 1. Whom does a fraud detector flag, on simulated claims?", "bold"), ""])
     with searching():
-        result = audit_detector(claims)
-        result.save_report(report)
-    print_audit(result)
-    if find_spec("jax") and find_spec("optax"):
-        show(["", Line("Part 2. Can a detector do better?", "bold"), ""])
-        _compare_detectors(claims)
-    else:
-        show(
-            ["", 'To see fair detectors trained too: pip install ".[train]" in the source folder.']
-        )
+        story = list(_story(report))
+    show(story)
     click.echo(f"\nThe audit's report is in {Path(report).resolve()}")
 
 
-def audit_detector(claims: "pl.DataFrame") -> "AuditResult":
-    """Flag claims with an Isolation Forest, and audit the flags."""
-    from dataclasses import replace
-
+def _story(report: str) -> Iterator[Any]:
+    import polars as pl
     from sklearn.ensemble import IsolationForest
 
-    from fairflag import audit, tabulate
-    from fairflag.datasets import CLAIM_ATTRIBUTES, CLAIM_FEATURES
+    from fairflag import audit, explain
+    from fairflag.datasets import CLAIM_ATTRIBUTES, CLAIM_FEATURES, simulate_claims
+    from fairflag.detectors import FairRescorer
+    from fairflag.report.blocks import Section, Table
 
-    features = claims.select(CLAIM_FEATURES).to_numpy()
-    risk = -IsolationForest(random_state=0).fit(features).score_samples(features)
-    cells = tabulate(
-        claims.with_columns(risk=risk),
-        protected=list(CLAIM_ATTRIBUTES),
-        score="risk",
-        top=f"{FLAG_RATE:.0%}",
-        label="fraud",
-    )
-    reading = replace(cells.reading, notes=(SIMULATED, *cells.reading.notes))
-    return audit(replace(cells, reading=reading))
+    last_year, claims = simulate_claims(seed=1), simulate_claims(CLAIMS)
+    features, protected = [*CLAIM_FEATURES], [*CLAIM_ATTRIBUTES]
+    mended = FairRescorer(IsolationForest(), contamination=0.05, tolerance=1.1, random_state=0)
+    mended.fit(last_year.select(features), sensitive_features=last_year.select(protected))
+    old, new = (each.predict(claims.select(features)) == -1 for each in (mended.base_, mended))
+    claims = claims.with_columns(old=old, new=new)
+    before = audit(claims, protected=protected, flag="old", label="fraud", title=TITLE)
+    before.save_report(report)
+    said, group = before.present("text"), before.findings[0].group
+    yield OPENING
+    sentences = [said.verdict.title + ".", *said.verdict.sentences, said.verdict.closing]
+    yield Section("1. Whom does it flag too often? (fairflag audit)", [" ".join(sentences), ""])
+    yield replace(said.chart.table, title="", note="")
 
+    why = explain(claims, protected=protected, flag="old", features=features, group=group)
+    (_, adjusted, *_), shares = why.present("text").sections[0].blocks[0].blocks
+    yield Section("2. Why? (fairflag explain)", [f"{adjusted} {CAUSE}", "", shares])
 
-def _compare_detectors(claims: "pl.DataFrame") -> None:
-    from fairflag import compare
-    from fairflag.datasets import CLAIM_ATTRIBUTES
-
-    with searching():
-        comparison = compare(
-            claims,
-            protected=list(CLAIM_ATTRIBUTES),
-            label="fraud",
-            base="isolation-forest",
-            methods=["fairod", "rescorer"],
-            contamination=FLAG_RATE,
-            test_share=0.5,  # So that the fresh audits have enough flags to say something.
-        )
-    click.echo(comparison)
+    meets = pl.all_horizontal(pl.col(name).is_in(values) for name, values in group.items())
+    inside, fraud = claims.select(meets).to_series().to_numpy(), claims["fraud"].to_numpy() == 1
+    after = audit(claims, protected=protected, flag="new")
+    rows = [
+        {
+            "": name,
+            "Their ratio": f"{flags[inside].mean() / flags[~inside].mean():.2f}",
+            "Flagged": f"{flags.sum():,}",
+            "Frauds caught": f"{flags[fraud].sum():,}",
+            "Audit": result.verdict.replace("_", " "),
+        }
+        for name, flags, result in (("Before", old, before), ("After", new, after))
+    ]
+    cost = COST.format(lost=(fraud & old & ~new).sum(), gained=(fraud & new & ~old).sum())
+    blocks = [MEND, "", Table.of("", rows, "Audit"), "", cost]
+    yield Section("3. Can it do better? (fairflag fit, fairflag compare)", blocks)

@@ -30,7 +30,7 @@ _VALUES: dict[str, Any] = {"metavar": "COLUMN=VALUE", "multiple": True, "callbac
 @click.option("--group", **_VALUES, help="Explain only this group. Repeat for more conditions.")
 @click.option("--against", **_VALUES, help="The value to compare it with, if not everyone else.")
 @click.option("--model", metavar="FILE", help="Share out a saved detector's scores.")
-def explain(file: str, report: str | None, json: bool, **settings: Any) -> None:
+def explain(file: str, **settings: Any) -> None:
     """Adjust each of the audit's gaps for the other columns, and share it out among them.
 
     \b
@@ -38,4 +38,4 @@ def explain(file: str, report: str | None, json: bool, **settings: Any) -> None:
     fairflag explain alerts.csv --config policy.toml --group race=Black --against race=White
     """
     note_inputs(*filter(None, [settings["model"]]))
-    deliver(lambda: fairflag.explain(file, **settings), report, json)
+    deliver(fairflag.explain, file, settings)

@@ -4,11 +4,14 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import combinations
 from typing import Any
 
 import click
 
-from fairflag.io.output import check_destination
+from fairflag.cli.options import FILE_OPTIONS
+from fairflag.errors import InputError
+from fairflag.io.output import check_destination, expanded
 
 QUIET_SECONDS = 1.0
 
@@ -18,22 +21,28 @@ def print_json(document: Mapping[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def deliver(work: Callable[[], Any], report: str | None, as_json: bool, **shown: Any) -> Any:
-    """Get a result, write its `report` and print it. `shown` says what else it should show."""
-    from fairflag.report.console import show
+def deliver(work: Callable[..., Any], file: str, settings: dict[str, Any], **shown: Any) -> Any:
+    """Call `work` on the file, and write and print its result. `shown` says what else to show."""
+    from fairflag.report.console import report_blocks, show
 
-    if report:
-        check_destination(report)
+    as_json, paths = settings.pop("json"), {name: settings.pop(name, None) for name in FILE_OPTIONS}
+    paths = {name: path for name, path in paths.items() if path}
+    for path in paths.values():
+        check_destination(path)
+    for (one, path), (other, twin) in combinations(paths.items(), 2):
+        if expanded(path).resolve() == expanded(twin).resolve():
+            raise InputError(f"--{one} and --{other} both name {path}. Give each its own file.")
     with searching():
-        result = work()
-        if report:
-            result.save_report(report)
+        result = work(file, **settings)
+        for name, path in paths.items():
+            getattr(result, f"save_{name}")(path, **({} if name == "csv" else shown))
+        said = result.to_dict(**shown) if as_json else result.present("text", **shown)
     if as_json:
-        print_json(result.to_dict(**shown))
+        print_json(said)
     else:
-        show(result.present("text", "blocks", **shown))
-    if report:
-        click.echo(f"Wrote {report}", err=True)
+        show(report_blocks(said))
+    for path in paths.values():
+        click.echo(f"Wrote {path}", err=True)
     return result
 
 

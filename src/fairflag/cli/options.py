@@ -1,8 +1,10 @@
 """Options that several commands share, and the settings file that can hold any option."""
 
 import csv
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 import click
@@ -15,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 CONFIG_VERSION = 1
 SHARING_A_POLICY = ("audit", "descriptor", "frontier", "explain", "trend")
+FILE_OPTIONS = ("report", "workbook", "csv")
 TREND_GATES = ("alarm", "changed")
 # A setting gives way to any of these on the command line, which decide the same thing.
 RIVALS = {
@@ -43,18 +46,27 @@ def _split_columns(_: click.Context, __: click.Parameter, given: Sequence[str]) 
     return [name.strip() for row in rows for name in row if name.strip()] or None
 
 
-def _split_bins(
-    _: click.Context, __: click.Parameter, given: Sequence[str]
-) -> dict[str, str] | None:
-    bins = {}
+def split_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+    """Read COLUMN=VALUE, or COLUMN=VALUE=LABEL, as mappings. A sign such as <= divides nothing."""
+    pairs: dict[str, Any] = {}
     for text in given:
-        name, equals, cuts = text.rpartition("=")
-        if not equals or name.strip() in bins:
+        depth, inner = str(option.metavar).count("="), pairs
+        at_end = option.name == "bins"  # Cuts hold no =, so there a column's name may.
+        parts = text.rsplit("=", 1) if at_end else re.split("(?<![<>])=", text, maxsplit=depth)
+        *keys, last = map(str.strip, parts)
+        for key in keys[:-1]:
+            inner = inner.setdefault(key, {})
+        if len(keys) < depth or keys[-1] in inner:
             raise InputError(
-                f"Give --bins once for each column, such as age=25,45,65. It got {text!r}."
+                f"Give {option.opts[0]} once for each, as {option.metavar}. It got {text!r}."
             )
-        bins[name.strip()] = cuts
-    return bins or None
+        inner[keys[-1]] = last
+    return pairs or None
+
+
+def pairs_option(name: str, takes: str, text: str) -> Callable[[Function], Function]:
+    """An option that is repeated, once for each column. It gives a mapping or None."""
+    return click.option(name, metavar=takes, multiple=True, callback=split_pairs, help=text)
 
 
 def note_inputs(*paths: str) -> None:
@@ -86,7 +98,7 @@ def declared(*names: str) -> Callable[[Function], Function]:
         takes, text = DECLARED[name]["metavar"], DECLARED[name]["help"]
         if unset is False:
             return click.option(word, is_flag=True, help=text)
-        split = {"COLUMNS": _split_columns, "COLUMN=CUTS": _split_bins}.get(takes, _or_none)
+        split = {"COLUMNS": _split_columns, "COLUMN=CUTS": split_pairs}.get(takes, _or_none)
         repeats: dict[str, Any] = {"multiple": True, "callback": split} if unset in ((), {}) else {}
         return click.option(word, metavar=takes, help=text, **repeats)
 
@@ -111,6 +123,9 @@ def _load_config(context: click.Context, _: click.Parameter, path: str | None) -
             raise InputError(f"{path} has an unknown key {key!r}. {hint}")
         if key in own:
             setting = _default(own[key], key, value, path)
+            if key in FILE_OPTIONS and setting and context.command.name in ("explain", "trend"):
+                named = PurePath(setting)  # The name as it stands is the audit's.
+                setting = f"{named.parent / named.stem}-{context.command.name}{named.suffix}"
             defaults[str(own[key].name)] = partial(_unless_overruled, context, own[key], setting)
     context.default_map = {**(context.default_map or {}), **defaults}
 
@@ -193,6 +208,7 @@ config_option = click.option(
 
 output_options = stack(
     click.option("--report", metavar="FILE", help="Write a self-contained HTML report."),
+    click.option("--workbook", metavar="FILE.xlsx", help="Write its tables, one to a sheet."),
     click.option("--json", is_flag=True, help="Print the result as JSON instead of text."),
 )
 files_argument = click.argument("file", metavar="FILE...", nargs=-1, required=True, callback=_files)

@@ -77,7 +77,8 @@ def _ask(descriptor: "Descriptor") -> "tuple[Descriptor, Judgement, str] | None"
 
 
 def _one_term(descriptor: "Descriptor") -> "Descriptor":
-    from fairflag.report.console import Line, show
+    from fairflag.report.blocks import Line
+    from fairflag.report.console import show
 
     terms = [replace(descriptor, terms=(term,)) for term in descriptor.terms]
     show(Line(str(term), bullet=f"  {number}. ") for number, term in enumerate(terms, 1))

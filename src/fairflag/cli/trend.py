@@ -28,13 +28,13 @@ from fairflag.errors import InputError
     help="Exit with status 1 on this. The audit's words mean alarm, which alone keeps its error "
     "rate over reruns.",
 )
-def trend(file: str, report: str | None, json: bool, fail_on: list[str], **settings: Any) -> None:
+def trend(file: str, fail_on: list[str], **settings: Any) -> None:
     """Show each gap by period, test whether it changed, and say when it passed the tolerance.
 
     \b
     fairflag trend alerts.csv --protected sex,race --flag alert --by date:month --fail-on alarm
     """
-    result = deliver(lambda: fairflag.trend(file, **settings), report, json)
+    result = deliver(fairflag.trend, file, settings)
     on_alarm = any(gate != "changed" for gate in fail_on)
     if (on_alarm and result.alarm) or ("changed" in fail_on and result.changed):
         raise SystemExit(1)

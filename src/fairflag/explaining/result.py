@@ -46,6 +46,8 @@ class GapExplanation:
 class Explanation(FollowUp):
     """What goes with each of the audit's `gaps`, strongest first. Print it for plain sentences."""
 
+    _report = "explanation:explanation_report"
+
     gaps: tuple[GapExplanation, ...]
     more_gaps: int
     features: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""Results for people to read. One summary of each is laid out as text, a page and plots.
+"""Results for people to read. One `Report` of each is laid out as text, a page and a workbook.
 
 Nothing is imported here, so that printing a result loads neither Matplotlib nor Jinja.
 """

@@ -1,12 +1,36 @@
-"""What summaries are made of: finished text, which the terminal and the page only lay out."""
+"""What reports are made of: finished text, which the terminal, page and workbook only lay out."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import Any, Literal, NamedTuple
+
+from fairflag.arguments import check_whole
+from fairflag.cells import Reading
+from fairflag.errors import InputError
 
 Fact = tuple[str, str]
+Form = Literal["text", "notebook", "page", "workbook"]
+
+
+class Line(NamedTuple):
+    """A paragraph in a terminal. Lines after the first hang under the text after `bullet`."""
+
+    text: str
+    style: str = ""
+    bullet: str = ""
+
+
+class Verdict(NamedTuple):
+    """What a reader should take away, in the colour of the audit's verdict `tone`."""
+
+    title: str
+    sentences: Sequence[str]
+    tone: str = ""
+    preface: str = ""
+    closing: str = ""
 
 
 class Answer(NamedTuple):
@@ -19,25 +43,27 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text. The columns in `words` align left, and the others hold numbers."""
+    """Rows of text. The columns in `words` align left, and the others hold numbers.
+
+    Given the `fullest` rate, a page draws the fourth column's rates as bars.
+    """
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
     words: Collection[int] = (0,)
+    kind: str = ""
+    fullest: float = 0
 
     @classmethod
-    def of(cls, title: str, rows: Sequence[Mapping[str, str]], *words: str) -> "Table":
+    def of(cls, title: str, rows: Iterable[Mapping[str, str]], *words: str, **more: Any) -> "Table":
         """The table of these rows, each by heading. The first column and `words` align left."""
-        longest_first = sorted(rows, key=len, reverse=True)
-        header = list(dict.fromkeys(heading for row in longest_first for heading in row))
+        rows = list(rows)
+        header = list(dict.fromkeys(h for row in sorted(rows, key=len, reverse=True) for h in row))
         left = [at for at, heading in enumerate(header) if at == 0 or heading in words]
-        return cls(title, header, [[row.get(h, "") for h in header] for row in rows], words=left)
-
-    def untitled(self) -> "Table":
-        """The table for where a heading gives its title."""
-        return replace(self, title="")
+        cells = [[row.get(heading, "") for heading in header] for row in rows]
+        return cls(title, header, cells, words=left, **more)
 
     def without(self, *titles: str) -> "Table":
         """The table less the named columns, for where space is short."""
@@ -52,23 +78,28 @@ class Table:
 
 @dataclass(frozen=True)
 class RangeRow:
-    """A figure with its range, and optionally a second `marker` to set beside it."""
+    """A figure with its range, and optionally a second `marker` to set beside it.
+
+    A row of a scorecard has a `status`, and takes the colour of the `tone` for that.
+    """
 
     label: str
-    value: float
-    low: float
-    high: float
-    text: str
-    range_text: str
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    text: str = ""
+    range_text: str = ""
     marker: float | None = None
     marker_text: str = ""
     detail: str = ""
-    alarming: bool = False
+    tone: str = ""
+    status: str = ""
+    heading: str = ""
 
 
 @dataclass(frozen=True)
 class RangeChart:
-    """Figures with their ranges, set against a `limit`.
+    """Figures with their ranges, set against a `limit`. Text shows the `table` instead.
 
     Ratios lie on a logarithmic scale, where half and double are equally far from 1.
     """
@@ -81,6 +112,7 @@ class RangeChart:
     marker_name: str = ""
     note: str = ""
     logarithmic: bool = True
+    table: Table | None = None
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
@@ -122,24 +154,62 @@ class RangeChart:
         return (self.clip(value) - low) / (high - low)
 
 
-class Bars(NamedTuple):
-    """Shares of a whole, each after its label. The last is what the others leave."""
+class Plot(NamedTuple):
+    """A picture that ``plots.plot_<kind>`` draws from `data`. Text shows the `table` instead."""
 
     title: str
-    rows: Sequence[tuple[str, float]]
+    kind: str
+    data: Sequence[Any]
+    inches: float = 3.4
+    table: Table | None = None
+
+    def draw(self, ax: Any = None) -> Any:
+        return resolve_name(f"fairflag.report.plots:plot_{self.kind}")(*self.data, ax=ax)
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """Each method's Fairness, with its range, against another measure named by `axis`.
+class Section(NamedTuple):
+    """Paragraphs, lists of sentences, facts by name, tables, pictures and further sections.
 
-    That axis reaches down to `floor`, about what guessing gives, so that small gaps look small.
+    Only a page shows the `lead`, and it lists the section under its `link`.
     """
 
     title: str
-    axis: str
-    floor: float
-    points: Sequence[tuple[RangeRow, float]]
+    blocks: Sequence[Any]
+    lead: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that is said of the result of the command `verb`. Page one ends before the `sections`.
+
+    `hints` name options, so only a terminal shows them. `context` is for the verb's template.
+    """
+
+    verb: str
+    title: str
+    opening: str
+    reading: Reading
+    settings: Mapping[str, Any]
+    verdict: Verdict
+    sections: Sequence[Section]
+    cautions: Sequence[str]
+    scope: Sequence[Fact]
+    chart: RangeChart | None = None
+    answers: Sequence[Answer] = ()
+    hints: Sequence[str] = ()
+    records: Sequence[Mapping[str, Any]] = ()
+    context: Any = None
+
+    def plot(self, index: int, ax: Any) -> Any:
+        """Draw the picture of one part of the first section."""
+        parts = self.sections[0].blocks
+        title, (sentences, *plots), *_ = parts[check_whole("index", index, 0, len(parts) - 1)]
+        if not plots:
+            raise InputError(f"There is no chart for {title}. {' '.join(sentences)}")
+        ax = plots[0].draw(ax)
+        ax.set_title(title, pad=24, parse_math=False, wrap=True)
+        return ax
 
 
 def _drawable(values: Iterable[float | None]) -> list[float]:

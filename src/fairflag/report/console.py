@@ -4,33 +4,23 @@ import io
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import Any
 
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from fairflag.cells import Reading
-from fairflag.report.blocks import Table
-from fairflag.report.wording import text_of
+from fairflag.report.blocks import Line, Plot, Report, Section, Table
+from fairflag.report.wording import capitalised, text_of
 from fairflag.text import printable
 
 WIDTH = 80
 WIDEST = 100
 NARROWEST_WORDS = 12
+STYLES = {"disparity": "red", "within_tolerance": "blue", "inconclusive": "yellow"}
 
-
-@dataclass(frozen=True)
-class Line:
-    """A paragraph. Lines after the first hang under the text that follows `bullet`."""
-
-    text: str
-    style: str = ""
-    bullet: str = ""
-
-
-Block = str | Line | Table
+Block = str | list[str] | Line | Table | Section
 
 
 def render(blocks: Iterable[Block], width: int = WIDTH, *, styled: bool = False) -> str:
@@ -67,25 +57,60 @@ def read_back(opening: str, reading: Reading) -> Iterator[Block]:
     if reading.reconciliation:
         steps = "; ".join(f"{label}: {number:,}" for label, number in reading.reconciliation)
         yield Line(f"{steps}.", bullet="  ")
-    for note in reading.notes:
-        yield Line(note, bullet="  - ")
+    yield list(reading.notes)
 
 
-def _pieces(block: Block, width: int) -> Iterator[RenderableType]:
-    if isinstance(block, str):
-        yield _text(block)
-    elif isinstance(block, Line):
-        grid = RichTable.grid()
-        grid.add_column(no_wrap=True, width=len(block.bullet))
-        grid.add_column(overflow="fold")
-        grid.add_row(_text(block.bullet, block.style), _text(block.text, block.style))
-        yield grid if block.bullet else _text(block.text, block.style)
-    else:
-        if block.title:
-            yield _text(block.title, "bold")
-        yield from _aligned(block, width)
-        if block.note:
-            yield Padding(_text(block.note), (0, 0, 0, 2), expand=False)
+def report_blocks(report: Report) -> Iterator[Block]:
+    """A whole report, for `render` or `show`."""
+    yield from read_back(report.opening, report.reading)
+    yield from (Line(f"{name}: {text}", bullet="  ") for name, text in report.scope)
+    title, sentences, tone, preface, closing = report.verdict
+    yield ""
+    yield Line(title, f"bold {STYLES.get(tone, '')}")
+    yield from filter(None, [preface])
+    yield from (Line(sentence, "bold", "  - " * (len(sentences) > 1)) for sentence in sentences)
+    yield from filter(None, [closing])
+    yield from ("", report.chart.table) if report.chart and report.chart.table else ()
+    if answers := [f"{q}: {short[0].lower()}{short[1:]}. {a}" for q, short, a in report.answers]:
+        yield ""
+        yield answers
+    yield from report.sections
+    yield Section("Keep in mind", [[*report.cautions, *report.hints]])
+
+
+def _pieces(block: Any, width: int) -> Iterator[RenderableType]:
+    match block:
+        case str(text) | Line(text, bullet=""):
+            yield _text(text, getattr(block, "style", ""))
+        case Line(text, style, bullet):
+            grid = RichTable.grid()
+            grid.add_column(no_wrap=True, width=len(bullet))
+            grid.add_column(overflow="fold")
+            grid.add_row(_text(bullet, style), _text(text, style))
+            yield grid
+        case Table():
+            yield from [_text(block.title, "bold")] if block.title else ()
+            yield from _aligned(block, width)
+            yield from _pieces(Line(block.note, bullet="  "), width) if block.note else ()
+        case _:
+            for part in _parts(block):
+                yield from _pieces(part, width)
+
+
+def _parts(block: Any) -> Iterable[Any]:
+    match block:
+        case Section(title, blocks):
+            parts = [
+                Line(part, bullet="  ") if part and isinstance(part, str) else part
+                for part in blocks
+            ]
+            return "", Line(title, "bold"), *parts
+        case dict():
+            facts = "; ".join(f"{name.lower()} {text}" for name, text in block.items())
+            return [Line(f"{capitalised(facts)}.", bullet="  ")]
+        case Plot(table=table):
+            return [table] if table else []
+    return [Line(sentence, bullet="  - ") for sentence in block]
 
 
 def _aligned(table: Table, width: int) -> Iterator[RenderableType]:

@@ -1,11 +1,12 @@
 """Sentences about descriptors, for the terminal, the audit's page and JSON."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from fairflag.cells import Cells
-from fairflag.descriptors import Descriptor, DescriptorTests, Frontier, Measure
+from fairflag.descriptors import Descriptor, Frontier, Measure
 from fairflag.design import Design
 from fairflag.report.figures import p_value, percent, ratio
 from fairflag.report.wording import describe_group
@@ -58,13 +59,12 @@ def rounded(frontier: Frontier, min_group: int) -> tuple[Frontier, list[str]]:
 
 
 def frontier_sentences(
-    frontier: Frontier, measured: Frontier | DescriptorTests, min_group: int
+    frontier: Frontier, measures: Iterable[Measure | None], min_group: int
 ) -> list[str]:
     """The summary and the paper's two measures, rounded as the frontier is."""
     frontier, rounding = rounded(frontier, min_group)
     step = min_group if rounding else 1
-    measures = [each for each in (measured.least_alpha, measured.least_beta) if each]
-    texts = [replace(m, value=m.value and m.value - m.value % step).text for m in measures]
+    texts = [replace(m, value=m.value and m.value - m.value % step).text for m in measures if m]
     return [*frontier_summary(frontier), *texts, *rounding]
 
 

@@ -9,8 +9,8 @@ from fairflag.descriptors.results.battery import DescriptorTests
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.descriptors.terms import Descriptor
-from fairflag.report.blocks import Table
-from fairflag.report.console import Block, Line, read_back, render
+from fairflag.report.blocks import Line, Section, Table
+from fairflag.report.console import Block, read_back, render
 from fairflag.report.descriptor_wording import (
     WITHHELD,
     clauses,
@@ -52,8 +52,7 @@ def cautions(result: Result) -> Iterator[Block]:
     notes = (
         result.notes if isinstance(result, DescriptorTests) else design_notes(result.cells.design)
     )
-    yield from ("", Line("Keep in mind", "bold"))
-    yield from (Line(note, bullet="  - ") for note in notes)
+    yield Section("Keep in mind", [notes])
 
 
 def answer(result: DescriptorResult, min_group: int) -> Iterator[Block]:
@@ -66,9 +65,7 @@ def answer(result: DescriptorResult, min_group: int) -> Iterator[Block]:
         f"Wanted: an OR of protected values that covers {covers} of the {words.flagged} and "
         f"{others} {words.unflagged} (α = {result.alpha:,}, β = {result.beta:,})."
     )
-    for descriptor in result.excluded:
-        yield Line(f"Excluded as harmless: {_briefly(descriptor)}.", bullet="  - ")
-    yield from (Line(note, bullet="  - ") for note in result.notes)
+    yield [*(f"Excluded as harmless: {_briefly(each)}." for each in result.excluded), *result.notes]
     yield from outcome(result, min_group)
 
 
@@ -145,9 +142,7 @@ def _frontier(
         f"A descriptor is an OR of protected values. For each number of {words.flagged} that it "
         f"may miss (β), the frontier is the fewest {words.unflagged} that it must cover (α)."
     )
-    yield from (
-        Line(text, bullet="  - ") for text in frontier_sentences(frontier, measured, min_group)
-    )
+    yield frontier_sentences(frontier, [measured.least_alpha, measured.least_beta], min_group)
     released = _released(frontier, [point.descriptor for point in _spread(frontier)], min_group)
     shown = [
         replace(point, descriptor=without_rare_values(point.descriptor, frontier.cells, min_group))

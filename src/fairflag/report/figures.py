@@ -6,6 +6,22 @@ UNKNOWN = "n/a"
 MOST_DECIMALS = 12
 
 
+class Figure(str):
+    """A number as text. A workbook gets the unrounded `numbers`, each after its heading's end."""
+
+    numbers: dict[str, float]
+
+    def __new__(cls, text: str, value: float | None = None, **ends: float) -> "Figure":
+        figure = super().__new__(cls, text)
+        figure.numbers = ends if value is None else {"": value, **ends}
+        return figure
+
+
+def count(number: float) -> str:
+    """A whole number, with its thousands set apart."""
+    return Figure(f"{number:,.0f}", number)
+
+
 def decimal(value: float | None, places: int = 2, landmarks: tuple[float, ...] = ()) -> str:
     """Round `value`, with as many more places as keep it on its own side of each landmark.
 
@@ -20,17 +36,34 @@ def decimal(value: float | None, places: int = 2, landmarks: tuple[float, ...] =
         _side(round(value, places), landmark) != _side(value, landmark) for landmark in landmarks
     ):
         places += 1
-    return f"{value:,.{places}f}"
+    return Figure(f"{value:z,.{places}f}", value)
 
 
 def ratio(value: float | None, landmarks: tuple[float, ...] = ()) -> str:
     """A ratio to about three figures.
 
-    >>> ratio(6.1349), ratio(61.349), ratio(0.0004)
-    ('6.13', '61.3', '0.0004')
+    >>> ratio(6.1349), ratio(61.349), ratio(0.0004), ratio(1.250004, (1.25,))
+    ('6.13', '61.3', '0.0004', 'just over 1.25')
     """
-    size = value or 0
-    return decimal(value, 2 if size < 10 else 1 if size < 100 else 0, (0, *landmarks))
+    for landmark in landmarks:
+        if value and (side := _side(value, landmark)) and round(value, 4) == landmark:
+            return Figure(f"just {'over' if side > 0 else 'under'} {landmark:g}", value)
+    return decimal(value, _places(value or 0), (0, *landmarks))
+
+
+def span(low: float, high: float, landmarks: tuple[float, ...]) -> str:
+    """A range. An end is rounded outwards where that keeps a landmark inside.
+
+    >>> span(0.99996, 1.2504, (1, 1.25)), span(0.801, 2.756, (0.8, 1)), span(2, math.inf, (1,))
+    ('0.99 to 1.26', '0.80 to 2.76', '2.00 or more')
+    """
+    ends = []
+    for end, outwards in ((low, -1), (high, 1)):
+        shown = round(end, places := _places(end))
+        is_lost = any(_side(end, at) == outwards != _side(shown, at) for at in (0, *landmarks))
+        ends.append(decimal(shown + is_lost * outwards * 10**-places, places))
+    text = f"{ends[0]} or more" if math.isinf(high) else " to ".join(ends)
+    return UNKNOWN if math.isnan(low) else Figure(text, low=low, high=high)
 
 
 def percent(part: float, whole: float = 1) -> str:
@@ -43,12 +76,16 @@ def percent(part: float, whole: float = 1) -> str:
         return UNKNOWN
     share = 100 * part / whole
     places = 1 - math.floor(math.log10(share)) if 0 < share < 1 else 1
-    return decimal(share, places, (100,)) + "%"
+    return Figure(decimal(share, places, (100,)) + "%", part / whole)
 
 
 def p_value(value: float, confidence: float) -> str:
     """A p-value that stays above zero, and on its own side of the significance level."""
     return decimal(value, 2 if value >= 0.1 else 3, (0, 1 - confidence))
+
+
+def _places(ratio: float) -> int:
+    return 2 if ratio < 10 else 1 if ratio < 100 else 0
 
 
 def _side(value: float, landmark: float) -> int:

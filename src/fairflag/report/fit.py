@@ -9,8 +9,8 @@ from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Mask
 from fairflag.modelling.extract import Extract
 from fairflag.modelling.fitted import Trial
-from fairflag.report.blocks import Fact, Table
-from fairflag.report.console import Block, Line, read_back
+from fairflag.report.blocks import Fact, Line, Section, Table
+from fairflag.report.console import Block, read_back
 from fairflag.report.figures import decimal, percent
 from fairflag.report.privacy import Disclosure, cells_by_value
 from fairflag.report.wording import capitalised, pooled, text_of
@@ -27,10 +27,11 @@ def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
         f"{method.title} was trained on {counted(len(flags), 'row')}, and flags "
         f"{flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
     )
-    yield from (*read_back(opening, extract.reading), "", Line("Columns", "bold"))
-    for heading, names in column_facts(extract.choice.kinds, extract.choice.left_out):
-        yield Line(f"{heading}: {names}", bullet="  - ")
-    yield Line("--features, --ignore, --numeric and --categorical change this.", bullet="  ")
+    yield from read_back(opening, extract.reading)
+    facts = list(map(": ".join, column_facts(extract.choice.kinds, extract.choice.left_out)))
+    yield Section(
+        "Columns", [facts, "--features, --ignore, --numeric and --categorical change this."]
+    )
     if method.uses_groups != "never":
         before = fitted.detector.base_.predict(extract.inputs(method.column)) == -1
     versions = {"Flagged": flags} if before is None else {"Before": before, "Flagged": flags}

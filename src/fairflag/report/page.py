@@ -1,6 +1,5 @@
-"""Fill the templates. Everything that is not markup made here is escaped."""
+"""Lay out a report as HTML. Everything that is not markup made here is escaped."""
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -9,28 +8,26 @@ from markupsafe import Markup
 
 from fairflag import __version__
 from fairflag.io.output import PathLike, atomic_path
+from fairflag.report.blocks import Plot, Report
+from fairflag.report.provenance import record, source_name
 from fairflag.text import printable
 
 
-def render(template: str, **content: Any) -> str:
-    """The HTML of one of the files in ``templates``."""
-    return _environment().get_template(template).render(version=__version__, **content)
+def html(report: Report, in_notebook: bool = False) -> str:
+    """A self-contained page, or a fragment whose styles touch nothing else in a notebook."""
+    template = _environment().get_template(f"{'notebook' if in_notebook else report.verb}.html")
+    return template.render(report=report, record=record(report), source=source_name(report.reading))
 
 
-def save(path: PathLike, html: str, inputs: Iterable[PathLike]) -> None:
-    """Write a page atomically, and never over one of `inputs`."""
-    with atomic_path(path, inputs) as scratch:
-        scratch.write_bytes(encoded(html))
-
-
-def encoded(html: str) -> bytes:
-    """A page as UTF-8. A file name that is not valid Unicode is spelled out."""
-    return html.encode("utf-8", "backslashreplace")
+def save(path: PathLike, report: Report) -> None:
+    """Write the page atomically. A file name that is not valid Unicode is spelled out."""
+    with atomic_path(path, report.reading.paths) as scratch:
+        scratch.write_bytes(html(report).encode("utf-8", "backslashreplace"))
 
 
 @cache
 def _environment() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=PackageLoader("fairflag.report"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -38,6 +35,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(version=__version__, svg=_svg)
+    return environment
+
+
+def _svg(plot: Plot) -> Markup:
+    from fairflag.report.svg import inline_svg
+
+    return inline_svg(plot)
 
 
 def _printable(value: Any) -> Any:

@@ -2,13 +2,12 @@
 
 import io
 import re
-from collections.abc import Callable
 
 from markupsafe import Markup
 from matplotlib import style
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fairflag.report.blocks import Plot
 from fairflag.report.plots import GREY, INK
 
 # As wide as a phone, so that the text is never scaled down.
@@ -25,12 +24,12 @@ STYLE = {
 }
 
 
-def inline_svg(draw: Callable[[Axes], object], description: str, height: float) -> Markup:
-    """Call `draw` on new axes. `description` is read out in place of the picture."""
+def inline_svg(plot: Plot) -> Markup:
+    """Draw the plot on new axes. Its title is read out in place of the picture."""
     buffer = io.StringIO()
-    with style.context(["default", STYLE, {"svg.hashsalt": description}]):
-        figure = Figure((WIDTH_INCHES, height), layout="constrained")
-        draw(figure.add_subplot())
+    with style.context(["default", STYLE, {"svg.hashsalt": plot.title}]):
+        figure = Figure((WIDTH_INCHES, plot.inches), layout="constrained")
+        plot.draw(figure.add_subplot())
         figure.savefig(buffer, format="svg")
     svg = buffer.getvalue()
     view_box = re.findall(r'viewBox="[^"]*"', svg)[0]
@@ -38,5 +37,5 @@ def inline_svg(draw: Callable[[Axes], object], description: str, height: float) 
     body = svg[svg.index('<g id="figure_1">') :]
     # Every plot numbers its groups from 1, and ids must not repeat within a page.
     body = re.sub(r'<g id="\w+">', "<g>", body)
-    opening = Markup('<svg class="plot" role="img" aria-label="{}" ').format(description)
+    opening = Markup('<svg class="plot" role="img" aria-label="{}" ').format(plot.title)
     return opening + Markup(f"{view_box}>{body}")

@@ -13,6 +13,7 @@ from fairflag.text import MISSING, counted, listed, printable
 Conditions = Mapping[str, Sequence[str | None]]
 
 LONGEST_TEXT = 120
+_LOWEST = re.compile(r"less|fewer|under|below|younger|up to|<|\u2264", re.IGNORECASE)
 _READS_AS_SEVERAL = re.compile(r"""[,;"]| (or|and) |^(not|anything) |^\s*$""")
 
 
@@ -59,7 +60,12 @@ def describe_group(
 
 
 def describe_people(
-    group: Conditions, excepted: bool = False, attributes: Sequence[Attribute] = (), most: int = 3
+    group: Conditions,
+    excepted: bool = False,
+    attributes: Sequence[Attribute] = (),
+    most: int = 3,
+    people: str = "people",
+    whose: str = "whose",
 ) -> str:
     """A group as the subject of a sentence. Everyone except a box is an OR of conditions.
 
@@ -68,10 +74,10 @@ def describe_people(
     """
     conditions = _conditions(group, attributes, most, negated=excepted)
     if excepted:
-        return "people whose " + ", or whose ".join(conditions)
+        return f"{people} {whose} " + f", or {whose} ".join(conditions)
     has_lists = any(" or " in condition for condition in conditions)
-    return "people whose " + (
-        ", and whose ".join(conditions) if has_lists else listed(conditions, most=None)
+    return f"{people} {whose} " + (
+        f", and {whose} ".join(conditions) if has_lists else listed(conditions, most=None)
     )
 
 
@@ -85,6 +91,18 @@ def pooled(values: Sequence[tuple[str | None, bool]]) -> str:
     named = named if len(named) < 4 else []
     others = [counted(left, "other value")] if (left := len(values) - len(named)) else []
     return listed([*named, *others], "or")
+
+
+def scale_order(attribute: Attribute) -> list[int] | None:
+    """The places of the values from low to high, or None if most have no number in them.
+
+    >>> scale_order(Attribute("age", ("25 - 45", "Greater than 45", "Less than 25", None)))
+    [2, 0, 1, 3]
+    """
+    texts = [value or "" for value in attribute.values]
+    ranks = [-bool(_LOWEST.match(text)) if re.search(r"\d", text) else 1 for text in texts]
+    is_scale = attribute.ordered or 2 * ranks.count(1) < len(ranks)
+    return sorted(range(len(ranks)), key=ranks.__getitem__) if is_scale else None
 
 
 def capitalised(sentence: str) -> str:
@@ -105,7 +123,7 @@ def _conditions(
 def _allowed(
     values: Sequence[str | None], attribute: Attribute | None, most: int | None, negated: bool
 ) -> str:
-    if attribute is None:
+    if attribute is None or not set(values) <= set(attribute.values):
         terms = [_quoted(value, len(values) > 1) for value in values]
         return _none_of(terms, most) if negated else listed(terms, "or", most)
     named = set(values)

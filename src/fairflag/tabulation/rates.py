@@ -13,6 +13,7 @@ from fairflag.errors import InputError
 from fairflag.tabulation.counting import Profiles
 from fairflag.tabulation.roles import Roles
 
+REVERSED = "may be reversed"
 _LEFT_OUT = {
     "false-positive-rate": "Left out: outcome positive",
     "false-discovery-rate": "Left out: not flagged",
@@ -137,7 +138,7 @@ def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
 
 def _reversal(sign: str, roles: Roles) -> str:
     culprit, mend = ("score", "--low-is-outlier") if roles.score else ("flag", "--flagged")
-    return f"{sign}, so the {culprit} may be reversed. See {mend}."
+    return f"{sign}, so the {culprit} {REVERSED}. See {mend}."
 
 
 def left_out(profiles: Profiles, metric: Metric, level: int) -> list[tuple[str, int]]:

@@ -59,6 +59,8 @@ class GroupTrend(Estimate):
 class Trend(FollowUp):
     """Ratios from period to period. That nothing `changed` does not mean that all is steady."""
 
+    _report = "trend:trend_report"
+
     changed: bool
     p_value: float
     alarm: Alarm | None

@@ -86,7 +86,7 @@ class DescriptorTests(Result):
         """Draw the frontier against its chance band, with the paper's settings marked."""
         from fairflag.report.plots import plot_frontier
 
-        return plot_frontier(self.frontier, ax=ax, settings=self.settings)
+        return plot_frontier(self.frontier, self.settings, ax)
 
     def __repr__(self) -> str:
         return f"DescriptorTests({', '.join(f'{s.name}: {s.outcome}' for s in self.settings)})"

@@ -164,7 +164,7 @@ class Comparison(Presented):
         Of fairflag.
     """
 
-    _report = "comparison"
+    _report = "comparison.summary:comparison_report"
 
     methods: tuple[MethodResult, ...]
     recommended: str | None
@@ -198,9 +198,9 @@ class Comparison(Presented):
 
     def plot(self, kind: str = "fairness", ax: Any = None) -> Any:
         """Draw "fairness", "fidelity", "accuracy" or "curve", and return the Matplotlib axes."""
-        from fairflag.report.comparison.page import plot_comparison
+        from fairflag.report.comparison.tables import plot_comparison
 
-        return plot_comparison(self, kind=kind, ax=ax)
+        return plot_comparison(self, kind, ax)
 
     def __repr__(self) -> str:
         names = ", ".join(method.name for method in self.methods)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairflag.arguments import TOLERANCE
 from fairflag.report.audit.view import AuditView
-from fairflag.report.wording import capitalised, text_of
+from fairflag.report.wording import capitalised
 from fairflag.text import counted, listed
 
 
@@ -21,38 +21,35 @@ def cautions(view: AuditView) -> Iterator[str]:
     yield from _unassessed(view)
     yield from _spared_by_missing(view)
     standing = "a convention" if result.tolerance == TOLERANCE else "a choice"
-    words, either = view.words, ""
-    if view.design.has_rates and any(value.complement for value in view.values):
-        either = f" It applies to the {view.complement_name} too: the others' over the group's."
-    yield (
-        f"A ratio is a group's {words.rate} over that of those it is compared with. "
-        f"{capitalised(view.limit_name)} is {standing}, not law.{either}"
-    )
+    gaps = [line.gap for line in result.scorecard if line.gap]
+    is_turned = any(map(view.rests_on_complement, (*gaps, *result.findings, *view.values)))
+    either = f" It applies to the {view.words.complement} too, the other way round." * is_turned
+    yield f"{capitalised(view.limit_name)} is {standing}, not law.{either}"
 
 
 def _design(view: AuditView) -> Iterator[str]:
     words = view.words
     if view.design.stratified:
         yield (
-            f"People were compared only with others of {view.same}. "
-            "A control can itself be a proxy for a protected attribute and hide a real "
-            "disparity, so read the raw ratios too."
+            f"An adjusted ratio compares only {words.people} with {view.same}, and a raw one "
+            "ignores that. Such a control can be a proxy for a group and hide a disparity, so read "
+            "both."
         )
         yield from _explained_by_controls(view)
         # The sentence gives their flags away, so a few are not mentioned.
         if (always := view.result.clearance.always_flagged) >= view.result.min_group:
             yield (
-                f"For some values of the controls everyone was {words.verb}: "
+                f"For some values of the controls all were {words.verb}: "
                 f"{words.headcount(always)}. That pulls adjusted ratios towards 1, so a group is "
                 "cleared only if it is also cleared without them."
             )
     if view.design.by_unit:
         yield (
-            "A person counts once, as flagged if any of their rows is. More rows give more "
-            "chances of a flag, so read the per-row ratios too."
+            f"{capitalised(words.people)} count once, as {words.flag} if any of their rows is. "
+            "More rows give more chances of that, so read the per-row ratios too."
         )
     if not view.design.has_rates:
-        yield "Flagged cases and a sample of everyone show ratios of flag rates, but not the rates."
+        yield f"Those {words.verb} are set beside a sample of all, which gives ratios but no rates."
 
 
 def _stopped_early(view: AuditView) -> Iterator[str]:
@@ -89,7 +86,7 @@ def _explained_by_controls(view: AuditView) -> Iterator[str]:
 
 def _spared_by_missing(view: AuditView) -> Iterator[str]:
     names = [
-        text_of(*value.group)
+        view.name(*value.group)
         for value in filter(view.disclosure.shows, view.values)
         if value.value is None and (gap := value.judged)
         if max(view.burden(gap.low), view.burden(gap.high)) < 1
@@ -115,7 +112,7 @@ def _unassessed(view: AuditView) -> Iterator[str]:
             f"{view.words.headcount(result.min_group)}, held by "
             f"{view.words.headcount(int(cells.rows[holders].sum()))} in all."
         )
-    constant = [text_of(name) for name, values in result.attributes.items() if len(values) == 1]
+    constant = [view.name(name) for name, values in result.attributes.items() if len(values) == 1]
     if constant:
         yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
     if alone := [value for value in view.values if value.status == "no_comparison"]:
@@ -127,6 +124,6 @@ def _unassessed(view: AuditView) -> Iterator[str]:
     elif partly := [value for value in view.values if value.uncompared and value.other_rows]:
         most = max(partly, key=lambda value: value.uncompared)
         yield (
-            "People with nobody of the same controls to be compared with are left out of an "
-            f"adjusted ratio: at most {most.uncompared:,} for one value ({view.label(most)})."
+            f"An adjusted ratio leaves out {view.words.people} with nobody to be compared with: "
+            f"at most {most.uncompared:,} for one value ({view.label(most)})."
         )

@@ -2,90 +2,139 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, replace
+from typing import Any
 
-from fairflag.auditing.estimates import Finding, Interval, Outcomes
+from fairflag.auditing.estimates import Estimate, Finding, Interval, Outcomes
 from fairflag.report import figures
-from fairflag.report.audit.view import HIDDEN, AuditView
-from fairflag.report.blocks import Table
-from fairflag.report.wording import capitalised, describe_people
+from fairflag.report.audit.view import HIDDEN, WITHHELD, AuditView
+from fairflag.report.blocks import Form, Section, Table
+from fairflag.report.wording import capitalised
 
 MOST_VALUES_LISTED = 200
 LONGEST_LABEL = 4000
 
 
-class FindingSummary:
-    """A finding's four counts, its figures, the sentences on them, and tables of detail."""
-
-    def __init__(self, view: AuditView, finding: Finding) -> None:
-        self.label, in_full = title(view, finding), title(view, finding, MOST_VALUES_LISTED)
-        self.full_label = textwrap.shorten(in_full, LONGEST_LABEL, placeholder=" ...")
-        self.sentence = statement(view, finding)
-        shown, names = view.disclosure.shows(finding), ["This group", "Everyone else"]
-        if finding.against:
-            names[1] = "Compared with"
-        elif _spared(view, finding):
-            names.reverse()
-        sides = (finding.rows, finding.flagged), (finding.other_rows, finding.other_flagged)
-        rows = [{"": name, **view.counts(*sides[at], shown)} for at, name in enumerate(names)]
-        self.counts = Table.of("", rows)
-        self.rates = [flags / size for size, flags in sides if shown and view.design.has_rates]
-        self.figures = [("p-value", figures.p_value(finding.p_value, view.result.confidence))]
-        self.remarks, self.details = [sureness(view, finding)], list[Table]()
-        if shown:
-            excess = (view.words.excess.capitalize(), f"{abs(finding.excess):,.0f}")
-            self.figures[:0] = [*view.ratios(finding).items(), excess]
-            self.remarks += _remarks(view, finding)
-            self.details += _details(view, finding)
+def findings_section(view: AuditView, gaps: Mapping[str, Estimate], form: Form) -> Section:
+    """Every finding, each set beside the one of the scorecard's `gaps` that it repeats."""
+    parts: list[Section | Table] = []
+    for number, finding in enumerate(view.result.findings, 1):
+        heading, gap = f"{number}. {title(view, finding)}", gap_of(finding, gaps)
+        if form == "workbook":
+            details = _details(view, finding) if view.disclosure.shows(finding) else ()
+            parts += [replace(t, title=f"Finding {number}. {t.title}") for t in details]
         else:
-            few = f"fewer than {view.words.headcount(view.result.min_group)}"
-            self.remarks.append(f"Its figures are hidden: they would reveal those of {few}.")
+            parts.append(Section(heading, list(_card(view, finding, gap, form))))
+    if form == "workbook":
+        parts.insert(0, Table.of("", [_record(view, finding) for finding in view.result.findings]))
+    verb, name = capitalised(view.words.verb), "raw ratio" if view.design.stratified else "ratio"
+    quotient = f"{verb} ÷ {capitalised(view.words.people) if view.design.has_rates else 'Sampled'}"
+    lead = (
+        f"To redo the {name}, work out {quotient} on both lines and divide the first by the "
+        f"second.{' Groups can overlap, so do not add them up.' * (len(parts) > 1)}"
+    )
+    return Section("Findings", parts, lead, "Findings")
+
+
+def gap_of(finding: Finding, gaps: Mapping[str, Estimate]) -> Estimate | None:
+    """The one of the `gaps` that is about the same people."""
+    gap = gaps.get(next(iter(finding.group)))
+    return gap if gap and gap.group == finding.group and not finding.excepted else None
 
 
 def title(view: AuditView, finding: Finding, most: int = 5) -> str:
-    """The group, or else the few who were spared."""
+    """The comparison, or else the few who were spared."""
     if few := _spared(view, finding, most):
         return f"{few} were {view.words.verb} {view.spared} often"
-    return view.label(finding, most)
+    return view.label(finding, most, view.rest)
 
 
-def statement(view: AuditView, finding: Finding) -> str:
-    """Who is burdened and by how much, in one sentence."""
-    words, few, others = view.words, _spared(view, finding), view.others(finding)
+def statement(view: AuditView, found: Estimate) -> str:
+    """Who is burdened and by how much, in one sentence that ignores any controls."""
+    words, few, others = view.words, _spared(view, found), view.others(found.against)
     ratio = complement = None
-    if view.disclosure.shows(finding):
-        ratio = _times(view, finding.interval)
-        complement = view.rests_on_complement(finding) and _times(view, finding.complement)
+    if view.disclosure.shows(found):
+        ratio = _times(view, found.interval)
+        complement = view.rests_on_complement(found) and _times(view, found.complement)
     if few:
-        sentence = f"{few} were {words.verb} {view.spared} often than everyone else"
+        sentence = f"{few} were {words.verb} {view.spared} often than {others}"
         if complement:
             sentence += f", and {words.complement_verb} {complement}"
         elif ratio:
             sentence += f", who were {words.verb} {ratio}"
     else:
         often = f"{ratio} as" if ratio else f"{view.burdened} often than"
-        sentence = f"{view.subject(finding)} were {words.verb} {often} {others}"
+        sentence = f"{view.people(found.group, found.excepted)} were {words.verb} {often} {others}"
         sentence += f", who were {words.complement_verb} {complement}" if complement else ""
-    if view.design.stratified:
-        sentence = f"comparing {words.people} with {view.same}, {sentence}"
-    return capitalised(f"among {words.among}, {sentence}." if words.among else f"{sentence}.")
+    return capitalised(f"{sentence}.")
 
 
-def sureness(view: AuditView, finding: Finding) -> str:
-    """Whether the data put the ratio beyond the tolerance, or only beyond 1."""
-    if not finding.beyond_tolerance:
-        return f"The gap is real, but it may lie within {view.limit_name}."
-    which = f" of the {view.complement_name}" if view.rests_on_complement(finding) else ""
-    return f"The whole range{which} is {view.beyond} {view.limit_name}."
+def preface(view: AuditView) -> str:
+    """Whom the statements are about, if not everyone."""
+    words = view.words
+    parts = [f"among {words.among}"] * bool(words.among)
+    parts += [f"comparing {words.people} with {view.same}"] * view.design.stratified
+    return capitalised(f"{', and '.join(parts)}:") if parts else ""
 
 
-def arithmetic(view: AuditView) -> str:
-    """How a reader can redo a ratio from the four counts."""
-    verb, name = view.words.verb.capitalize(), "raw ratio" if view.design.stratified else "ratio"
-    quotient = f"{verb} ÷ {view.words.people.capitalize() if view.design.has_rates else 'Sampled'}"
+def doubts(view: AuditView, groups: Iterable[Estimate]) -> list[str]:
+    """A warning, if a count behind these ratios may not be what it seems."""
+    sides = [side for group in groups if view.disclosure.shows(group) for side in _sides(group)]
+    is_doubtful = view.cells.reading.doubtful_zeros and any(k in (0, n) for n, k in sides)
+    return [
+        "A count here is 0, and may stand for a small one that the table withholds."
+    ] * is_doubtful
+
+
+def _card(view: AuditView, finding: Finding, gap: Estimate | None, form: Form) -> Iterator[Any]:
+    shown, names = view.disclosure.shows(finding), ["This group", capitalised(view.rest)]
+    if finding.against:
+        names[1] = "Compared with"
+    elif _spared(view, finding):
+        names.reverse()
+    sides = _sides(finding)
+    rows = [{"": name, **view.counts(*sides[at], shown)} for at, name in enumerate(names)]
+    fullest = max(flags / size for size, flags in sides) * view.design.has_rates
+    if form != "text":
+        yield f"{preface(view)} {statement(view, finding)}".strip()
+    yield from (_figures(view, finding), Table.of("", rows, kind="counts", fullest=fullest))
+    if not shown:
+        yield WITHHELD
+        return
+    yield [*filter(None, [_beside_scorecard(view, finding, gap), *_remarks(view, finding)])]
+    if form != "text":
+        yield from _details(view, finding)
+        if len(full := title(view, finding, MOST_VALUES_LISTED)) > len(title(view, finding)):
+            yield f"In full: {textwrap.shorten(full, LONGEST_LABEL, placeholder=' ...')}."
+
+
+def _sides(group: Estimate) -> list[tuple[int, int]]:
+    return [(group.rows, group.flagged), (group.other_rows, group.other_flagged)]
+
+
+def _figures(view: AuditView, finding: Finding) -> dict[str, str]:
+    facts = view.ratios(finding) | {
+        capitalised(view.words.excess): figures.count(abs(finding.excess))
+    }
+    p_value = figures.p_value(finding.p_value, view.result.confidence)
+    return (facts if view.disclosure.shows(finding) else {}) | {"p-value": p_value}
+
+
+def _record(view: AuditView, finding: Finding) -> dict[str, str]:
+    own, other = (view.counts(*side, view.disclosure.shows(finding)) for side in _sides(finding))
+    other = {f"Others: {heading}": text for heading, text in other.items()}
+    label = view.label(finding, MOST_VALUES_LISTED, view.rest)
+    return {"Group": label, **own, **other, **_figures(view, finding)}
+
+
+def _beside_scorecard(view: AuditView, finding: Finding, gap: Estimate | None) -> str:
+    """Why the same people have two ratios."""
+    if not (gap and view.disclosure.shows(gap)) or gap.other_rows == finding.other_rows:
+        return ""
     return (
-        f"To redo the {name}, work out {quotient} on both lines and divide the first by the second."
+        f"The ratio is {view.ratio(finding.ratio)} against {view.others(finding.against)}, and on "
+        f"the scorecard {view.ratio(gap.ratio)} against only {view.others(gap.against)}."
     )
 
 
@@ -94,26 +143,29 @@ def _times(view: AuditView, interval: Interval | None) -> str:
     return f"{view.ratio(ratio)} times as often" if 0 < ratio < math.inf else ""
 
 
-def _spared(view: AuditView, finding: Finding, most: int = 3) -> str:
+def _spared(view: AuditView, finding: Estimate, most: int = 3) -> str:
     """Those outside a group that is "everyone except these few". Empty for any other group."""
     own = view.design.population(finding.rows, finding.flagged)
     everyone = view.design.population(view.result.rows, view.result.flagged)
     is_list = [len(values) > 1 for values in finding.group.values()] == [True]
     if (finding.excepted or is_list) and 2 * own > everyone:
-        return describe_people(finding.group, not finding.excepted, view.cells.attributes, most)
+        return view.people(finding.group, not finding.excepted, most)
     return ""
 
 
 def _remarks(view: AuditView, finding: Finding) -> Iterator[str]:
     words = view.words
+    if finding.beyond_tolerance:
+        which = f" of the {view.complement_name}" if view.rests_on_complement(finding) else ""
+        yield f"The whole range{which} is {view.beyond} {view.limit_name}."
+    else:
+        yield f"The gap is real, but it may lie within {view.limit_name}."
     if finding.excepted:
-        yield f"The burden is on the {view.subject(finding)}."
+        yield f"The burden is on the {view.people(finding.group, True)}."
     if finding.other_flagged == 0:
         yield f"Nobody on the second line was {words.verb}, so the ratio is infinite."
-    sides = (finding.rows, finding.flagged), (finding.other_rows, finding.other_flagged)
-    if view.cells.reading.doubtful_zeros and any(flags in (0, size) for size, flags in sides):
-        yield "A count here is 0, and may stand for a small one that the table withholds."
-    if finding.complement:
+    yield from doubts(view, [finding])
+    if finding.complement and (view.rests_on_complement(finding) or view.words.among):
         own, rest = view.shares(finding, complement=True)
         yield (
             f"The {words.complement} is {own} on the first line and {rest} on the second. The "
@@ -144,10 +196,10 @@ def _remarks(view: AuditView, finding: Finding) -> Iterator[str]:
 
 def _outcomes(view: AuditView, outcomes: Outcomes) -> str:
     if min(outcomes.reviewed, outcomes.other_reviewed) < view.result.min_group:
-        return "Too few flags have a known outcome to compare how often they proved right."
+        return "Too few outcomes are known to compare how often the decision proved right."
     sides = astuple(outcomes)[:2], astuple(outcomes)[2:]
     own, rest = (f"{figures.percent(right, of)} ({right:,} of {of:,})" for of, right in sides)
-    return f"Of the flags with a known outcome, {own} proved right, against {rest}."
+    return f"Of those {view.words.flag} with a known outcome, {own} proved right, against {rest}."
 
 
 def _details(view: AuditView, finding: Finding) -> Iterator[Table]:
@@ -156,11 +208,11 @@ def _details(view: AuditView, finding: Finding) -> Iterator[Table]:
         {"Group": view.label(p)} | (view.ratios(p) if shows(p) else hidden) for p in finding.parts
     ]
     if parts:
-        yield Table.of("Each condition by itself", parts)
+        yield Table.of(f"Each condition by itself, against {view.rest}", parts)
     cutoffs = [
         {
             "Cut-off": f"{cut.threshold:,.6g}" + (" (used)" if cut.chosen else ""),
-            "Share flagged": figures.percent(cut.share_flagged),
+            f"Share {view.words.flag}": figures.percent(cut.share_flagged),
             "Ratio": view.ratio(cut.ratio),
         }
         for cut in finding.cutoffs

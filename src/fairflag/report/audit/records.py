@@ -5,7 +5,7 @@ from typing import Any, get_args
 from fairflag.arguments import check_choice
 from fairflag.auditing.estimates import Estimate
 from fairflag.auditing.result import AuditResult, TableName
-from fairflag.report.audit.view import label_of
+from fairflag.report.wording import describe_group, text_of
 
 Record = dict[str, Any]
 Schema = dict[str, type]
@@ -34,6 +34,12 @@ def records(result: AuditResult, table: str) -> tuple[Schema, list[Record]]:
     schema, estimates = tables[table]
     everything = (_record(result, estimate) for estimate in estimates)
     return schema, [{column: record.get(column) for column in schema} for record in everything]
+
+
+def label_of(estimate: Estimate, result: AuditResult) -> str:
+    """A group in full and in the data's own words, with the value that it is against."""
+    label = describe_group(estimate.group, estimate.excepted, result.cells.attributes, most=None)
+    return ", against ".join([label, *(text_of(v) for (v,) in (estimate.against or {}).values())])
 
 
 def _scorecard(result: AuditResult) -> tuple[Schema, list[Record]]:
@@ -74,7 +80,7 @@ def _shared_columns(result: AuditResult, complement: bool) -> Schema:
 def _record(result: AuditResult, estimate: Estimate) -> Record:
     sampled = estimate.rows - estimate.flagged
     record = vars(estimate) | {
-        "group": label_of(estimate, result, None),
+        "group": label_of(estimate, result),
         "attribute": next(iter(estimate.group), None),
         "sampled": sampled,
         "other_sampled": estimate.other_rows - estimate.other_flagged,

@@ -1,101 +1,98 @@
-"""The summary of an audit that the terminal, the notebook and the page all start from."""
+"""The report of an audit, which the terminal, the notebook, the page and the workbook lay out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from fairflag.auditing.estimates import Estimate
 from fairflag.auditing.result import AuditResult
-from fairflag.columns.attribute import Attribute
 from fairflag.report.audit import verdict
 from fairflag.report.audit.cautions import cautions
-from fairflag.report.audit.findings import FindingSummary, arithmetic, title
-from fairflag.report.audit.values import concern, scorecard
+from fairflag.report.audit.findings import findings_section
+from fairflag.report.audit.heat_map import heat_map
+from fairflag.report.audit.scorecard import MOST_LINES, Scorecard
+from fairflag.report.audit.values import value_sections
 from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import RangeChart, Table
-from fairflag.text import counted
-
-MOST_CHARTED = 5
-MOST_LINES = 200
+from fairflag.report.blocks import Fact, Form, Report, Section, Table, Verdict
+from fairflag.report.wording import capitalised, flag_count, text_of
+from fairflag.text import counted, listed
 
 
-class AuditSummary:
-    """What is said of an audit. Its `attributes` that matter most come first."""
-
-    def __init__(self, result: AuditResult) -> None:
-        self.view = view = AuditView(result)
-        self.title = verdict.TITLES[result.verdict]
-        self.headline = verdict.headline(view)
-        self.answers = verdict.answers(view)
-        self.cautions = list(cautions(view))
-        self.chart = _chart(view)
-        self.findings = [FindingSummary(view, finding) for finding in result.findings]
-        self.arithmetic = arithmetic(view)
-        self.attributes = _by_importance(view)
-        notes = [verdict.what_would_settle(view)] if result.verdict == "inconclusive" else []
-        if left := len(self.attributes[MOST_LINES:]):
-            notes.append(f"The JSON has the lines of {counted(left, 'more attribute')}.")
-        lines = scorecard(view, self.attributes[:MOST_LINES])
-        self.scorecard = replace(lines, note=" ".join(notes))
-        not_cleared = () if result.findings else result.clearance.not_cleared
-        self.tables = [
-            Table.of(heading, [_row(view, group) for group in shown])
-            for heading, groups in [
-                ("Real differences, at a ratio within the tolerance", result.minor_differences),
-                ("Not cleared: the groups that could hide the most", not_cleared),
-            ]
-            if (shown := list(filter(view.disclosure.shows, groups)))
-        ]
-
-
-def _row(view: AuditView, group: Estimate) -> dict[str, str]:
-    counts = view.counts(group.rows, group.flagged)
-    return {"Group": view.label(group), **counts, **view.ratios(group)}
-
-
-def _charted(view: AuditView) -> tuple[str, Sequence[Estimate]]:
-    """The groups that bear most on the verdict, under a title."""
-    result = view.result
-    if result.findings:
-        return f"The group{'s' * (len(result.findings) > 1)} found", result.findings
-    if result.clearance.not_cleared:
-        return "Not findings: the groups that could hide the most", result.clearance.not_cleared
-    ranked = sorted(filter(view.disclosure.shows, view.values), key=lambda v: -concern(view, v))
-    distinct = {view.label(group): group for group in (*result.minor_differences, *ranked)}
-    return "The groups most surely burdened", list(distinct.values())
-
-
-def _chart(view: AuditView) -> RangeChart:
-    findings, (heading, groups) = view.result.findings, _charted(view)
-    labels = [title(view, finding) for finding in findings] or list(map(view.label, groups))
-    if len(findings) > 1:
-        labels = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
-    labelled = zip(labels[:MOST_CHARTED], groups, strict=False)
-    rows = [view.range_row(label, group, bool(findings)) for label, group in labelled]
-    if len(findings) == 1 and 0 < len(parts := findings[0].parts) < MOST_CHARTED:
-        heading = "The group found, and each of its conditions by itself"
-        rows += [view.range_row(view.label(part), part, False) for part in parts]
-    marker = "Raw ratio, without controls" if view.design.stratified else ""
-    return RangeChart(
-        heading,
-        f"Times as often {view.words.verb} as the others",
-        [row for row in rows if row],
-        view.limit,
-        view.limit_name.removeprefix("the ").capitalize(),
-        "Per-row ratio" if view.design.by_unit else marker,
-        f"{view.ratio_name} and its {view.range_name}",
+def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> Report:
+    """What is said in this `form`. `descriptors` adds Davidson and Ravi's settings."""
+    view = AuditView(result)
+    scorecard, is_text = Scorecard(view), form == "text"
+    said, chart = verdict.verdict(scorecard), scorecard.chart()
+    sections = list(_sections(scorecard, form, descriptors))
+    if chart.table and chart.table.rows[MOST_LINES:] and form in ("page", "notebook"):
+        whole = replace(chart.table, title="", note="")
+        sections.insert(0, Section("The whole scorecard", [whole], link="Scorecard"))
+        chart = replace(
+            chart, title=f"Scorecard: {MOST_LINES} of {len(scorecard.attributes):,} attributes"
+        )
+    said = said._replace(title=f"Verdict: {said.title.lower()}") if is_text else said
+    searched = counted(result.search.groups, "group")
+    names = listed((view.name(attribute.name) for attribute in view.cells.attributes), most=6)
+    facts = [] if is_text else [("Searched", f"{searched}, made from {names}.")]
+    report = report_on(view, "audit", form, said, sections, list(cautions(view)), facts)
+    settings = result.settings | (
+        {"descriptors": True} if descriptors and view.reading.source else {}
     )
+    answers, hints = verdict.answers(view), verdict.hints(view)
+    return replace(report, settings=settings, chart=chart, answers=answers, hints=hints)
 
 
-def _by_importance(view: AuditView) -> list[Attribute]:
-    """Attributes in the order that findings name them, then by status and by their worst value."""
-    result = view.result
-    found = sorted(result.findings or result.minor_differences, key=lambda f: len(f.group) < 2)
-    named = [name for finding in found for name in finding.group]
-    statuses = {line.attribute: line.status for line in result.scorecard}
+def report_on(
+    view: AuditView,
+    verb: str,
+    form: Form,
+    said: Verdict,
+    sections: list[Section],
+    notes: list[str],
+    facts: list[Fact],
+) -> Report:
+    """The report of an audit, or of a command that follows from one, with cautionary `notes`."""
+    title, facts = view.design.naming.title, facts if form == "text" else _scope(view) + facts
+    opening = title, flag_count(view.cells), view.reading, view.result.settings
+    return Report(verb, *opening, said, sections, notes, facts, context=view)
 
-    def rank(attribute: Attribute) -> tuple[int, int, float]:
-        place = named.index(attribute.name) if attribute.name in named else len(named)
-        worst = max(concern(view, value) for value in result.attributes[attribute.name])
-        return place, ["disparity", "open", "cleared"].index(statuses[attribute.name]), -worst
 
-    return sorted(view.cells.attributes, key=rank)
+def _scope(view: AuditView) -> list[Fact]:
+    """What was audited, in no word of the command line's."""
+    settings, flag = view.reading.settings, capitalised(view.words.flag)
+    facts = [(capitalised(view.words.people), flag_count(view.cells))]
+    if column := settings.get("flag") or settings.get("flagged_count"):
+        values = listed((view.value(column, v) for v in settings.get("flagged", ())), "or", most=6)
+        name = view.name(column)
+        facts.append((flag, f"{name} is {values}." if values else f"as the column {name} says."))
+    elif column := settings.get("score"):
+        end, side = ("lowest", "less") if settings.get("low_is_outlier") else ("highest", "more")
+        top = settings.get("top")
+        cut = f"among the {end} {top}" if top else f"{settings['threshold']:.12g} or {side}"
+        facts.append((flag, f"{view.name(column)} is {cut}."))
+    if where := settings.get("where"):
+        facts.append(("Only where", f"{listed(map(text_of, where), most=6)}."))
+    return facts
+
+
+def _sections(scorecard: Scorecard, form: Form, descriptors: bool) -> Iterator[Section]:
+    view, result = scorecard.view, scorecard.view.result
+    if result.findings:
+        yield findings_section(view, scorecard.disparities, form)
+    not_cleared = () if result.findings else result.clearance.not_cleared
+    for heading, groups in [
+        ("Real differences, at a ratio within the tolerance", result.minor_differences),
+        ("Not cleared: the groups that could hide the most", not_cleared),
+    ]:
+        rows = [
+            {"Group": view.label(group, rest=view.rest), **view.counts(group.rows, group.flagged)}
+            | view.ratios(group)
+            for group in filter(view.disclosure.shows, groups)
+        ]
+        yield from [Section(heading, [Table.of("", rows)])] if rows else ()
+    if form in ("page", "workbook") and (heat := heat_map(view, scorecard.attributes)):
+        yield Section(heat.title, [heat], heat.note, "Heat map")
+    if form != "notebook":
+        yield from value_sections(view, scorecard.attributes, form)
+    if descriptors or form == "page":
+        from fairflag.report.audit.descriptors import descriptor_section
+
+        yield descriptor_section(view, form, descriptors)

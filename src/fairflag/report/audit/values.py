@@ -1,19 +1,22 @@
-"""The scorecard, and every value of every attribute, as tables."""
+"""Every value of every attribute, as tables."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from html import escape
 
 from fairflag.auditing.estimates import Ratios, ValueEstimate
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.view import HIDDEN, AuditView
-from fairflag.report.blocks import Table
-from fairflag.report.privacy import Disclosure, cells_by_value
-from fairflag.report.wording import text_of
+from fairflag.report.audit.disclosure import MOST_ATTRIBUTES
+from fairflag.report.audit.view import AuditView
+from fairflag.report.blocks import Form, Section, Table
+from fairflag.report.privacy import MOST_GROUPS, Disclosure, cells_by_value
+from fairflag.report.wording import scale_order
 from fairflag.text import counted
 
 MOST_HIDDEN_NAMED = 5
+MOST_IN_TEXT = 6  # Attributes, and values of each.
+MOST_BYTES, ROW_BYTES = 650_000, 420  # So that the whole page stays under a megabyte.
 STATUSES = {
     "cleared": "yes",
     "not_cleared": "no",
@@ -23,11 +26,38 @@ STATUSES = {
 }
 
 
-class ValueTable(NamedTuple):
-    """An attribute's table, and for each row its rate (None if hidden), to draw as a bar."""
-
-    table: Table
-    rates: list[float | None]
+def value_sections(view: AuditView, attributes: Sequence[Attribute], form: Form) -> list[Section]:
+    """A table for each of the first `attributes` and, with a label, one of rates by outcome."""
+    listed = attributes[: MOST_IN_TEXT if form == "text" else MOST_ATTRIBUTES]
+    shown = list(filter(view.disclosure.shows, view.values))
+    most = MOST_IN_TEXT if form == "text" else MOST_GROUPS
+    labels = (view.name(*each.group) + view.value(*each.group, each.value) for each in shown)
+    size = [ROW_BYTES + len(escape(label).encode()) for label in labels]
+    if form == "page" and sum(size) > (room := MOST_BYTES // (1 + bool(view.result.rates))):
+        most = max(1, room // max(size) // len(listed) - 1)
+    fullest = (
+        max((value.flagged / value.rows for value in shown), default=0) * view.design.has_rates
+    )
+    tables = [replace(value_table(view, each, most), fullest=fullest) for each in listed]
+    notes = [f"A ratio is against the reference, or against {view.rest} if none is marked."]
+    if any(view.disclosure.hidden.values()):
+        notes.append(
+            f"Values with fewer than {view.words.headcount(view.result.min_group)} are pooled, and "
+            "a figure is hidden if it would give theirs away."
+        )
+    if left := len(attributes[len(listed) :]):
+        notes.append(f"The JSON has {counted(left, 'more attribute')}.")
+    if form == "text":
+        parts = [part for table in tables for part in (_narrow(table), "")]
+        sections = [Section("Each value", [*parts, " ".join(notes)])]
+    else:
+        notes.append(
+            "Cleared means shown to be within the tolerance. “No” alone is not a disparity."
+        )
+        sections = [Section("Each value", [notes, *tables], link="Values")]
+    if (rates := _rates_table(view, listed, most)).rows:
+        sections.append(Section("Rates by outcome", [rates], link="Rates"))
+    return sections
 
 
 def concern(view: AuditView, value: ValueEstimate) -> float:
@@ -37,27 +67,7 @@ def concern(view: AuditView, value: ValueEstimate) -> float:
     return min(view.burden(value.judged.low), view.burden(value.judged.high))
 
 
-def scorecard(view: AuditView, attributes: Sequence[Attribute]) -> Table:
-    """A line for each of the `attributes`: its strongest gap, and its status."""
-    lines, rows = {line.attribute: line for line in view.result.scorecard}, []
-    named = {name for finding in view.result.findings for name in finding.group}
-    for line in (lines[attribute.name] for attribute in attributes):
-        row, hidden = {"Strongest gap": "no comparison"}, view.disclosure.hidden[line.attribute]
-        if gap := line.gap:
-            shown = [value for value in (gap.value, gap.against) if value not in hidden]
-            row = {"Strongest gap": " against ".join(map(text_of, (gap.value, gap.against)))}
-            row |= view.ratios(gap) if len(shown) == 2 else {view.ratio_name: HIDDEN}
-            # Where one side is hidden to cover a tiny value, the other may still be compared.
-            for value in view.result.attributes[line.attribute]:
-                if [value.value] == shown:
-                    row = {"Strongest gap": f"{text_of(value.value)} against everyone else"}
-                    row |= view.ratios(value)
-        see = ", but see findings" if line.status != "disparity" and line.attribute in named else ""
-        rows.append({"Attribute": text_of(line.attribute), **row, "Status": line.status + see})
-    return Table.of("Scorecard", rows, "Strongest gap", "Status").without("Rows per person")
-
-
-def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
+def value_table(view: AuditView, attribute: Attribute, most: int) -> Table:
     """The `most` values of most concern, and one row for all whose counts are not given."""
     shows, values = view.disclosure.shows, view.result.attributes[attribute.name]
     (line,) = (line for line in view.result.scorecard if line.attribute == attribute.name)
@@ -65,43 +75,50 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> ValueTable:
     kept = _kept(view, attribute, most, reference)
     rows = []
     for value in kept:
-        row = {"": text_of(value.value), **view.counts(value.rows, value.flagged, shows(value))}
+        row = {"": view.value(attribute.name, value.value)}
+        row |= view.counts(value.rows, value.flagged, shows(value))
         ratios: Ratios | None = value.against_reference if reference else value
         if value in reference:
-            row |= {view.ratio_name: "1", view.range_name: "reference"}
+            row |= {view.ratio_name: figures.count(1), view.range_name: "reference"}
         row |= view.ratios(ratios) if ratios and shows(value) else {}
         rows.append(row | {"Cleared": STATUSES[value.status]})
-    rates = [value.flagged / value.rows if shows(value) else None for value in kept]
     given = {value.value for value in kept if shows(value)}
     if rest := [value for value in values if value.value not in given]:
         people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
         kind = "other" if any(map(shows, rest)) else "hidden"
         label = f"({counted(len(rest), f'{kind} value')})"
         rows.append({"": label, **view.counts(people, flagged)})
-        rates.append(flagged / people)
-    table = Table.of("", rows, "Cleared")
-    table = replace(table, header=[text_of(attribute.name), *table.header[1:]])
-    return ValueTable(table, rates if view.design.has_rates else [None] * len(rows))
+    table = Table.of("", rows, "Cleared", kind="values")
+    return replace(table, header=[view.name(attribute.name), *table.header[1:]])
 
 
-def rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:
+def _narrow(table: Table) -> Table:
+    """Make room in a terminal, where the scorecard says what was cleared."""
+    return table.without("Cleared", *[h for h in table.header if h.startswith("Share of")])
+
+
+def _rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:
     """The rates of each attribute's `most` largest values. Without a label it has no rows."""
     rows, left, names = [], 0, [attribute.name for attribute in attributes if view.result.rates]
     shown = _rated_values(view, names)
     for name in names:
         rates = view.result.rates[name]
-        values = sorted(zip(*rates.values(), strict=True), key=lambda shares: -shares[0].rows)
-        listed = [shares for shares in values if (name, shares[0].value) in shown][:most]
+        values = list(zip(*rates.values(), strict=True))
+        largest = sorted(range(len(values)), key=lambda at: -values[at][0].rows)
+        listed = [at for at in largest if (name, values[at][0].value) in shown][:most]
+        order = scale_order(Attribute(name, tuple(shares[0].value for shares in values)))
         left += len(values) - len(listed)
-        for shares in listed:
-            row = {"Group": f"{text_of(name)} is {text_of(shares[0].value)}"}
+        for shares in (values[at] for at in order or largest if at in listed):
+            row = {"Group": view.group({name: [shares[0].value]})}
             for rate, share in zip(rates, shares, strict=True):
                 heading = rate.replace("_rate", " rate").replace("_", "-").capitalize()
+                if rate == "flag_rate" and view.words.flag != "flagged":
+                    heading = f"Share {view.words.flag}"
                 row[heading] = figures.percent(share.flagged, share.rows)
             rows.append(row)
-    note = f"Small or hidden, and so left out: {counted(left, 'value')}. " if left else ""
+    note = f"Left out: {counted(left, 'smaller value')}. " if left else ""
     note += "These rates are raw, use the known outcomes, and are not tested."
-    return replace(Table.of("Rates by outcome", rows), note=note)
+    return Table.of("", rows, note=note)
 
 
 def _rated_values(view: AuditView, names: Sequence[str]) -> Collection[tuple[str, str | None]]:
@@ -121,43 +138,17 @@ def _rated_values(view: AuditView, names: Sequence[str]) -> Collection[tuple[str
     return groups.keys() - hidden
 
 
-def legend(view: AuditView) -> str:
-    """What the ratios are against, and what "cleared" and "hidden" mean in the tables."""
-    text = (
-        "Ratios are against the reference, or against everyone else where none is marked. Cleared "
-        f"means that a ratio above {view.tolerance} is ruled out, either way round, against "
-        "everyone else and each other value. That is one test, so it can pass where a range, "
-        "which allows for the search, does not."
-    )
-    if view.design.stratified:
-        text += f" {stricter_clearing(view)}"
-    if view.design.by_unit:
-        text += " The per-row ratio must be within the tolerance too."
-    if any(view.disclosure.hidden.values()):
-        text += (
-            f" Values held by fewer than {view.result.min_group:,} people are pooled, and a larger "
-            "one's flags are hidden where subtraction would reveal theirs."
-        )
-    return text
-
-
-def stricter_clearing(view: AuditView) -> str:
-    """Why, under controls, a group may not be cleared though its range is within the tolerance."""
-    needs = f"{view.words.headcount(view.result.min_group)} on each side who can be compared"
-    if view.design.has_rates:
-        needs += ", and no gap that is masked where nearly all, or nearly none, were flagged"
-    return f"With controls, clearing also takes {needs}."
-
-
 def _kept(
     view: AuditView, attribute: Attribute, most: int, first: Sequence[ValueEstimate]
 ) -> list[ValueEstimate]:
-    """The values to list: ranges in their own order, others by concern, and no small one."""
-    shows, least = view.disclosure.shows, view.result.min_group
-    values = [value for value in view.result.attributes[attribute.name] if value.rows >= least]
+    """The values to list: a scale in its own order, others by concern, and no small one."""
+    shows, order = view.disclosure.shows, scale_order(attribute)
+    values = list(view.result.attributes[attribute.name])
+    values = [values[at] for at in order] if order else values
+    values = [value for value in values if value.rows >= view.result.min_group]
     if sum(not shows(value) for value in values) > MOST_HIDDEN_NAMED:
         values = list(filter(shows, values))
     ranked = sorted(values, key=lambda value: (-concern(view, value), -value.rows))
     chosen = list(dict.fromkeys(value.value for value in [*first, *ranked]))
     listed = set(chosen if len(values) <= most + 1 else chosen[:most])
-    return [value for value in (values if attribute.ordered else ranked) if value.value in listed]
+    return [value for value in (values if order else ranked) if value.value in listed]

@@ -1,16 +1,26 @@
 """An audit's groups, counts and ratios as text, under its design."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 from fairflag.auditing.estimates import Estimate, Interval, Ratios
 from fairflag.auditing.result import AuditResult
+from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit.disclosure import AuditDisclosure
-from fairflag.report.blocks import RangeRow
-from fairflag.report.wording import describe_group, describe_people, text_of
+from fairflag.report.blocks import RangeChart, RangeRow
+from fairflag.report.wording import (
+    Conditions,
+    capitalised,
+    describe_group,
+    describe_people,
+    text_of,
+)
 from fairflag.text import listed
 
 HIDDEN = "hidden"
+WITHHELD = ["Its figures are hidden, as they would give away those of a small group."]
 
 
 class AuditView:
@@ -21,11 +31,20 @@ class AuditView:
         self.design, self.words = self.cells.design, self.cells.design.words
         self.disclosure = AuditDisclosure(result)
         self.values = [value for values in result.attributes.values() for value in values]
-        self.same = f"the same {listed(map(text_of, self.design.controls), most=5)}"
+        people = capitalised(self.words.people)
+        steps = [
+            (step.replace("People", people, 1), n) for step, n in result.reading.reconciliation
+        ]
+        self.reading = replace(result.reading, reconciliation=tuple(steps))
+        self.attributes = list(map(self._labelled, self.cells.attributes))
+        self.same = f"the same {listed(map(self.name, self.design.controls), most=5)}"
+        self.rest, self.whose = "everyone else", "whose"
+        if self.design.naming.row_word:  # Rows such as stops or claims are not people.
+            self.rest, self.whose = f"all other {self.words.people}", "where"
         self.tolerance = f"{result.tolerance:.12g}"
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
-        self.complement_name = f"{self.words.complement.replace(' ', '-')} ratio"
+        self.complement_name = f"ratio for the {self.words.complement}"
         name, self.limit, self.beyond = "ratio", result.tolerance, "above"
         if self.design.lower_is_worse:
             name, self.limit, self.beyond = "impact ratio", 1 / result.tolerance, "below"
@@ -33,29 +52,41 @@ class AuditView:
         self.ratio_name = f"Adjusted {name}" if self.design.stratified else name.capitalize()
         self.limit_name = f"the tolerance of {self.limit:.{3 if self.limit < 1 else 12}g}"
 
-    def label(self, estimate: Estimate, most: int | None = 5) -> str:
-        """The group, for a table or a chart."""
-        return label_of(estimate, self.result, most)
+    def name(self, column: str) -> str:
+        """A column, by the user's label if it has one."""
+        return text_of(self.design.naming.column(column))
 
-    def subject(self, estimate: Estimate) -> str:
-        """The group, for a sentence."""
-        return describe_people(estimate.group, estimate.excepted, self.cells.attributes)
+    def value(self, column: str, value: str | None) -> str:
+        """A value, by the user's label if it has one."""
+        return text_of(*self.design.naming.values(column, [value]))
 
-    def others(self, estimate: Estimate) -> str:
-        """Those whom the group is compared with, for a sentence."""
-        return describe_people(estimate.against) if estimate.against else "everyone else"
+    def group(self, group: Conditions, excepted: bool = False, most: int | None = 5) -> str:
+        """Conditions, for a table or a chart."""
+        return describe_group(self._named(group), excepted, self.attributes, most=most)
+
+    def people(self, group: Conditions, excepted: bool = False, most: int = 3) -> str:
+        """Conditions, for a sentence."""
+        named, people = self._named(group), self.words.people
+        return describe_people(named, excepted, self.attributes, most, people, self.whose)
+
+    def label(self, estimate: Estimate, most: int | None = 5, rest: str = "") -> str:
+        """The group, with the value that it is against, or else with the `rest`."""
+        against = [self.value(name, value) for name, (value,) in (estimate.against or {}).items()]
+        group = self.group(estimate.group, estimate.excepted, most)
+        return ", against ".join(filter(None, [group, *(against or [rest])]))
+
+    def others(self, against: Conditions | None) -> str:
+        """Those whom a group is compared with, for a sentence."""
+        return f"those {self.whose} {self.group(against)}" if against else self.rest
 
     def ratio(self, value: float | None) -> str:
         """A ratio that never rounds across the tolerance."""
         return figures.ratio(value, (self.limit,))
 
     def span(self, interval: Interval | None) -> str:
-        """A range whose ends never round across 1 or the tolerance, in either direction."""
-        if interval is None:
-            return figures.UNKNOWN
+        """A range whose rounding never hides that it holds 1 or the tolerance, either way round."""
         landmarks = (1, self.result.tolerance, 1 / self.result.tolerance)
-        low, high = (figures.ratio(end, landmarks) for end in (interval.low, interval.high))
-        return f"{low} or more" if math.isinf(interval.high) else f"{low} to {high}"
+        return figures.span(interval.low, interval.high, landmarks) if interval else figures.UNKNOWN
 
     def burden(self, ratio: float) -> float:
         """A ratio turned so that above 1 is worse for the group."""
@@ -72,17 +103,18 @@ class AuditView:
 
     def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
         """One side of a comparison, by heading. A sample of everyone gives shares, and no rate."""
-        verb, everyone = self.words.verb.capitalize(), self.result
+        verb, everyone = capitalised(self.words.verb), self.result
         if self.design.has_rates:
-            known = {verb: f"{flagged:,}", "Rate": figures.percent(flagged, rows)}
-            size = {self.words.people.capitalize(): f"{rows:,}"}
+            rate = "Raw rate" if self.design.stratified else "Rate"
+            known = {verb: figures.count(flagged), rate: figures.percent(flagged, rows)}
+            size = {capitalised(self.words.people): figures.count(rows)}
             if not shown and self.design.metric == "false-discovery-rate":  # They were all flagged.
                 size = dict.fromkeys(size, HIDDEN)
-            return size | (known if shown else {verb: HIDDEN, "Rate": ""})
+            return size | (known if shown else {verb: HIDDEN, rate: ""})
         known = {
-            verb: f"{flagged:,}",
-            "Sampled": f"{rows - flagged:,}",
-            "Share of flagged": figures.percent(flagged, everyone.flagged),
+            verb: figures.count(flagged),
+            "Sampled": figures.count(rows - flagged),
+            f"Share of {self.words.verb}": figures.percent(flagged, everyone.flagged),
             "Share of sample": figures.percent(rows - flagged, everyone.rows - everyone.flagged),
         }
         return known if shown else dict(zip(known, [HIDDEN, HIDDEN, "", ""], strict=True))
@@ -94,33 +126,42 @@ class AuditView:
         if self.design.stratified:
             facts["Raw ratio"] = self.ratio(ratios.raw_ratio)
         if per_row := ratios.per_row:
-            facts["Rows per person"] = figures.decimal(per_row.rows_per_person, 1)
+            facts["Rows each"] = figures.decimal(per_row.rows_per_person, 1)
             facts["Per-row ratio"] = self.ratio(per_row.ratio)
         if ratios.complement and self.rests_on_complement(ratios):
-            facts[self.complement_name.capitalize()] = self.ratio(ratios.complement.ratio)
+            facts[capitalised(self.complement_name)] = self.ratio(ratios.complement.ratio)
         return facts
 
-    def range_row(self, label: str, estimate: Estimate, alarming: bool) -> RangeRow | None:
-        """The group's line in a chart of ratios, unless it is hidden or has no comparison."""
+    def chart(self, title: str, rows: Sequence[RangeRow]) -> RangeChart:
+        """Ratios against the tolerance."""
+        axis = f"Times as often {self.words.verb}"
+        key = f"{self.ratio_name} and its {self.range_name}"
+        limit = self.limit, capitalised(self.limit_name.removeprefix("the "))
+        marker = "Per-row ratio" if self.design.by_unit else "Raw ratio"
+        return RangeChart(title, axis, rows, *limit, marker, key)
+
+    def range_row(self, label: str, estimate: Estimate | None, tone: str = "") -> RangeRow:
+        """The group's line in a chart of ratios. It is bare if hidden, or with no comparison."""
+        if estimate is None or estimate.interval is None or not self.disclosure.shows(estimate):
+            return RangeRow(label, tone=tone, text=HIDDEN if estimate and estimate.interval else "")
+        drawn, verb, marker, text = estimate.interval, self.words.verb, None, ""
         turned = self.rests_on_complement(estimate)
-        drawn = estimate.complement if turned else estimate.interval
-        if drawn is None or not self.disclosure.shows(estimate):
-            return None
-        marker, text = None, ""
-        if turned:
+        if turned and estimate.complement:
+            drawn, verb = estimate.complement, self.words.complement_verb
             text = self.complement_name
         elif per_row := estimate.per_row:
             marker = per_row.ratio
             text = f"per row {self.ratio(marker)}, at {per_row.rows_per_person:,.1f} rows each"
         elif self.design.stratified:
             marker, text = estimate.raw_ratio, f"raw {self.ratio(estimate.raw_ratio)}"
-        own, other = self.shares(estimate)
-        detail = f"{own} of flags; {other} of the sample"
+        own, other = self.shares(estimate, complement=turned)
+        detail = f"{own} of those {verb}, and {other} of the sample"
         if self.design.has_rates:
-            detail = f"{self.words.headcount(estimate.rows)}; {own} against {other}"
+            raw = "raw: " * self.design.stratified
+            detail = f"{self.words.headcount(estimate.rows)}; {raw}{own} {verb} against {other}"
         written = self.ratio(drawn.ratio), self.span(drawn)
         return RangeRow(
-            label, drawn.ratio, drawn.low, drawn.high, *written, marker, text, detail, alarming
+            label, drawn.ratio, drawn.low, drawn.high, *written, marker, text, detail, tone
         )
 
     def shares(self, estimate: Estimate, *, complement: bool = False) -> tuple[str, str]:
@@ -132,9 +173,14 @@ class AuditView:
         own, other = (figures.percent(n - k if complement else k, n) for n, k in sides)
         return own, other
 
+    def _named(self, group: Conditions) -> Conditions:
+        naming = self.design.naming
+        return {naming.column(name): naming.values(name, own) for name, own in group.items()}
 
-def label_of(estimate: Estimate, result: AuditResult, most: int | None) -> str:
-    """A group, with the value that it is against."""
-    label = describe_group(estimate.group, estimate.excepted, result.cells.attributes, most=most)
-    against = [text_of(value) for (value,) in (estimate.against or {}).values()]
-    return ", against ".join([label, *against])
+    def _labelled(self, attribute: Attribute) -> Attribute:
+        """Ranges that have labels cannot be joined."""
+        ((name, values),) = self._named({attribute.name: attribute.values}).items()
+        ranges = attribute.ordered * (
+            values[: attribute.ordered] == attribute.values[: attribute.ordered]
+        )
+        return replace(attribute, name=name, values=tuple(values), ordered=ranges)

@@ -75,8 +75,15 @@ def _row(label: str, groups: Sequence[GroupFlags]) -> list[str]:
     people, after = sum(g.rows for g in groups), sum(g.flagged for g in groups)
     added, removed = sum(g.added for g in groups), sum(g.removed for g in groups)
     rates = [figures.percent(flags, people) for flags in (after - added + removed, after)]
-    change = f"{added - removed:+,}" if added != removed else "0"
-    return [label, f"{people:,}", *rates, f"{added:,}", f"{removed:,}", change]
+    change = figures.Figure(f"{added - removed:+,}" if added != removed else "0", added - removed)
+    return [
+        label,
+        figures.count(people),
+        *rates,
+        figures.count(added),
+        figures.count(removed),
+        change,
+    ]
 
 
 def _change(group: GroupFlags) -> int:

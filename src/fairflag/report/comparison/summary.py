@@ -1,11 +1,13 @@
-"""The summary of a comparison that the terminal, the notebook and the page all start from."""
+"""The report of a comparison, which leads with the recommended method or else the most even."""
 
 import math
+from dataclasses import replace
 
 from fairflag.modelling.comparing.result import Comparison, MethodResult
-from fairflag.report.audit import verdict
+from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.verdict import verdict
 from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Answer
+from fairflag.report.blocks import Answer, Form, Report, Section, Verdict
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
 from fairflag.report.fit import column_facts
@@ -18,51 +20,65 @@ CAUTIONS = [
     "The figures come from one split of the rows. Methods whose ranges overlap may swap places "
     "on another.",
 ]
+EACH_METHOD = (
+    "Evening out one group can burden another, so each method's flags are audited afresh. Groups "
+    "too small to show are counted together with others. D1 to D5 are FairOD's desiderata."
+)
 
 
-class MethodSummary:
-    """What is said of one method. The base has no `moves`."""
+def comparison_report(comparison: Comparison, form: Form) -> Report:
+    """What is said in this `form`."""
+    base, *others = methods = comparison.methods
+    measured = [method for method in others if not math.isnan(method.fairness.value)]
+    best = max(measured, key=lambda method: method.fairness.value, default=base)
+    best = comparison[comparison.recommended] if comparison.recommended else best
+    hidden, trained = moves.hidden_values(comparison), comparison.training_rows
+    where = f", on rows held out from the {trained:,} used for training" if trained else ""
+    opening = f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}{where}."
+    sections = [each for make in tables.SIDE_BY_SIDE if (each := make(comparison)).blocks[0].rows]
+    if form == "page":
+        plots = [plot for plot in tables.trade_offs(comparison).values() if plot.data[0]]
+        lead = "Each upright line through a point is the range of its Fairness."
+        sections.append(Section("The trade-off", plots, lead, "The trade-off"))
+    parts = [_method(method, base, hidden, form) for method in methods]
+    sections.append(Section("Each method", parts, EACH_METHOD, "Each method"))
+    columns = column_facts(comparison.features, comparison.left_out)
+    if form != "text":
+        sections.append(Section("The columns", [dict(columns)], link="The columns"))
+    scope = [
+        ("Rows", f"{trained:,} for training, and {comparison.held_out_rows:,} to judge by."),
+        ("Protected", listed(map(text_of, comparison.protected), most=6) + "."),
+        ("Features", f"{len(comparison.features):,}, listed under The columns."),
+    ]
+    notes = [f"{method.title}: {note}" for method in methods for note in method.notes]
+    title = "Gain and cost, on unseen rows" if trained else "Gain and cost"
+    answers = _answers(comparison, best, parts[methods.index(best)].blocks[0])
+    return Report(
+        *("compare", "", opening, comparison.reading, comparison.reading.settings),
+        verdict=Verdict(title, [_headline(comparison, best)]),
+        sections=sections,
+        cautions=[*notes, *CAUTIONS[: 2 if trained else 1]],
+        scope=columns if form == "text" else scope,
+        chart=tables.fairness_chart(comparison),
+        answers=[] if form == "text" else answers,
+    )
 
-    def __init__(self, method: MethodResult, base: MethodResult, hidden: moves.Hidden) -> None:
-        self.title, self.audit, self.moves, self.tables = method.title, _audit(method), "", []
-        if method is not base:
-            self.moves = f"Against {base.title}, {moves.largest_moves(method, hidden)}"
-            self.tables.append(moves.moves_table(method, hidden))
-        if len(method.fairness_by) > 1:
-            self.tables.append(tables.by_attribute(method))
-        # These checks quote the lowest rate of any group, however small.
-        quiet = ("D2", "D3", "D4", "D5") if any(hidden.values()) else ()
-        self.desiderata = []
-        for check in method.desiderata:
-            text = f"{check.status.capitalize()}. {'' if check.name in quiet else check.detail}"
-            self.desiderata.append((f"{check.name} {check.title}", text.strip()))
 
-
-class ComparisonSummary:
-    """A comparison in words, which lead with the recommended method or else the most even."""
-
-    def __init__(self, comparison: Comparison) -> None:
-        base, *others = methods = comparison.methods
-        measured = [method for method in others if not math.isnan(method.fairness.value)]
-        best = max(measured, key=lambda method: method.fairness.value, default=base)
-        best = comparison[comparison.recommended] if comparison.recommended else best
-        hidden, trained = moves.hidden_values(comparison), comparison.training_rows
-        where = f", on rows held out from the {trained:,} used for training" if trained else ""
-        self.opening = f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}"
-        self.opening += f"{where}."
-        self.headline = _headline(comparison, best)
-        self.methods = [MethodSummary(method, base, hidden) for method in methods]
-        self.answers = _answers(comparison, best, MethodSummary(best, base, hidden))
-        self.chart = tables.fairness_chart(comparison)
-        self.tables = [table for make in tables.SIDE_BY_SIDE if (table := make(comparison)).rows]
-        notes = [f"{method.title}: {note}" for method in methods for note in method.notes]
-        self.cautions = [*notes, *CAUTIONS[: 2 if trained else 1]]
-        self.columns = column_facts(comparison.features, comparison.left_out)
-        self.scope = [
-            ("Rows", f"{trained:,} for training, and {comparison.held_out_rows:,} to judge by."),
-            ("Protected", listed(map(text_of, comparison.protected), most=6) + "."),
-            ("Features", f"{len(comparison.features):,}, listed under The columns."),
-        ]
+def _method(method: MethodResult, base: MethodResult, hidden: moves.Hidden, form: Form) -> Section:
+    said, more = [f"Fresh audit: {_audit(method)}"], []
+    if method is not base:
+        said.append(f"Against {base.title}, {moves.largest_moves(method, hidden)}")
+        more.append(moves.moves_table(method, hidden))
+    if len(method.fairness_by) > 1:
+        more.append(tables.by_attribute(method))
+    # These checks quote the lowest rate of any group, however small.
+    quiet, checks = ("D2", "D3", "D4", "D5") if any(hidden.values()) else (), {}
+    for check in method.desiderata:
+        detail = "" if check.name in quiet else check.detail
+        checks[f"{check.name} {check.title}"] = f"{check.status.capitalize()}. {detail}"
+    if form == "workbook":
+        more = [replace(table, title=f"{method.title}: {table.title}") for table in more]
+    return Section(method.title, [said] if form == "text" else [said, *more, checks])
 
 
 def _headline(comparison: Comparison, best: MethodResult) -> str:
@@ -89,25 +105,21 @@ def _headline(comparison: Comparison, best: MethodResult) -> str:
     return f"No method is worth it. The most even, {best.title}, has {gain}. It {cost}."
 
 
-def _answers(comparison: Comparison, method: MethodResult, said: MethodSummary) -> list[Answer]:
-    status, audit = method.tolerance_status.capitalize(), f"Fresh audit: {said.audit}"
-    answers = [Answer(f"A ratio of {comparison.tolerance:g}", status, audit)]
+def _answers(comparison: Comparison, method: MethodResult, said: list[str]) -> list[Answer]:
+    status = method.tolerance_status.capitalize()
+    answers = [Answer(f"A ratio of {comparison.tolerance:g}", status, said[0])]
     if not method.change:
         return answers
-    cost = (
-        f"{method.change.cost:.0%} of top rows",
-        "Without outcomes, lost cases are unknown.",
-    )
+    cost = f"{method.change.cost:.0%} of top rows", "Without outcomes, lost cases are unknown."
     if found := method.accuracy:
         text = f"Of {counted(found.positives, 'true case')} it catches {found.detected:,}."
         cost = f"{found.lost:,} lost, {found.gained:,} gained", text
     moved = f"{counted(max(method.added, method.removed), 'flag')} moved"
-    return [Answer("Who gains or loses", moved, said.moves), Answer("Its cost", *cost), *answers]
+    return [Answer("Who gains or loses", moved, said[1]), Answer("Its cost", *cost), *answers]
 
 
 def _audit(method: MethodResult) -> str:
     if method.audit is None:
         return "Nothing to audit. It flagged nobody, or everybody."
-    text = f"{verdict.TITLES[method.audit.verdict]}. {verdict.headline(AuditView(method.audit))}"
-    others = len(method.audit.findings[1:])
-    return f"{text} It found {counted(others, 'more group')}." if others else text
+    title, (first, *others), *_ = verdict(Scorecard(AuditView(method.audit)))
+    return f"{title}. {first}" + " It found other gaps too." * bool(others)

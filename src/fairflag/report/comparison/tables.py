@@ -1,35 +1,37 @@
 """The tables and charts that set a comparison's methods side by side."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from fairflag.arguments import check_choice
 from fairflag.metrics import FairnessEstimate
 from fairflag.modelling.comparing.judging import LEAST_GAIN, MOST_COST
 from fairflag.modelling.comparing.result import Comparison, MethodResult
-from fairflag.report.blocks import RangeChart, RangeRow, Scatter, Table
-from fairflag.report.figures import UNKNOWN, decimal, p_value, percent, ratio
+from fairflag.report import figures
+from fairflag.report.blocks import Plot, RangeChart, RangeRow, Section, Table
+from fairflag.report.figures import UNKNOWN, Figure, count, decimal, p_value, percent, ratio
 from fairflag.report.wording import text_of
 
-Columns = Mapping[str, Callable[[Any], str]]
+Columns = dict[str, Callable[[Any], str]]
 CEILING = "The ceiling is what a perfectly even detector would average"
 
 
 def score(value: float, places: int = 2) -> str:
     """A measure from 0 to 1, which reads 1 only if it is perfect."""
-    return decimal(value, places, (0, 1))
+    return Figure(decimal(value if value == 1 else min(value, 1 - 10**-places), places), value)
 
 
 def span(found: FairnessEstimate) -> str:
     """The range of a Fairness."""
-    return UNKNOWN if math.isnan(found.value) else f"{score(found.low)} to {score(found.high)}"
+    return UNKNOWN if math.isnan(found.value) else figures.span(found.low, found.high, ())
 
 
-def evenness(comparison: Comparison) -> Table:
+def evenness(comparison: Comparison) -> Section:
     """Each method's Fairness, and whether it met the tolerance."""
     columns: Columns = {
         "Method": lambda method: method.title,
-        "Flagged": lambda method: f"{method.flagged:,}",
+        "Flagged": lambda method: count(method.flagged),
         "Fairness": lambda method: score(method.fairness.value),
         "Range": lambda method: span(method.fairness),
         "Ceiling": lambda method: score(method.fairness.ceiling),
@@ -40,21 +42,22 @@ def evenness(comparison: Comparison) -> Table:
         f"{CEILING} with as many flags, so luck can pass it. The tolerance is a ratio of "
         f"{comparison.tolerance:g} between any two values or intersections."
     )
-    if several := len(comparison.protected) > 1:
+    if len(comparison.protected) > 1:
         note = f"Fairness is on the worst attribute, and Crossed on all their combinations. {note}"
-    table = _table("How evenly each flags", comparison.methods, columns, note, words=(0, 6))
-    return table if several else table.without("Crossed")
+    else:
+        del columns["Crossed"]
+    return _table("How evenly each flags", comparison.methods, columns, note)
 
 
-def costs(comparison: Comparison) -> Table:
+def costs(comparison: Comparison) -> Section:
     """How far each other method departs from the base."""
     columns: Columns = {
         "Method": lambda method: method.title,
         "Fidelity": lambda method: score(method.group_fidelity, 3),
         "Overlap": lambda method: score(method.top_overlap),
-        "Added": lambda method: f"{method.added:,}",
-        "Removed": lambda method: f"{method.removed:,}",
-        "Seconds": lambda method: f"{method.seconds:,.1f}",
+        "Added": lambda method: count(method.added),
+        "Removed": lambda method: count(method.removed),
+        "Seconds": lambda method: decimal(method.seconds, 1),
     }
     note = (
         "Fidelity (GroupFidelity) is 1 if the order within each group is kept, but even random "
@@ -63,7 +66,7 @@ def costs(comparison: Comparison) -> Table:
     return _table("What each changes", comparison.methods[1:], columns, note)
 
 
-def detections(comparison: Comparison) -> Table:
+def detections(comparison: Comparison) -> Section:
     """Each method against the known outcomes. It has no rows without a label."""
     columns: Columns = {
         "Method": lambda method: method.title,
@@ -71,21 +74,21 @@ def detections(comparison: Comparison) -> Table:
         "Average precision": lambda method: score(method.accuracy.average_precision),
         "Flags right": lambda m: percent(p) if (p := m.accuracy.precision) >= 0 else UNKNOWN,
         "Caught": lambda method: f"{method.accuracy.detected:,} of {method.accuracy.positives:,}",
-        "Lost": lambda method: f"{method.accuracy.lost:,}",
-        "Gained": lambda method: f"{method.accuracy.gained:,}",
+        "Lost": lambda method: count(method.accuracy.lost),
+        "Gained": lambda method: count(method.accuracy.gained),
     }
     note = "AUC is 0.5 for guessing and 1 for a perfect order. Lost and gained count true cases."
     return _table("What each detects", (m for m in comparison.methods if m.accuracy), columns, note)
 
 
-def weighing(comparison: Comparison) -> Table:
+def weighing(comparison: Comparison) -> Section:
     """Each other method's gain and cost against the base."""
     (base, *others), confidence = comparison.methods, comparison.reading.settings["confidence"]
     columns: Columns = {
         "Method": lambda method: method.title,
         "Gain": lambda method: decimal(method.change.gain),
         "Gain's p": lambda method: p_value(max(method.change.gain_p_value, 0.001), confidence),
-        "Cost": lambda method: f"{method.change.cost:.0%}",
+        "Cost": lambda method: Figure(f"{method.change.cost:z.0%}", method.change.cost),
         "Cost's p": lambda method: p_value(max(method.change.cost_p_value, 0.001), confidence),
         "Verdict": lambda method: method.change.verdict,
     }
@@ -95,19 +98,20 @@ def weighing(comparison: Comparison) -> Table:
         f"{lost}. A method is worth it if its gain is at least {LEAST_GAIN} and beyond chance, "
         f"allowing for the number tried, and its cost is at most that gain and {MOST_COST:.0%}."
     )
-    table = _table("Is it worth it?", others, columns, note, words=(0, 5))
-    return table if comparison.label else table.without("Cost's p")
+    if not comparison.label:
+        del columns["Cost's p"]
+    return _table("Is it worth it?", others, columns, note)
 
 
-def tolerances(comparison: Comparison) -> Table:
+def tolerances(comparison: Comparison) -> Section:
     """The rescorer at each tolerance. Without a rescorer it has no rows."""
-    count = "Caught" if comparison.label else "Flags kept"
+    kept = "Caught" if comparison.label else "Flags kept"
     columns: Columns = {
         "Tolerance": lambda point: f"{point.tolerance:g}",
         "Ratio": lambda point: ratio(point.ratio),
-        count: lambda point: f"{point.caught:,}",
+        kept: lambda point: count(point.caught),
         "Ratio, true groups": lambda point: ratio(point.true_ratio),
-        f"{count}, true groups": lambda point: f"{point.true_caught:,}",
+        f"{kept}, true groups": lambda point: count(point.true_caught),
     }
     note = (
         "The ratio is what is left on the held-out rows' worst attribute. Thresholds within the "
@@ -135,19 +139,36 @@ def fairness_chart(comparison: Comparison) -> RangeChart:
     return RangeChart(title, axis, rows, 1, "Even", CEILING, note, logarithmic=False)
 
 
-def trade_offs(comparison: Comparison) -> dict[str, Scatter]:
-    """Fairness against "fidelity" and, where there are labels, against "accuracy"."""
+def trade_offs(comparison: Comparison) -> dict[str, Plot]:
+    """The rescorer's "curve", and Fairness against "fidelity" and "accuracy", where they exist."""
     fidelity = [(row, method.group_fidelity) for row, method in _measured(comparison)]
     accuracy = [(row, m.accuracy.auc) for row, m in _measured(comparison) if m.accuracy]
-    plots = {"fidelity": Scatter("Fairness against fidelity", "GroupFidelity", 0.8, fidelity)}
+    inches = 3.3 + 0.1 * len(comparison.methods)
+    plots = (
+        {"curve": Plot("What each ratio costs", "curve", [comparison], inches)}
+        if comparison.curve
+        else {}
+    )
+    plots["fidelity"] = Plot(
+        "Fairness against fidelity", "scatter", (fidelity, "GroupFidelity", 0.8), inches
+    )
     if any(not math.isnan(auc) for _, auc in accuracy):
-        plots["accuracy"] = Scatter("Fairness against accuracy", "AUC", 0.5, accuracy)
+        plots["accuracy"] = Plot(
+            "Fairness against accuracy", "scatter", (accuracy, "AUC", 0.5), inches
+        )
     return plots
 
 
-def _table(title: str, items: Iterable[Any], columns: Columns, note: str, **more: Any) -> Table:
-    rows = [[cell(item) for cell in columns.values()] for item in items]
-    return Table(title, list(columns), rows, note, **more)
+def plot_comparison(comparison: Comparison, kind: str, ax: Any) -> Any:
+    """Draw each method's Fairness, or one of the trade-offs that the comparison has."""
+    plots = trade_offs(comparison) | {"fairness": Plot("", "ranges", [fairness_chart(comparison)])}
+    check_choice("The plot", kind, plots)
+    return plots[kind].draw(ax)
+
+
+def _table(title: str, items: Iterable[Any], columns: Columns, note: str) -> Section:
+    rows = ({heading: cell(item) for heading, cell in columns.items()} for item in items)
+    return Section(title, [Table.of("", rows, "Tolerance", "Verdict", note=note)], link=title)
 
 
 def _measured(comparison: Comparison) -> Iterator[tuple[RangeRow, MethodResult]]:

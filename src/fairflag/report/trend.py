@@ -1,6 +1,7 @@
 """A trend in words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,29 @@ import numpy as np
 from fairflag.auditing.estimates import Interval
 from fairflag.report import figures
 from fairflag.report.audit.disclosure import Key, sides
+from fairflag.report.audit.records import label_of
+from fairflag.report.audit.summary import report_on
 from fairflag.report.audit.verdict import TITLES
-from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Answer, RangeChart, RangeRow, Table
-from fairflag.report.follow_up.story import HIDDEN, Story
+from fairflag.report.audit.view import WITHHELD, AuditView
+from fairflag.report.blocks import (
+    Answer,
+    Form,
+    Plot,
+    RangeChart,
+    RangeRow,
+    Report,
+    Section,
+    Table,
+    Verdict,
+)
 from fairflag.report.privacy import MOST_GROUPS, Disclosure, cells_by_value
-from fairflag.report.wording import describe_people, text_of
 from fairflag.trends.result import Alarm, GroupTrend, PeriodRatio, Trend
 
 SIDE_BY_SIDE = 3
-UNTESTED = "There are too few flags or periods to test for a change."
+UNTESTED = "There are too few cases or periods to test for a change."
 RECURS = (
-    "Some people appear in several periods, and a lasting flag would count as new evidence each "
-    "time. Keep only each person's first period."
+    "Some {people} appear in several periods, and one lasting decision would count as new evidence "
+    "each time. Keep only the first period of each."
 )
 NO_ALARM = (
     "An alarm needs more evidence than one audit, as it can be checked again and again. Its "
@@ -28,51 +39,57 @@ NO_ALARM = (
 )
 
 
-def trend_story(result: Trend) -> Story:
-    view, periods = AuditView(result.audit), list(map(text_of, result.periods))
-    sections, columns = [], {}
+def trend_report(result: Trend, form: Form) -> Report:
+    view, parts, columns = AuditView(result.audit), [], {}
+    periods, people = [_period(view, result, each) for each in result.periods], view.words.people
     allowed = [group for group in result.groups if view.disclosure.allows(group)]
     shown = _shown_periods(view, allowed)
     for number, group in enumerate(result.groups, 1):
-        chart = _chart(view, group, shown) if group in allowed else None
-        sections.append((view.label(group), [*_sentences(view, group)] if chart else HIDDEN, chart))
-        if chart:
-            columns[f"{number}. {chart.title}"] = [row.text for row in chart.rows]
-    title, tables = f"{view.ratio_name} by period, with its {view.range_name}", []
+        label, blocks = f"{number}. {view.label(group, rest=view.rest)}", list[Any]([WITHHELD])
+        if group in allowed:
+            chart = _chart(view, group, periods, shown)
+            blocks = [[*_sentences(view, result, group)], Plot(label, "series", [chart], 2.9)]
+            columns[label] = [row.text for row in chart.rows]
+        parts.append(Section(label, blocks))
+    tables = []
     for start in range(0, len(columns), SIDE_BY_SIDE):
         names = list(columns)[start : start + SIDE_BY_SIDE]
         rows = list(zip(periods, *(columns[name] for name in names), strict=True))
-        tables.append(Table(title, ["Period", *names], rows))
+        tables.append(Table("", ["Period", *names], rows))
+    title = f"{view.ratio_name} by period, with its {view.range_name}"
+    sections = [Section("Each comparison", parts), *[Section(title, tables)] * bool(tables)]
     cautions = [
         "Each range is for one period, so a few of many will miss by chance. The tests allow for "
-        f"that. No ratio is given that would reveal the flags of under {result.audit.min_group:,} "
-        "people.",
-        "A change may lie in the system, in the people, or in how they were recorded.",
+        f"that. No ratio is given that would tell of under {result.audit.min_group:,} {people}.",
+        f"A change may lie in the system, in the {people}, or in how they were recorded.",
     ]
-    if not view.design.by_unit:
-        cautions.append(
-            "If the same people recur, name them with --unit, or an alarm may be false."
-        )
+    if is_unchecked := not view.design.by_unit:
+        cautions.append(f"If the same {people} recur, an alarm may be false.")
     change, alarm = _change_answer(view, result), Answer("Alarm", "None", NO_ALARM)
     if result.alarm or result.people_recur:
-        raised = result.alarm and Answer("Alarm", "Raised", _alarm(view, result.alarm))
-        alarm = raised or Answer("Alarm", "Not possible", RECURS)
+        raised = result.alarm and Answer("Alarm", "Raised", _alarm(view, result, result.alarm))
+        alarm = raised or Answer("Alarm", "Not possible", RECURS.format(people=people))
     first, second = (alarm, change) if result.alarm else (change, alarm)
-    verdict = TITLES[result.audit.verdict], "That is the audit of all the periods together."
-    return Story(
-        verb="trend",
-        title=f"{first.question}: {first.short.lower()}",
-        tone="disparity" if result.alarm else "inconclusive",
-        headline=first.text,
-        scope=[("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}")],
-        sections=sections,
-        cautions=cautions,
+    tone = "disparity" if result.alarm else "inconclusive"
+    verdict = Verdict(f"{first.question}: {first.short.lower()}", [first.text], tone)
+    whole = TITLES[result.audit.verdict], "That is the audit of all the periods together."
+    scope = [("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}.")]
+    labels = (label_of(group, result.audit) for group in result.groups)
+    return replace(
+        report_on(view, "trend", form, verdict, sections, cautions, scope),
+        settings=result.settings,
+        answers=[second, Answer("The whole history", *whole)],
+        hints=["--unit says whose each row is, so that this is checked."] * is_unchecked,
         records=[
-            {"group": view.label(g, None)} | vars(p) for g in result.groups for p in g.by_period
+            {"group": label} | vars(each)
+            for label, group in zip(labels, result.groups, strict=True)
+            for each in group.by_period
         ],
-        answers=[second, Answer("The whole history", *verdict)],
-        tables=tables,
     )
+
+
+def _period(view: AuditView, result: Trend, period: str) -> str:
+    return view.value(result.settings["by"].partition(":")[0], period)
 
 
 def _sides(group: GroupTrend) -> list[Key]:
@@ -113,7 +130,7 @@ def _change_answer(view: AuditView, result: Trend) -> Answer:
     tested = f"{_p(view, result.p_value)}, allowing for the search"
     if result.changed:
         group = min(result.groups, key=lambda group: group.p_value)
-        whom = f"{view.subject(group)}, against {view.others(group)},"
+        whom = f"{view.people(group.group, group.excepted)}, against {view.others(group.against)},"
         return Answer("Change", "Found", f"The ratio for {whom} has changed ({tested}).")
     if not (factors := [group.detectable for group in result.groups if group.detectable]):
         return Answer("Change", "Not tested", UNTESTED)
@@ -121,19 +138,18 @@ def _change_answer(view: AuditView, result: Trend) -> Answer:
     return Answer("Change", "None found", f"No change in any ratio was found ({tested}). {missed}")
 
 
-def _alarm(view: AuditView, alarm: Alarm) -> str:
-    who = describe_people(alarm.group, alarm.excepted, view.cells.attributes)
-    others = describe_people(alarm.against) if alarm.against else "everyone else"
+def _alarm(view: AuditView, result: Trend, alarm: Alarm) -> str:
+    who, others = view.people(alarm.group, alarm.excepted), view.others(alarm.against)
     beyond = f"{view.beyond} {view.limit_name}"
     what = view.complement_name if alarm.complement else "ratio"
-    when = text_of(alarm.period)
+    when = _period(view, result, alarm.period)
     return f"By {when}, the {what} for {who}, against {others}, had surely been {beyond}."
 
 
-def _sentences(view: AuditView, group: GroupTrend) -> Iterator[str]:
+def _sentences(view: AuditView, result: Trend, group: GroupTrend) -> Iterator[str]:
     yield f"The ratio over all periods is {view.ratio(group.ratio)} ({view.span(group.interval)})."
     if change := group.change:
-        first, last = text_of(change.first), text_of(change.last)
+        first, last = (_period(view, result, end) for end in (change.first, change.last))
         run = f"in {first}" if first == last else f"from {first} to {last}"
         ratios = f"{view.ratio(change.ratio)} {run}, and {view.ratio(change.elsewhere)} otherwise"
         yield f"It changed ({_p(view, group.p_value)}): it is {ratios}."
@@ -148,7 +164,7 @@ def _sentences(view: AuditView, group: GroupTrend) -> Iterator[str]:
     else:
         yield UNTESTED
     if group.alarm:
-        yield f"Alarm. {_alarm(view, group.alarm)}"
+        yield f"Alarm. {_alarm(view, result, group.alarm)}"
 
 
 def _p(view: AuditView, p_value: float) -> str:
@@ -156,22 +172,17 @@ def _p(view: AuditView, p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {written}"
 
 
-def _chart(view: AuditView, group: GroupTrend, shown: set[tuple[Key, Any]]) -> RangeChart:
+def _chart(
+    view: AuditView, group: GroupTrend, periods: list[str], shown: set[tuple[Key, Any]]
+) -> RangeChart:
     rows, mixed = [], group.change and abs(group.change.mix_share or 0) >= 0.1
     for at, each in enumerate(group.by_period):
         if not shown.issuperset((key, at) for key in _sides(group)):
             each = PeriodRatio(each.period)
-        ends = np.array([each.ratio, each.ratio_low, each.ratio_high], float).tolist()
-        text = f"{view.ratio(each.ratio)} ({view.span(Interval(*ends))})".removesuffix(
-            " (n/a to n/a)"
-        )
+        ratio, low, high = np.array([each.ratio, each.ratio_low, each.ratio_high], float).tolist()
+        text = f"{view.ratio(ratio)} ({view.span(Interval(ratio, low, high))})"
+        text = figures.Figure(text, ratio, low=low, high=high) if ratio >= 0 else figures.UNKNOWN
         marker = each.ratio_at_fixed_mix if mixed else None
-        rings = bool(group.alarm and group.alarm.period == each.period)
-        rows.append(
-            RangeRow(
-                text_of(each.period), ends[0], ends[1], ends[2], text, "", marker, alarming=rings
-            )
-        )
-    return RangeChart(
-        view.label(group), view.ratio_name, rows, view.limit, "Tolerance", "At a fixed mix"
-    )
+        tone = "disparity" if group.alarm and group.alarm.period == each.period else ""
+        rows.append(RangeRow(periods[at], ratio, low, high, text, marker=marker, tone=tone))
+    return RangeChart("", view.ratio_name, rows, view.limit, "Tolerance", "At a fixed mix")

@@ -1,0 +1,128 @@
+"""An explanation in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fairflag.auditing.estimates import Interval
+from fairflag.explaining.features import DECIDES
+from fairflag.explaining.result import Explanation, GapExplanation
+from fairflag.report.audit.records import label_of
+from fairflag.report.audit.summary import report_on
+from fairflag.report.audit.verdict import TITLES
+from fairflag.report.audit.view import WITHHELD, AuditView
+from fairflag.report.blocks import Form, Plot, RangeRow, Report, Section, Table, Verdict
+from fairflag.report.figures import Figure
+from fairflag.report.wording import capitalised
+from fairflag.text import counted, listed
+
+MOST_BARS, LONGEST_BAR = 8, 24
+UNEXPLAINED = "(unexplained)"
+RATIOS = ("ratio", "adjusted_ratio", "adjusted_low", "adjusted_high")
+CAUTIONS = [
+    "A column that is associated with a gap may be a proxy for the group, and not a justification.",
+    "A column can take the share of one that is not in the table. What is unexplained may belong "
+    "to such a column, or to the group itself.",
+]
+UNADJUSTED = {
+    "no_overlap": "The two sides do not overlap enough to compare: the columns tell them apart.",
+    "too_few": "Too few cases can be compared to adjust the ratio.",
+    "no_columns": "No column is left to adjust for.",
+}
+
+
+def explanation_report(result: Explanation, form: Form) -> Report:
+    view, parts, rows, lines, records = AuditView(result.audit), [], [], [], []
+    for number, gap in enumerate(result.gaps, 1):
+        label = f"{number}. {view.label(gap.audited, rest=view.rest)}"
+        shown = view.disclosure.allows(gap.audited)
+        sentences = list(_sentences(view, result, gap)) if shown else WITHHELD
+        bars = [_bars(view, label, gap, form)] if shown and gap.columns else []
+        parts.append(Section(label, [sentences, *bars]))
+        ratios = {name: getattr(gap, name) for name in RATIOS}
+        if shown and gap.adjusted_ratio:
+            span, raw = Interval(*[*ratios.values()][1:]), view.ratio(gap.ratio)
+            texts = view.ratio(span.ratio), view.span(span)
+            rows.append(
+                RangeRow(label, span.ratio, span.low, span.high, *texts, gap.ratio, f"raw {raw}")
+            )
+            lines.append([label, raw, *texts])
+        shares = [*((c.column, c.share) for c in gap.columns), (UNEXPLAINED, gap.unexplained)]
+        named = {"group": label_of(gap.audited, result.audit), **ratios}
+        records += [named | {"column": column, "share": share} for column, share in shares]
+    title, key = "Each gap, adjusted for the columns", f"Adjusted ratio and its {view.range_name}"
+    table = Table(title, ["Gap", "Raw ratio", "Adjusted ratio", view.range_name], lines)
+    chart = replace(view.chart(title, rows), marker_name="Raw ratio", note=key, table=table)
+    cautions, hints = list(CAUTIONS), []
+    if scores := listed(view.name(name) for name, why in result.left_out.items() if why == DECIDES):
+        cautions.append(f"Left out as likely scores: {scores}.")
+        hints.append("Name any true input in --features.")
+    if result.more_gaps:
+        cautions.append(f"Not explained: {counted(result.more_gaps, 'weaker gap')}.")
+        hints.append("--group chooses the gap to explain.")
+    left_out = (f"{view.name(name)} ({why})" for name, why in result.left_out.items())
+    scope = [("Columns", f"{listed(map(view.name, result.features), most=30) or 'none'}.")]
+    scope.append(("Left out", f"{listed(left_out, most=30) or 'none'}."))
+    tone, headline = result.audit.verdict, " ".join(parts[0].blocks[0][:2])
+    said = [] if form == "text" else [headline]
+    verdict = Verdict(f"{TITLES[tone]}: what goes with each gap", said, tone)
+    report = report_on(
+        view, "explain", form, verdict, [Section("Each gap", parts)], cautions, scope
+    )
+    chart_shown = chart if rows and form != "text" else None
+    return replace(
+        report, settings=result.settings, chart=chart_shown, hints=hints, records=records
+    )
+
+
+def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Iterator[str]:
+    audited, ratio = gap.audited, f"{view.ratio(gap.ratio)} times as often"
+    is_real = view.design.stratified or (audited.judged and audited.judged.is_beyond(1))
+    yield (
+        f"{capitalised(view.people(gap.group, gap.excepted))} were {view.words.verb} {ratio} as "
+        f"{view.others(gap.against)} (raw: {' against '.join(view.shares(audited))})"
+        f"{'.' if is_real else ', which could be chance.'}"
+    )
+    people = view.words.people
+    if gap.adjusted_ratio and gap.adjusted_low and gap.adjusted_high:
+        own = Interval(gap.adjusted_ratio, gap.adjusted_low, gap.adjusted_high)
+        sides = {"ratio": own, view.complement_name: gap.adjusted_complement}.items()
+        told = (f"the {n} is {view.ratio(s.ratio)} (about {view.span(s)})" for n, s in sides if s)
+        yield f"Among {people} who are alike in the other columns, {listed(told)}."
+        yield (
+            f"The E-value is {gap.e_value:.2f}: to give that ratio, something not in the table "
+            "would have to be that many times as common on one side, and raise the rate as much. "
+            f"For the range to include 1, {gap.e_value_bound:.2f} would do."
+            if own.is_beyond(1)
+            else "That range includes 1, so what is left could be chance, or anything within it."
+        )
+    else:
+        yield UNADJUSTED[gap.status]
+    if view.design.stratified:
+        yield f"Comparing {people} with {view.same}, the audit gave {view.ratio(audited.ratio)}."
+    if gap.overlap is not None and gap.overlap < 0.9:
+        yield f"Only {gap.overlap:.0%} of the group have counterparts on the other side."
+    if gap.columns:
+        large = (f"{view.name(c.column)} ({c.share:.0%})" for c in gap.columns if c.share >= 0.1)
+        yield f"The gap is associated with {listed(large, most=3) or 'no column by much'}. " + (
+            f"{gap.unexplained:z.0%} of it is unexplained."
+            if gap.unexplained > -0.005
+            else "The columns alone would give a wider gap than there is."
+        )
+        used = f"the saved {result.model}" if result.model else "a surrogate model"
+        yield f"The shares come from {used}, whose AUC is {gap.auc:.2f} (0.5 is guessing)."
+    elif gap.auc:
+        yield "The raw gap is too small to share out among the columns."
+    if 0 < gap.people_used < (everyone := audited.rows + audited.other_rows):
+        yield f"{gap.people_used:,} of the {everyone:,} {people} were sampled, and weighted back."
+
+
+def _bars(view: AuditView, label: str, gap: GapExplanation, form: Form) -> Plot:
+    largest = sorted(gap.columns, key=lambda column: -abs(column.share))[:MOST_BARS]
+    bars = [(view.name(each.column), each.share) for each in gap.columns if each in largest]
+    if rest := [column.share for column in gap.columns if column not in largest]:
+        bars.append((f"({counted(len(rest), 'other column')})", sum(rest)))
+    bars.append((UNEXPLAINED, gap.unexplained))
+    unit = LONGEST_BAR * (form == "text") / max(1, *(abs(share) for _, share in bars))
+    rows = [[name, Figure(f"{x:z.0%}", x), "#-"[x < 0] * round(abs(x) * unit)] for name, x in bars]
+    table = Table("", ["Column", "Share of the gap", ""], rows, words=(0, 2))
+    return Plot(f"Share of the gap: {label}", "bars", [bars], 0.7 + 0.28 * len(bars), table)

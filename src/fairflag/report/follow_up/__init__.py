@@ -1,1 +1,0 @@
-"""The text, page and plots of `explain` and `trend`."""

@@ -1,0 +1,53 @@
+import openpyxl
+import pages
+import pytest
+from pages import HOSTILE, from_counts, html_of, parsed, result_of
+
+
+def saved(result, folder):
+    result.save_workbook(folder / "book.xlsx")
+    return openpyxl.load_workbook(folder / "book.xlsx")
+
+
+def records(sheet):
+    header, *rows = sheet.values
+    return {row[0]: dict(zip(header, row, strict=True)) for row in rows}
+
+
+def sheet_of(book, name):
+    [sheet] = [sheet for sheet in book if sheet.title.partition(" ")[2] == name]
+    return sheet
+
+
+def test_figures_are_unrounded_numbers(tmp_path):
+    result = result_of(pages.intersection)
+    book, [finding] = saved(result, tmp_path), result.findings
+    [row] = records(sheet_of(book, "Findings")).values()
+    found = [row[name] for name in ("People", "Flagged", "Ratio", "95% range low")]
+    assert found == pytest.approx([finding.rows, finding.flagged, finding.ratio, finding.ratio_low])
+    assert set(records(sheet_of(book, "Scorecard"))) == set(result.attributes)
+    for name, values in result.attributes.items():
+        rates = {value: row["Rate"] for value, row in records(sheet_of(book, name)).items()}
+        assert rates == pytest.approx({v.value: v.flagged / v.rows for v in values})
+
+
+@pytest.mark.parametrize("case", [pages.intersection, pages.comparison, pages.trend])
+def test_every_table_of_the_page_has_a_sheet(case, tmp_path):
+    sheets = saved(result_of(case), tmp_path).worksheets[1:]
+    columns = [[row[0] or "" for row in sheet.values][1:] for sheet in sheets]
+    for table in parsed(html_of(case)).select("table:not(.counts)"):
+        assert [heading.text for heading in table.select("tbody th")] in columns
+
+
+def test_users_text_stays_text(tmp_path):
+    texts = [*HOSTILE[:-1], "007", "1/2", "@x", "http://example.org", "<r><t>a&b</t></r>"]
+    result = from_counts(["=a/b[1]"], *((text, 50, 500) for text in texts))
+    cells = [cell for sheet in saved(result, tmp_path) for row in sheet.rows for cell in row]
+    assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
+    assert {*texts, "=a/b[1]"} <= {cell.value.strip() for cell in cells if cell.data_type == "s"}
+
+
+def test_it_hides_what_the_page_hides(tmp_path):
+    book = saved(from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7)), tmp_path)
+    values = {value for sheet in book for row in sheet.values for value in row}
+    assert 300 in values and not {517, 517 / 5000, "X"} & values
