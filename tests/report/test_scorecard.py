@@ -85,3 +85,11 @@ def test_the_users_words_come_from_a_settings_file_and_change_no_figure(tmp_path
 def test_words_that_would_mislead_are_refused(words, cause):
     with pytest.raises(fairflag.InputError, match=cause):
         from_counts(["sex"], ("F", 140, 860), ("M", 100, 900), **words)
+
+
+def test_an_intersection_is_stated_before_the_gaps_that_it_causes():
+    kinds = [(a, b, c) for a in "ab" for b in "cd" for c in "ef"]
+    lines = [(*kind, 4000 if kind == kinds[0] else 1000, 9000) for kind in kinds]
+    html = page_of(from_counts(["x", "y", "z"], *lines))
+    assert list(statuses(html).values()) == ["Disparity"] * 4
+    assert "x is a, y is c and z is e were flagged 3.08 times" in visible(html, ".headline")

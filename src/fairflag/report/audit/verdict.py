@@ -4,7 +4,7 @@ import math
 
 from fairflag.auditing.estimates import Estimate
 from fairflag.report import figures
-from fairflag.report.audit.findings import doubts, preface, statement
+from fairflag.report.audit.findings import doubts, gap_of, preface, statement
 from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Answer, Verdict
@@ -19,8 +19,10 @@ TITLES = {
 
 
 def verdict(scorecard: Scorecard) -> Verdict:
-    """The scorecard's disparities and then the further groups, or else why there are none."""
-    view, found = scorecard.view, [*scorecard.disparities.values(), *scorecard.groups]
+    """The findings and then the gaps that only echo them, or else why there are none."""
+    view, gaps = scorecard.view, scorecard.disparities
+    found = [gap_of(finding, gaps) or finding for finding in view.result.findings]
+    found = [*{id(each): each for each in (*found, *gaps.values())}.values()]
     tone, stated = view.result.verdict, found[:MOST_STATED]
     if not found:
         return Verdict(TITLES[tone], [_no_disparity(view)], tone)
