@@ -4,13 +4,16 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from fairflag.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
 @pytest.mark.slow
@@ -21,6 +24,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for number, example in enumerate(examples(page), 1):
         exec(compile(example, f"{page.name}, example {number}", "exec"), names)
     assert any("fairflag" in example for example in examples(page))
+    Path("policy.toml").write_text("".join(examples(page, "toml")), encoding="utf-8")
+    for line in "".join(examples(page, "console")).splitlines():
+        if line.startswith("$ fairflag "):
+            run = CliRunner().invoke(main, line.removeprefix("$ fairflag "))
+            assert run.exit_code == 0, run.output
+        else:
+            assert line in [*run.stdout.splitlines(), "..."]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

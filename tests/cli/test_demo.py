@@ -1,9 +1,12 @@
 import re
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from fairflag.cli import main
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 @pytest.mark.slow
@@ -20,4 +23,6 @@ def test_the_demo_finds_explains_and_mends_a_gap_on_two_screens(tmp_path, monkey
     assert "Share of the gap employers" in text
     assert re.search(r"Before .* disparity After .* within tolerance The cost: \d+ frauds", text)
     assert "simulated" in text and str(report.resolve()) in text
+    shown = README.read_text(encoding="utf-8").split("```text\n")[1].partition("\n...")[0]
+    assert shown in result.stdout
     assert "simulated" in report.read_text(encoding="utf-8")
