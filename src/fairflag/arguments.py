@@ -32,9 +32,10 @@ def check_whole(name: str, value: Any, least: int = 1, most: int = 2**128) -> in
     return int(value)
 
 
-def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
+def check_choice(name: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise InputError(f"{name} must be one of {', '.join(allowed)}. Got {value!r}.")
+    return str(value)
 
 
 def check_not_negative(name: str, value: Any) -> float:

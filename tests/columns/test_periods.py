@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag import InputError
+from fairflag import InputError, trend
 from fairflag.columns.options import parse_by
 from fairflag.columns.periods import read_periods
 from fairflag.io.rows import Column, Rows
@@ -105,3 +105,9 @@ def test_many_moments_need_a_unit_and_a_total_is_no_period():
         read(moments)
     with pytest.raises(InputError, match="counted twice"):
         read(["2020", "2021", "Total"])
+
+
+def test_a_number_that_is_no_date_is_named_by_its_row():
+    table = {"sex": [*"FM"], "flag": [1, 0], "day": [20200101, 20201301]}
+    with pytest.raises(InputError, match=r"Row 1 .* holds '20201301'"):
+        trend(table, protected="sex", flag="flag", by="day:month")

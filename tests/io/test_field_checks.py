@@ -65,5 +65,5 @@ def test_quotes_in_an_unused_column_never_lose_a_row(tmp_path_factory, notes):
     path = tmp_path_factory.getbasetemp() / "quotes.csv"
     lines = "".join(f"{place},x{note},end\n" for place, note in enumerate(notes))
     path.write_text("id,note,last\n" + lines, encoding="utf-8")
-    found = open_table(path, ["id"]).rows.collect().rows()
+    found = open_table(path, ["id"]).raw.collect().rows()
     assert found == [(str(place), f"x{note}", "end") for place, note in enumerate(notes)]

@@ -18,6 +18,7 @@ from naive_tables import counts
 from fairflag import InputError, tabulate
 from fairflag.io import streams
 from fairflag.io.files import open_table
+from fairflag.io.table import without_blank_rows
 from fairflag.tabulation import procedure
 
 CLEAN = "id,town,risk,note\n1,Zürich,0.75,a\n2,Zürich,0.25,b\n3,NA,0.5,c\n4,02134,0.1,d\n"
@@ -237,6 +238,15 @@ def test_a_choice_of_sheets_is_the_users(save_workbook):
     assert counts(tabulate(path, sheet="may", **ROLES)) == EXPECTED
 
 
+def test_a_named_range_may_share_its_sheets_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "alerts.xlsx") as workbook:
+        sheet = workbook.add_worksheet("Alerts")
+        for place, row in enumerate(ROWS):
+            sheet.write_row(place, 0, row)
+        workbook.define_name("Alerts", "=Alerts!$A$1:$D$5")
+    assert counts(tabulate(path, **ROLES)) == EXPECTED
+
+
 def test_a_merged_cell_belongs_to_each_of_its_rows(save_workbook):
     rows = [*ROWS[:2], [2, None, 0.25], *ROWS[3:]]
     assert counts(tabulate(save_workbook(["B2:B3"], May=rows), **ROLES)) == EXPECTED
@@ -249,7 +259,8 @@ def test_an_array_lines_up_with_the_rows_that_are_not_blank(save):
 
 def test_a_table_keeps_every_column_and_its_text(save):
     table = open_table(save("Report;;;\n\n;a;a;b\n1; x ;2;\n\n".encode("utf-8-sig")))
-    assert table.rows.collect().to_dicts() == [{"column_1": "1", "a": " x ", "a_3": "2", "b": None}]
+    rows = without_blank_rows(table.raw.collect())
+    assert rows.to_dicts() == [{"column_1": "1", "a": " x ", "a_3": "2", "b": None}]
     assert (table.header, table.separator, table.plain_utf8) == (["", "a", "a", "b"], ";", False)
 
 
@@ -277,7 +288,7 @@ def test_a_typed_number_is_not_read_again_as_text(save, save_workbook, other):
             tabulate(
                 path,
                 protected="town",
-                flag=[1, 0, 0][: len(open_table(path).rows.collect())],
+                flag=[1, 0, 0][: len(open_table(path).raw.collect())],
                 count="risk",
             )
 

@@ -43,11 +43,11 @@ def test_a_header_with_line_breaks_below_titles(data_folder):
     path = data_folder / "duo/DUO_CUB_Netherlands_Statistics.xlsx"
     table = open_table(path, ["category", "Total (number)"], sheet="Table 1")
     columns = table.match(["category", "Total (number)"])
-    assert table.rows.select(columns).collect().row(0) == ("Total", 248_650)
+    assert table.raw.select(columns).collect().row(0) == ("Total", 248_650)
 
 
 def test_amsterdams_confusion_matrices(data_folder):
-    rows = open_table(data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx").rows
+    rows = open_table(data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx").raw
     cells = tabulate(
         rows.filter(Dataset="Pilot", Model="BR", Feature="geslacht"),
         protected="Feature_Value",

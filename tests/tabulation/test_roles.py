@@ -28,7 +28,7 @@ FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}
         (FLAG | {"top": 5}, "--top needs --score"),
         (FLAG | {"low_is_outlier": True}, "--low-is-outlier needs --score"),
         (FLAG | {"metric": "miss-rate"}, "--metric needs --label"),
-        (FLAG | {"metric": "recall", "label": "y"}, "--metric is one of"),
+        (FLAG | {"metric": "recall", "label": "y"}, "--metric must be one of"),
         (FLAG | {"count": "n", "unit": "id"}, "--count or --unit"),
         (FLAG | {"controls": "SEX"}, "both --protected and --controls"),
         (FLAG | {"label": "alert"}, "both --flag and --label"),

@@ -12,6 +12,7 @@ from naive_tables import top_cut
 
 from fairflag import InputError, tabulate
 from fairflag.columns import quantiles
+from fairflag.columns.numerals import read_numbers
 from fairflag.io import rows
 
 
@@ -137,7 +138,7 @@ def test_split_buckets_give_exact_order_statistics(pairs, data):
     size = data.draw(st.integers(1, len(everyone)))
     unseen = rows.Rows(rows.Rows.of(frame).frame, weighted=True)
     with patch.object(quantiles, "SAMPLE_ROWS", 3), patch.object(quantiles, "BUCKETS", 4):
-        found = quantiles.Distribution(unseen, "x", min(everyone), max(everyone))
+        found = quantiles.Distribution(unseen, read_numbers(unseen, rows.Column("x", "x"), None))
         cut = top_cut(everyone, size)
         assert found.values_at([len(everyone) + 1 - size]) == [cut]
         assert found.people_below(cut) == sum(value < cut for value in everyone)

@@ -1,6 +1,7 @@
 """Rows are kept, blanked and joined alike for every command, and what is left out is counted."""
 
 import json
+from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
@@ -258,3 +259,46 @@ def test_the_command_line_and_the_settings_file(months, save):
     assert (found["rows"], found["settings"]["where"]) == (12, ["group!=c"])
     twice = CliRunner().invoke(main, [*words, "--flag", "flag", "--flag", "group"])
     assert (twice.exit_code, "--flag is given twice" in twice.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("word", "values", "kept"),
+    [
+        ("9", ["9,000", "9", "09", "9.0", "9,00", "90", ".0"], ["9,000", "90", ".0"]),
+        ("-9.90", ["-9,9", "-9.9", "9.9", "-9"], ["9.9", "-9"]),
+        ("000", ["0", "000"], ["0"]),
+        ("don't know", ["Don’t know ", "know"], ["know"]),
+        ("99.9", pl.Series([99.9, 1], dtype=pl.Float32), [1]),
+        ("999", pl.Series([999, 1]).cast(pl.Decimal(8, 2)), [1]),
+        (str(2**53 + 1), [2**53, 2**53 + 1], [2**53]),
+    ],
+)
+def test_missing_names_a_value_however_it_is_written_and_no_other(word, values, kept):
+    source = open_input(pl.DataFrame({"x": values}), parse_roles({"missing": f"x={word}"}))
+    assert source.load()["x"].drop_nulls().to_list() == kept
+
+
+@pytest.mark.parametrize("minutes", [600, 0.1])
+def test_a_day_stands_for_all_its_moments(minutes):
+    start, step = datetime(2020, 1, 1), timedelta(minutes=minutes)
+    moments = pl.datetime_range(start, datetime(2020, 1, 3), step, eager=True)
+    source = open_input({"at": moments}, parse_roles({"where": "at!=2020-01-02"}))
+    assert set(source.load()["at"].dt.day()) == set(moments.dt.day()) - {2}
+
+
+def test_blank_rows_are_nobody_even_where_a_blank_means_flagged(save):
+    path = save("group,flag\na,\nb,x\n\na,x\n,\n\n")
+    assert counts(tabulate(path, flagged="", **ROLES)) == {("a",): (2, 1), ("b",): (1, 0)}
+
+
+def test_a_total_among_the_labels_is_refused(save):
+    path = save("group,flag,found,n\na,1,fraud,10\na,0,ok,20\na,1,Total,10\na,0,Total,20\n")
+    with pytest.raises(InputError, match=r"line 4: .* --where found!=Total"):
+        tabulate(path, count="n", label="found", positive="fraud", **ROLES)
+
+
+def test_files_whose_types_cannot_be_joined_are_refused(tmp_path):
+    for name, flag in (("a", [1]), ("b", True)):
+        pl.DataFrame({"group": ["a"], "flag": [flag]}).write_parquet(tmp_path / f"{name}.parquet")
+    with pytest.raises(InputError, match="Cannot read"):
+        tabulate(tmp_path, **ROLES)

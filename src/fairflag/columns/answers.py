@@ -92,8 +92,8 @@ def read_outcome(
     clearing = _find(negative, values, column, "--negative") if negative else None
     yes = [raw for raw in values if keys[raw] in confirming]
     if clearing is None:
-        no = [raw for raw in values if raw not in yes and not _is_unreviewed(raw)]
-    elif not (no := [raw for raw in values if keys[raw] in clearing]) or set(no) & set(yes):
+        no = [raw for raw in values if keys[raw] not in confirming and not _is_unreviewed(raw)]
+    elif set(no := [raw for raw in values if keys[raw] in clearing]) & set(yes):
         raise InputError("A value cannot be both --positive and --negative.")
     if not positive and not (negative and yes):
         advice = f"Its values are {list_values(values)}. Say which confirm a flag, with --positive."
@@ -108,11 +108,8 @@ def read_outcome(
     parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
     meanings = [f"{word} means {list_values(values, raws)}" for word, raws in parts if raws]
     note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
-    if (
-        not negative
-        and len(kinds := {keys[raw] for raw in no if raw not in blanks}) > 1
-        and kinds - NO
-    ):
+    kinds = {keys[raw] for raw in no if raw not in blanks}
+    if not negative and len(kinds) > 1 and kinds - NO:
         note += " If any of those was never reviewed, name the true negatives with --negative."
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
@@ -168,12 +165,16 @@ def _find(
     present = {_answer_key(raw) for raw in values}
     for name in names:
         if _answer_key(name) not in present:
-            hint = f" Repeat {option} for each value." if "," in name else ""
-            raise InputError(
-                f"{option} names {quoted(name)}, which never occurs in the column "
-                f"{quoted(column.name)}. Its values are {list_values(values)}.{hint}"
-            )
+            raise never_occurs(option, name, column.name, values)
     return frozenset(map(_answer_key, names))
+
+
+def never_occurs(option: str, value: str, column: str, values: Values) -> InputError:
+    hint = f" Repeat {option} for each value." if "," in value else ""
+    return InputError(
+        f"{option} names {quoted(value)}, which never occurs in the column {quoted(column)}. "
+        f"Its values are {list_values(values)}.{hint}"
+    )
 
 
 def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
@@ -182,7 +183,8 @@ def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
     for raw in values if raws is None else raws:
         text = as_text(raw)
         counts["empty" if text is None else quoted(text)] += values[raw]
-    shown = [text for text in counts if not _are_personal(values) or counts[text] >= MIN_GROUP]
+    fewest = MIN_GROUP if _are_personal(values) else 0
+    shown = [text for text in counts if counts[text] >= fewest]
     words = [f"{text} ({counts[text]:,})" for text in sorted(shown, key=lambda t: (-counts[t], t))]
     rest = len(counts) - len(shown)
     return listed([*words, f"{rest:,} too rare to show"] if rest else words)

@@ -38,19 +38,16 @@ def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Gr
     >>> attribute.values, codes.tolist()
     (('F', 'M', None), [0, 1, 1, 1, 2])
     """
-    rows, column = _alone(values, "protected")
+    rows, column, dtype = _alone(values, "protected")
     cuts, mark = () if bins is None else parse_cuts(bins), decimal and parse_decimal(decimal)
-    options = GroupOptions(cuts, mark, rows.frame.collect_schema()[VALUE])
-    rows = rows.tidy()
-    grouping = fit_grouping(rows, column, rows.values(VALUE), options)
+    grouping = fit_grouping(rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype))
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return Grouped(grouping.attribute, codes, grouping.notes)
 
 
 def read_flags(values: Any, flagged: Any = None) -> tuple[Floats, list[str]]:
     """Read flags as an audit would: 1 is flagged and 0 is not. Gives notes too."""
-    rows, column = _alone(values, "flag")
-    rows = rows.tidy()
+    rows, column, _ = _alone(values, "flag")
     expression, notes = read_flag(rows.values(VALUE), column, parse_values(flagged))
     return rows.fetch(rows.frame.select(flag=expression))["flag"].to_numpy() * 1.0, notes
 
@@ -65,14 +62,15 @@ def read_labels(
     >>> read_labels(["Yes", "no", "", "pending"])[0].tolist()
     [1.0, 0.0, nan, nan]
     """
-    rows, column = _alone(values, "label")
-    rows = rows.tidy()
+    rows, column, _ = _alone(values, "label")
     named = parse_values(positive), parse_values(negative)
     expression, notes = read_outcome(rows.values(VALUE), column, *named)
     outcome = rows.fetch(rows.frame.select(outcome=expression))["outcome"].to_numpy()
     return np.select([outcome == POSITIVE, outcome == NEGATIVE], [1.0, 0.0], np.nan), notes
 
 
-def _alone(values: Any, role: str) -> tuple[Rows, Column]:
+def _alone(values: Any, role: str) -> tuple[Rows, Column, Any]:
+    """One column as tidy rows, with the type that it came in."""
     name = str(getattr(values, "name", None) or f"<{role} array>")
-    return Rows.of(to_series(values).to_frame(VALUE)), Column(VALUE, name)
+    rows = Rows.of(to_series(values).to_frame(VALUE))
+    return rows.tidy(), Column(VALUE, name), rows.frame.collect_schema()[VALUE]

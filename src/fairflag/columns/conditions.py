@@ -3,33 +3,45 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.columns.answers import list_values
-from fairflag.columns.numerals import NUMBER, holds_gap, margined, read_numbers, with_numbers
+from fairflag.columns.answers import never_occurs
+from fairflag.columns.numerals import NUMBER, Numbers, holds_gap, margined, read_numbers
 from fairflag.columns.options import DATE_BOUND, Condition
 from fairflag.columns.spelling import category_key
-from fairflag.errors import InputError
 from fairflag.io.rows import VALUE, Column, Frame, Rows, among
-from fairflag.text import quoted
 
 Step = Callable[[Frame], Frame]
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_NUMERAL = r"-?[0-9]+(\.[0-9]+)?"
+_NUMERAL = r"(-?)([0-9]+)(?:\.([0-9]+))?"
+_DAY = r"\d{4}-\d\d-\d\d"
 
 
 def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
     """Whether a column holds one of `words`, apart from case, margins and a number's zeros."""
-    if dtype.is_numeric():
-        numbers = [float(word) for word in words if re.fullmatch(_NUMERAL, word)]
-        typed = [int(n) for n in numbers if n.is_integer()] if dtype.is_integer() else numbers
-        return among(key, [*typed, *([None] if "" in words else [])])
-    patterns = (re.escape(word.lower()).replace("\\ ", " ") for word in words)
-    return margined(nw.col(key).cast(nw.String), f"({'|'.join(patterns)})([.,]0*)?")
+    if not dtype.is_numeric():
+        return margined(nw.col(key).cast(nw.String), f"({'|'.join(map(_spellings, words))})")
+    numbers = [Decimal(word) for word in words if re.fullmatch(_NUMERAL, word)]
+    gaps = [None] if "" in words else []
+    if dtype.is_integer():
+        return among(key, [*(int(number) for number in numbers if number == int(number)), *gaps])
+    stored = map(Numbers(Column(key, key), dtype).stored, map(float, numbers))
+    return among(nw.col(key).cast(nw.Float64), [*stored, *gaps])
+
+
+def _spellings(word: str) -> str:
+    """A lower-case pattern for the ways to write a word. 9 may be 09 or 9.0, but not 9,000."""
+    if numeral := re.fullmatch(_NUMERAL, word):
+        sign, whole, fraction = numeral[1], numeral[2], (numeral[3] or "").rstrip("0")
+        return f"{sign}0*{whole}" + (f"[.,]{fraction}0*" if fraction else r"(\.0*|,0?0?|,0000+)?")
+    if re.fullmatch(_DAY, word):
+        return f"{word}([ t].*)?"
+    return re.sub("['’]", "['’]", re.escape(word.lower()).replace("\\ ", " "))
 
 
 def without_words(values: pl.Series, words: Sequence[str]) -> pl.Series:
@@ -63,17 +75,18 @@ def _equality(rows: Rows, condition: Condition, missing: Sequence[str]) -> Step:
     if (values := rows.values(VALUE)) is None:
         holds = spelt_as(VALUE, rows.frame.collect_schema()[VALUE], words)
     else:
-        keys, wanted = {raw: category_key(raw) for raw in values}, set(map(category_key, words))
+        keys, wanted = {raw: _keys(raw) for raw in values}, set(map(category_key, words))
         for word in filter(None, condition.values) if condition.sign == "=" and values else ():
-            if category_key(word) not in keys.values():
-                raise InputError(
-                    f"--where names {quoted(word)}, which never occurs in the column "
-                    f"{quoted(condition.column)}. Its values are {list_values(values)}."
-                    + " Repeat --where for each value."
-                    * ("," in word)
-                )
-        holds = among(VALUE, [raw for raw in values if keys[raw] in wanted])
+            if category_key(word) not in set[str]().union(*keys.values()):
+                raise never_occurs("--where", word, condition.column, values)
+        holds = among(VALUE, [raw for raw in values if keys[raw] & wanted])
     return lambda frame: frame.filter(holds if condition.sign == "=" else ~holds)
+
+
+def _keys(raw: Any) -> set[str]:
+    """What a value answers to. A moment also answers to its day."""
+    key = category_key(raw)
+    return {key, *re.findall(f"^{_DAY}(?=[ t])", key)}
 
 
 def _comparison(
@@ -84,16 +97,16 @@ def _comparison(
     dtype, text = rows.frame.collect_schema()[VALUE], nw.col(VALUE).cast(nw.String).fill_null("")
     is_known = ~(holds_gap(VALUE, dtype) | spelt_as(VALUE, dtype, ["", *missing]))
     is_date = re.fullmatch(DATE_BOUND, bound)
-    numbers = [] if is_date else read_numbers(rows, [column], decimal)
+    numbers = None if is_date else read_numbers(rows, column, decimal)
 
     def read(frame: Frame) -> Frame:
         if numbers:
-            return with_numbers(frame.filter(is_known), numbers)
+            return numbers.added_to(frame.filter(is_known))
         date = nw.when(text.str.contains(f"^{DATE_BOUND}")).then(text.str.slice(0, len(bound)))
         return frame.filter(is_known).with_columns(value_number=date)
 
     kind = "dates that are written year first" if is_date else "numbers"
     advice = f"--where {condition} compares {kind}. If that means no value, name it with --missing."
     rows.refuse(column, lambda frame: read(frame).filter(NUMBER.is_null()), advice)
-    limit = numbers[0].stored(float(bound)) if numbers else bound
+    limit = numbers.stored(float(bound)) if numbers else bound
     return lambda frame: read(frame).filter(_COMPARISONS[condition.sign](NUMBER, limit))

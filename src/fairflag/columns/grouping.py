@@ -21,7 +21,7 @@ from fairflag.columns.identifiers import (
     is_identifier,
     named_as_code,
 )
-from fairflag.columns.numerals import NUMERAL, Numbers, measure, read_numbers, with_numbers
+from fairflag.columns.numerals import NUMERAL, Numbers, read_numbers
 from fairflag.columns.options import Cuts
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import choose_cuts, range_names, shown
@@ -41,22 +41,17 @@ CONTROL_RANGES, FLAGGED_RANGES = 20, 30
 
 @dataclass(frozen=True)
 class GroupOptions:
-    """What is known of a column besides its values.
+    """What is known of a column besides its values."""
 
-    Attributes
-    ----------
-    cuts
-        Its cut points. Empty has them chosen if need be, and None keeps categories.
-    dtype
-        Its type as the user gave it. A categorical one is not cut, and an ordered one keeps order.
-    flagged
-        For a control: which rows are flagged.
-    """
-
-    cuts: Cuts = ()
+    cuts: Cuts = ()  # Empty has them chosen if need be, and None keeps categories.
     decimal: str | None = None
-    dtype: Any = None
-    flagged: nw.Expr | None = None
+    dtype: Any = None  # As the user gave it. Categoricals are not cut, and ordered ones keep order.
+    flagged: nw.Expr | None = None  # For a control: which rows are flagged.
+
+    @property
+    def few(self) -> int:
+        """So many distinct numbers stay apart."""
+        return FEW_VALUES if self.flagged is None else CONTROL_RANGES + FLAGGED_RANGES
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,6 @@ class Grouping:
     numbers: Numbers | None = None
     cuts: Sequence[float] = ()
     distribution: Distribution | None = None
-    remarks: Sequence[str] = ()
     splits: Mapping[float, int] = field(default_factory=dict)
 
     @cached_property
@@ -85,14 +79,19 @@ class Grouping:
     @property
     def notes(self) -> list[str]:
         if self.numbers is None:
-            return [*self.categories.notes, *self.remarks]
+            return self.categories.notes
         name, unit = quoted(self.column.name), " of years" if self.numbers.years else ""
         advice = " --bins sets other cuts, or none." if self.distribution else ""
         cuts = listed(map(shown, self.cuts), most=None)
         notes = [*self.numbers.notes, f"{name} was cut into ranges{unit} at {cuts}.{advice}"]
         if others := listed(quoted(text) for text in self.categories.values if text):
             notes.append(f"In {name}, what is no amount stays a value of its own: {others}.")
-        return [*notes, *self.categories.notes, *self.remarks]
+        if self.splits:
+            also = listed(map(shown, self.splits))
+            notes.append(
+                f"Flags differ within a range of {name}, which is why it was also cut at {also}."
+            )
+        return [*notes, *self.categories.notes]
 
     def apply(self, frame: Frame) -> Frame:
         """Replace numbers by their codes, in the engine. Categories are few and can wait."""
@@ -102,7 +101,7 @@ class Grouping:
         code = steps_reached(nw.col(self.numbers.key), cuts)
         for place, members in enumerate(self.categories.members, len(cuts) + 1):
             code += place * among(self.column.key, members).cast(nw.Int32)
-        return with_numbers(frame, [self.numbers]).with_columns(code.alias(self.column.key))
+        return self.numbers.added_to(frame).with_columns(code.alias(self.column.key))
 
     def merge_spellings(self, frame: Frame) -> Frame:
         """Give all spellings of a value one form, for work that must compare them in the engine."""
@@ -130,9 +129,9 @@ def fit_grouping(
     """Group a column, whose `values` are None if there are too many to list."""
     is_code = values is not None and named_as_code(column.name)
     is_declared = is_code or options.dtype in (nw.Categorical, nw.Enum)
-    few = FEW_VALUES if options.flagged is None else CONTROL_RANGES + FLAGGED_RANGES
-    may_cut = options.cuts is not None and not is_declared and (values is None or len(values) > few)
-    if (options.cuts or may_cut) and (ranged := _cut(rows, column, values, options, few)):
+    is_varied = values is None or len(values) > options.few
+    may_cut = options.cuts is not None and is_varied and not is_declared
+    if (options.cuts or may_cut) and (ranged := _cut(rows, column, values, options)):
         return ranged
     if values is None:
         _refuse_identifier(rows, column)
@@ -147,18 +146,18 @@ def fit_grouping(
 
 
 def _cut(
-    rows: Rows, column: Column, values: Values | None, options: GroupOptions, few: int
+    rows: Rows, column: Column, values: Values | None, options: GroupOptions
 ) -> Grouping | None:
     """Gives None if no cuts were asked for and the column proves to hold categories."""
     source = rows if values is None else _as_rows(values, rows, column)
-    if (numbers := _read(source, column, options, few)) is None:
+    if (numbers := _read(source, column, options)) is None:
         return None
     distribution = None if options.cuts else _distribution(source, numbers)
     if distribution and values is not None:
-        if len(distribution.values) <= few and not numbers.years:
+        if len(distribution.values) <= options.few and not numbers.years:
             return None
-        if (far := _far_value(distribution, numbers)) is not None:
-            [numbers] = measure(source, [replace(numbers, apart=far)])
+        if (far := _far_value(distribution)) is not None:
+            numbers = replace(numbers, apart=far).measured(source)
             distribution = _distribution(source, numbers)
     if (words := _words(source, numbers, options)) is None:
         return None
@@ -166,15 +165,16 @@ def _cut(
         return Grouping(column, words, numbers, options.cuts or ())
     if numbers.whole and not numbers.years:
         _refuse_identifier(source, column, (numbers.low, numbers.high))
-    is_control = options.flagged is not None
-    cuts = choose_cuts(distribution, numbers, CONTROL_RANGES if is_control else ATTRIBUTE_RANGES)
+    cuts = choose_cuts(
+        distribution, ATTRIBUTE_RANGES if options.flagged is None else CONTROL_RANGES
+    )
     if options.flagged is not None:
         flagged = _distribution(rows.having(rows.frame.filter(options.flagged)), numbers)
-        cuts += choose_cuts(flagged, numbers, FLAGGED_RANGES) if flagged else []
+        cuts += choose_cuts(flagged, FLAGGED_RANGES) if flagged else []
     return Grouping(column, words, numbers, sorted(set(cuts)), distribution) if cuts else None
 
 
-def _read(rows: Rows, column: Column, options: GroupOptions, few: int) -> Numbers | None:
+def _read(rows: Rows, column: Column, options: GroupOptions) -> Numbers | None:
     """The column as numbers or as years, unless a quick look shows words or codes."""
     if rows.frame.collect_schema()[column.key] == nw.String:
         sample = rows.head().frame.select(column.key).drop_nulls().unique()
@@ -182,10 +182,10 @@ def _read(rows: Rows, column: Column, options: GroupOptions, few: int) -> Number
         if 2 * texts.str.contains(ANY_DATE).sum() > len(texts):
             return _read_years(rows, column, texts, options)
         numerals = int(texts.str.contains(NUMERAL).sum())
-        is_wordy = numerals <= few or len(texts) - numerals > 5 * MOST_WORDS
+        is_wordy = numerals <= options.few or len(texts) - numerals > 5 * MOST_WORDS
         if not options.cuts and (is_wordy or holds_padded_codes(column.name, texts)):
             return None
-    return read_numbers(rows, [column], options.decimal)[0]
+    return read_numbers(rows, column, options.decimal)
 
 
 def _read_years(
@@ -195,24 +195,21 @@ def _read_years(
     if len(short) and options.flagged is None:
         advice = "Write years in four digits, or keep each date a value of its own with --bins."
         raise bad_values(column.name, short.to_list(), advice)
-    [years] = measure(rows, [Numbers(column, nw.String, years=True)])
+    years = Numbers(column, nw.String, years=True).measured(rows)
     # Within a few years, a control's own dates make better strata than their years would.
     is_brief = options.flagged is not None and years.high - years.low < CONTROL_RANGES
     return None if is_brief and not options.cuts else years
 
 
 def _distribution(rows: Rows, numbers: Numbers) -> Distribution | None:
-    if numbers.low > numbers.high:
-        return None
-    rows = rows.having(with_numbers(rows.frame, [numbers]))
-    distribution = Distribution(rows, numbers.key, numbers.low, numbers.high)
-    return distribution if distribution.total else None
+    distribution = Distribution(rows, numbers) if numbers.low <= numbers.high else None
+    return distribution if distribution and distribution.total else None
 
 
-def _far_value(distribution: Distribution, numbers: Numbers) -> float | None:
+def _far_value(distribution: Distribution) -> float | None:
     """A repeated whole number that is farther from all the others than they span, such as 999."""
     values = distribution.values
-    if not numbers.whole or len(values) <= FEW_VALUES:
+    if not distribution.numbers.whole or len(values) <= FEW_VALUES:
         return None
     for far, near, other in ((values[-1], values[-2], values[0]), (*values[:2], values[-1])):
         people = distribution.people_through(far) - distribution.people_below(far)
@@ -224,7 +221,7 @@ def _far_value(distribution: Distribution, numbers: Numbers) -> float | None:
 def _words(rows: Rows, numbers: Numbers, options: GroupOptions) -> Categories | None:
     """What the column holds besides amounts, or None if that is too much to cut it."""
     column, unread = numbers.column, nw.col(numbers.key).is_null()
-    frame = with_numbers(rows.frame, [numbers]).filter(unread)
+    frame = numbers.added_to(rows.frame).filter(unread)
     raws = rows.having(frame).values(column.key) if numbers.unread else {}
     words = categorise(column.name, raws or {}, marks_are_gaps=True)
     others = [quoted(text) for text in words.values if text]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.columns.numerals import Numbers, read_numbers, with_numbers
+from fairflag.columns.numerals import Numbers, read_numbers
 from fairflag.columns.options import parse_decimal
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.io.rows import VALUE, Column, Rows, bad_values
@@ -18,17 +18,6 @@ _OPENING_CELLS = 1_000
 class NumberReader:
     """Casts columns, or batches of them, to floats. NA and its like become null.
 
-    Attributes
-    ----------
-    decimal
-        The decimal mark, if the user gave one.
-    advice
-        Added to the refusal of a word.
-    whole
-        The table that the batches come from. It settles a mark that a batch leaves open.
-    marks
-        Each column's decimal mark, once it has shown one.
-
     Examples
     --------
     >>> NumberReader().read(pl.Series(["1.250,5", " 3 ", "", "NA"])).to_list()
@@ -36,9 +25,9 @@ class NumberReader:
     """
 
     decimal: str | None = None
-    advice: str = "If that means no value, name it with --missing."
-    whole: pl.LazyFrame | None = None
-    marks: dict[str, str] = field(default_factory=dict)
+    advice: str = "If that means no value, name it with --missing."  # Follows a refused word.
+    whole: pl.LazyFrame | None = None  # The batches' table. It settles a mark that one leaves open.
+    marks: dict[str, str] = field(default_factory=dict)  # Each column's, once it has shown one.
 
     def read(self, column: pl.Series) -> pl.Series:
         values = column.alias(VALUE)
@@ -77,7 +66,7 @@ class NumberReader:
         if self.whole is not None:
             cells = self.whole.select(pl.nth(self.whole.collect_schema().names().index(name)))
         rows = Rows(nw.from_native(cells.select(pl.first().cast(pl.String).alias(VALUE))))
-        return read_numbers(rows, [Column(VALUE, name)], None)[0].decimal
+        return read_numbers(rows, Column(VALUE, name), None).decimal
 
     def _read_odd(self, cells: pl.Series, name: str, mark: str) -> pl.Series:
         words = cells.str.strip_chars().str.to_lowercase()
@@ -85,7 +74,7 @@ class NumberReader:
         numbers = words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
         if len(rest := (numbers.is_null() & ~is_gap).arg_true()):
             reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)
-            frame = with_numbers(nw.from_native(cells[rest].to_frame().lazy()), [reading])
+            frame = reading.added_to(nw.from_native(cells[rest].to_frame().lazy()))
             found = frame.to_native().collect()[reading.key]
             if unread := cells[rest].filter(found.is_null()).head(1).to_list():
                 raise bad_values(name, unread, f"It needs a finite number. {self.advice}")

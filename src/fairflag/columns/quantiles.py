@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
+from fairflag.columns.numerals import Numbers
 from fairflag.io.rows import PEOPLE, SAMPLE_ROWS, Rows
 
 BUCKETS = 16_384
@@ -19,15 +20,14 @@ class Distribution:
 
     Buckets never overlap, and each knows bounds on its values. One whose bounds are equal is a
     single value, so every answer is exact and the same in every engine. `buckets` that were
-    already counted take the place of the first pass from `low` to `high`.
+    already counted take the place of the first pass.
     """
 
-    def __init__(
-        self, rows: Rows, key: str, low: float, high: float, buckets: pl.DataFrame | None = None
-    ) -> None:
-        self._rows, self._key = rows, key
+    def __init__(self, rows: Rows, numbers: Numbers, buckets: pl.DataFrame | None = None) -> None:
+        self.rows, self.numbers = rows.having(numbers.added_to(rows.frame)), numbers
         if buckets is None:
-            buckets = self._values([(low, high)]) if rows.is_small else self._split(low, high)
+            span = numbers.low, numbers.high
+            buckets = self._values([span]) if rows.is_small else self._split(*span)
         self._buckets = buckets
         self.total = int(self._buckets[PEOPLE].sum())
 
@@ -68,21 +68,21 @@ class Distribution:
         return True
 
     def _values(self, spans: Sequence[tuple[float, float]]) -> pl.DataFrame:
-        return self._group(spans, nw.col(self._key))
+        return self._group(spans, nw.col(self.numbers.key))
 
     def _split(self, low: float, high: float) -> pl.DataFrame:
         width = high / BUCKETS - low / BUCKETS
         if width < 1e-300:
             return self._values([(low, high)])
         # Rounding can make this coarser, but never reverses two values.
-        return self._group([(low, high)], ((nw.col(self._key) - low) / width).floor())
+        return self._group([(low, high)], ((nw.col(self.numbers.key) - low) / width).floor())
 
     def _group(self, spans: Sequence[tuple[float, float]], bucket: nw.Expr) -> pl.DataFrame:
-        number = nw.col(self._key)
+        number = nw.col(self.numbers.key)
         inside = reduce(or_, (number.is_between(*span) for span in spans))
-        groups = self._rows.frame.filter(inside).with_columns(bucket=bucket).group_by("bucket")
-        query = groups.agg(self._rows.people, low=number.min(), high=number.max())
-        found = self._rows.fetch(query).select("low", "high", pl.col(PEOPLE).cast(pl.Int64))
+        groups = self.rows.frame.filter(inside).with_columns(bucket=bucket).group_by("bucket")
+        query = groups.agg(self.rows.people, low=number.min(), high=number.max())
+        found = self.rows.fetch(query).select("low", "high", pl.col(PEOPLE).cast(pl.Int64))
         return found.sort("low")
 
 

@@ -5,30 +5,24 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
 
-from fairflag.columns.numerals import Numbers
 from fairflag.columns.quantiles import Distribution
 
 TAILS = (0.001, 0.01, 0.05)
 
 
-def choose_cuts(distribution: Distribution, numbers: Numbers, ranges: int) -> list[float]:
+def choose_cuts(distribution: Distribution, ranges: int) -> list[float]:
     """Round cut points that make about this many ranges of about equal size."""
-    return cuts_near(
-        distribution, numbers, [(cut / ranges, 1 / ranges) for cut in range(1, ranges)]
-    )
+    return _cuts_near(distribution, [(cut / ranges, 1 / ranges) for cut in range(1, ranges)])
 
 
-def tail_cuts(distribution: Distribution, numbers: Numbers) -> list[float]:
+def tail_cuts(distribution: Distribution) -> list[float]:
     """Round cut points that set apart the extremes, at either end."""
-    tails = [(share, tail) for tail in TAILS for share in (tail, 1 - tail)]
-    return cuts_near(distribution, numbers, tails)
+    return _cuts_near(distribution, [(share, tail) for tail in TAILS for share in (tail, 1 - tail)])
 
 
-def cuts_near(
-    distribution: Distribution, numbers: Numbers, targets: Sequence[tuple[float, float]]
-) -> list[float]:
+def _cuts_near(distribution: Distribution, targets: Sequence[tuple[float, float]]) -> list[float]:
     """Each target is the share of people below a cut, and the share in the range that it makes."""
-    total = distribution.total
+    total, numbers = distribution.total, distribution.numbers
     ranks = [round(total * (at + size * side)) for at, size in targets for side in (-0.1, 0.1)]
     values = distribution.values_at(ranks)
     cuts = set()

@@ -16,7 +16,7 @@ from fairflag.io.field_checks import is_regular
 from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
 from fairflag.io.quoting import requoted, split_rows
 from fairflag.io.streams import check_utf8, scannable, text_lines
-from fairflag.io.table import Table, unique_names
+from fairflag.io.table import Request, Table, unique_names
 from fairflag.io.totals import Ending
 
 SEPARATORS = ",;\t|"
@@ -32,12 +32,10 @@ class Dialect(NamedTuple):
     header: Header
 
 
-def open_delimited(
-    stream: IO[bytes], source: str, wanted: Sequence[str], names: Sequence[str]
-) -> Table:
-    """Open UTF-8 text whose separator is whichever gives a header with the `wanted` names."""
-    separator, rows, ends, header = _find_layout(stream, wanted, names)
-    check_header(header, rows, wanted, names, source)
+def open_delimited(stream: IO[bytes], request: Request) -> Table:
+    """Open UTF-8 text whose separator is whichever gives a header with the wanted names."""
+    source, (separator, rows, ends, header) = request.source, _find_dialect(stream, request)
+    check_header(header, rows, request)
     skip = ends[header.start - 1] if header.start else 0
     body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
     columns = header.names + [""] * _trailing_separators(body, len(header.names))
@@ -75,23 +73,22 @@ def open_delimited(
     return replace(table, separator=separator, endings=[ending])
 
 
-def _find_layout(stream: IO[bytes], wanted: Sequence[str], names: Sequence[str]) -> Dialect:
+def _find_dialect(stream: IO[bytes], request: Request) -> Dialect:
     with text_lines(stream, errors="replace") as text:
         lines = list(islice(iter(lambda: text.readline(1 << 22), ""), OPENING_ROWS))
-    layouts = []
+    dialects = []
     for separator in SEPARATORS + " ":
         reader, rows, ends = split_rows(iter(lines), separator), [], []
         with suppress(csv.Error):  # The rows before a broken one may still hold the header.
             for row in reader:
                 rows.append(row)
                 ends.append(reader.line_num)
-        layouts.append(Dialect(separator, rows, ends, find_header(rows, wanted, names)))
+        dialects.append(Dialect(separator, rows, ends, find_header(rows, request)))
     # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
-    spaced = layouts.pop()
-    best = max(layouts, key=lambda layout: (layout.header.complete, layout.header.fit))
-    if names:
-        return best if best.header.complete else spaced
-    return spaced if wanted and len(best.header.names) < 2 and not best.header.complete else best
+    spaced = dialects.pop()
+    best = max(dialects, key=lambda dialect: (dialect.header.complete, dialect.header.fit))
+    may_be_spaced = request.names or (request.wanted and len(best.header.names) < 2)
+    return spaced if may_be_spaced and not best.header.complete else best
 
 
 def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:

@@ -6,31 +6,30 @@ import io
 import lzma
 import os
 import re
-import signal
-import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import polars as pl
 
 from fairflag.errors import InputError
 from fairflag.io.delimited import open_delimited
 from fairflag.io.json_lines import open_json
-from fairflag.io.output import PathLike, expanded, is_table
+from fairflag.io.output import PathLike, is_table
 from fairflag.io.streams import (
     COMPRESSIONS,
     in_utf8,
+    open_source,
     opening,
     rewound,
     scannable,
-    self_closing,
     spooled,
 )
-from fairflag.io.table import Table
+from fairflag.io.table import Request, Table
 from fairflag.text import fold, listed
 
 SMALL_BYTES = 4 << 20
@@ -47,68 +46,29 @@ _UNREAD_KINDS = {
 _FAULTS = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
-def open_table(
-    path: PathLike,
-    columns: Sequence[str] = (),
-    *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    names: Sequence[str] | None = None,
-    every_column: bool = False,
-) -> Table:
-    """Open CSV, TSV, JSON, Parquet, Feather or a workbook, compressed or not, as a table.
+def open_table(path: PathLike, wanted: Sequence[str] = (), **options: Any) -> Table:
+    """Open a local file, or ``-`` for standard input. The other arguments make a `Request`.
 
-    Parameters
-    ----------
-    path
-        A local file, or ``-`` for standard input.
-    columns
-        Names that the header must hold. They tell it from title lines, and settle the separator.
-    sheet, encoding, names
-        As in `fairflag.tabulate`.
-    every_column
-        All columns will be used, and not only those named.
-
-    Examples
-    --------
     >>> path = getfixture("tmp_path") / "alerts.csv"
     >>> _ = path.write_text("Alerts in May\\nSex;Alert\\nF;1\\n", encoding="utf-8")
-    >>> table = open_table(path, ["sex"])
-    >>> table.rows.select(table.match(["sex"])).collect().rows()
-    [('F',)]
+    >>> open_table(path, ["sex"]).raw.collect().to_dicts()
+    [{'Sex': 'F', 'Alert': '1'}]
     """
-    source = os.fspath(path)
-    try:
-        stream = original = _open_bytes(source)
+    with refusing_unreadable(source := os.fspath(path)):
+        stream = open_source(source)
         size = os.fstat(stream.fileno()).st_size
-        stream = _unpacked(stream, source)
-        table = _open_kind(stream, source, columns, sheet, encoding, names or (), every_column)
+        table = _open_kind(_unpacked(stream, source), Request(source, wanted, **options))
+    table.match(wanted)
+    return replace(table, paths=[source], size=size, digest=lambda: _digest(stream))
+
+
+@contextmanager
+def refusing_unreadable(source: str) -> Iterator[None]:
+    try:
+        yield
     except (*_FAULTS, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"Cannot read {source}: {reason}.") from error
-    table.match(columns)
-    return replace(table, paths=[source], size=size, digest=lambda: _digest(original))
-
-
-def _open_bytes(source: str) -> IO[bytes]:
-    """A stream that can be read more than once."""
-    if source == "-":
-        return _from_pipe(sys.stdin.buffer)
-    path = expanded(source)
-    if path.is_file():
-        return self_closing(path.open("rb"), path.absolute())
-    try:
-        pipe = path.open("rb")
-    except ValueError:
-        raise InputError(f"{source!a} cannot be the name of a file.") from None
-    with pipe:
-        return _from_pipe(pipe)
-
-
-def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
-    if sys.platform != "win32":  # Polars' handler restarts reads, so Ctrl-C would wait for input.
-        signal.siginterrupt(signal.SIGINT, True)
-    return spooled(pipe)
 
 
 def _unpacked(stream: IO[bytes], source: str) -> IO[bytes]:
@@ -135,30 +95,22 @@ def _digest(stream: IO[bytes]) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def _open_kind(
-    stream: IO[bytes],
-    source: str,
-    columns: Sequence[str],
-    sheet: str | None,
-    encoding: str | None,
-    names: Sequence[str],
-    every_column: bool,
-) -> Table:
-    magic = opening(stream, 512)
+def _open_kind(stream: IO[bytes], request: Request) -> Table:
+    source, magic = request.source, opening(stream, 512)
     for kind in (kind for kind, pattern in _UNREAD_KINDS.items() if re.match(pattern, magic)):
         raise InputError(f"{source} is {kind} file. Convert it to {_KINDS}.")
     if magic.startswith((_ZIP, b"\xd0\xcf\x11\xe0")):
         from fairflag.io.workbooks import open_workbook
 
-        return open_workbook(stream, source, columns, names, sheet, every_column)
-    if sheet is not None:
+        return open_workbook(stream, request)
+    if request.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {source} is not one.")
     if magic.startswith((b"PAR1", b"ARROW1")):
         scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
         raw = scan(scannable(stream), glob=False, hive_partitioning=False)
-        header, raw = raw.collect_schema().names(), _with_intervals_named(raw, columns)
+        header, raw = raw.collect_schema().names(), _with_intervals_named(raw, request.wanted)
         return Table(source, header, raw, lambda row: f"{source}, row {row + 1:,}", is_parquet=True)
-    original, (stream, notes) = stream, in_utf8(stream, encoding, source)
+    original, (stream, notes) = stream, in_utf8(stream, request.encoding, source)
     plain_utf8 = stream is original and not magic.startswith(codecs.BOM_UTF8)
     start = opening(stream, 4096).decode("utf-8-sig", "replace")
     if start.count("\0") > len(start) / 20:
@@ -168,9 +120,9 @@ def _open_kind(
         )
     if re.match(r'\s*(\[\s*)?\{\s*["}]', start) or source.endswith((".jsonl", ".ndjson")):
         is_small = os.fstat(stream.fileno()).st_size < SMALL_BYTES
-        table = open_json(stream, source, columns, every_column or is_small)
+        table = open_json(stream, source, request.wanted, request.every_column or is_small)
     else:
-        table = open_delimited(stream, source, columns, names)
+        table = open_delimited(stream, request)
     return replace(table, notes=[*notes, *table.notes], plain_utf8=plain_utf8, is_text=True)
 
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from fairflag.errors import InputError
-from fairflag.io.files import open_table
+from fairflag.io.files import open_table, refusing_unreadable
 from fairflag.io.output import PathLike, files_in, status
 from fairflag.io.table import Table
 from fairflag.text import counted, fold, listed
@@ -45,7 +45,8 @@ def open_tables(paths: Sequence[str], columns: Sequence[str], **options: Any) ->
         return tables[0]
     notes = [f"{counted(len(tables), 'file')} made one table: {listed(sources, most=6)}."]
     notes += dict.fromkeys(note for table in tables for note in table.notes)
-    return replace(_joined(tables), source=listed(paths, most=3), paths=paths, notes=notes)
+    with refusing_unreadable(source := listed(paths, most=3)):
+        return replace(_joined(tables), source=source, paths=paths, notes=notes)
 
 
 def _allow_more_open_files(count: int) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fairflag.errors import InputError
 from fairflag.io.names import match_columns
+from fairflag.io.table import Request
 from fairflag.io.totals import TextRows
 from fairflag.text import fold, quoted
 
@@ -26,17 +27,17 @@ class Header(NamedTuple):
     complete: bool
 
 
-def find_header(rows: TextRows, wanted: Sequence[str], names: Sequence[str]) -> Header:
+def find_header(rows: TextRows, request: Request) -> Header:
     """The first row that holds the `wanted` names, or else the one that looks most like a header.
 
     With `names` there is no header, and the data start at the first row that is as wide.
     """
     rows = rows[:OPENING_ROWS]
-    if names:
+    if names := request.names:
         fitting = [place for place, row in enumerate(rows) if _width(row) <= len(names) <= len(row)]
         start = next((place for place in fitting if _filled(rows[place]) > len(names) / 2), 0)
         return Header(list(names), start, start, (len(fitting),), bool(fitting))
-    keys = {fold(name) for name in wanted}
+    keys = {fold(name) for name in request.wanted}
     fullest = max(map(_filled, rows), default=0)
     best = Header([], 0, 0, (-1,), False)
     widths = list(map(len, rows))
@@ -52,10 +53,9 @@ def find_header(rows: TextRows, wanted: Sequence[str], names: Sequence[str]) -> 
     return best
 
 
-def check_header(
-    header: Header, rows: TextRows, wanted: Sequence[str], names: Sequence[str], source: str
-) -> None:
+def check_header(header: Header, rows: TextRows, request: Request) -> None:
     """Refuse a header that lacks a wanted column, or holds one twice."""
+    source, wanted, names = request.source, request.wanted, request.names
     if names and not header.complete:
         raise InputError(f"--names gives {len(names)} columns, but no row of {source} has as many.")
     if not any(name.strip() for name in header.names):

@@ -55,17 +55,18 @@ class BadValue(InputError):
         return f"column {quoted(self.name)} {state}. {self.advice}"
 
 
-def among(key: str, values: Sequence[Any]) -> nw.Expr:
+def among(column: str | nw.Expr, values: Sequence[Any]) -> nw.Expr:
     """Whether a column holds one of `values`, which may include None."""
     present = [value for value in values if value is not None]
-    column = nw.col(key)
+    column = nw.col(column) if isinstance(column, str) else column
     found = ~column.is_null() & column.is_in(present) if present else column.is_null() & False
     return found | column.is_null() if len(present) < len(values) else found
 
 
 def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
     """The error for the rows that hold any of `values`."""
-    return BadValue(name, values[0], advice, lambda frame: frame.filter(among(VALUE, values)))
+    column = nw.col(VALUE).cast(nw.String) if isinstance(values[0], str) else VALUE
+    return BadValue(name, values[0], advice, lambda frame: frame.filter(among(column, values)))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import io
 import lzma
 import re
 import shutil
+import signal
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from fairflag.errors import InputError
+from fairflag.io.output import expanded
 
 OPENING_BYTES = 16 << 20
 CHUNK_BYTES = 2 << 20
@@ -28,12 +31,33 @@ COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
 _NOT_WESTERN = rb"[\x81\x8d\x8f\x90\x9d]|([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{3}|\xc3[\x80-\xbf]"
 
 
+def open_source(source: str) -> IO[bytes]:
+    """A file, a pipe or standard input, as a stream that can be read more than once."""
+    if source == "-":
+        return _from_pipe(sys.stdin.buffer)
+    path = expanded(source)
+    if path.is_file():
+        return _self_closing(path.open("rb"), path.absolute())
+    try:
+        pipe = path.open("rb")
+    except ValueError:
+        raise InputError(f"{source!a} cannot be the name of a file.") from None
+    with pipe:
+        return _from_pipe(pipe)
+
+
+def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
+    if sys.platform != "win32":  # Polars' handler restarts reads, so Ctrl-C would wait for input.
+        signal.siginterrupt(signal.SIGINT, True)
+    return spooled(pipe)
+
+
 def scratch() -> IO[bytes]:
     """A private file with no name, which the system deletes when the last reader is gone."""
-    return self_closing(tempfile.TemporaryFile())
+    return _self_closing(tempfile.TemporaryFile())
 
 
-def self_closing(file: IO[bytes], path: Path | None = None) -> IO[bytes]:
+def _self_closing(file: IO[bytes], path: Path | None = None) -> IO[bytes]:
     """Close a file once nothing refers to it, since a lazy frame outlives any `with` block."""
     raw = io.FileIO(file.fileno(), "r" if path else "r+", closefd=False)
     raw.name = path

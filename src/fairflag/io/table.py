@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,62 +11,44 @@ from fairflag.io.names import locate
 from fairflag.io.totals import Ending
 
 
-@dataclass(frozen=True)
-class Table:
-    """A file, ready to stream. `open_table` makes one.
+class Request(NamedTuple):
+    """The file that a user named as the `source`, and how to read it.
 
-    Attributes
-    ----------
-    source
-        The file as the user named it.
-    header
-        The columns' names as the file has them. `raw` and `rows` number any that repeat.
-    raw
-        Every row, blank ones too. Columns are text, but Parquet keeps its types.
-    place
-        Names a row of `raw`, such as "alerts.csv, line 7".
-    notes
-        Each assumption made in reading.
-    diagnose
-        Finds what is wrong with the file, once Polars has failed on it.
-    digest
-        Gives the SHA-256 of the file's bytes.
-    size
-        The number of those bytes.
-    plain_utf8
-        False for text that had a byte-order mark or another encoding.
-    separator
-        What divides the fields of a delimited file.
-    endings
-        The last row of each file, which may be a note or a total.
-    paths, height
-        Files have paths, and a frame in memory has a height.
+    Its header must hold the `wanted` columns, which tell it from title lines and settle the
+    separator. Only those are used, unless `every_column` is. The rest are as in `tabulate`.
     """
 
     source: str
-    header: Sequence[str]
-    raw: pl.LazyFrame
-    place: Callable[[int], str]
+    wanted: Sequence[str] = ()
+    every_column: bool = False
+    names: Sequence[str] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file or a frame, ready to stream."""
+
+    source: str
+    header: Sequence[str]  # The names as the file has them. `raw` numbers any that repeat.
+    raw: pl.LazyFrame  # Every row, blank ones too. A delimited file's columns are all text.
+    place: Callable[[int], str]  # Names a row of `raw`, such as "alerts.csv, line 7".
     notes: Sequence[str] = ()
-    diagnose: Callable[[], object] = lambda: None
-    digest: Callable[[], str] = str
-    size: int = 0
-    plain_utf8: bool = True
+    diagnose: Callable[[], object] = lambda: None  # Finds the fault, once Polars has failed.
+    digest: Callable[[], str] = str  # Gives the SHA-256 of the file's bytes.
+    size: int = 0  # The number of those bytes.
+    plain_utf8: bool = True  # False for text that had a byte-order mark or another encoding.
     separator: str | None = None
-    endings: Sequence[Ending] = ()
+    endings: Sequence[Ending] = ()  # The last row of each file, which may be a note or a total.
     paths: Sequence[str] = ()
-    height: int | None = None
+    height: int | None = None  # Known for a frame in memory.
     is_parquet: bool = False
     is_text: bool = False
 
     @property
     def names(self) -> list[str]:
         return self.raw.collect_schema().names()
-
-    @property
-    def rows(self) -> pl.LazyFrame:
-        """The rows that are not blank."""
-        return self.raw.filter(self.filled())
 
     def filled(self, first: int = 0) -> pl.Expr:
         """Whether a row holds anything, in a frame that has its columns from the `first` on."""
@@ -77,7 +60,7 @@ class Table:
         )
 
     def match(self, wanted: Iterable[str]) -> list[str]:
-        """The name in `rows` of each wanted column, whatever its case and spacing."""
+        """The name in `raw` of each wanted column, whatever its case and spacing."""
         names = self.names
         return [names[place] for place in locate(wanted, self.header, self.source)]
 

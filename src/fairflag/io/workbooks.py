@@ -15,38 +15,31 @@ from fairflag.errors import InputError
 from fairflag.io.frames import to_series
 from fairflag.io.headers import OPENING_ROWS, check_header, find_header, skipped_note
 from fairflag.io.names import locate
-from fairflag.io.table import Table, unique_names
+from fairflag.io.table import Request, Table, unique_names
 from fairflag.io.totals import Ending
 from fairflag.text import as_text, counted, fold, listed, quoted
 
 _FORMULA = rb'<c r="([A-Z]+)(\d+)"([^>/]*)><f\b[^<]*(?:</f>)?(?:<v>([^<]*))?'
 
 
-def open_workbook(
-    stream: IO[bytes],
-    source: str,
-    wanted: Sequence[str],
-    names: Sequence[str],
-    sheet: str | None,
-    every_column: bool,
-) -> Table:
-    """Open the named sheet, or else the only one that has the `wanted` columns."""
+def open_workbook(stream: IO[bytes], request: Request) -> Table:
+    """Open the named sheet, or else the only one that has the wanted columns."""
+    source, sheet = request.source, request.sheet
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         sheets = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        chosen = _named(sheet, sheets, source) if sheet else None
-        chosen = chosen or _fitting(book, sheets, source, wanted, names)
+        chosen = _named(sheet, sheets, source) if sheet else _fitting(book, sheets, request)
         filled, first_column = _cells(book, chosen)
     except calamine.CalamineError as error:
         raise InputError(f"Cannot read {source} as a workbook: {error}.") from error
     where, numbers, rows = f"{source}, sheet {quoted(chosen)}", list(filled), list(filled.values())
-    header = find_header(opening := _as_text(rows[:OPENING_ROWS]), wanted, names)
-    check_header(header, opening, wanted, names, where + ",")
+    header = find_header(opening := _as_text(rows[:OPENING_ROWS]), request)
+    check_header(header, opening, request._replace(source=f"{where},"))
     body, keys = rows[header.start :], unique_names(header.names)
     raw = pl.LazyFrame({key: to_series([row[at] for row in body]) for at, key in enumerate(keys)})
     notes = [f"The sheet {quoted(chosen)} was read."] if len(sheets) > 1 and not sheet else []
     notes += skipped_note(opening, header, "row", lambda row: numbers[row] + 1)
-    used = range(len(keys)) if every_column else locate(wanted, header.names)
+    used = range(len(keys)) if request.every_column else locate(request.wanted, header.names)
     with suppress(zipfile.BadZipFile, KeyError):  # Only xlsx has this markup.
         columns = [first_column + at for at in used]
         notes += _check_markup(stream, chosen, where, columns, numbers[header.top])
@@ -67,19 +60,17 @@ def _named(sheet: str, sheets: Sequence[str], source: str) -> str:
     raise InputError(f"{source} has no sheet {quoted(sheet)}. Its sheets: {others}.")
 
 
-def _fitting(
-    book: Any, sheets: Sequence[str], source: str, wanted: Sequence[str], names: Sequence[str]
-) -> str:
+def _fitting(book: Any, sheets: Sequence[str], request: Request) -> str:
     if len(sheets) == 1:
         return sheets[0]
     headers = {
-        name: find_header(_as_text(_cells(book, name, OPENING_ROWS)[0].values()), wanted, names)
+        name: find_header(_as_text(_cells(book, name, OPENING_ROWS)[0].values()), request)
         for name in sheets
     }
     fitting = [name for name, header in headers.items() if header.complete]
     if len(fitting) > 1 or not sheets:
         raise InputError(
-            f"{source} has {len(fitting)} sheets that could hold the table: "
+            f"{request.source} has {len(fitting)} sheets that could hold the table: "
             f"{listed(map(quoted, fitting), most=30)}. Choose one with --sheet."
         )
     return fitting[0] if fitting else max(sheets, key=lambda name: headers[name].fit)
@@ -123,14 +114,9 @@ def _check_markup(
     with zipfile.ZipFile(stream) as archive:
         book = archive.read("xl/workbook.xml")
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        sheets = {
-            found.get("name"): found for found in ElementTree.fromstring(book).iterfind("*/*")
-        }
-        [target] = (
-            link.attrib["Target"]
-            for link in links
-            if link.get("Id") in sheets[sheet].attrib.values()
-        )
+        sheets = ElementTree.fromstring(book).iterfind("{*}sheets/*")
+        [entry] = (found.attrib.values() for found in sheets if found.get("name") == sheet)
+        [target] = (link.attrib["Target"] for link in links if link.get("Id") in entry)
         markup = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
     formulas = re.findall(_FORMULA, markup)
     # Some programs store 0 for every formula, and ask the spreadsheet to work them out.

@@ -1,12 +1,14 @@
 """Add profiles up into `Cells`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fairflag.arrays import Codes, Counts
 from fairflag.cells import Cells, Cutoff, History, Tally
 from fairflag.columns.attribute import Attribute
+from fairflag.columns.grouping import Grouping
 from fairflag.design import Design, Metric
 from fairflag.limits import cell_limit
 from fairflag.tabulation.counting import Profiles, too_many_cells
@@ -18,7 +20,7 @@ from fairflag.tabulation.score_cuts import FlagLevels
 def assemble(
     people: Profiles,
     records: Profiles | None,
-    attributes: Sequence[Attribute],
+    groupings: Sequence[Grouping],
     decision: FlagLevels,
     roles: Roles,
     dated: Profiles | None = None,
@@ -27,6 +29,7 @@ def assemble(
 
     `dated` profiles have the period as one more attribute, and give the history.
     """
+    attributes: Sequence[Attribute] = [grouping.attribute for grouping in groupings]
     width = people.controls.shape[1] + people.codes.shape[1]
     stacked = [each for each in (people, records, dated) if each]
     codes = np.vstack([np.hstack([each.controls, each.codes])[:, :width] for each in stacked])
@@ -96,6 +99,8 @@ def assemble(
         rates=rates,
         history=history,
         rate_counts=rate_counts,
+        # A distribution holds on to the rows.
+        groupings=tuple(replace(each, distribution=None) for each in groupings),
     )
 
 

@@ -1,17 +1,14 @@
 """Tables of counts: let each row stand for its people, and refuse rows that overlap."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 
-from fairflag.columns.numerals import NUMBER, read_numbers, with_numbers
+from fairflag.columns.numerals import NUMBER, read_numbers
 from fairflag.errors import InputError
 from fairflag.io.rows import PEOPLE, Column, Rows, Values
 from fairflag.io.totals import adding_up, is_total, leaving_out, refuse_totals
 from fairflag.limits import MAX_PEOPLE
-from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.source import Source
 from fairflag.text import counted, quoted
 
@@ -25,46 +22,43 @@ _ZEROS = (
 )
 
 
-class CountTable(NamedTuple):
-    """How many `rows` a table has, whether its zeros may be withheld counts, and notes."""
-
-    rows: int
-    doubtful_zeros: bool
-    notes: list[str]
-
-
-def weigh(rows: Rows, count: Column, hits: Column | None, roles: Roles) -> tuple[Rows, CountTable]:
+def weigh(source: Source, rows: Rows, count: Column, hits: Column | None) -> Rows:
     """Weigh each row by its count. With `hits`, it becomes a flagged row and an unflagged one."""
-    readings = read_numbers(rows, [count, hits] if hits else [count], roles.decimal, whole=True)
-    for numbers in readings:
+    frame, counts = rows.frame, []
+    for column in (count, hits) if hits else (count,):
+        numbers = read_numbers(rows, column, source.roles.decimal, whole=True)
         if numbers.unread or numbers.low < 0 or not numbers.whole:
             fault = NUMBER.is_null() | (NUMBER < 0) | (NUMBER.fill_null(0) % 1 != 0)
             numbers.refuse(rows, fault, _WITHHELD)
-    frame = with_numbers(rows.frame, readings)
-    people, last = nw.col(readings[0].key), nw.col(readings[-1].key)
-    tests = {"zeros": last == 0, "few": last.is_between(1, 9), "over": last > people}
+        frame = numbers.added_to(frame)
+        counts.append(nw.col(numbers.key))
+        source.notes += numbers.notes
+    people, least = counts[0], counts[-1]
+    tests = {"zeros": least == 0, "few": least.is_between(1, 9), "over": least > people}
     found = rows.having(frame).summarise(
         rows=nw.len(), people=people.sum(), **{k: rows.people_with(v) for k, v in tests.items()}
     )
-    within_limit(found["people"] or 0)
-    if found["rows"] and not found["people"]:
+    total = int(within_limit(found["people"] or 0))
+    if found["rows"] and not total:
         raise InputError(f"Every count in {quoted(count.name)} is 0, so there is nobody to audit.")
-    if hits and found["over"]:
-        raise InputError(
-            f"{quoted(hits.name)} exceeds {quoted(count.name)} in {counted(found['over'], 'row')}. "
-            "--count is everybody in the row, and --flagged-count those of them who were flagged."
-        )
-    parts = [{PEOPLE: people}]
+    parts = [frame.with_columns(people.alias(PEOPLE))]
     if hits:
-        parts = [{PEOPLE: last, hits.key: nw.lit(1)}, {PEOPLE: people - last, hits.key: nw.lit(0)}]
-    frame = nw.concat([frame.with_columns(**part) for part in parts])
-    frame = frame.filter(nw.col(PEOPLE) > 0).with_columns(nw.col(PEOPLE).cast(nw.Int64))
-    in_doubt = bool(found["zeros"] and not found["few"])
-    notes = [note for numbers in readings for note in numbers.notes] + [_ZEROS] * in_doubt
-    weighted = replace(
+        if found["over"]:
+            raise InputError(
+                f"{quoted(hits.name)} exceeds {quoted(count.name)} in "
+                f"{counted(found['over'], 'row')}. --count is everybody in the row, and "
+                "--flagged-count those of them who were flagged."
+            )
+        sides = {PEOPLE: least, hits.key: nw.lit(1)}, {PEOPLE: people - least, hits.key: nw.lit(0)}
+        parts = [frame.with_columns(**side) for side in sides]
+    source.counts = source.counts or [("Rows read", int(found["rows"]))]
+    source.counts.append((f"People, adding up {quoted(count.name)}", total))
+    source.doubtful_zeros = bool(found["zeros"] and not found["few"])
+    source.notes += [_ZEROS] * source.doubtful_zeros
+    frame = nw.concat(parts).filter(nw.col(PEOPLE) > 0).with_columns(nw.col(PEOPLE).cast(nw.Int64))
+    return replace(
         rows, frame=frame, weighted=True, height=rows.height and rows.height * len(parts)
     )
-    return weighted, CountTable(int(found["rows"]), in_doubt, notes)
 
 
 def within_limit(people: int) -> int:
@@ -73,9 +67,9 @@ def within_limit(people: int) -> int:
     return people
 
 
-def unused_columns(source: Source, used: Iterable[str]) -> dict[str, str]:
+def unused_columns(source: Source) -> dict[str, str]:
     """Keys and names of the text columns that have no role. A total may hide in any of them."""
-    header, taken = source.table.header, source.keys(used)
+    header, taken = source.table.header, source.keys(name for _, name in source.roles.columns)
     return {
         key: name
         for name, (key, dtype) in zip(header, source.frame.collect_schema().items(), strict=True)

@@ -92,22 +92,19 @@ def tabulate(
 
 def tabulate_source(source: Source, splitter: Splitter) -> Cells:
     """The cells of an input that is already open."""
+    roles, table = source.roles, source.table
+    # In haste, a blank row shows as an empty flag or score, and is refused unless that is allowed.
+    allows_blanks = roles.count or roles.blank_flag or "" in roles.flagged
+    hasty = bool(table.paths) and not allows_blanks
     with source.reading():
-        # In haste, a blank row shows as an empty flag or score.
-        hasty = bool(source.table.paths) and not (source.roles.count or source.roles.blank_flag)
         try:
             cells = reduce_rows(source, splitter, hasty)
         except (BadValue, MayHoldBlankRows):
             if not hasty:
                 raise
             cells = reduce_rows(source, splitter, hasty=False)
-    is_hashed = source.table.paths and source.table.size <= MOST_BYTES_DIGESTED
-    own, whole = (
-        cells.reading,
-        source.record(cells.reading.notes, None if is_hashed else _digest(cells)),
-    )
-    reading = replace(whole, reconciliation=own.reconciliation, doubtful_zeros=own.doubtful_zeros)
-    return replace(cells, reading=reading)
+    is_hashed = table.paths and table.size <= MOST_BYTES_DIGESTED
+    return replace(cells, reading=source.record(digest=None if is_hashed else _digest(cells)))
 
 
 def _digest(cells: Cells) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from fairflag.cells import Cells, Reading
+from fairflag.cells import Cells
 from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outcome
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.columns.periods import read_periods
@@ -24,55 +24,36 @@ _UNDATED = "Some rows have no period. They count only in the figures for the who
 _GROUPED = ("controls", "protected")
 
 
-def role_columns(roles: Roles) -> list[tuple[str, Column]]:
-    """Each column in use after its role, under a key that is safe in every engine."""
-    keys = {"flagged_count": "flag"}
-    return [
-        (role, Column(f"{role}{place}" if role in _GROUPED else keys.get(role, role), name))
-        for place, (role, name) in enumerate(sorted(roles.columns))
-    ]
-
-
 def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
-    """Make cells from an input's rows. Their reading has only what the rows themselves showed."""
-    roles, schema = source.roles, source.frame.collect_schema()
-    columns = dict(role_columns(roles))
-    used = {key: name for _, (key, name) in role_columns(roles)}
-    dtypes = dict(zip(used, map(schema.get, source.keys(used.values())), strict=True))
-    unused = unused_columns(source, used.values()) if roles.count else {}
-    rows, counts = source.select(unused | used, hasty), None
-    if roles.count:
-        rows, counts = weigh(rows.tidy(), columns["count"], columns.get("flagged_count"), roles)
-        for key, found in rows.survey(list(unused)).items() if unused else ():
-            counts.notes.extend(check_totals(Column(key, unused[key]), found))
+    """Make cells from an input's rows. What the rows show goes into the source's record."""
+    roles, columns, schema = source.roles, _columns(source.roles), source.frame.collect_schema()
+    given = source.keys(column.name for column in columns.values())
+    dtypes = dict(zip(columns, map(schema.get, given), strict=True))
+    unused = unused_columns(source) if roles.count else {}
+    rows = _select(source, unused, hasty)
+    for key, found in rows.survey(list(unused)).items() if unused else ():
+        source.notes += check_totals(Column(key, unused[key]), found)
     if roles.by:
         rows, periods, by = read_periods(rows, columns["by"], roles.by, dtypes["by"])
-    rows, levels, values, notes, skipped = _read_answers(rows, roles)
+    rows, levels, values, skipped = _read_answers(source, rows)
+    for key in values if roles.count else ():
+        if key.startswith((*_GROUPED, "label")):
+            source.notes += check_totals(columns[key], values[key])
 
-    def group(role: str, column: Column) -> Grouping:
-        flagged = nw.col(LEVEL) >= levels.chosen if role == "controls" else None
-        cuts = roles.bins.get(column.name, ())
-        options = GroupOptions(cuts, roles.decimal, dtypes[column.key], flagged)
-        grouping = fit_grouping(rows, column, values[column.key], options)
-        return (
-            replace(grouping, remarks=check_totals(column, values[column.key]))
-            if counts
-            else grouping
-        )
+    def group(key: str) -> Grouping:
+        flagged = nw.col(LEVEL) >= levels.chosen if key.startswith("controls") else None
+        cuts = roles.bins.get(columns[key].name, ())
+        options = GroupOptions(cuts, roles.decimal, dtypes[key], flagged)
+        return fit_grouping(rows, columns[key], values[key], options)
 
-    controls, attributes = (
-        [group(role, column) for own, column in role_columns(roles) if own == role]
-        for role in _GROUPED
-    )
+    controls, attributes = ([group(k) for k in columns if k.startswith(role)] for role in _GROUPED)
     counter = ProfileCounter(rows, controls, len(levels.thresholds) + 2, columns.get("unit"))
     attributes = splitter.split(attributes, counter, roles.metric, levels.chosen)
-    notes += [note for grouping in (*controls, *attributes) for note in grouping.notes]
+    source.notes += [note for grouping in (*controls, *attributes) for note in grouping.notes]
 
     people, records = counter.count_rows(attributes), None
     total = within_limit(int(people.people.sum()))
-    steps = [*source.counts] or [("Rows read", counts.rows if counts else total + skipped)]
-    if roles.count:
-        steps.append((f"People, adding up {quoted(roles.count)}", total + skipped))
+    steps = source.counts = source.counts or [("Rows read", total + skipped)]
     if roles.blank_flag == "skip":
         steps.append(("Left out: no flag", skipped))
     if roles.unit:
@@ -80,42 +61,48 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
         counter.check_units(attributes, people)
         steps.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
     steps += [step for step in left_out(people, roles.metric, levels.chosen) if step[1]]
-    notes += [*(counts.notes if counts else ()), *_design_notes(roles)]
-    notes += check_rate(people, roles, levels.chosen)
+    source.notes += _design_notes(roles) + check_rate(people, roles, levels.chosen)
 
     dated = roles.by and counter.count_people([*attributes, by])
-    cells = assemble(people, records, [each.attribute for each in attributes], levels, roles, dated)
-    # A distribution holds on to the rows.
-    cells = replace(cells, groupings=tuple(replace(each, distribution=None) for each in attributes))
-    if cells.history:
-        names, recurrence = tuple(filter(None, periods.values)), counter.recurrence(by.column)
-        cells = replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
-        notes += periods.notes + [_UNDATED] * (None in periods.values)
+    cells = assemble(people, records, attributes, levels, roles, dated)
     steps.append(("People audited", int(cells.rows.sum())))
-    reading = Reading(reconciliation=tuple(steps), notes=tuple(notes))
-    return replace(
-        cells, reading=replace(reading, doubtful_zeros=bool(counts and counts.doubtful_zeros))
-    )
+    if cells.history is None:
+        return cells
+    source.notes += periods.notes + [_UNDATED] * (None in periods.values)
+    names, recurrence = tuple(filter(None, periods.values)), counter.recurrence(by.column)
+    return replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
 
 
 def answered_rows(source: Source, carried: Mapping[str, str]) -> tuple[Rows, FlagLevels]:
     """The rows that `reduce_rows` counts, with further columns under the keys of `carried`."""
-    roles, columns = source.roles, dict(role_columns(source.roles))
-    rows = source.select(dict(carried) | dict(each for _, each in role_columns(roles)))
-    if roles.count:
-        rows, _ = weigh(rows.tidy(), columns["count"], columns.get("flagged_count"), roles)
-    return _read_answers(rows, roles, list(carried))[:2]
+    return _read_answers(source, _select(source, carried), list(carried))[:2]
+
+
+def _columns(roles: Roles) -> dict[str, Column]:
+    """Each column in use by its key, which starts with its role and is safe in every engine."""
+    columns = {}
+    for place, (role, name) in enumerate(sorted(roles.columns)):
+        key = f"{role}{place}" if role in _GROUPED else role.replace("flagged_count", "flag")
+        columns[key] = Column(key, name)
+    return columns
+
+
+def _select(source: Source, others: Mapping[str, str], hasty: bool = False) -> Rows:
+    roles, columns = source.roles, _columns(source.roles)
+    rows = source.select({**others, **dict(columns.values())}, hasty)
+    hits = columns["flag"] if roles.flagged_count else None
+    return weigh(source, rows.tidy(), columns["count"], hits) if roles.count else rows
 
 
 def _read_answers(
-    rows: Rows, roles: Roles, carried: Sequence[str] = ()
-) -> tuple[Rows, FlagLevels, dict[str, Values | None], list[str], int]:
+    source: Source, rows: Rows, carried: Sequence[str] = ()
+) -> tuple[Rows, FlagLevels, dict[str, Values | None], int]:
     """Give every row its `LEVEL` and its `OUTCOME`.
 
-    Also give the columns' values, notes, and the people who were skipped for having no flag.
+    Also give the columns' values, and the people who were skipped for having no flag.
     """
-    columns = {column.key: column for role, column in role_columns(roles) if role != "count"}
-    keys = [key for key in columns if key not in ("score", "unit")]
+    roles, columns = source.roles, _columns(source.roles)
+    keys = [key for key in columns if key not in ("count", "score", "unit")]
     kept = [*carried, *keys]
     if not roles.unit:
         rows = rows.condensed([*kept, "score"] if roles.score else kept)
@@ -134,19 +121,17 @@ def _read_answers(
         values = rows.survey(keys)
     if values[keys[0]] == {}:
         raise no_rows()
-    frame = rows.frame
+    frame, outcome = rows.frame, nw.lit(UNKNOWN)
     if not roles.score:
-        level, flag_notes = read_flag(
-            values["flag"], columns["flag"], roles.flagged, bool(roles.blank_flag)
-        )
-        frame, levels = frame.with_columns(level.alias(LEVEL)), FlagLevels(flag_notes)
-    outcome, label_notes = nw.lit(UNKNOWN), list[str]()
+        blank_is_no = bool(roles.blank_flag)
+        level, notes = read_flag(values["flag"], columns["flag"], roles.flagged, blank_is_no)
+        frame, levels = frame.with_columns(level.alias(LEVEL)), FlagLevels(notes)
+    source.notes += levels.notes
     if roles.label:
-        outcome, label_notes = read_outcome(
-            values["label"], columns["label"], roles.positive, roles.negative
-        )
-    rows = rows.having(frame.with_columns(outcome.alias(OUTCOME)))
-    return rows, levels, values, [*levels.notes, *label_notes], skipped
+        named = roles.positive, roles.negative
+        outcome, notes = read_outcome(values["label"], columns["label"], *named)
+        source.notes += notes
+    return rows.having(frame.with_columns(outcome.alias(OUTCOME))), levels, values, skipped
 
 
 def _design_notes(roles: Roles) -> list[str]:

@@ -3,22 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
-from fairflag.arguments import check_choice
 from fairflag.columns.options import Cuts, parse_cuts
 from fairflag.errors import InputError
 from fairflag.text import as_text
 
 METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
-
-
-def top_size(top: str, people: int) -> int:
-    """How many people `top` asks for, to the nearest one."""
-    if not top.endswith("%"):
-        return int(top)
-    return math.floor(Fraction(top[:-1]) * people / 100 + Fraction(1, 2))
 
 
 def parse_bins(bins: Any) -> dict[str, Cuts]:
@@ -50,18 +41,7 @@ def parse_threshold(threshold: Any) -> float:
     raise InputError(f"--threshold is a number, such as 0.8. It got {threshold!r}.")
 
 
-def parse_metric(metric: Any) -> str:
-    if metric not in METRICS:
-        raise InputError(f"--metric is one of {', '.join(METRICS)}. It got {metric!r}.")
-    return str(metric)
-
-
 def parse_switch(value: Any) -> bool:
     if value not in (True, False):
         raise InputError(f"low_is_outlier and population_sample are True or False, not {value!r}.")
     return bool(value)
-
-
-def parse_blank_flag(choice: Any) -> str:
-    check_choice("--blank-flag", choice, ("skip", "no"))
-    return str(choice)

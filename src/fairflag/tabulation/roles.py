@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from fairflag.arguments import check_choice
 from fairflag.columns import options as parse
 from fairflag.columns.options import By, Condition, Cuts
 from fairflag.errors import InputError
@@ -119,7 +120,9 @@ class Roles:
     flag: str | None = _column("The decision: who was flagged.")
     flagged: tuple[str, ...] = _values("A value that means flagged, if not 1, true or yes.")
     blank_flag: str | None = _option(
-        role_values.parse_blank_flag, "skip|no", "Leave out rows with no flag, or read them as no."
+        lambda choice: check_choice("--blank-flag", choice, ("skip", "no")),
+        "skip|no",
+        "Leave out rows with no flag, or read them as no.",
     )
     score: str | None = _column("A risk score, in place of --flag. Needs --top or --threshold.")
     top: str | None = _option(
@@ -137,7 +140,7 @@ class Roles:
     positive: tuple[str, ...] = _values("A label that confirms a flag, if not 1, true or yes.")
     negative: tuple[str, ...] = _values('A label that clears a person, or "" for an empty one.')
     metric: "Metric" = _option(  # noqa: RUF009 - It gives a field.
-        role_values.parse_metric,
+        lambda choice: check_choice("--metric", choice, role_values.METRICS),
         "RATE",
         f"The rate to audit: {listed(role_values.METRICS, 'or')}. The first is the default.",
         "flag-rate",

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from fairflag.columns.numerals import NUMBER, Numbers, guess_numbers, read_numbers, with_numbers
+from fairflag.columns.numerals import NUMBER, Numbers, guess_numbers, read_numbers
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import shown
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Rows, no_rows
 from fairflag.io.totals import leaving_out
-from fairflag.tabulation.role_values import top_size
 from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch
 from fairflag.text import quoted
@@ -42,42 +42,51 @@ def cut_score(
 
     The rows that come back hold their `LEVEL` and at least the `others` among their columns.
     """
-    # From here on, higher is always more suspicious.
-    sign = -1.0 if roles.low_is_outlier else 1.0
-    numbers = (
-        guess_numbers(rows, column, roles.decimal) if _sketchable(rows, others, roles) else None
-    )
-    counted = numbers and _sketch(_scored(rows, numbers, sign), numbers, others, roles, sign)
-    if not (numbers and counted):
-        numbers = _read_scores(rows, column, roles)
-    rows = _scored(rows, numbers, sign)
-    low, high = sorted((sign * numbers.low, sign * numbers.high))
-    scores = Distribution(rows, numbers.key, low, high, counted.buckets if counted else None)
-    cuts, decision = _decide(scores, numbers, roles, sign)
-    rows = (counted and counted.rows(numbers.key, cuts)) or rows
+    numbers = counted = None
+    if _sketchable(rows, others, roles):
+        numbers = guess_numbers(rows, column, roles.decimal, _sign(roles))
+        counted = numbers and _sketch(rows, numbers, others, roles)
+    if numbers and counted:
+        scores = Distribution(rows, numbers, counted.buckets)
+    else:
+        scores = Distribution(rows, numbers := _read_scores(rows, column, roles))
+    cuts, decision = _decide(scores, roles)
+    rows = (counted and counted.rows(numbers.key, cuts)) or scores.rows
     level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
     return rows.having(rows.frame.with_columns(level)), decision
 
 
 def cut_each_period(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, FlagLevels]:
     """Flag the `top` of each period, whose numbers the rows hold as ``by``."""
-    sign, numbers = -1.0 if roles.low_is_outlier else 1.0, _read_scores(rows, column, roles)
-    rows, cuts = _scored(rows, numbers, sign), {}
-    low, high = sorted((sign * numbers.low, sign * numbers.high))
+    numbers, cuts = _read_scores(rows, column, roles), {}
     for period in rows.values("by") or ():
-        own = rows.having(rows.frame.filter(nw.col("by") == period))
-        scores = Distribution(own, numbers.key, low, high)
-        asked = top_size(roles.top or "", scores.total)
-        cuts[period] = _from_top(scores, [asked])[0] if asked else math.nextafter(high, math.inf)
+        scores = Distribution(rows.having(rows.frame.filter(nw.col("by") == period)), numbers)
+        if asked := _top_size(roles.top or "", scores.total):
+            [cuts[period]] = _from_top(scores, [asked])
+        else:
+            cuts[period] = math.nextafter(numbers.high, math.inf)
     cut = nw.col("by").replace_strict(cuts, default=math.inf, return_dtype=nw.Float64)
-    frame = rows.frame.with_columns((nw.col(numbers.key) >= cut).cast(nw.Int32).alias(LEVEL))
+    level = (nw.col(numbers.key) >= cut).cast(nw.Int32).alias(LEVEL)
     end = "lowest" if roles.low_is_outlier else "highest"
     note = f"Flagged means the {end} {roles.top} by {quoted(column.name)} in each period, and ties."
-    return rows.having(frame), FlagLevels([*numbers.notes, note])
+    rows = rows.having(numbers.added_to(rows.frame).with_columns(level))
+    return rows, FlagLevels([*numbers.notes, note])
+
+
+def _sign(roles: Roles) -> float:
+    """Scores are read so that higher is always more suspicious."""
+    return -1.0 if roles.low_is_outlier else 1.0
+
+
+def _top_size(top: str, people: int) -> int:
+    """How many people `top` asks for, to the nearest one."""
+    if not top.endswith("%"):
+        return int(top)
+    return math.floor(Fraction(top[:-1]) * people / 100 + Fraction(1, 2))
 
 
 def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
-    [numbers] = read_numbers(rows, [column], roles.decimal)
+    numbers = read_numbers(rows, column, roles.decimal, sign=_sign(roles))
     if numbers.unread:
         advice = (
             "Every row needs a finite number as its score. "
@@ -89,30 +98,24 @@ def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
     return numbers
 
 
-def _scored(rows: Rows, numbers: Numbers, sign: float) -> Rows:
-    frame = with_numbers(rows.frame, [numbers])
-    return rows.having(frame if sign > 0 else frame.with_columns(nw.col(numbers.key) * sign + 0.0))
-
-
 def _sketchable(rows: Rows, others: Sequence[str], roles: Roles) -> bool:
     """Whether one pass would spare several. Other engines bring back no more than they must."""
     large = rows.is_polars and not (rows.is_small or rows.weighted or roles.unit)
     return large and rows.repeats(others)
 
 
-def _sketch(
-    scored: Rows, numbers: Numbers, others: Sequence[str], roles: Roles, sign: float
-) -> Sketch | None:
+def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -> Sketch | None:
     """Count around the shares that `_decide` would ask for, were all rows like the first."""
+    scored = rows.having(numbers.added_to(rows.frame))
     opening = scored.fetch(scored.head(GUIDING_ROWS).frame.select(numbers.key)).to_series()
     if opening.is_empty() or opening.has_nulls():
         return None
     guide = np.sort(opening.to_numpy())
     if roles.top is None:
-        cut, shares = sign * numbers.stored(roles.threshold or 0.0), []
+        cut, shares = numbers.stored(roles.threshold or 0.0), []
     else:
         people = len(guide) if roles.top.endswith("%") else scored.total()
-        asked = top_size(roles.top, people) / people
+        asked = _top_size(roles.top, people) / people
         cut = guide.take(len(guide) - round(asked * len(guide)), mode="clip")
         shares = [asked * factor for factor in FACTORS]
     if roles.top is None or np.count_nonzero(guide == cut) > MARGIN:  # A tie flags more people.
@@ -120,14 +123,13 @@ def _sketch(
     return sketch(scored, numbers.key, others, guide, shares)
 
 
-def _decide(
-    scores: Distribution, numbers: Numbers, roles: Roles, sign: float
-) -> tuple[list[float], FlagLevels]:
+def _decide(scores: Distribution, roles: Roles) -> tuple[list[float], FlagLevels]:
     """The chosen cut and those near it, mildest first, and what they mean."""
+    numbers = scores.numbers
     if roles.top is None:
-        asked, cut = None, sign * numbers.stored(roles.threshold or 0.0)
+        asked, cut = None, numbers.stored(roles.threshold or 0.0)
     else:
-        asked = top_size(roles.top, scores.total)
+        asked = _top_size(roles.top, scores.total)
         if not 0 < asked < scores.total:
             raise InputError(
                 f"--top {roles.top} asks for {asked:,} of {scores.total:,}, which flags "
@@ -136,17 +138,17 @@ def _decide(
         # Asking for the nearby ranks now saves a pass over the data later.
         cut, *_ = _from_top(scores, [asked * factor for factor in FACTORS])
     flagged = scores.total - scores.people_below(cut)
-    edge = numbers.typed(sign * cut + 0.0)
+    edge = numbers.typed(cut)
     rule = (
         f"{quoted(numbers.column.name)} at or {'below' if roles.low_is_outlier else 'above'} "
         f"{shown(edge) if asked is None else _rounded(edge)}"
     )
     if not 0 < flagged < scores.total:
-        ends = sorted(sign * end + 0.0 for end in scores.values_at([1, scores.total]))
-        span = " to ".join(_rounded(numbers.typed(end)) for end in ends)
+        ends = sorted(map(numbers.typed, scores.values_at([1, scores.total])))
+        span = " to ".join(map(_rounded, ends))
         tied, advice = scores.people_through(cut), ""
         if asked and tied < scores.total:
-            above = shown(numbers.typed(sign * scores.values_at([tied + 1])[0] + 0.0))
+            above = shown(numbers.typed(scores.values_at([tied + 1])[0]))
             advice = (
                 f" --top {roles.top} falls in a tie of {tied:,}, which is kept whole. "
                 f"--threshold {above} flags the other {scores.total - tied:,}."
@@ -156,11 +158,12 @@ def _decide(
             f"audit. The scores run from {span}.{advice}"
         )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
-    return cuts, FlagLevels(
-        [*numbers.notes, _note(rule, roles, asked, flagged)],
-        cuts.index(cut) + 1,
-        [numbers.typed(sign * cut + 0.0) for cut in cuts],
-    )
+    note = f"Flagged means {rule}."
+    if asked is not None:
+        note += f" --top {roles.top} asks for {asked:,}{' rows' if roles.unit else ''}"
+        note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
+    thresholds = list(map(numbers.typed, cuts))
+    return cuts, FlagLevels([*numbers.notes, note], cuts.index(cut) + 1, thresholds)
 
 
 def _from_top(scores: Distribution, sizes: Sequence[float]) -> list[float]:
@@ -183,11 +186,3 @@ def _nearby(scores: Distribution, cut: float, flagged: int) -> list[float]:
 def _rounded(score: float) -> str:
     short = float(f"{score:.6g}")
     return shown(score) if short == score else f"about {shown(short)}"
-
-
-def _note(rule: str, roles: Roles, asked: int | None, flagged: int) -> str:
-    note = f"Flagged means {rule}."
-    if asked is not None:
-        note += f" --top {roles.top} asks for {asked:,}{' rows' if roles.unit else ''}"
-        note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
-    return note

@@ -43,6 +43,7 @@ class Source:
     roles: Roles
     counts: list[tuple[str, int]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubtful_zeros: bool = False
     _steps: list[Step] = field(default_factory=list)
 
     def keys(self, names: Iterable[str]) -> list[str]:
@@ -90,6 +91,7 @@ class Source:
             reconciliation=tuple(self.counts),
             notes=(*table.notes, *self.notes, *notes),
             settings=self.roles.settings,
+            doubtful_zeros=self.doubtful_zeros,
             paths=tuple(table.paths),
         )
 

@@ -14,15 +14,13 @@ import polars as pl
 
 from fairflag.arrays import Codes, Counts, Floats
 from fairflag.columns.grouping import Grouping
-from fairflag.columns.numerals import with_numbers
-from fairflag.columns.ranges import shown, tail_cuts
+from fairflag.columns.ranges import tail_cuts
 from fairflag.design import Metric
 from fairflag.io.rows import Frame
 from fairflag.limits import MAX_VALUES
 from fairflag.tabulation.assembly import distinct_rows
 from fairflag.tabulation.counting import ProfileCounter
 from fairflag.tabulation.rates import rate_masks
-from fairflag.text import listed, quoted
 
 MOST_CUTS = 10  # No split is added to so many, which keeps an attribute's table readable.
 LEAST_RATIO = 1.1  # In millions of people, even a gentle slope is significant in every range.
@@ -58,7 +56,8 @@ class Splitter:
                 more := tally.best_split(cuts, critical, self.min_group)
             ):
                 cuts = sorted({*cuts, *more})
-            split[at] = _with_cuts(split[at], cuts, len(fine.cuts))
+            added = {cut: len(fine.cuts) for cut in cuts if cut not in split[at].cuts}
+            split[at] = replace(split[at], cuts=cuts, splits=added)
         return split
 
 
@@ -68,7 +67,7 @@ class _ByValue(Grouping):
     def apply(self, frame: Frame) -> Frame:
         assert self.numbers
         numbers = nw.col(self.numbers.key).alias(self.column.key)
-        return with_numbers(frame, [self.numbers]).with_columns(numbers)
+        return self.numbers.added_to(frame).with_columns(numbers)
 
     def codes(self, applied: pl.Series) -> Codes:
         assert self.numbers
@@ -78,14 +77,13 @@ class _ByValue(Grouping):
 
 def _finest(grouping: Grouping) -> Grouping | None:
     """The grouping with every cut that a split may use, if its own cuts were chosen."""
-    numbers, distribution = grouping.numbers, grouping.distribution
-    if numbers is None or distribution is None:
+    if (distribution := grouping.distribution) is None:
         return None
-    values = distribution.values
+    numbers, values = distribution.numbers, distribution.values
     if 0 < len(values) <= min(MAX_VALUES, distribution.total / PEOPLE_PER_VALUE):
         cuts = sorted({*grouping.cuts, *map(numbers.typed, values[1:])})
         return _ByValue(grouping.column, grouping.categories, numbers, cuts)
-    return replace(grouping, cuts=sorted({*grouping.cuts, *tail_cuts(distribution, numbers)}))
+    return replace(grouping, cuts=sorted({*grouping.cuts, *tail_cuts(distribution)}))
 
 
 @dataclass(frozen=True)
@@ -121,13 +119,3 @@ class _Tally:
             return []
         is_single, last = divmod(int(scores.argmax()), len(ranges))
         return [cut for cut in self.starts[last + 1 - is_single : last + 2] if cut > -math.inf]
-
-
-def _with_cuts(grouping: Grouping, cuts: list[float], tried: int) -> Grouping:
-    if not (added := {cut: tried for cut in cuts if cut not in grouping.cuts}):
-        return grouping
-    remark = (
-        f"Flags differ within a range of {quoted(grouping.column.name)}, which is why it was also "
-        f"cut at {listed(map(shown, added))}."
-    )
-    return replace(grouping, cuts=cuts, remarks=[*grouping.remarks, remark], splits=added)
