@@ -9,7 +9,7 @@ from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from benchmarks.printing import duration, option_parser, print_table, timed
 from fairflag import audit, find_descriptor, frontier, tabulate
 from fairflag.datasets.public import load_ads
-from fairflag.descriptors.finding import as_result, query_for
+from fairflag.descriptors.finding import as_result
 from fairflag.descriptors.integer_program import integer_program, solve_with_cp_sat
 from fairflag.descriptors.problem import Problem
 
@@ -38,7 +38,7 @@ def binary_cells(ones, flags):
 def cp_sat(cells, binary, alpha, beta, objective, limit):
     """CP-SAT's answer and time. Laying out its matrix is not counted."""
     problem = Problem(cells, binary=binary)
-    program = integer_program(query_for(problem, alpha, beta, objective))
+    program = integer_program(problem.query(alpha, beta, objective))
     seconds, answer = timed(
         lambda: solve_with_cp_sat(program, AMPLE, f"max_time_in_seconds:{limit}")
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import naive
 import numpy as np
 import polars as pl
@@ -6,7 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from populations import audit_counts
 
+from fairflag import tabulate
 from fairflag.auditing.shuffles import NullDistribution
+from fairflag.auditing.space import PAIRS, SearchSpace
+from fairflag.search.groups.permutations import Batch, permute
+from fairflag.search.groups.scanning import LANES
 
 
 @pytest.mark.parametrize(
@@ -36,3 +42,23 @@ def test_at_most_one_row_in_twenty_passes_whichever_is_the_data(seed, digits):
         assert null.p_value == min(map(null.p_value_of, null.scores[0], range(4)))
         passed += significant
     assert passed <= 10
+
+
+@pytest.mark.parametrize("controls", [[], ["office"]])
+@pytest.mark.parametrize("rate", [0.02, 0.6, 0.97])
+def test_a_shuffle_scores_as_it_would_if_it_were_the_data(rate, controls):
+    rng = np.random.default_rng(0)
+    sizes = {"a": 2, "b": 3, "c": 5, "d": 15, "e": 70, "office": 3}
+    frame = pl.DataFrame({name: rng.integers(size, size=4000) for name, size in sizes.items()})
+    roles = {"protected": list("abcde"), "controls": controls, "flag": rng.random(4000) < rate}
+    cells = tabulate(frame.select(pl.all().cast(str) + "x"), **roles)
+    space = SearchSpace(cells, 10)
+    batch = permute(cells.rows, space.rarer, cells.strata, LANES, rng)
+    rarer = batch.by_cell(len(cells))[:, -1]
+    fresh = SearchSpace(replace(cells, flagged=rarer if rate < 0.5 else cells.rows - rarer), 10)
+    scores = space.search(batch)[-1]
+    assert scores == pytest.approx(fresh.search(Batch.of(*[rarer] * LANES))[0])
+    each = fresh.contrasts.scores * fresh.is_large_enough(fresh.contrasts)
+    assert scores[:3] == pytest.approx([each[fresh.family == depth].max() for depth in range(3)])
+    pairs = fresh.margins.contrast(fresh.pairs, cells.rows, fresh.cells.flagged)
+    assert scores[PAIRS] == pytest.approx(max(scores[0], pairs.scores.max()))

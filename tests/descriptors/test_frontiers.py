@@ -5,6 +5,7 @@ import naive_descriptors as naive
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from fairflag import find_descriptor, frontier, tabulate
@@ -168,3 +169,14 @@ def test_adult_best_box(data_folder, attributes, budget):
     proof = prove_best_box(cells.codes, cells.sizes, 0 * cells.sizes, *counts, start, **budget)
     assert proof.proved
     assert round(proof.score, 2) == (379.94 if attributes == FIVE else 386.39)
+
+
+def test_the_batterys_plot_hides_small_values_as_the_frontiers_does():
+    counts = {"job": list("abc"), "people": [500, 400, 3], "flags": [57, 21, 2]}
+    cells = tabulate(counts, protected="job", count="people", flagged_count="flags")
+    tests = descriptor_tests(cells)
+    hidden, shown = (
+        tests.plot(Figure().add_subplot(), **given).lines[0].get_xydata()[:-1]
+        for given in ({}, {"min_group": 1})
+    )
+    assert not (hidden % 10).any() and [21, 444] in shown.tolist()

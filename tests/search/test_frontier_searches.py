@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from fairflag.search.branching import ANY, FEWEST, MOST
 from fairflag.search.cover import bitsets, frontier, queries
 from fairflag.search.cover.bounds import even_charges
-from fairflag.search.cover.covering import LongestSearch
+from fairflag.search.cover.covering import LongestSearch, Wanted
+from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.queries import Query, solve
-from fairflag.search.cover.windows import TermOrder
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
 
@@ -54,12 +54,12 @@ def counts_of(matrix, unflagged, flagged, chosen):
 @given(table=tables)
 def test_frontier_equals_trying_every_descriptor(local_search, table):
     matrix, unflagged, flagged = table
-    layout = TermOrder(terms_of(matrix))
+    terms = terms_of(matrix)
     if local_search:
-        stairs, complete = frontier.trace_frontier(layout, flagged, unflagged, AMPLE)
+        stairs, complete = frontier.trace_frontier(terms, flagged, unflagged, AMPLE)
     else:  # Local search alone solves most small tables, and would hide a fault in the windows.
-        stairs = layout.explorer(flagged, unflagged).staircase
-        complete = frontier.search_windows(layout, flagged, unflagged, stairs, Rounds(AMPLE, ""))
+        stairs = Explorer(terms, flagged, unflagged).staircase
+        complete = frontier.search_windows(terms, flagged, unflagged, stairs, Rounds(AMPLE, ""))
     points = list(zip(stairs.cost, unflagged.sum() - stairs.gain, strict=True))
     assert complete
     assert points == naive.frontier(*table)
@@ -100,7 +100,7 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
     alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 1, alpha // 10, alpha // 2])))
     size, terms = naive.best_size(*table, alpha, beta, "max"), terms_of(matrix)
     bits = bitsets.bitsets(terms, flagged), bitsets.bitsets(terms, unflagged)
-    search = LongestSearch(*bits, flagged.sum() - beta, alpha)
+    search = LongestSearch(Wanted(*bits, flagged.sum() - beta, alpha))
     while not search.finished:
         search.run(100)
     found = search.take_found()
@@ -109,7 +109,7 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
         missed, covered = counts_of(*table, chosen)
         assert missed <= beta
         assert covered <= alpha
-        assert even_charges(terms.transposed(), unflagged, 20)[chosen].sum() <= 20 * covered
+        assert even_charges(terms.by_cell, unflagged, 20)[chosen].sum() <= 20 * covered
 
 
 @pytest.mark.parametrize("budget", [2_000_000, 30_000_000])
@@ -120,7 +120,7 @@ def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
     answers = set()
     for cores in "137":
         monkeypatch.setenv("NUMBA_NUM_THREADS", cores)
-        stairs, complete = frontier.trace_frontier(TermOrder(terms), flagged, unflagged, budget)
+        stairs, complete = frontier.trace_frontier(terms, flagged, unflagged, budget)
         chosen, *rest = solve(query, Rounds(budget, ""))
         answers.add((stairs.chosen.tobytes(), complete, chosen.tobytes(), *rest))
     assert len(answers) == 1

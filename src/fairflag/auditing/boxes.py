@@ -46,9 +46,8 @@ def with_masked(space: SearchSpace, optima: list[Group], critical: float) -> Ite
     simple = np.arange(space.bounds[min(2, len(space.levels))])
     for _ in range(_MOST_BOXES):
         strata = split_strata(strata, aside.holds)
-        landscape = space.landscape.with_rows(
-            *weigh(cells.rows, space.rarer, strata, space.min_group)
-        )
+        weights = weigh(cells.rows, space.rarer, strata, space.min_group)
+        landscape = space.landscape.with_rows(*weights)
         leaders = space.contrast(simple, cells.rows, cells.flagged, strata)
         box = _climb_from_leaders(space, landscape, leaders, 1)[0]
         aside = trim(box, landscape, space.rarer)

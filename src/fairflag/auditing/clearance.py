@@ -46,11 +46,10 @@ class Clearing:
         most = np.where(growth == 1, MOST_VALUES_CLEARED, MOST_VALUES)
         slots = np.concatenate(list(map(pair_up, space.assessable, most)))
         slots = slots[space.pair_family(slots) == PAIRS]
-        contrasts = space.margins.contrast(slots, cells.rows, cells.flagged)
+        compare_pairs = partial(space.margins.contrast, slots)
+        contrasts = compare_pairs(cells.rows, cells.flagged)
         together = np.bincount(owner[slots[:, 0]])[owner[slots[:, 0]]]
-        pairs = _Bounds(
-            measurer, partial(space.margins.contrast, slots), contrasts, PAIRS, together
-        )
+        pairs = _Bounds(measurer, compare_pairs, contrasts, PAIRS, together)
         np.maximum.at(growth, owner[slots[:, 0]], pairs.growth)
 
         self.attributes, self.more_people = growth == 1, [_more_people(cells, g) for g in growth]
@@ -73,15 +72,10 @@ class Clearing:
 
 
 class _Bounds:
-    """How high some comparisons could be: in row 0 each one, and in row 1 its inverse."""
+    """How high comparisons could be, and in row 1 their inverses. Each clears with its `peers`."""
 
     def __init__(
-        self,
-        measurer: Measurer,
-        compare: Compare,
-        contrasts: Contrasts,
-        family: Any,
-        together: Counts,
+        self, measurer: Measurer, compare: Compare, contrasts: Contrasts, family: Any, peers: Counts
     ) -> None:
         space, cells, scale = measurer.space, measurer.space.cells, measurer.space.scale
         z, tolerance = NormalDist().inv_cdf(measurer.null.confidence), measurer.tolerance
@@ -107,8 +101,8 @@ class _Bounds:
         self.worst = np.fmax(self.highest, self.per_row)
 
         # To clear four times in five takes room for z standard errors, and for the largest chance
-        # deviation of those that must clear `together`. Rates count as even unless significant.
-        errors = z + np.sqrt(2 * np.log1p(together))
+        # deviation of those that must clear together. Rates count as even unless significant.
+        errors = z + np.sqrt(2 * np.log1p(peers))
         significant = contrasts.scores > measurer.null.critical[family]
         room = np.log(tolerance) - np.log(np.where(significant, seen.max(axis=0), 1))
         rate = cells.flagged.sum() / cells.rows.sum()

@@ -185,36 +185,18 @@ class Clearance:
 
     Those are the single values held by `min_group` people and the groups of up to three conditions
     that hold 5% of people. Each counts once, and is cleared only with its complement.
-
-    Attributes
-    ----------
-    pairs, pairs_cleared
-        The pairs of such values, in attributes of more than two.
-    largest_ratio
-        The highest one-sided bound of any of them, on either side. None if there are none.
-    not_cleared
-        Up to five groups that could be above the tolerance. The first could be furthest above.
-    no_comparison
-        How many share no stratum with others in which some but not all are flagged.
-    always_flagged
-        Under `controls`: people in strata where everyone is flagged. Groups must be cleared
-        without them too.
-    above_per_row
-        Under `unit`: how many have a ratio over rows above the tolerance.
-    more_people
-        About how many more would clear the rest. None where more of the same would not.
     """
 
     groups: int
     cleared: int
-    pairs: int
+    pairs: int  # Of such values, in attributes of more than two.
     pairs_cleared: int
-    largest_ratio: float | None
-    not_cleared: tuple[Estimate, ...]
-    no_comparison: int
-    always_flagged: int
-    above_per_row: int
-    more_people: int | None
+    largest_ratio: float | None  # The highest one-sided bound of any of them, on either side.
+    not_cleared: tuple[Estimate, ...]  # Up to five. The first could be furthest above.
+    no_comparison: int  # Groups that share no stratum in which some but not all are flagged.
+    always_flagged: int  # People in strata where all are. Groups must clear without them too.
+    above_per_row: int  # Under `unit`: groups whose ratio over rows is above the tolerance.
+    more_people: int | None  # About how many would clear the rest, if more of the same would.
 
 
 @dataclass(frozen=True)
@@ -233,23 +215,11 @@ class BestBox:
 
 @dataclass(frozen=True)
 class Search:
-    """How far the search went.
+    """How far the search went."""
 
-    Attributes
-    ----------
-    groups
-        Groups of single-value conditions that were examined.
-    depth
-        Groups of up to this many conditions were all examined.
-    cut_short
-        The table was too wide to examine every group of three conditions.
-    critical_scores
-        For each family of groups, the score that a group must pass to be significant.
-    """
-
-    deals: int
-    groups: int
-    depth: int
-    cut_short: bool
-    critical_scores: Mapping[str, float]
+    deals: int  # Permutations of the flags.
+    groups: int  # Of single-value conditions.
+    depth: int  # Groups of up to this many conditions were all examined.
+    cut_short: bool  # The table was too wide to examine every group of three conditions.
+    critical_scores: Mapping[str, float]  # What a group of each family needs to be significant.
     best_box: BestBox

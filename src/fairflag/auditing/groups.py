@@ -1,7 +1,8 @@
 """Groups as sets of cells, and their simplest wording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -61,15 +62,11 @@ class Group:
 
     def without(self, attribute: int) -> "Group":
         """Drop the condition on one attribute."""
-        return Group(
-            self.layout, self.mask | (self.layout.attribute_of == attribute), self.excepted
-        )
+        return replace(self, mask=self.mask | (self.layout.attribute_of == attribute))
 
     def only(self, attribute: int) -> "Group":
         """Drop every other condition."""
-        return Group(
-            self.layout, self.mask | (self.layout.attribute_of != attribute), self.excepted
-        )
+        return replace(self, mask=self.mask | (self.layout.attribute_of != attribute))
 
     def opposite(self) -> "Group":
         return Group(self.layout, self.mask, not self.excepted)
@@ -79,7 +76,8 @@ class Group:
         if self.against >= 0:
             return self
         if self.excepted:
-            box = Group(self.layout, _values_held(self.layout, self.holds))
+            held = np.bincount(self.layout.slots[self.holds].ravel(), minlength=len(self.mask))
+            box = Group(self.layout, held > 0)
             if not np.array_equal(box.holds, self.holds):
                 return self.opposite().simplest().opposite()
             return box.simplest()
@@ -95,18 +93,9 @@ class Group:
 
     def conditions(self, attributes: tuple[Attribute, ...]) -> Conditions:
         """The values allowed, by name, for each attribute that has a condition."""
-        offsets = self.layout.offsets
-        return {
-            attributes[named].name: tuple(
-                attributes[named].values[value]
-                for value in np.flatnonzero(self.mask[offsets[named] : offsets[named + 1]])
-            )
-            for named in self.named
-        }
-
-
-def _values_held(layout: SlotIndex, holds: Mask) -> Mask:
-    return np.bincount(layout.slots[holds].ravel(), minlength=layout.offsets[-1]) > 0
+        masks = np.split(self.mask, self.layout.offsets[1:-1])
+        named = ((attributes[at], masks[at]) for at in self.named)
+        return {each.name: tuple(compress(each.values, mask)) for each, mask in named}
 
 
 def split_strata(strata: Indices, holds: Mask) -> Indices:

@@ -75,11 +75,8 @@ class Measurer:
 
     def finding(self, group: Group, family: int) -> Finding:
         """Measure a significant group, with its parts, outcomes and nearby cut-offs."""
-        space, cells, compare = (
-            self.space,
-            self.space.cells,
-            partial(self.space.compare_on, [group]),
-        )
+        space, cells = self.space, self.space.cells
+        compare = partial(space.compare_on, [group])
         contrasts = compare(cells.rows, cells.flagged)
         parts = [group.only(attribute) for attribute in group.named] if len(group.named) > 1 else []
         whole, *alone = self.estimates([group, *parts], [family, *map(space.family_of, parts)])
@@ -87,7 +84,10 @@ class Measurer:
         if cells.outcomes:
             reviewed = compare(cells.outcomes.rows, cells.outcomes.hits)
             outcomes = Outcomes(*(int(n[0]) for n in (*reviewed.inside[:2], *reviewed.outside[:2])))
-        at_cuts = (compare(cut.tally.rows, cut.tally.hits) for cut in cells.cutoffs)
+        cutoffs = []
+        for cut in cells.cutoffs:
+            ratio = defined(space.scale.ratios(compare(cut.tally.rows, cut.tally.hits))[0])
+            cutoffs.append(RatioAtCutoff(cut.threshold, cut.share_flagged, cut.chosen, ratio))
         return Finding(
             **vars(whole),
             beyond_tolerance=whole.is_beyond(self.tolerance),
@@ -96,12 +96,7 @@ class Measurer:
             parts=tuple(alone),
             adds_to_parts=self._adds_to_parts(group, contrasts.surplus[0]) if parts else None,
             outcomes=outcomes,
-            cutoffs=tuple(
-                RatioAtCutoff(cut.threshold, cut.share_flagged, cut.chosen, defined(ratio))
-                for cut, (ratio,) in zip(
-                    cells.cutoffs, map(space.scale.ratios, at_cuts), strict=True
-                )
-            ),
+            cutoffs=tuple(cutoffs),
         )
 
     def _measure(self, compare: Compare, families: Any) -> list[dict[str, Any]]:
@@ -135,9 +130,8 @@ class Measurer:
         if cells.records:
             records = compare(cells.records.rows, cells.records.hits)
             each = records.inside.rows / inside.rows, records.outside.rows / outside.rows.clip(1)
-            columns["per_row"] = map(
-                PerRow, *np.array(each).tolist(), map(defined, scale.ratios(records))
-            )
+            ratios = map(defined, scale.ratios(records))
+            columns["per_row"] = map(PerRow, *np.array(each).tolist(), ratios)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def intervals(self, contrasts: Contrasts, critical: Floats) -> list[Interval]:

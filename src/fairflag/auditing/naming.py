@@ -40,10 +40,8 @@ def worded(cells: Cells, favourable: bool, given: Mapping[str, Any]) -> Cells:
 def _checked(keyword: str, value: Any, depth: int) -> Any:
     """Text, inside `depth` mappings whose keys are folded."""
     if depth and isinstance(value, Mapping):
-        keys = (fold(as_text(key) or MISSING) for key in value)
-        return {
-            k: _checked(keyword, v, depth - 1) for k, v in zip(keys, value.values(), strict=True)
-        }
+        folded = {fold(as_text(key) or MISSING): inner for key, inner in value.items()}
+        return {key: _checked(keyword, inner, depth - 1) for key, inner in folded.items()}
     if not depth and isinstance(value, str) and value.strip():
         return value.strip()
     raise InputError(f"{keyword} needs {'a mapping' if depth else 'text'}. Got {value!r}.")

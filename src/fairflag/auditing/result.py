@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+import polars as pl
+
 from fairflag.auditing.estimates import Clearance, Finding, ScorecardLine, Search, ValueEstimate
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.cells import Cells, Rates, Reading
@@ -12,7 +14,6 @@ from fairflag.io.output import PathLike
 from fairflag.presented import Presented
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
     from fairflag.descriptors import DescriptorTests
@@ -112,10 +113,8 @@ class AuditResult(Presented):
         names += ["descriptor_tests"] if descriptors else []
         return self.cells.document({name: getattr(self, name) for name in names}, self.settings)
 
-    def to_frame(self, table: TableName = "findings") -> "pl.DataFrame":
+    def to_frame(self, table: TableName = "findings") -> pl.DataFrame:
         """One of the result's tables as a Polars frame, with nothing rounded or hidden."""
-        import polars as pl
-
         from fairflag.report.audit.records import records
 
         schema, rows = records(self, table)
@@ -136,7 +135,5 @@ class AuditResult(Presented):
         save_csv(path, list(schema), rows, inputs=self.cells.reading.paths)
 
     def __repr__(self) -> str:
-        return (
-            f"AuditResult(verdict={self.verdict!r}, p_value={self.p_value:.3g}, "
-            f"findings={len(self.findings)})"
-        )
+        figures = f"p_value={self.p_value:.3g}, findings={len(self.findings)}"
+        return f"AuditResult(verdict={self.verdict!r}, {figures})"

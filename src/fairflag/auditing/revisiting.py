@@ -10,10 +10,10 @@ from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.result import AuditResult
 from fairflag.auditing.space import SearchSpace
 from fairflag.columns.options import as_list
-from fairflag.columns.spelling import category_key
+from fairflag.columns.spelling import find_value
 from fairflag.errors import InputError
 from fairflag.io.names import locate
-from fairflag.text import MISSING, listed, quoted
+from fairflag.text import MISSING, as_text, listed, quoted
 
 
 def revisit(audit: AuditResult) -> tuple[Measurer, list[Group]]:
@@ -46,12 +46,10 @@ def _slots(space: SearchSpace, named: Any) -> list[int]:
         raise InputError("A group maps attributes to values, such as {'race': 'Black'}.")
     slots, names = [], [attribute.name for attribute in space.cells.attributes]
     for name, at in zip(named, locate(map(str, named), names, "--protected"), strict=True):
-        values = [value or MISSING for value in space.cells.attributes[at].values]
-        keys = list(map(category_key, values))
-        for value in (MISSING if v is None else str(v) for v in as_list(named[name]) or [None]):
-            if category_key(value) not in keys:
-                known = listed(map(quoted, values))
-                raise InputError(f"{quoted(names[at])} has no {quoted(value)}. It has {known}.")
-            place = values.index(value) if value in values else keys.index(category_key(value))
-            slots.append(int(space.layout.offsets[at]) + place)
+        values = space.cells.attributes[at].values
+        for value in as_list(named[name]) or [None]:
+            if (code := find_value(value, values)) is None:
+                wanted, *known = (quoted(as_text(each) or MISSING) for each in (value, *values))
+                raise InputError(f"{quoted(names[at])} has no {wanted}. It has {listed(known)}.")
+            slots.append(int(space.layout.offsets[at]) + code)
     return slots

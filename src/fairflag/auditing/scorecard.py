@@ -13,9 +13,9 @@ from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.ratios import exceeds
 from fairflag.auditing.selection import Choice
 from fairflag.auditing.space import SearchSpace
-from fairflag.columns.spelling import value_key
+from fairflag.columns.spelling import find_value
 from fairflag.errors import InputError
-from fairflag.io.names import match_columns
+from fairflag.io.names import locate
 from fairflag.search.groups.pairs import MOST_VALUES
 from fairflag.text import as_text, listed, quoted
 
@@ -73,16 +73,15 @@ def given_references(space: SearchSpace, reference: Mapping[str, Any] | None) ->
         raise InputError("reference maps an attribute to a value, such as {'race': 'White'}.")
     names, slots = [attribute.name for attribute in space.cells.attributes], {}
     for given, value in (reference or {}).items():
-        (name,) = match_columns([str(given)], names, "For --reference, --protected")
-        text = as_text(value) or ""
-        usable = {space.values[slot] or "": slot for slot in _possible(space, names.index(name))}
-        if not (alike := [own for own in usable if value_key(own) == value_key(text)]):
+        (at,) = locate([str(given)], names, "For --reference, --protected")
+        usable = {space.values[slot] or "": slot for slot in _possible(space, at)}
+        if (place := find_value(value, list(usable))) is None:
             raise InputError(
-                f"--reference needs a value of {quoted(name)} that {space.min_group:,} or more "
-                f"people hold: {listed(map(quoted, usable), 'or') or 'there is none'}. "
-                f"It got {quoted(text)}."
+                f"--reference needs a value of {quoted(names[at])} that {space.min_group:,} or "
+                f"more people hold: {listed(map(quoted, usable), 'or') or 'there is none'}. "
+                f"It got {quoted(as_text(value) or '')}."
             )
-        slots[names.index(name)] = usable[alike[0]]
+        slots[at] = list(usable.values())[place]
     return slots
 
 

@@ -51,7 +51,8 @@ class NullDistribution:
     def p_value_of(self, score: float, family: int) -> float:
         """The same for one group. It never counts for more than the search itself found."""
         score = min(score, self.scores[0, family])
-        return self._p_value_at(1 + int(np.sum(self.scores[1:, family] >= score - _TIE)))
+        rank = 1 + np.sum(self.scores[1:, family] >= score - _TIE)
+        return (1 + int(np.sum(self._best_ranks[1:] <= rank))) / len(self.scores)
 
     @property
     def lone_critical(self) -> float:
@@ -75,9 +76,6 @@ class NullDistribution:
         below = [np.searchsorted(np.sort(family), family - _TIE) for family in self.scores.T]
         return np.asarray(len(self.scores) - np.max(below, axis=0))
 
-    def _p_value_at(self, rank: int) -> float:
-        return (1 + int(np.sum(self._best_ranks[1:] <= rank))) / len(self.scores)
-
 
 def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> NullDistribution:
     """Search the data and every permutation. Each batch has its own seed, whatever the cores."""
@@ -94,7 +92,5 @@ def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> Null
         return space.search(batch)
 
     threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
-    batches = on_all_cores(
-        search_batch, range(0, total, LANES), "Searching shuffled flags", threads
-    )
-    return NullDistribution(np.concatenate(list(batches))[:total], confidence)
+    scores = on_all_cores(search_batch, range(0, total, LANES), "Searching shuffled flags", threads)
+    return NullDistribution(np.concatenate(list(scores))[:total], confidence)

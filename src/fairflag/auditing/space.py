@@ -24,14 +24,9 @@ LARGE_SHARE = 0.05
 class SearchSpace:
     """The enumerated groups of some cells, numbered level after level, and their pairs of values.
 
-    Attributes
-    ----------
-    bounds
-        Family f has the groups from ``bounds[f]`` up to ``bounds[f + 1]``.
-    conditions
-        Each group's slots, padded with -1. An extra last row, group -1, is everyone.
-    values, assessable
-        Each slot's value. For each attribute, the slots of `min_group` people, largest first.
+    Family f has the groups from ``bounds[f]`` up to ``bounds[f + 1]``. `conditions` has each one's
+    slots, padded with -1, and an extra last row: group -1 is everyone. `values` has each slot's
+    value, and `assessable` each attribute's slots of `min_group` people, largest first.
     """
 
     def __init__(self, cells: Cells, min_group: int) -> None:
@@ -54,9 +49,8 @@ class SearchSpace:
         for depth, (level, start) in enumerate(zip(self.levels, self.bounds, strict=False), 1):
             self.conditions[start : start + len(level), :depth] = level.conditions
         if cells.strata.any():
-            self.contrasts = self.contrast(
-                np.arange(self.bounds[-1]), cells.rows, cells.flagged, cells.strata
-            )
+            groups = np.arange(self.bounds[-1])
+            self.contrasts = self.contrast(groups, cells.rows, cells.flagged, cells.strata)
         else:
             rows, flags = np.hstack([(level.rows, level.flagged) for level in self.levels])
             self.contrasts = plain_contrast(rows, flags, everyone, flagged)
@@ -96,9 +90,8 @@ class SearchSpace:
     def compare(self, groups: list[Group], strata: Indices | None = None) -> Contrasts:
         """Compare any groups with everyone else, in the audit's strata unless others are given."""
         strata = self.cells.strata if strata is None else strata
-        return contrast(
-            Members.of(group.holds for group in groups), self.cells.rows, self.cells.flagged, strata
-        )
+        members = Members.of(group.holds for group in groups)
+        return contrast(members, self.cells.rows, self.cells.flagged, strata)
 
     def compare_on(self, groups: list[Group], rows: Counts, flagged: Counts) -> Contrasts:
         """Compare a few groups, or pairs, on any counts."""

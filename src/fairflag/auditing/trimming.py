@@ -47,14 +47,10 @@ def _wider_ranges(current: Mask, ordered: int) -> list[Mask]:
 
 def _best_list(current: Mask, tally: Floats, totals: Floats) -> Mask:
     """Rank values by how much better they fit the rate inside than outside, and cut there."""
-    held = tally @ current
-    inside, outside = (
-        min((flagged + 0.5) / (rows + 1), 1 - 1e-12) for rows, flagged in (held, totals - held)
-    )
-    rows, flagged = tally
-    gains = flagged * np.log(inside / outside) + (rows - flagged) * np.log(
-        (1 - inside) / (1 - outside)
-    )
+    sides = tally @ current, totals - tally @ current
+    own, rest = (min((flags + 0.5) / (rows + 1), 1 - 1e-12) for rows, flags in sides)
+    rows, flags = tally
+    gains = flags * np.log(own / rest) + (rows - flags) * np.log((1 - own) / (1 - rest))
     order = np.argsort(-gains, kind="stable")
     merits = plain_scores(tally.take(order, 1).cumsum(1), totals) - word_prices(len(order))[1:]
     return np.argsort(order) <= np.argmax(merits)

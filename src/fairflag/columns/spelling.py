@@ -1,8 +1,9 @@
 """When two spellings are one value, which of them mean no value, and how values sort."""
 
 import re
+from collections.abc import Sequence
 
-from fairflag.text import as_text, fold
+from fairflag.text import MISSING, as_text, fold
 
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
 GAP_PATTERN = r"na|n/a|nan|null|<na>|\(null\)|\\n|\?|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)"
@@ -47,3 +48,17 @@ def category_key(value: object) -> str:
     if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]*)?", key):
         return str(float(key) + 0.0).removesuffix(".0")
     return {"true": "1", "false": "0"}.get(key, key)
+
+
+def find_value(wanted: object, values: Sequence[str | None]) -> int | None:
+    """The position of a value that a user named: as it is spelt, or else in another spelling.
+
+    >>> [find_value(wanted, ("F", "2", None)) for wanted in ("f", 2.0, "(missing)", None, "x")]
+    [0, 1, 2, 2, None]
+    """
+    text = as_text(wanted)
+    for key in (str, value_key):
+        keys = [value and key(value) for value in values]
+        if (own := text and key(text)) in keys:
+            return keys.index(own)
+    return find_value(None, values) if text and fold(text) == MISSING else None

@@ -5,8 +5,7 @@ from fairflag.descriptors.finding import find_descriptor
 from fairflag.descriptors.frontiers import frontier
 from fairflag.descriptors.results.battery import DescriptorTests, SettingTest
 from fairflag.descriptors.results.descriptor import ChanceCount, DescriptorResult
-from fairflag.descriptors.results.frontier import ChanceBand, Frontier, FrontierPoint
-from fairflag.descriptors.results.measures import Measure
+from fairflag.descriptors.results.frontier import ChanceBand, Frontier, FrontierPoint, Measure
 from fairflag.descriptors.settings import PRESETS
 from fairflag.descriptors.terms import Descriptor, Term
 

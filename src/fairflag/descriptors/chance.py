@@ -9,10 +9,11 @@ from fairflag.arrays import Floats, Integers
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import ChanceCount
 from fairflag.descriptors.results.frontier import ChanceBand
-from fairflag.search.cover.frontier import sketch_frontier
+from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.queries import BestCover
 from fairflag.search.cover.staircase import Staircase
 from fairflag.search.groups.permutations import permute
+from fairflag.search.rounds import Rounds
 from fairflag.threads import on_all_cores
 
 Outcome = TypeVar("Outcome")
@@ -26,10 +27,8 @@ def on_shuffles(
     problem: Problem, seed: int, search: Callable[[Integers, Integers], Outcome]
 ) -> list[Outcome]:
     """Run ``search(flagged, unflagged)`` on each shuffle. Flags stay within their strata."""
-    cells = problem.cells
-    permuted = permute(
-        cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed)
-    )
+    cells, rng = problem.cells, np.random.default_rng(seed)
+    permuted = permute(cells.rows, cells.flagged, cells.strata, SHUFFLES, rng)
     jobs = list(permuted.by_cell(len(cells)).T.copy())
     return list(on_all_cores(lambda f: search(f, cells.rows - f), jobs, "Shuffling the flags"))
 
@@ -42,10 +41,12 @@ def count_found(answers: Sequence[BestCover]) -> ChanceCount:
 
 def sketch(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircase:
     """The quick search that the data and every shuffle are compared by."""
-    return sketch_frontier(problem.layout, flagged, unflagged, _SKETCH_BUDGET)
+    explorer = Explorer(problem.terms, flagged, unflagged)
+    Rounds(_SKETCH_BUDGET, "Sketching the frontier").finish(explorer)
+    return explorer.staircase
 
 
-def compare_with_chance(
+def chance_band(
     problem: Problem, shown: Staircase, shuffled: Sequence[Staircase]
 ) -> tuple[ChanceBand, list[bool]]:
     """A band that holds at all β at once, and whether each point that is shown lies below it.

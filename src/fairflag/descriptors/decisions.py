@@ -27,11 +27,6 @@ class Decision:
     digest: str
 
 
-def read_decisions(path: PathLike) -> list[dict[str, Any]]:
-    """The decisions in a file, with any keys that people have added to them."""
-    return list(_load(path)["decisions"])
-
-
 def record_decision(path: PathLike, decision: Decision) -> None:
     """Add a decision to a file, or start the file with it."""
     fresh = {"format": FORMAT, "format_version": FORMAT_VERSION, "decisions": []}
@@ -45,7 +40,7 @@ def judged_harmless(path: PathLike, cells: Cells) -> tuple[list[Descriptor], lis
     """The descriptors whose latest judgement is harmless, and notes on what was passed over."""
     latest: dict[frozenset[Any], tuple[Descriptor, str]] = {}
     notes = []
-    for number, decision in enumerate(read_decisions(path), 1):
+    for number, decision in enumerate(_load(path)["decisions"], 1):
         try:
             descriptor = read_descriptor(decision["descriptor"], cells)
         except InputError as error:

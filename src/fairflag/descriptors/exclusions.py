@@ -7,6 +7,7 @@ That takes in every superset and every rewording. It leaves a wider group on off
 
 import heapq
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -27,8 +28,9 @@ def escapes(terms: Terms, people: Mask) -> Escapes:
     is left out. So each cell gives the set of those terms that hold it, and the least sets suffice.
     """
     inside = np.flatnonzero(terms.sums((~people).astype(np.int64)) == 0)
-    by_cell = terms.take(inside).transposed()
-    distinct = {by_cell.cells_of(cell).tobytes() for cell in np.flatnonzero(people).tolist()}
+    by_cell = terms.take(inside).by_cell
+    spans = zip(by_cell.starts[:-1][people], by_cell.starts[1:][people], strict=True)
+    distinct = {by_cell.members[start:stop].tobytes() for start, stop in spans}
     least: Escapes = []
     for key in sorted(distinct, key=lambda key: (len(key), key)):
         holders = frozenset(inside[np.frombuffer(key, dtype=np.int32)].tolist())
@@ -44,17 +46,14 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
     record = unsettled = query.terms.total + 1
     forced = frozenset[int]().union(*(ways[0] for ways in exclusions if len(ways) == 1))
     waiting, seen, arrival = [(min(0, sign * query.terms.total), 0, forced)], {forced}, count(1)
+    ways_out_of = partial(_ways_out, exclusions)
     while waiting and waiting[0][0] < record:
         bound, _, banned = heapq.heappop(waiting)
         usable = query.usable.copy()
         usable[list(banned)] = False
-        answer = solve(
-            query._replace(usable=usable),
-            rounds,
-            not_worth_proving=lambda chosen: bool(_ways_out(chosen, exclusions)),
-        )
+        answer = solve(query._replace(usable=usable), rounds, not_worth_proving=ways_out_of)
         bound = 0 if query.goal == ANY else max(bound, sign * answer.bound)
-        ways_out = _ways_out(answer.chosen, exclusions)
+        ways_out = ways_out_of(answer.chosen)
         if answer.chosen is not None and not ways_out:
             if query.goal == ANY:
                 return answer
@@ -72,7 +71,7 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
     return BestCover(best, sign * bound, bound == record)
 
 
-def _ways_out(chosen: Mask | None, exclusions: Sequence[Escapes]) -> Escapes:
+def _ways_out(exclusions: Sequence[Escapes], chosen: Mask | None) -> Escapes:
     """The escapes of an exclusion that the chosen terms repeat, if they repeat any."""
     terms = set() if chosen is None else set(np.flatnonzero(chosen).tolist())
     repeated = [ways for ways in exclusions if all(way & terms for way in ways)]

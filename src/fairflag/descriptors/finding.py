@@ -4,26 +4,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
-import numpy as np
-
 from fairflag.arguments import check_choice, check_whole
 from fairflag.arrays import Integers
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.decisions import judged_harmless
 from fairflag.descriptors.exclusions import escapes, solve_without
 from fairflag.descriptors.matching import read_exclusions
-from fairflag.descriptors.problem import Problem
+from fairflag.descriptors.problem import GOALS, Problem
 from fairflag.descriptors.results.descriptor import DescriptorResult, Status
 from fairflag.descriptors.settings import DEFAULT_BUDGET, Amount, limits
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike
-from fairflag.search.branching import ANY, FEWEST, MOST
-from fairflag.search.cover.queries import BestCover, Query
+from fairflag.search.branching import ANY
+from fairflag.search.cover.queries import BestCover
 from fairflag.search.rounds import Rounds
 from fairflag.tabulation.procedure import tabulate
 from fairflag.tabulation.roles import RoleOptions
 
-GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
 _SHUFFLE_BUDGET = 100_000_000
 
 
@@ -104,21 +101,21 @@ def find_descriptor(
         )
     problem = Problem(cells, cross, binary, every_pair=objective == "max")
     counts = limits(alpha, beta, preset, problem.all_flagged, problem.all_unflagged)
-    query = query_for(problem, *counts, objective)
+    query = problem.query(*counts, objective)
     harmless, notes = ([], []) if decisions is None else judged_harmless(decisions, cells)
     excluded = tuple(dict.fromkeys(read_exclusions(exclude, cells) + harmless))
     people = [descriptor.covers(cells) for descriptor in excluded]
     exclusions = [escapes(problem.terms, covered) for covered in people if covered.any()]
 
-    if export is not None:
+    if export is not None or solver == "ilp":  # Only these load SciPy.
         from fairflag.descriptors.exporting import export_program
-        from fairflag.descriptors.integer_program import integer_program
-
-        export_program(export, integer_program(query, exclusions), problem)
-    if solver == "ilp":
         from fairflag.descriptors.integer_program import integer_program, solve_with_cp_sat
 
-        answer = solve_with_cp_sat(integer_program(query, exclusions), budget)
+        program = integer_program(query, exclusions)
+    if export is not None:
+        export_program(export, program, problem)
+    if solver == "ilp":
+        answer = solve_with_cp_sat(program, budget)
     else:
         answer = solve_without(query, exclusions, Rounds(budget, "Searching for a descriptor"))
 
@@ -134,19 +131,12 @@ def find_descriptor(
     return replace(result, excluded=excluded, chance=found, notes=tuple(notes))
 
 
-def query_for(problem: Problem, alpha: int, beta: int, objective: str) -> Query:
-    alpha, beta = min(alpha, problem.all_unflagged), min(beta, problem.all_flagged)
-    usable = np.ones(problem.terms.total, dtype=np.bool_)
-    counts = problem.flagged, problem.unflagged
-    return Query(problem.terms, *counts, alpha, beta, GOALS[objective], usable)
-
-
 def as_result(problem: Problem, answer: BestCover, options: Mapping[str, Any]) -> DescriptorResult:
     """Name the answer's terms and count its people. `options` has α, β and the objective."""
     setting = options["alpha"], options["beta"], options["objective"]
     if answer.chosen is None:
         status: Status = "infeasible" if answer.finished else "unknown"
-        return DescriptorResult(problem.cells, options, status, *setting, None, None, None, None)
+        return DescriptorResult(problem.cells, options, status, *setting)
     covered = problem.terms.union(answer.chosen)
     return DescriptorResult(
         problem.cells,

@@ -31,14 +31,10 @@ def frontier(
 
     Parameters
     ----------
-    data
-        A path, any data frame, or `Cells`.
-    cross, binary, seed, budget
+    data, cross, binary, seed, budget, **roles
         As for `find_descriptor`.
     chance
         Add the band that shuffled flags give, and mark the points that lie below it.
-    **roles
-        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
 
     Examples
     --------
@@ -53,10 +49,9 @@ def frontier(
     cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
     budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
     problem = Problem(tabulate(data, **roles), cross, binary)
-    staircase, complete = trace_frontier(problem.layout, problem.flagged, problem.unflagged, budget)
-    shuffled = (
-        shuffling.on_shuffles(problem, seed, partial(shuffling.sketch, problem)) if chance else []
-    )
+    staircase, complete = trace_frontier(problem.terms, problem.flagged, problem.unflagged, budget)
+    sketch = partial(shuffling.sketch, problem)
+    shuffled = shuffling.on_shuffles(problem, seed, sketch) if chance else []
     options = {"cross": cross, "binary": bool(binary), "chance": bool(chance), "seed": seed}
     return as_frontier(problem, staircase, complete, shuffled, {**options, "budget": budget})
 
@@ -69,11 +64,8 @@ def as_frontier(
     options: Mapping[str, Any],
 ) -> Frontier:
     beta, alpha = staircase.cost, problem.all_unflagged - staircase.gain
-    band, beyond = (
-        shuffling.compare_with_chance(problem, staircase, shuffled)
-        if shuffled
-        else (None, [None] * len(staircase))
-    )
+    unshuffled = None, [None] * len(staircase)
+    band, beyond = shuffling.chance_band(problem, staircase, shuffled) if shuffled else unshuffled
     descriptors = map(problem.descriptor, staircase.chosen)
     points = tuple(map(FrontierPoint, beta.tolist(), alpha.tolist(), descriptors, beyond))
     return Frontier(problem.cells, options, points, complete, band)

@@ -36,8 +36,8 @@ def integer_program(query: Query, exclusions: Sequence[Escapes] = ()) -> Program
     """
     ways = [sorted(way) for ways in exclusions for way in ways]
     owners = np.repeat(np.arange(len(exclusions)), [len(ways) for ways in exclusions])
-    starts, members, cell_count = query.terms
-    shape = cell_count, query.terms.total
+    starts, members = query.terms.starts, query.terms.members
+    shape = query.terms.cell_count, query.terms.total
     holds = sparse.csc_array((np.ones(len(members)), members, starts), shape).tocsr()
     in_way = sparse.lil_array((len(ways), shape[1]))
     for row, way in enumerate(ways):
@@ -73,7 +73,13 @@ def _each_pair(table: sparse.sparray) -> tuple[sparse.sparray, sparse.sparray]:
 
 def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> BestCover:
     """Solve on all cores, with any further `parameters` of CP-SAT's own."""
-    builder = _model_builder()
+    try:
+        from ortools.linear_solver.python import model_builder
+    except ImportError as error:
+        raise InputError(
+            '--solver ilp needs OR-Tools. Install it with: pip install "fairflag[ilp]"'
+        ) from error
+    builder: Any = model_builder  # Its type stubs are wrong.
     model, solver, count = builder.Model(), builder.Solver("sat"), len(program.names)
     variables = np.zeros(count), np.ones(count), program.costs.astype(float)
     rows = np.full(len(program.most), -np.inf), program.most.astype(float)
@@ -85,22 +91,10 @@ def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> Be
     workers = max(core_count(), _FULL_PORTFOLIO)
     own = f"num_workers:{workers} {limit} catch_sigint_signal:false"
     solver.set_solver_specific_parameters(f"{own} {parameters}")
-    outcome, status = (
-        stoppable(lambda: solver.solve(model), solver.stop_search),
-        builder.SolveStatus,
-    )
+    outcome = stoppable(lambda: solver.solve(model), solver.stop_search)
+    status = builder.SolveStatus
     if outcome not in (status.OPTIMAL, status.FEASIBLE):
         return BestCover(None, 0, outcome == status.INFEASIBLE)
     terms = [index for index, name in enumerate(program.names) if name[0] == "x"]
     chosen = np.array([solver.value(model.var_from_index(term)) > 0.5 for term in terms])
     return BestCover(chosen, abs(round(solver.best_objective_bound)), outcome == status.OPTIMAL)
-
-
-def _model_builder() -> Any:
-    try:
-        from ortools.linear_solver.python import model_builder
-    except ImportError as error:
-        raise InputError(
-            '--solver ilp needs OR-Tools. Install it with: pip install "fairflag[ilp]"'
-        ) from error
-    return model_builder

@@ -5,11 +5,11 @@ from typing import Any
 
 from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
-from fairflag.columns.spelling import value_key
+from fairflag.columns.spelling import find_value
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.terms import JOINT, Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.text import MISSING, listed
+from fairflag.text import MISSING, as_text, listed
 
 
 def read_exclusions(exclude: Any, cells: Cells) -> list[Descriptor]:
@@ -46,62 +46,41 @@ def read_descriptor(item: Any, cells: Cells) -> Descriptor:
 
 
 def _is_pair(item: Any) -> bool:
-    return (
-        isinstance(item, tuple)
-        and len(item) == 2
-        and isinstance(item[0], str)
-        and "=" not in item[0]
-    )
+    name = item[0] if isinstance(item, tuple) and len(item) == 2 else None
+    return isinstance(name, str) and "=" not in name
 
 
-def _split(text: str, cells: Cells) -> tuple[str, str | None]:
+def _split(text: str, cells: Cells) -> tuple[str, str]:
     """Split at the sign that follows an attribute's name, since either side may hold one too."""
-    names = {_loosely(attribute.name) for attribute in cells.attributes}
     signs = [at for at, character in enumerate(text) if character == "="]
-    at = next((at for at in reversed(signs) if _loosely(text[:at]) in names), signs[0])
-    return text[:at], text[at + 1 :].strip() or None
+    at = next((at for at in reversed(signs) if _attributes([text[:at]], 1, cells)), signs[0])
+    return text[:at], text[at + 1 :]
 
 
 def _term(key: str, value: Any, cells: Cells) -> Term:
     values = value if isinstance(value, list | tuple) else [value]
-    known = {attribute.name: attribute for attribute in cells.attributes}
-    attributes = _attributes(key.split(JOINT), len(values), known)
-    if not attributes:
-        raise InputError(
-            f"Cannot exclude by {key!r}: the protected attributes are {listed(known, most=20)}."
-        )
+    if not (attributes := _attributes(key.split(JOINT), len(values), cells)):
+        known = listed((attribute.name for attribute in cells.attributes), most=20)
+        raise InputError(f"Cannot exclude by {key!r}: the protected attributes are {known}.")
     return Term(tuple(each.name for each in attributes), tuple(map(_value, attributes, values)))
 
 
-def _attributes(
-    pieces: Sequence[str], count: int, known: Mapping[str, Attribute]
-) -> list[Attribute]:
+def _attributes(pieces: Sequence[str], count: int, cells: Cells) -> list[Attribute]:
     """The `count` attributes behind a joined key. A name that holds " & " arrives in pieces."""
     if count == 1:
-        return [known[name] for name in _match(JOINT.join(pieces), known)[:1]]
+        at = find_value(JOINT.join(pieces), [attribute.name for attribute in cells.attributes])
+        return [] if at is None else [cells.attributes[at]]
     for cut in range(1, len(pieces)):
-        first = _attributes(pieces[:cut], 1, known)
-        if first and (rest := _attributes(pieces[cut:], count - 1, known)):
+        first = _attributes(pieces[:cut], 1, cells)
+        if first and (rest := _attributes(pieces[cut:], count - 1, cells)):
             return first + rest
     return []
 
 
 def _value(attribute: Attribute, value: Any) -> str | None:
-    if matched := _match(None if value is None else str(value), attribute.values):
-        return None if matched[0] is None else str(matched[0])
-    if value == MISSING and None in attribute.values:  # As it is printed.
-        return None
-    wanted, *known = (MISSING if each is None else str(each) for each in (value, *attribute.values))
-    raise InputError(
-        f"Cannot exclude {attribute.name}={wanted}: its values are {listed(known, most=20)}."
-    )
-
-
-def _match(wanted: str | None, options: Iterable[Any]) -> list[Any]:
-    """The options that equal `wanted`, or failing that those that do but for their spelling."""
-    exact = [option for option in options if option == wanted]
-    return exact or [option for option in options if _loosely(option) == _loosely(wanted)]
-
-
-def _loosely(text: str | None) -> str | None:
-    return None if text is None else value_key(text)
+    if (code := find_value(value, attribute.values)) is None:
+        wanted, *known = (as_text(each) or MISSING for each in (value, *attribute.values))
+        raise InputError(
+            f"Cannot exclude {attribute.name}={wanted}: its values are {listed(known, most=20)}."
+        )
+    return attribute.values[code]

@@ -1,8 +1,7 @@
 """Cells as the searches see them: the terms that may be chosen, and the cells that each covers."""
 
 import math
-from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -12,9 +11,11 @@ from fairflag.columns.answers import read_truth
 from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.terms import Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.search.cover.windows import TermOrder
-from fairflag.search.trie import Terms, settling_order, value_terms
+from fairflag.search.branching import ANY, FEWEST, MOST
+from fairflag.search.cover.queries import Query
+from fairflag.search.trie import Terms, settling_order
 
+GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
 MOST_CROSSED_TERMS = 50_000
 MOST_CROSSED_ENTRIES = 50_000_000
 
@@ -37,7 +38,11 @@ class Problem:
         if cross > 1 and not every_pair:
             order = order[~_says_no_more(self._names, terms)[order]]
         self._order, self.terms = order, terms.take(order)
-        self.layout = TermOrder(self.terms)
+
+    def query(self, alpha: int, beta: int, objective: str) -> Query:
+        alpha, beta = min(alpha, self.all_unflagged), min(beta, self.all_flagged)
+        goal, usable = GOALS[objective], np.ones(self.terms.total, dtype=np.bool_)
+        return Query(self.terms, self.flagged, self.unflagged, alpha, beta, goal, usable)
 
     def descriptor(self, chosen: Mask) -> Descriptor:
         places = np.sort(self._order[chosen]).tolist()
@@ -62,22 +67,26 @@ def _says_no_more(names: list[Term], terms: Terms) -> Mask:
 def _offered_terms(cells: Cells, cross: int, binary: bool) -> tuple[list[Term], Terms, Integers]:
     """Name each term, list its cells, and count the terms over the same attributes."""
     offered = [_offered_values(attribute, binary) for attribute in cells.attributes]
-    _check_crossing(cells, cross)
+    widths = range(1, min(cross, len(offered)) + 1)
+    crossings = sum(math.comb(len(offered), width) for width in widths[1:])
+    _check_crossing(cross, crossings, crossings * len(cells))
+    by_attribute = cells.codes.T.astype(np.int16, order="C")  # NumPy sorts 16-bit keys by radix.
     names: list[Term] = []
     lengths, members, siblings = [], [], []
-    for columns in _column_sets(len(cells.attributes), cross):
-        held = np.flatnonzero(np.all([offered[at][cells.codes[:, at]] for at in columns], axis=0))
-        numbers, count = _number_combinations(cells, held, columns)
-        block = value_terms(numbers[:, None].astype(np.int32), np.array([count], dtype=np.int32))
-        members.append(held[block.members])
-        lengths.append(np.diff(block.starts))
-        siblings.append(np.full(count, count))
+    for columns in chain(*(combinations(range(len(offered)), width) for width in widths)):
+        held = np.flatnonzero(np.all([offered[at][by_attribute[at]] for at in columns], axis=0))
+        codes = by_attribute[list(columns)]
+        members.append(held[np.lexsort(codes[::-1].take(held, axis=1))])
+        codes = codes.take(members[-1], axis=1)
+        firsts = np.flatnonzero(np.diff(codes, prepend=np.int16(-1)).any(axis=0))
+        lengths.append(np.diff(firsts, append=len(held)))
+        siblings.append(np.full(len(firsts), len(firsts)))
         attributes = [cells.attributes[at] for at in columns]
-        for codes in cells.codes[members[-1][block.starts[:-1], None], list(columns)].tolist():
-            values = tuple(each.values[code] for each, code in zip(attributes, codes, strict=True))
+        for own in codes[:, firsts].T.tolist():
+            values = tuple(each.values[code] for each, code in zip(attributes, own, strict=True))
             names.append(Term(tuple(each.name for each in attributes), values))
-        if len(columns) > 1 and len(names) > MOST_CROSSED_TERMS:
-            raise _too_many_crossings(cross, f"more than {MOST_CROSSED_TERMS:,} terms")
+        if len(columns) > 1:
+            _check_crossing(cross, len(names))
     if not names:
         raise InputError("With --binary only the value 1 can be chosen, and no column holds a 1.")
     starts = np.cumsum(np.concatenate([[0], *lengths]))
@@ -85,23 +94,13 @@ def _offered_terms(cells: Cells, cross: int, binary: bool) -> tuple[list[Term], 
     return names, terms, np.concatenate(siblings)
 
 
-def _column_sets(count: int, cross: int) -> Iterator[tuple[int, ...]]:
-    for width in range(1, min(cross, count) + 1):
-        yield from combinations(range(count), width)
-
-
-def _number_combinations(
-    cells: Cells, held: Integers, columns: tuple[int, ...]
-) -> tuple[Integers, int]:
-    """Number the combinations of values that some cells hold, in order, and count them."""
-    numbers, count = np.zeros(len(held), dtype=np.int64), 1
-    for at in columns:
-        size = len(cells.attributes[at].values)
-        keys = numbers * size + cells.codes[held, at]
-        present = np.flatnonzero(np.bincount(keys)) if count == 1 else np.unique(keys)
-        numbers = keys if len(present) == count * size else np.searchsorted(present, keys)
-        count = len(present)
-    return numbers, count
+def _check_crossing(cross: int, terms: int, entries: int = 0) -> None:
+    if terms > MOST_CROSSED_TERMS or entries > MOST_CROSSED_ENTRIES:
+        raise InputError(
+            f"--cross {cross} would give over {MOST_CROSSED_TERMS:,} terms, or over "
+            f"{MOST_CROSSED_ENTRIES:,} cells in all terms, which is too many to search. "
+            "Name fewer protected attributes, or cut them into fewer values with --bins."
+        )
 
 
 def _offered_values(attribute: Attribute, binary: bool) -> Mask:
@@ -114,19 +113,3 @@ def _offered_values(attribute: Attribute, binary: bool) -> Mask:
             f"no, but {attribute.name!r} holds {attribute.values[truths.index(None)]!r}."
         )
     return np.array(truths, dtype=np.bool_)
-
-
-def _check_crossing(cells: Cells, cross: int) -> None:
-    count = len(cells.attributes)
-    crossings = 0
-    for width in range(2, min(cross, count) + 1):
-        crossings += math.comb(count, width)
-        if crossings > MOST_CROSSED_TERMS or crossings * len(cells) > MOST_CROSSED_ENTRIES:
-            raise _too_many_crossings(cross, f"{crossings:,} crossings of {len(cells):,} cells")
-
-
-def _too_many_crossings(cross: int, size: str) -> InputError:
-    return InputError(
-        f"--cross {cross} would give {size}, which is too many to search. "
-        "Name fewer protected attributes, or cut them into fewer values with --bins."
-    )

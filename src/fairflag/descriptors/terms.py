@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fairflag.arrays import Mask
 from fairflag.cells import Cells
 
 JOINT = " & "
@@ -40,12 +40,11 @@ class Descriptor:
         """The values chosen under each attribute, and those of crossed terms under a joined key."""
         chosen: dict[str, list[Any]] = {}
         for names, values in self.terms:
-            chosen.setdefault(JOINT.join(names), []).append(
-                list(values) if len(values) > 1 else values[0]
-            )
+            value = list(values) if len(values) > 1 else values[0]
+            chosen.setdefault(JOINT.join(names), []).append(value)
         return chosen
 
-    def covers(self, cells: Cells) -> NDArray[np.bool_]:
+    def covers(self, cells: Cells) -> Mask:
         """Mark the cells that it covers."""
         position = {attribute.name: at for at, attribute in enumerate(cells.attributes)}
         covered = np.zeros(len(cells), dtype=np.bool_)

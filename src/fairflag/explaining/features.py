@@ -39,11 +39,8 @@ def candidates(source: Source, options: FeatureOptions) -> dict[str, str]:
             raise InputError(f"The column {quoted(name)} is the {role}, so it is no feature.")
         is_plain = not (dtype.is_nested() or dtype in (nw.Binary, nw.Object, nw.Duration))
         is_free = is_plain and name.strip() and table.header.count(name) == 1
-        if (
-            is_asked
-            or role == "controls"
-            or (is_free and role == "protected" and not options.features)
-        ):
+        by_default = is_free and role == "protected" and not options.features
+        if is_asked or role == "controls" or by_default:
             names.append(name)
     return {f"feature{at}": name for at, name in enumerate(sorted(names))}
 

@@ -44,10 +44,8 @@ class CrossFit:
         self._is_category, self._folds = kinds, folds
         # Sampling that depends on the answer moves only the intercept, and weights cost precision.
         means = np.bincount(yes, weight) / np.bincount(yes)
-        evened, self._offset = (
-            weight / np.where(yes, means[1], means[0]),
-            np.log(means[1] / means[0]),
-        )
+        evened = weight / np.where(yes, means[1], means[0])
+        self._offset = np.log(means[1] / means[0])
         terms: Any = sum(basis[column] for column in codes.T)
         leaves = int(np.clip(np.sqrt(np.bincount(yes).min()) / 3, 3, 16))
         self._models = []

@@ -116,11 +116,8 @@ def explain(
         sides = gap.group, gap.excepted, gap.against
         explained.append(GapExplanation(*sides, gap.raw_ratio, gap, **found))
     own = {**named, "group": group, "against": against, "model": path}
-    settings = (
-        source.roles.settings
-        | audit.settings
-        | {name: value for name, value in own.items() if value}
-    )
+    given = {name: value for name, value in own.items() if value}
+    settings = source.roles.settings | audit.settings | given
     kind = None if detector is None else type(detector).__name__
     more = len(groups) - len(gaps)
     return Explanation(audit, settings, tuple(explained), more, choice.kinds, choice.left_out, kind)

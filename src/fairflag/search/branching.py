@@ -10,10 +10,9 @@ a term alike, so it weighs no more than ``reach[root]``, and exactly that once a
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairflag.arrays import Integers
-from fairflag.kernels import kernel
+from fairflag.arrays import Floats, Integers, Mask
+from fairflag.kernels import inner, kernel
 from fairflag.search.trie import Parents
 
 OPEN, REFUSED, ALLOWED = 0, 1, 2
@@ -24,16 +23,10 @@ _STEP_COST = 12  # What a branch costs besides its nodes, in visits of a node.
 _FEW_NODES = 128
 
 
-class Ranges(NamedTuple):
-    """For each term of an ordered attribute, the terms just below and above it; otherwise -1."""
-
-    below: Integers
-    above: Integers
-
-
 class Heaviest(NamedTuple):
     """The state of a search for the heaviest box."""
 
+    neighbours: Integers  # The terms below (row 0) and above each one of a range, or -1.
     reach: Integers
     choice: Integers
     untried: Integers
@@ -58,7 +51,7 @@ class Window(NamedTuple):
     untried: Integers
     step_cost: Integers
     step_gain: Integers
-    found: NDArray[np.bool_]
+    found: Mask
     found_counts: Integers
     scratch: Integers
     registers: Integers
@@ -72,12 +65,9 @@ def relax(parent: Parents, reach: Integers) -> None:
 
 
 @kernel
-def search_heaviest(
-    first: Integers, parent: Parents, ranges: Ranges, state: Heaviest, budget: int
-) -> int:
+def search_heaviest(first: Integers, parent: Parents, state: Heaviest, budget: int) -> int:
     """Find boxes that weigh more than the bar, raising it to each. Return the work done."""
-    reach, choice, untried, best, registers = state
-    below, above = ranges
+    neighbours, reach, choice, untried, best, registers = state
     level, work = registers[LEVEL], 0
     while level < len(choice) and work < budget:
         start, stop = first[level], first[level + 1]
@@ -85,8 +75,8 @@ def search_heaviest(
         old = choice[level]
         if old != OPEN:
             new, untried[level] = untried[level], OPEN
-        elif below[level] >= 0 or above[level] >= 0:
-            new, untried[level] = _range_choices(below, above, choice, level)
+        elif neighbours[0, level] >= 0 or neighbours[1, level] >= 0:
+            new, untried[level] = _range_choices(neighbours, choice, level)
         else:
             new, untried[level] = _free_choices(parent, reach, start, stop)
         _resettle(parent, reach, start, stop, old, new)
@@ -104,7 +94,7 @@ def search_heaviest(
     return work
 
 
-@kernel
+@inner
 def _free_choices(parent: Parents, reach: Integers, start: int, stop: int) -> tuple[int, int]:
     """The choices worth trying. One will do if it is no worse whatever the open terms become."""
     certain = gains = losses = 0
@@ -122,24 +112,22 @@ def _free_choices(parent: Parents, reach: Integers, start: int, stop: int) -> tu
     return (ALLOWED, REFUSED) if certain + gains + losses > 0 else (REFUSED, ALLOWED)
 
 
-@kernel
-def _range_choices(
-    below: Integers, above: Integers, choice: Integers, term: int
-) -> tuple[int, int]:
+@inner
+def _range_choices(neighbours: Integers, choice: Integers, term: int) -> tuple[int, int]:
     """The choices that keep the allowed values of an ordered attribute next to each other."""
     sides_allowed = 0
-    for neighbour in (below, above):
-        other, cut_off = neighbour[term], False
+    for side in range(2):
+        other, cut_off = neighbours[side, term], False
         while other >= 0 and choice[other] != ALLOWED:
             cut_off |= choice[other] == REFUSED
-            other = neighbour[other]
+            other = neighbours[side, other]
         if other >= 0 and cut_off:
             return REFUSED, OPEN
         sides_allowed += other >= 0
     return ALLOWED, (OPEN if sides_allowed == 2 else REFUSED)
 
 
-@kernel
+@inner
 def _resettle(parent: Parents, reach: Integers, start: int, stop: int, old: int, new: int) -> None:
     """Change the choice for one term's leaves, and carry the difference up to the root."""
     of_gain = np.int64(new != REFUSED) - np.int64(old != REFUSED)
@@ -201,7 +189,7 @@ def search_window(first: Integers, parent: Parents, window: Window, budget: int)
     return work
 
 
-@kernel
+@inner
 def _merge(parent: Parents, window: Window, start: int, stop: int, times: int) -> None:
     """Add one term's leaves to their parents, or with -1 take them out again."""
     cost, gain = window.cost, window.gain
@@ -210,7 +198,7 @@ def _merge(parent: Parents, window: Window, start: int, stop: int, times: int) -
         gain[parent[leaf]] += times * gain[leaf]
 
 
-@kernel
+@inner
 def _lowest_corner(window: Window) -> int:
     """The least that a wanted box can weigh."""
     lowest = 2**63 - 1
@@ -220,7 +208,7 @@ def _lowest_corner(window: Window) -> int:
     return lowest
 
 
-@kernel
+@inner
 def _window_choices(window: Window, start: int, stop: int) -> tuple[int, int]:
     """The choices worth trying. A term that only gains, or only costs, needs no branch."""
     weight = cost = gain = 0
@@ -235,7 +223,7 @@ def _window_choices(window: Window, start: int, stop: int) -> tuple[int, int]:
     return (ALLOWED, REFUSED) if weight >= 0 else (REFUSED, ALLOWED)
 
 
-@kernel
+@inner
 def _hull_clears_a_step(window: Window, nodes: int) -> bool:
     """Whether a box would be wanted if it could take any fraction of any open node."""
     cost, gain, scratch = window.cost, window.gain, window.scratch
@@ -265,8 +253,8 @@ def _hull_clears_a_step(window: Window, nodes: int) -> bool:
     return False
 
 
-@kernel
-def _sort(keys: NDArray[np.float64], count: int, order: Integers, ends: Integers) -> bool:
+@inner
+def _sort(keys: Floats, count: int, order: Integers, ends: Integers) -> bool:
     """Order keys that are spread around 1, by bucket and insertion. Give up if that is slow."""
     for bucket in range(count + 1):
         ends[bucket] = 0
@@ -291,7 +279,7 @@ def _sort(keys: NDArray[np.float64], count: int, order: Integers, ends: Integers
     return True
 
 
-@kernel
+@inner
 def _size_can_improve(first: Integers, parent: Parents, window: Window, level: int) -> bool:
     """Whether refusing open terms could meet the one step with a record number of refusals."""
     cost, gain = window.scratch[0], window.scratch[1]
@@ -317,7 +305,7 @@ def _size_can_improve(first: Integers, parent: Parents, window: Window, level: i
     return bool(count > to_record and _least_sum(amounts[:count], to_record + 1) <= to_spare)
 
 
-@kernel
+@inner
 def _least_sum(amounts: Integers, count: int) -> int:
     """The sum of the `count` least amounts, by bisecting for the greatest of them."""
     count, low, high = max(0, min(count, len(amounts))), 0, 0
@@ -334,7 +322,7 @@ def _least_sum(amounts: Integers, count: int) -> int:
     return total
 
 
-@kernel
+@inner
 def _record(window: Window) -> None:
     """Keep the box just settled. On the frontier it becomes a step."""
     registers, step_cost, step_gain = window.registers, window.step_cost, window.step_gain

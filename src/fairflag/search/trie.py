@@ -6,18 +6,21 @@ first. Each cell is a path from the root through its terms in order, so the node
 settled are always leaves: allowing it adds them to their parents, and refusing it drops them.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.arrays import Indices, Integers
+from fairflag.arrays import Indices, Integers, Mask
 from fairflag.kernels import kernel
 
 Parents = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
 
 
-class Terms(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Terms:
     """Term `t` holds the cells ``members[starts[t]:starts[t + 1]]``, out of `cell_count`."""
 
     starts: Integers
@@ -27,9 +30,6 @@ class Terms(NamedTuple):
     @property
     def total(self) -> int:
         return len(self.starts) - 1
-
-    def cells_of(self, term: int) -> Indices:
-        return self.members[self.starts[term] : self.starts[term + 1]]
 
     def sums(self, weights: Integers) -> Integers:
         """Add up a count over the cells of each term."""
@@ -43,18 +43,26 @@ class Terms(NamedTuple):
         positions = np.arange(starts[-1]) + np.repeat(self.starts[terms] - starts[:-1], lengths)
         return Terms(starts, self.members[positions], self.cell_count)
 
-    def transposed(self) -> "Terms":
+    @cached_property
+    def by_cell(self) -> "Terms":
         """The same table the other way round: for each cell, its terms."""
         owners = np.repeat(np.arange(self.total, dtype=np.int32), np.diff(self.starts))
         counts = np.bincount(self.members, minlength=self.cell_count)
         by_cell = owners[np.argsort(self.members, kind="stable")]
         return Terms(np.concatenate([[0], np.cumsum(counts)]), by_cell, self.total)
 
-    def union(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def union(self, chosen: Mask) -> Mask:
         """Mark the cells that are in any chosen term."""
         covered = np.zeros(self.cell_count, dtype=np.bool_)
         covered[self.members[np.repeat(chosen, np.diff(self.starts))]] = True
         return covered
+
+    @cached_property
+    def trie(self) -> "Trie":
+        room, first = len(self.members) + 1, np.ones(self.total + 1, np.int64)
+        trie = Trie(first, np.zeros(room, np.uint32), np.zeros(self.cell_count, np.int32))
+        _grow(self.starts, self.members, trie, np.zeros(room, np.int32))
+        return trie._replace(parent=trie.parent[: first[-1]])
 
 
 class Trie(NamedTuple):
@@ -82,23 +90,13 @@ def value_terms(codes: Indices, sizes: Indices) -> Terms:
     return Terms(starts, np.concatenate(members, dtype=np.int32), len(codes))
 
 
-def settling_order(rows: Integers, siblings: NDArray[np.integer]) -> Integers:
+def settling_order(rows: Integers, siblings: Integers) -> Integers:
     """Order terms so that the heavy values of attributes with few values are settled first.
 
     Those merge the most cells for the fewest branches. `siblings` is, for each term, the number of
     values that its attribute has.
     """
     return np.argsort(rows / siblings, kind="stable")
-
-
-def build_trie(terms: Terms) -> Trie:
-    """Grow the tree, one term at a time."""
-    room = len(terms.members) + 1
-    first = np.ones(terms.total + 1, dtype=np.int64)
-    parent, newest_child = np.zeros(room, dtype=np.uint32), np.zeros(room, dtype=np.int32)
-    node_of_cell = np.zeros(terms.cell_count, dtype=np.int32)
-    _grow(terms.starts, terms.members, first, parent, newest_child, node_of_cell)
-    return Trie(first, parent[: first[-1]], node_of_cell)
 
 
 @kernel
@@ -111,18 +109,11 @@ def _add_up(starts: Integers, members: Indices, weights: Integers, totals: Integ
 
 
 @kernel
-def _grow(
-    starts: Integers,
-    members: Indices,
-    first: Integers,
-    parent: Parents,
-    newest_child: Indices,
-    node_of_cell: Indices,
-) -> None:
+def _grow(starts: Integers, members: Indices, trie: Trie, newest_child: Indices) -> None:
+    first, parent, node_of_cell = trie
     count = 1
     for term in range(len(starts) - 1):
-        for position in range(starts[term], starts[term + 1]):
-            cell = members[position]
+        for cell in members[starts[term] : starts[term + 1]]:
             node = node_of_cell[cell]
             if newest_child[node] < first[term]:
                 newest_child[node] = count

@@ -31,9 +31,8 @@ def first_alarms(watch: Watch, tolerance: float, level: float) -> dict[int, Ring
     space, (count, periods, width), alarms = watch.space, watch.sums.shape, dict[int, Ring]()
     forward, grown = Contrasts(watch.sums.reshape(-1, width)), np.zeros((2, 2, count, periods))
     # The other side of the decision leads only where two rates add up to more than 1.
-    common = (forward.rates.sum(axis=0) > 1).reshape(-1, periods).any(axis=1) & (
-        not space.scale.odds
-    )
+    common = (forward.rates.sum(axis=0) > 1).reshape(-1, periods).any(axis=1)
+    common &= not space.scale.odds
     for turned, contrasts in enumerate((forward, forward.swapped())):
         grown[0, turned] = _grow(contrasts, periods, space.scale, tolerance)
         unflagged = contrasts[np.repeat(common, periods)].complement()

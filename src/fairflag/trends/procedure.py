@@ -1,6 +1,5 @@
 """`trend`, from data to a test of change and an alarm."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from fairflag.auditing.follow_up import audit_source, open_for_audit
 from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer, defined
 from fairflag.auditing.revisiting import revisit
+from fairflag.auditing.space import SearchSpace
 from fairflag.columns.options import parse_by
 from fairflag.errors import InputError
 from fairflag.search.groups.contrasts import Contrasts
@@ -71,15 +71,14 @@ def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) 
         [whole], alarm = measurer.estimates([group], [space.family_of(group)]), None
         if ring := alarms.get(at):
             [who] = measurer.estimates([ring.group], [0])
-            alarm = Alarm(
-                periods[ring.period], who.group, who.excepted, who.against, ring.complement
-            )
+            sides = who.group, who.excepted, who.against
+            alarm = Alarm(periods[ring.period], *sides, ring.complement)
         groups[at] = GroupTrend(
             **vars(whole),
             changed=at in changed,
             p_value=float(p_values[at]),
             detectable=defined(detectable[at]),
-            change=_change(measurer, periods, sums, *runs[at]) if at in changed else None,
+            change=_change(space, periods, sums, *runs[at]) if at in changed else None,
             alarm=alarm,
             by_period=_by_period(measurer, periods, *sums),
         )
@@ -107,14 +106,12 @@ def _telling(watch: Watch, ranked: list[int], shown: dict[int, Group]) -> list[i
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _change(measurer: Measurer, periods: tuple[str, ...], sums: Floats, *run: int) -> Change:
+def _change(space: SearchSpace, periods: tuple[str, ...], sums: Floats, *run: int) -> Change:
     """`sums` are those that were seen, and those that the mix gives."""
     sides = Contrasts.join(split(sums, np.array([run, run])))
-    ratios = measurer.space.scale.ratios(sides)
+    ratios = space.scale.ratios(sides)
     whole, mix = np.log(ratios[:2] / ratios[2:])
-    within, _, without, _ = map(
-        defined, np.where(measurer.space.is_large_enough(sides), ratios, np.nan)
-    )
+    within, without = map(defined, np.where(space.is_large_enough(sides), ratios, np.nan)[::2])
     share = float(mix / whole) if np.isfinite([whole, mix]).all() else None
     return Change(periods[run[0]], periods[run[1] - 1], within, without, share)
 
@@ -127,10 +124,9 @@ def _by_period(
     *mix, usual = scale.ratios(Contrasts(np.vstack([expected, expected.sum(axis=0)])))
     spans = measurer.intervals(seen, np.full(len(seen), measurer.null.lone_critical))
     counts = np.array([*seen.inside[:2], *seen.outside[:2]], int).T.tolist()
-    figures: Iterator[Any] = (
-        [*map(defined, (s.ratio, s.low, s.high, s.ratio * usual / due)), *four] if large else []
-        for s, due, four, large in zip(
-            spans, mix, counts, measurer.space.is_large_enough(seen), strict=True
-        )
-    )
-    return tuple(PeriodRatio(name, *own) for name, own in zip(periods, figures, strict=True))
+    assessed, ratios = measurer.space.is_large_enough(seen), list(map(PeriodRatio, periods))
+    for at in np.flatnonzero(assessed):
+        figures = map(defined, [*vars(spans[at]).values(), spans[at].ratio * usual / mix[at]])
+        fields: list[Any] = [*figures, *counts[at]]
+        ratios[at] = PeriodRatio(periods[at], *fields)
+    return tuple(ratios)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fairflag.descriptors.results import measures
+import polars as pl
+
+from fairflag.arguments import MIN_GROUP
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.descriptor import DescriptorResult
-from fairflag.descriptors.results.frontier import Frontier
-from fairflag.descriptors.results.measures import Measure
+from fairflag.descriptors.results.frontier import Frontier, Measure, measures_as_json
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
 
@@ -67,26 +67,25 @@ class DescriptorTests(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
         figures = {
-            **measures.as_json(self.least_alpha, self.least_beta),
+            **measures_as_json(self.least_alpha, self.least_beta),
             "tests": self.settings,
             "frontier": self.frontier.figures(),
             "notes": self.notes,
         }
         return self.cells.document(figures, self.options)
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """One row for each of the paper's settings."""
-        import polars as pl
-
         schema = {"name": str, "alpha": int, "beta": int, "outcome": str, "chance_text": str}
         rows = [[getattr(setting, name) for name in schema] for setting in self.settings]
         return pl.DataFrame(rows, schema, orient="row").rename({"chance_text": "by_chance"})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the frontier against its chance band, with the paper's settings marked."""
+    def plot(self, ax: "Axes | None" = None, *, min_group: int = MIN_GROUP) -> "Axes":
+        """As `Frontier.plot`, with the paper's settings marked."""
+        from fairflag.report.descriptor_wording import rounded
         from fairflag.report.plots import plot_frontier
 
-        return plot_frontier(self.frontier, self.settings, ax)
+        return plot_frontier(rounded(self.frontier, min_group)[0], self.settings, ax)
 
     def __repr__(self) -> str:
         return f"DescriptorTests({', '.join(f'{s.name}: {s.outcome}' for s in self.settings)})"

@@ -1,13 +1,13 @@
 """The answer for one setting of α and β."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
 
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.terms import JOINT, Descriptor
-
-if TYPE_CHECKING:
-    import polars as pl
+from fairflag.io.strict_json import jsonable
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 
@@ -46,10 +46,10 @@ class DescriptorResult(Result):
     alpha: int
     beta: int
     objective: str
-    descriptor: Descriptor | None
-    flagged_covered: int | None
-    unflagged_covered: int | None
-    bound: int | None
+    descriptor: Descriptor | None = None
+    flagged_covered: int | None = None
+    unflagged_covered: int | None = None
+    bound: int | None = None
     excluded: tuple[Descriptor, ...] = ()
     chance: ChanceCount | None = None
     notes: tuple[str, ...] = ()
@@ -83,38 +83,27 @@ class DescriptorResult(Result):
     def rate_covered(self) -> float | None:
         """P(flagged | descriptor). A population sample cannot estimate it."""
         covered = (self.flagged_covered or 0) + (self.unflagged_covered or 0)
-        if not self.cells.design.has_rates or not covered:
-            return None
-        return (self.flagged_covered or 0) / covered
+        is_known = self.cells.design.has_rates and covered
+        return (self.flagged_covered or 0) / covered if is_known else None
 
     @property
     def rate_overall(self) -> float | None:
         """P(flagged). A population sample cannot estimate it."""
-        if not self.cells.design.has_rates:
-            return None
-        return self.flagged / (self.flagged + self.unflagged)
+        return self.flagged / int(self.cells.rows.sum()) if self.cells.design.has_rates else None
 
     def figures(self) -> dict[str, Any]:
         """The answer as JSON values, without the settings and the input."""
-        names = "size", "flagged_covered", "unflagged_covered", "alpha", "beta", "objective"
-        shares = "f_cover", "g_anti_cover", "rate_covered", "rate_overall"
-        return {
-            "status": self.status,
-            "descriptor": None if self.descriptor is None else self.descriptor.to_dict(),
-            **{name: getattr(self, name) for name in (*names, "bound", "gap", *shares)},
-            "chance": self.chance and asdict(self.chance),
-            "excluded": [descriptor.to_dict() for descriptor in self.excluded],
-            "notes": list(self.notes),
-        }
+        names = ["status", "descriptor", "size", "flagged_covered", "unflagged_covered", "alpha"]
+        names += ["beta", "objective", "bound", "gap", "f_cover", "g_anti_cover", "rate_covered"]
+        names += ["rate_overall", "chance", "excluded", "notes"]
+        return {name: jsonable(getattr(self, name)) for name in names}
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
         return self.cells.document(self.figures(), self.options)
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """One row for each term of the descriptor, with the people that it covers by itself."""
-        import polars as pl
-
         rows = []
         for term in self.descriptor.terms if self.descriptor else ():
             covered = Descriptor((term,)).covers(self.cells)

@@ -1,19 +1,19 @@
-"""The least α at every β."""
+"""The least α at every β, and the paper's two measures, which are points of it."""
 
 from bisect import bisect_right
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import polars as pl
 
 from fairflag.arguments import MIN_GROUP
-from fairflag.descriptors.results import measures
+from fairflag.cells import Cells
 from fairflag.descriptors.results.base import Result
-from fairflag.descriptors.results.measures import Measure
 from fairflag.descriptors.terms import Descriptor
+from fairflag.io.strict_json import jsonable
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
 
@@ -45,6 +45,40 @@ class ChanceBand:
     def median_at(self, beta: int) -> int:
         """The shuffles' typical least α, between the steps of the grid too."""
         return round(float(np.interp(beta, self.beta, self.median)))
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The least α at β = 0, or the least β at α = |O|.
+
+    Unless it is `proved`, the true value may be lower. It is None if no α is enough.
+    """
+
+    cells: Cells = field(compare=False, repr=False)
+    kind: Literal["alpha", "beta"]
+    value: int | None
+    proved: bool
+
+    @property
+    def share(self) -> float | None:
+        """The value over the number flagged. Beside a sample, of any size, it means nothing."""
+        is_known = self.value is not None and self.cells.design.has_rates
+        return (self.value or 0) / int(self.cells.flagged.sum()) if is_known else None
+
+    @property
+    def text(self) -> str:
+        """The measure in a sentence."""
+        from fairflag.report.descriptor_wording import measure_sentence
+
+        return measure_sentence(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("value", "share", "proved", "text")}
+
+
+def measures_as_json(alpha: Measure, beta: Measure | None) -> dict[str, Any]:
+    largest = alpha.value - 1 if alpha.proved and alpha.value else None
+    return {"least_alpha": alpha, "largest_alpha_without_solution": largest, "least_beta": beta}
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,42 +114,29 @@ class Frontier(Result):
     @property
     def least_alpha(self) -> Measure:
         """The least α at β = 0. The paper's largest α with no solution is one less."""
-        return measures.least_alpha(self.cells, self.alpha_at(0), self.complete)
+        alpha = self.alpha_at(0)
+        return Measure(self.cells, "alpha", alpha, self.complete or alpha is None)
 
     @property
     def least_beta(self) -> Measure | None:
         """The least β at α = |O|, except under `population_sample`."""
-        return measures.least_beta(self.cells, self.beta_at(self.flagged), self.complete)
+        beta = self.beta_at(self.flagged) if self.cells.design.has_rates else None
+        return None if beta is None else Measure(self.cells, "beta", beta, self.complete)
 
     def figures(self) -> dict[str, Any]:
         """The frontier as JSON values, without the settings and the input."""
-        band = asdict(self.chance) if self.chance else {}
-        return {
-            "complete": self.complete,
-            "points": [
-                {**vars(point), "descriptor": point.descriptor.to_dict()} for point in self.points
-            ],
-            "chance": {k: list(v) if isinstance(v, tuple) else v for k, v in band.items()} or None,
-        }
+        return {name: jsonable(getattr(self, name)) for name in ("complete", "points", "chance")}
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
-        least = measures.as_json(self.least_alpha, self.least_beta)
+        least = measures_as_json(self.least_alpha, self.least_beta)
         return self.cells.document(least | self.figures(), self.options)
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """One row for each point."""
-        import polars as pl
-
         rows = [
-            (
-                point.beta,
-                point.alpha,
-                len(point.descriptor),
-                str(point.descriptor),
-                point.beyond_chance,
-            )
-            for point in self.points
+            (at.beta, at.alpha, len(at.descriptor), str(at.descriptor), at.beyond_chance)
+            for at in self.points
         ]
         schema = {"beta": int, "alpha": int, "size": int, "descriptor": str, "beyond_chance": bool}
         return pl.DataFrame(rows, schema, orient="row")

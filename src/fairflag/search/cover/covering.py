@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Integers, Mask
-from fairflag.kernels import kernel
+from fairflag.kernels import inner, kernel
+from fairflag.search.bits import bit_count
 from fairflag.search.cover.bitsets import Bitsets
 
 DEEPEST = 256
@@ -19,6 +20,15 @@ MOST_TERMS_FOR_LONGEST = 2_500  # Its tables are square.
 _DEPTH, _LIMIT, _FOUND, _RECORD = range(4)
 _DROPPED, _RUNNING, _DECLINED, _TAKEN = range(4)  # A term's standing, in the longest search.
 _LEVELS = 4  # Cells are told apart by whether 1, 2, 3 or more terms could cover them.
+
+
+class Wanted(NamedTuple):
+    """A descriptor that covers `to_shed` of the flagged, and at most `to_spare` unflagged."""
+
+    flagged: Bitsets
+    unflagged: Bitsets
+    to_shed: int
+    to_spare: int
 
 
 class _State(NamedTuple):
@@ -38,9 +48,8 @@ class _State(NamedTuple):
 
 
 class _BitsetSearch:
-    def __init__(
-        self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int, limit: int
-    ) -> None:
+    def __init__(self, wanted: Wanted, limit: int) -> None:
+        flagged, unflagged, to_shed, to_spare = wanted
         terms, depths = len(flagged.words), limit + 1
         self._bitsets = flagged, unflagged
         self._state = _State(
@@ -71,29 +80,25 @@ class _BitsetSearch:
 class LongestSearch(_BitsetSearch):
     """A resumable search for ever longer descriptors. It does best where α is barely enough."""
 
-    def __init__(self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int) -> None:
-        terms = len(flagged.words)
-        super().__init__(flagged, unflagged, to_shed, to_spare, terms)
+    def __init__(self, wanted: Wanted) -> None:
+        super().__init__(wanted, terms := len(wanted.flagged.words))
         self._standing = np.full((terms + 1, terms), _RUNNING, dtype=np.int8)
-        _take_free_terms(flagged, unflagged, self._state, self._standing[0], 0)
+        _take_free_terms(*self._bitsets, self._state, self._standing[0], 0)
 
     def beat(self, record: int) -> None:
         self._state.registers[_RECORD] = record
 
     def run(self, work: int) -> int:
-        """Search on for about this much work, and return how much was done."""
         return _search_longest(*self._bitsets, self._state, self._standing, work)
 
 
 class CoverSearch(_BitsetSearch):
     """A resumable search for ever shorter descriptors, of at most `limit` terms."""
 
-    def __init__(
-        self, flagged: Bitsets, unflagged: Bitsets, to_shed: int, to_spare: int, limit: int
-    ) -> None:
-        super().__init__(flagged, unflagged, to_shed, to_spare, limit)
+    def __init__(self, wanted: Wanted, limit: int) -> None:
+        super().__init__(wanted, limit)
         self._state.shed[0] = 1
-        _weigh(flagged, unflagged, self._state, 0)
+        _weigh(*self._bitsets, self._state, 0)
 
     @property
     def limit(self) -> int:
@@ -103,21 +108,15 @@ class CoverSearch(_BitsetSearch):
         self._state.registers[_LIMIT] = min(limit, self.limit)
 
     def run(self, work: int) -> int:
-        """Search on for about this much work, and return how much was done."""
         return _search(*self._bitsets, self._state, work)
 
 
-@kernel
+@inner
 def _people(words: Integers, among: Integers, worth: Integers) -> int:
-    """Count the people in both bitsets. LLVM turns this idiom into a population count."""
+    """Count the people in both bitsets."""
     total = 0
     for word in range(len(worth)):
-        bits = np.uint64(words[word] & among[word])
-        bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
-        pairs = np.uint64(0x3333333333333333)
-        bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
-        bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-        total += worth[word] * np.int64((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
+        total += worth[word] * bit_count(words[word] & among[word])
     return total
 
 
@@ -146,7 +145,7 @@ def _search(flagged: Bitsets, unflagged: Bitsets, state: _State, budget: int) ->
     return work
 
 
-@kernel
+@inner
 def _pick(flagged: Bitsets, unflagged: Bitsets, state: _State, depth: int, term: int) -> None:
     """Start the next row with a term added. The branches that follow at this depth lack it."""
     state.picked[depth] = term
@@ -201,7 +200,7 @@ def _take_free_terms(
 
     Return False if a declined term has become free: the branch that took it holds a longer answer.
     """
-    left, lost = state.flagged_left[depth], state.lost[depth]
+    left, shed, lost = state.flagged_left[depth], state.shed[depth], state.lost[depth]
     for term in range(len(now)):
         if now[term] in (_DROPPED, _TAKEN):
             continue
@@ -216,10 +215,8 @@ def _take_free_terms(
             for word in range(len(left)):
                 left[word] &= ~flagged.words[term, word]
     for term in range(len(now)):
-        weighed = now[term] == _RUNNING
-        state.shed[depth, term] = (
-            _people(flagged.words[term], left, flagged.worth) if weighed else 0
-        )
+        running = now[term] == _RUNNING
+        shed[term] = _people(flagged.words[term], left, flagged.worth) if running else 0
     return True
 
 
@@ -248,7 +245,7 @@ def _weigh(flagged: Bitsets, unflagged: Bitsets, state: _State, depth: int) -> i
     return work
 
 
-@kernel
+@inner
 def _strike_outdone(unflagged: Bitsets, state: _State, depth: int) -> int:
     """Take out of the branches that follow each term that the one just picked could replace.
 
@@ -265,7 +262,7 @@ def _strike_outdone(unflagged: Bitsets, state: _State, depth: int) -> int:
     return work
 
 
-@kernel
+@inner
 def _enough_terms_left(state: _State, depth: int) -> bool:
     """Whether the terms that add most could cover enough, if they did not overlap."""
     slots, largest, count = state.registers[_LIMIT] - depth, state.largest, 0
@@ -285,14 +282,12 @@ def _enough_terms_left(state: _State, depth: int) -> bool:
     return bool(total >= state.to_shed[depth])
 
 
-@kernel
+@inner
 def _next_term(flagged: Bitsets, state: _State, depth: int) -> int:
     """The term to branch on, or -1 if this branch cannot succeed."""
     shed, options, left = state.shed[depth], state.options, state.flagged_left[depth]
     # options[k] becomes the cells that more than k terms could cover.
-    for level in range(len(options)):
-        for word in range(len(left)):
-            options[level, word] = 0
+    options.fill(0)
     best = 0
     for term in range(len(shed)):
         best = term if shed[term] > shed[best] else best
@@ -310,7 +305,7 @@ def _next_term(flagged: Bitsets, state: _State, depth: int) -> int:
     return for_rarest if depth + needed - slack <= state.registers[_LIMIT] else -1
 
 
-@kernel
+@inner
 def _cells_apart(words: Integers, shed: Integers, options: Integers) -> tuple[int, int]:
     """Count cells of which no term covers two, rarest first, and name the first one's best term."""
     touched, count, best = options[_LEVELS], 0, -1

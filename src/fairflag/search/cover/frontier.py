@@ -4,30 +4,23 @@ import numpy as np
 
 from fairflag.arrays import Integers
 from fairflag.search.branching import FRONTIER
+from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.staircase import Staircase
-from fairflag.search.cover.windows import TermOrder, WindowSearch, slope_between
+from fairflag.search.cover.windows import WindowSearch, slope_between
 from fairflag.search.rounds import Rounds
+from fairflag.search.trie import Terms
 
 _WINDOWS, _WINDOWS_AT_ONCE = 24, 8
 _SET_UP_COST = 10  # For each node of a window's trie, in the budget's units.
-_TASK = "Tracing the frontier"
-
-
-def sketch_frontier(layout: TermOrder, cost: Integers, gain: Integers, budget: int) -> Staircase:
-    """Find good points by local search alone."""
-    explorer = layout.explorer(cost, gain)
-    Rounds(budget, _TASK).finish(explorer)
-    return explorer.staircase
 
 
 def trace_frontier(
-    layout: TermOrder, cost: Integers, gain: Integers, budget: int
+    terms: Terms, cost: Integers, gain: Integers, budget: int
 ) -> tuple[Staircase, bool]:
     """Find the greatest gain at every cost. Also say whether the budget was enough to prove it."""
-    rounds = Rounds(budget, _TASK)
-    explorer = layout.explorer(cost, gain)
+    rounds, explorer = Rounds(budget, "Tracing the frontier"), Explorer(terms, cost, gain)
     rounds.finish(explorer)
-    complete = search_windows(layout, cost, gain, explorer.staircase, rounds)
+    complete = search_windows(terms, cost, gain, explorer.staircase, rounds)
     rounds.budget += budget // 4
     rounds.finish(explorer)  # This drops the idle terms of the new points.
     return explorer.staircase, complete
@@ -40,7 +33,7 @@ def _windows(staircase: Staircase) -> list[tuple[int, int]]:
 
 
 def search_windows(
-    layout: TermOrder, cost: Integers, gain: Integers, staircase: Staircase, rounds: Rounds
+    terms: Terms, cost: Integers, gain: Integers, staircase: Staircase, rounds: Rounds
 ) -> bool:
     """Improve the staircase, and return whether every window was finished."""
     waiting, hull = _windows(staircase), staircase.hull()
@@ -49,8 +42,8 @@ def search_windows(
         while waiting and len(active) < _WINDOWS_AT_ONCE and not rounds.exhausted:
             window = waiting.pop(0)
             slope = slope_between(hull, *window)
-            active[window] = WindowSearch(layout.trie, cost, gain, slope, FRONTIER)
-            rounds.spent += _SET_UP_COST * len(layout.trie.parent)
+            active[window] = WindowSearch(terms.trie, cost, gain, slope, FRONTIER)
+            rounds.spent += _SET_UP_COST * len(terms.trie.parent)
         for window, search in active.items():
             search.aim_above(staircase, *window)
         rounds.run(list(active.values()))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Indices, Integers, Mask
-from fairflag.kernels import kernel
+from fairflag.kernels import inner, kernel
 from fairflag.search.cover.staircase import MOST_ENTRIES, Staircase, undominated
 from fairflag.search.trie import Terms
 
@@ -34,14 +34,13 @@ class _Walker(NamedTuple):
 class Explorer:
     """Improves a staircase by local search, as a resumable search."""
 
-    def __init__(self, terms: Terms, by_cell: Terms, cost: Integers, gain: Integers) -> None:
-        counts = np.ones_like(cost), cost, gain
+    def __init__(self, terms: Terms, cost: Integers, gain: Integers) -> None:
+        by_cell, counts = terms.by_cell, (np.ones_like(cost), cost, gain)
         change = np.stack([np.append(terms.sums(each), each.sum()) for each in counts], axis=1)
         blockers, blocker_sum = np.zeros((2, len(cost)), dtype=np.int32)
         nothing = np.zeros(terms.total, dtype=np.bool_)
-        self._walker = _Walker(
-            *terms[:2], *by_cell[:2], cost, gain, nothing.copy(), blockers, blocker_sum, change
-        )
+        lists = terms.starts, terms.members, by_cell.starts, by_cell.members
+        self._walker = _Walker(*lists, cost, gain, nothing.copy(), blockers, blocker_sum, change)
         uncovered = np.diff(by_cell.starts) == 0
         self.staircase = Staircase(
             np.stack([nothing, ~nothing]),
@@ -55,7 +54,6 @@ class Explorer:
         return not self._peeling and (self.staircase.full or bool(self.staircase.explored.all()))
 
     def run(self, work: int) -> int:
-        """Search on for about this much work, and return how much was done."""
         done = 0
         while done < work and not self.finished:
             done += self._peel(work - done) if self._peeling else self._sweep(work - done)
@@ -76,9 +74,8 @@ class Explorer:
     def _sweep(self, work: int) -> int:
         stairs = self.staircase
         moves = np.empty((_MOVES_AT_ONCE + len(self._walker.chosen), 4), dtype=np.int64)
-        done, count = _sweep(
-            self._walker, stairs.chosen, stairs.cost, stairs.gain, stairs.explored, moves, work
-        )
+        points = stairs.chosen, stairs.cost, stairs.gain, stairs.explored
+        done, count = _sweep(self._walker, points, moves, work)
         point, term, cost, gain = moves[undominated(*moves[:count, 2:].T)].T
         chosen = stairs.chosen[point]
         chosen[np.arange(len(term)), term] ^= True
@@ -86,15 +83,14 @@ class Explorer:
         return done + 40 * (count + len(stairs)) + stairs.chosen.size // 8
 
 
-@kernel
+@inner
 def _switch(walker: _Walker, term: int) -> int:
     """Choose a term, or drop it. Return the work done."""
     change, blockers, blocker_sum = walker.change, walker.blockers, walker.blocker_sum
     step = -1 if walker.chosen[term] else 1
     walker.chosen[term] = step > 0
     work = 0
-    for position in range(walker.starts[term], walker.starts[term + 1]):
-        cell = walker.members[position]
+    for cell in walker.members[walker.starts[term] : walker.starts[term + 1]]:
         others = blockers[cell] - (step < 0)
         other = blocker_sum[cell] ^ (term if step < 0 else 0)
         blockers[cell] += step
@@ -138,15 +134,10 @@ def _peel(walker: _Walker, path: Integers, budget: int) -> tuple[int, int]:
 
 @kernel
 def _sweep(
-    walker: _Walker,
-    chosen: Mask,
-    cost: Integers,
-    gain: Integers,
-    explored: Mask,
-    moves: Integers,
-    budget: int,
+    walker: _Walker, points: tuple[Mask, Integers, Integers, Mask], moves: Integers, budget: int
 ) -> tuple[int, int]:
     """Visit unexplored points, drop their idle terms, and list the switches that beat a point."""
+    chosen, cost, gain, explored = points
     change, terms, work, count = walker.change, len(walker.chosen), 0, 0
     for point in range(len(cost)):
         if work >= budget or count + terms > len(moves):

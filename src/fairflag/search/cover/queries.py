@@ -11,9 +11,10 @@ from fairflag.arrays import Integers, Mask
 from fairflag.search.branching import ANY, FEWEST, MOST
 from fairflag.search.cover import bitsets, covering
 from fairflag.search.cover.bounds import even_charges
-from fairflag.search.cover.covering import CoverSearch, LongestSearch
+from fairflag.search.cover.covering import CoverSearch, LongestSearch, Wanted
+from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.staircase import Staircase
-from fairflag.search.cover.windows import TermOrder, WindowSearch, slope_between
+from fairflag.search.cover.windows import WindowSearch, slope_between
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
 
@@ -21,6 +22,8 @@ _SET_UP_COST = 10  # For each member of each term, in the budget's units.
 _HEAD_START = 1_000_000
 _LONG_SEARCH = 30_000_000
 _CALL_COST = 100_000
+
+Judge = Callable[[Mask], object]
 
 
 class Query(NamedTuple):
@@ -50,9 +53,9 @@ def solve(
     query: Query,
     rounds: Rounds,
     known: Staircase | None = None,
-    not_worth_proving: Callable[[Mask], bool] = lambda _: False,
+    not_worth_proving: Judge = lambda _: False,
 ) -> BestCover:
-    """BestCover a query within the budget.
+    """Solve a query within the budget.
 
     `known` holds good descriptors made of usable terms. A long search stops early if its best
     descriptor is `not_worth_proving`.
@@ -82,8 +85,8 @@ class _Search:
 
     def __init__(self, query: Query, usable: Mask, rounds: Rounds) -> None:
         self.query, self.usable, self.rounds = query, usable, rounds
-        self.layout = TermOrder(query.terms.take(np.flatnonzero(usable)))
-        self.count = self.layout.terms.total
+        self.terms = query.terms.take(np.flatnonzero(usable))
+        self.count = self.terms.total
         self.least_gain = max(0, int(query.unflagged.sum()) - query.alpha)
         self.best: Mask | None = None
         self.record = -1 if query.goal == MOST else self.count + 1
@@ -105,10 +108,10 @@ class _Search:
     def bound(self) -> int:
         return self.most_possible if self.query.goal == MOST else self.fewest_possible
 
-    def run(self, known: Staircase | None, not_worth_proving: Callable[[Mask], bool]) -> BestCover:
+    def run(self, known: Staircase | None, not_worth_proving: Judge) -> BestCover:
         if known is not None:
             self._offer_points(known, known.chosen[:, self.usable])
-        self.rounds.spent += _SET_UP_COST * len(self.layout.terms.members)
+        self.rounds.spent += _SET_UP_COST * len(self.terms.members)
         # Most settings are easy, and yield to the search by size before the box search is built.
         head_start = self.rounds.spent + _HEAD_START
         while not self.finished and not self.rounds.exhausted:
@@ -121,7 +124,8 @@ class _Search:
             is_long = self.rounds.spent > head_start + _LONG_SEARCH
             if self.query.goal == MOST and not self.charged and (is_long or self.rounds.exhausted):
                 self._bound_by_charges()
-                self._start_longest()
+                if self._wanted and self.count <= covering.MOST_TERMS_FOR_LONGEST:
+                    self.longest = LongestSearch(self._wanted)
             if is_long and self.best is not None and not_worth_proving(self._among_all(self.best)):
                 break
         if self.best is None:
@@ -145,7 +149,7 @@ class _Search:
 
     def _padded(self, chosen: Mask) -> Mask:
         """Add the terms that cover the fewest more unflagged, for as long as α allows."""
-        terms, unflagged = self.layout.terms, self.query.unflagged
+        terms, unflagged = self.terms, self.query.unflagged
         while True:
             self.rounds.spent += 3 * len(terms.members)
             covered = terms.union(chosen)
@@ -158,9 +162,9 @@ class _Search:
 
     def _bound_by_charges(self) -> None:
         """Tighten the bound on the most terms, and try the cheapest terms as a descriptor."""
-        query, terms = self.query, self.layout.terms
+        query, terms = self.query, self.terms
         passes = int(np.clip(min(_LONG_SEARCH, self.rounds.budget) // len(terms.members), 1, 1000))
-        charges = even_charges(self.layout.by_cell, query.unflagged, passes)
+        charges = even_charges(terms.by_cell, query.unflagged, passes)
         cheapest = np.argsort(charges, kind="stable")
         self.most_possible = int((np.cumsum(charges[cheapest]) <= query.alpha * passes).sum())
         self.rounds.spent += passes * len(terms.members)
@@ -173,11 +177,6 @@ class _Search:
         chosen = self._padded(rank < too_many - 1)
         if query.flagged @ ~terms.union(chosen) <= query.beta:
             self.offer(chosen[None])
-
-    def _start_longest(self) -> None:
-        if self._bitsets and self.count <= covering.MOST_TERMS_FOR_LONGEST:
-            to_shed = int(self.query.flagged.sum()) - self.query.beta
-            self.longest = LongestSearch(*self._bitsets, to_shed, self.query.alpha)
 
     def _offer_points(self, points: Staircase, chosen: Mask) -> None:
         self.offer(chosen[(points.cost <= self.query.beta) & (points.gain >= self.least_gain)])
@@ -200,37 +199,32 @@ class _Search:
     def _start_box(self, known: Staircase | None) -> None:
         query = self.query
         if known is None:
-            explorer = self.layout.explorer(query.flagged, query.unflagged)
+            explorer = Explorer(self.terms, query.flagged, query.unflagged)
             self.rounds.finish(explorer, share=0.25)
             known = explorer.staircase
             self._offer_points(known, known.chosen)
         slope = slope_between(known.hull(), query.beta, query.beta)
-        self.box = WindowSearch(self.layout.trie, query.flagged, query.unflagged, slope, query.goal)
+        self.box = WindowSearch(self.terms.trie, query.flagged, query.unflagged, slope, query.goal)
 
     @cached_property
-    def _bitsets(self) -> tuple[bitsets.Bitsets, bitsets.Bitsets] | None:
-        terms, counts = self.layout.terms, (self.query.flagged, self.query.unflagged)
+    def _wanted(self) -> Wanted | None:
+        """The query in bitsets, unless they would be too large."""
+        query, counts = self.query, (self.query.flagged, self.query.unflagged)
         if self.count * sum(map(bitsets.word_count, counts)) > bitsets.MOST_WORDS:
             return None
-        return bitsets.bitsets(terms, counts[0]), bitsets.bitsets(terms, counts[1])
+        flagged, unflagged = (bitsets.bitsets(self.terms, each) for each in counts)
+        return Wanted(flagged, unflagged, int(query.flagged.sum()) - query.beta, query.alpha)
 
     def _next_covers(self) -> list[CoverSearch]:
         """One search just below the record and, for the fewest terms, one at the bound."""
         query = self.query
-        if (query.goal == MOST and self.best is not None) or self._bitsets is None:
+        if (query.goal == MOST and self.best is not None) or self._wanted is None:
             return []
         deepest = min(self.count if self.best is None else self.record - 1, covering.DEEPEST)
         if deepest < self.fewest_possible:
             return []
-        running = {}
-        for cover in self.covers:
-            if not cover.finished:
-                cover.tighten(deepest)
-                running[cover.limit] = cover
-        to_shed = int(query.flagged.sum()) - query.beta
-        return [
-            running.get(limit) or CoverSearch(*self._bitsets, to_shed, query.alpha, limit)
-            for limit in sorted(
-                {deepest, self.fewest_possible if query.goal == FEWEST else deepest}
-            )
-        ]
+        for cover in (unfinished := [cover for cover in self.covers if not cover.finished]):
+            cover.tighten(deepest)
+        running = {cover.limit: cover for cover in unfinished}
+        limits = sorted({deepest, self.fewest_possible if query.goal == FEWEST else deepest})
+        return [running.get(limit) or CoverSearch(self._wanted, limit) for limit in limits]

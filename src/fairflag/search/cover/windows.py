@@ -1,34 +1,13 @@
 """Exact searches over one stretch of the frontier, or for one setting of α and β."""
 
-from functools import cached_property
-
 import numpy as np
 
 from fairflag.arrays import Integers, Mask
 from fairflag.search import branching
-from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.staircase import Staircase
-from fairflag.search.trie import Terms, Trie, build_trie
+from fairflag.search.trie import Trie
 
 _FOUND_AT_ONCE = 128
-
-
-class TermOrder:
-    """Terms in the order in which they are settled, and the indexes that searches build on them."""
-
-    def __init__(self, terms: Terms) -> None:
-        self.terms = terms
-
-    @cached_property
-    def trie(self) -> Trie:
-        return build_trie(self.terms)
-
-    @cached_property
-    def by_cell(self) -> Terms:
-        return self.terms.transposed()
-
-    def explorer(self, cost: Integers, gain: Integers) -> Explorer:
-        return Explorer(self.terms, self.by_cell, cost, gain)
 
 
 class WindowSearch:
@@ -87,7 +66,6 @@ class WindowSearch:
         self._window.registers[branching.STEPS] = len(gain)
 
     def run(self, work: int) -> int:
-        """Search on for about this much work, and return how much was done."""
         return branching.search_window(self._trie.first, self._trie.parent, self._window, work)
 
     def take_found(self) -> tuple[Mask, Integers, Integers]:

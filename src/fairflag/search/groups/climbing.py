@@ -6,7 +6,7 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.kernels import inner, kernel
-from fairflag.search.groups.bits import EMPTY, FULL, Words, bit, bit_count, first_member, packed
+from fairflag.search.bits import EMPTY, FULL, Words, bit, bit_count, first_member, packed
 from fairflag.search.groups.conjunctions import SlotIndex
 from fairflag.search.groups.landscape import BLOCK, Landscape
 from fairflag.search.groups.permutations import Batch

@@ -98,11 +98,9 @@ def enumerate_levels(
     counts = np.column_stack([rows << 32 | 1, flagged])
 
     def find(batch: slice) -> Counts:
-        room = np.empty(
-            (min(visits[batch].sum() + layout.offsets[-1], MOST_GROUPS + 1), 5), np.int64
-        )
-        found = _find_children(layout, parents, batch.start, batch.stop, counts, min_rows, room)
-        return room[:found].copy()
+        most = min(visits[batch].sum() + layout.offsets[-1], MOST_GROUPS + 1)
+        room = np.empty((most, 5), np.int64)
+        return room[: _find_children(layout, parents, batch, counts, min_rows, room)].copy()
 
     for depth in range(1, DEPTH + 1):
         visits, parts, total = parents.visits(layout), [np.empty((0, 5), np.int64)], 0
@@ -131,17 +129,11 @@ def batches(visits: Counts) -> list[slice]:
 
 @kernel
 def _find_children(
-    layout: SlotIndex,
-    parents: Parents,
-    start: int,
-    stop: int,
-    counts: Counts,
-    min_rows: int,
-    room: Counts,
+    layout: SlotIndex, parents: Parents, batch: slice, counts: Counts, min_rows: int, room: Counts
 ) -> int:
     """List children, while they fit, as slot, parent, cells, rows and flags. Return how many."""
     members, held, found = parents.members, np.zeros((layout.offsets[-1], 2), np.int64), 0
-    for parent in range(start, stop):
+    for parent in range(batch.start, batch.stop):
         first = parents.first_attribute[parent]
         for cell in members.cells[members.starts[parent] : members.starts[parent + 1]]:
             rows, flags = counts[cell, 0], counts[cell, 1]

@@ -28,9 +28,8 @@ class Members(NamedTuple):
     def of(cls, masks: Iterable[Mask]) -> "Members":
         """List the cells that each mask holds."""
         cells = [np.flatnonzero(mask).astype(np.int32) for mask in masks]
-        return cls(
-            np.cumsum([0, *map(len, cells)]), np.concatenate([np.empty(0, np.int32), *cells])
-        )
+        starts = np.cumsum([0, *map(len, cells)])
+        return cls(starts, np.concatenate([np.empty(0, np.int32), *cells]))
 
 
 class Side(NamedTuple):
@@ -168,9 +167,8 @@ def contrast(members: Members, rows: Counts, flagged: Counts, strata: Indices) -
 def plain_contrast(rows: Counts, flagged: Counts, everyone: int, all_flagged: int) -> Contrasts:
     """Compare groups that have these counts with everyone else, where there are no strata."""
     alone = Members(np.arange(len(rows) + 1), np.arange(len(rows), dtype=np.int32))
-    return _within(
-        np.array([[everyone, all_flagged]], float), alone, rows, flagged, 0 * alone.cells
-    )
+    totals = np.array([[everyone, all_flagged]], float)
+    return _within(totals, alone, rows, flagged, np.zeros_like(alone.cells))
 
 
 def _within(
@@ -189,12 +187,8 @@ def _sum_strata(
     # `held` is all zero between groups, so a group costs only as much as its cells.
     held, touched = np.zeros(totals.shape), np.empty(len(totals) + 1, np.int64)
     for group in range(len(sums)):
-        cells, count, people, flags = (
-            members.cells[members.starts[group] : members.starts[group + 1]],
-            0,
-            0,
-            0,
-        )
+        cells = members.cells[members.starts[group] : members.starts[group + 1]]
+        count = people = flags = 0
         for place in range(len(cells)):
             cell = np.uint64(cells[place])
             stratum, people, flags = strata[cell], people + rows[cell], flags + flagged[cell]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices
-from fairflag.search.groups.bits import Words, packed
+from fairflag.search.bits import Words, packed
 from fairflag.search.groups.conjunctions import SlotIndex
 
 BLOCK = 1024

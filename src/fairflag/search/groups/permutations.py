@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fairflag.arrays import Counts, Indices
 from fairflag.kernels import kernel
-from fairflag.search.groups.bits import Words, bit, first_member
+from fairflag.search.bits import Words, bit, first_member
 from fairflag.threads import interruptible
 
 # Drawing a cell's count costs about as much as placing this many single flags.

@@ -15,9 +15,9 @@ import numpy as np
 from fairflag.arrays import Indices, Integers, Mask
 from fairflag.kernels import kernel
 from fairflag.search.groups.scores import likelihood_ratio, plain_scores
-from fairflag.search.groups.weighted_box import HeaviestBox, ranges_of
+from fairflag.search.groups.weighted_box import HeaviestBox, neighbours_of
 from fairflag.search.rounds import Rounds
-from fairflag.search.trie import build_trie, settling_order, value_terms
+from fairflag.search.trie import settling_order, value_terms
 
 AUDIT_BUDGET = 50_000_000
 """Proves tables of about five attributes, and gives up on wider ones in a blink."""
@@ -47,25 +47,14 @@ def prove_best_box(
 ) -> Proof:
     """Find the box whose flag rate differs most surely, in either direction, from the rest's.
 
-    Parameters
-    ----------
-    codes, sizes, rows, flagged
-        The cells.
-    ordered
-        For each attribute, how many of its leading values are ordered. A box allows a range of
-        those, and any subset of the others.
-    start
-        A good box, as the allowed values of attribute after attribute. It is kept on a tie.
-    budget
-        The most work to do, in visits of a cell. The answer does not depend on the cores.
+    A box allows a range of each attribute's `ordered` leading values, and any subset of the others.
+    `start` is a good box, as a mask of slots, and is kept on a tie. `budget` counts cell visits.
     """
     prover = _Prover(codes, sizes, rows, flagged, start)
     budget -= _SET_UP_COST * codes.size
-    if budget > 0 and rows.any() and prover.run(ordered, budget):
-        return Proof(prover.mask, prover.score, prover.score, True)
-    return Proof(
-        prover.mask, prover.score, max(prover.score, _best_set_of_cells(rows, flagged)), False
-    )
+    proved = budget > 0 and bool(rows.any()) and prover.run(ordered, budget)
+    bound = prover.score if proved else max(prover.score, _best_set_of_cells(rows, flagged))
+    return Proof(prover.mask, prover.score, bound, proved)
 
 
 def _best_set_of_cells(rows: Integers, flagged: Integers) -> float:
@@ -102,8 +91,8 @@ class _Prover:
         """Whether the best box was proved within the budget."""
         terms = value_terms(self.codes, self.sizes)
         self.order = settling_order(terms.sums(self.counts[0]), np.repeat(self.sizes, self.sizes))
-        self.trie = build_trie(terms.take(self.order))
-        self.ranges = ranges_of(self.sizes, ordered, self.order)
+        self.trie = terms.take(self.order).trie
+        self.neighbours = neighbours_of(self.sizes, ordered, self.order)
         self.node_rows, self.node_flagged = map(self.trie.gather, self.counts)
         shares = np.sin(np.linspace(0, np.pi / 2, _FIRST_CHORDS + 1)) ** 2
         knots = np.unique(np.round(shares * self.everyone)).astype(int).tolist()
@@ -154,7 +143,7 @@ class _Prover:
             sign * (int(scale * low) - slope * chord.left),
             sign * (int(scale * high) - slope * chord.right),
         )
-        chord.search = HeaviestBox(self.trie, self.ranges, weights, bar)
+        chord.search = HeaviestBox(self.trie, self.neighbours, weights, bar)
         chord.drawn_at = self.score
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.kernels import kernel
-from fairflag.search.groups.bits import Words, bit, bit_count
+from fairflag.search.bits import Words, bit, bit_count
 from fairflag.search.groups.conjunctions import Level, Parents, SlotIndex, batches
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scores import Tables, score_flags
@@ -70,7 +70,7 @@ def count_cells(digits: list[Bytes], level: Level) -> Iterator[Counts]:
     layout, parents, slot = level.layout, level.parents, level.conditions[:, -1].copy()
     starts = np.searchsorted(level.parent, np.arange(len(parents.first_attribute) + 1))
     for part in batches(parents.visits(layout) + 1000 * np.diff(starts)):
-        add = partial(_add_cells, layout, parents, starts, slot, part.start, part.stop)
+        add = partial(_add_cells, layout, parents, starts, slot, part)
         yield reduce(lambda high, low: 256 * high + low, map(add, reversed(digits)))
 
 
@@ -90,18 +90,12 @@ def count_bits(sets: Words, filled: Mask, level: Level) -> Iterator[Counts]:
 
 @kernel
 def _add_cells(
-    layout: SlotIndex,
-    parents: Parents,
-    starts: Counts,
-    slot_of: Indices,
-    start: int,
-    stop: int,
-    lanes: Bytes,
+    layout: SlotIndex, parents: Parents, starts: Counts, slot_of: Indices, part: slice, lanes: Bytes
 ) -> Counts:
     # Only the children's rows of `sums` are cleared. The others gather sums that nobody reads.
     members, sums = parents.members, np.empty((layout.offsets[-1], LANES), np.int32)
-    found = np.empty((starts[stop] - starts[start], LANES), np.int64)
-    for parent in range(start, stop):
+    found = np.empty((starts[part.stop] - starts[part.start], LANES), np.int64)
+    for parent in range(part.start, part.stop):
         own = range(starts[parent], starts[parent + 1])
         if len(own) == 0:
             continue
@@ -114,7 +108,7 @@ def _add_cells(
                     sums[slot, lane] += lanes[source, lane]
         for child in own:
             for lane in range(LANES):
-                found[child - starts[start], lane] = sums[slot_of[child], lane]
+                found[child - starts[part.start], lane] = sums[slot_of[child], lane]
     return found
 
 
