@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search.groups.intervals import highest_ratios, tables_at_odds_ratios
+from fairflag.search.groups.intervals import highest_ratios, tilt_to_odds_ratios
 
 
 @st.composite
@@ -32,5 +32,6 @@ def test_a_table_is_rebuilt_from_its_odds_ratio_and_margins(table):
     n1, a, n0, c = table
     with np.errstate(all="ignore"):
         ratio = np.float64(a * (n0 - c)) / (c * (n1 - a))
-    margins = np.array([[ratio], [n1], [n0], [(a + c) / (n1 + n0)]])
-    assert tables_at_odds_ratios(*margins)[0] == pytest.approx([n1, a / n1, n0, c / n0], abs=1e-7)
+    tables = np.array([[n1, (a + c) / (n1 + n0), n0, (a + c) / (n1 + n0)]])
+    tilt_to_odds_ratios(tables, np.array([ratio]))
+    assert tables[0] == pytest.approx([n1, a / n1, n0, c / n0], abs=1e-7)

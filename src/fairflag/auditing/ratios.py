@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fairflag.arrays import Floats, Mask
 from fairflag.search.groups.contrasts import Contrasts
-from fairflag.search.groups.intervals import highest_ratios, misfits, tables_at_odds_ratios
+from fairflag.search.groups.intervals import highest_ratios, misfits, tilt_to_odds_ratios
 
 
 class Scale(NamedTuple):
@@ -28,8 +28,10 @@ class Scale(NamedTuple):
     def tables(self, contrasts: Contrasts) -> Floats:
         """Each effective table as a row: rows inside, rate inside, rows outside, rate outside."""
         if self.odds:
-            rows = contrasts.effective_rows_for_odds
-            return tables_at_odds_ratios(self.ratios(contrasts), *rows, contrasts.rate)
+            rows_in, rows_out = contrasts.effective_rows_for_odds
+            tables = np.column_stack([rows_in, contrasts.rate, rows_out, contrasts.rate])
+            tilt_to_odds_ratios(tables, self.ratios(contrasts))
+            return tables
         (rows_in, rows_out), (rate_in, rate_out) = contrasts.effective_rows, contrasts.rates
         return np.column_stack([rows_in, rate_in, rows_out, rate_out])
 

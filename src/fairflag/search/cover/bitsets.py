@@ -44,5 +44,6 @@ def bitsets(terms: Terms, counts: Integers) -> Bitsets:
 def _set_bits(starts: Integers, members: Indices, bits: Integers, words: Integers) -> None:
     for term in range(len(starts) - 1):
         for cell in members[starts[term] : starts[term + 1]]:
-            if (bit := bits[cell]) >= 0:
+            bit = bits[cell]
+            if bit >= 0:
                 words[term, bit // 64] |= 1 << (bit % 64)

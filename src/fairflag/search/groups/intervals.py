@@ -1,4 +1,7 @@
-"""Invert the likelihood ratio of a two-by-two table, to bound its ratio of rates or of odds."""
+"""Invert the likelihood ratio of a two-by-two table, to bound its ratio of rates or of odds.
+
+A table is a row: rows inside, rate inside, rows outside, rate outside.
+"""
 
 import math
 
@@ -13,27 +16,9 @@ _LOG_RANGE, _PRECISION = 35.0, 1e-10
 _SECANTS = 12
 
 
-def highest_ratios(tables: Floats, critical: Floats, odds: bool) -> Floats:
-    """The highest ratio that each table fits with a log-likelihood ratio within `critical`.
-
-    A table is a row: rows inside, rate inside, rows outside, rate outside.
-    """
-    highest = np.empty(len(tables))
-    _invert(np.ascontiguousarray(tables), np.ascontiguousarray(critical), odds, highest)
-    return highest
-
-
-def tables_at_odds_ratios(
-    ratios: Floats, rows_in: Floats, rows_out: Floats, rate: Floats
-) -> Floats:
-    """The tables with these rows, overall rates and odds ratios."""
-    tables = np.column_stack([rows_in, rate, rows_out, rate])
-    _tilt(tables, np.ascontiguousarray(ratios))
-    return tables
-
-
 @kernel
-def _tilt(tables: Floats, ratios: Floats) -> None:
+def tilt_to_odds_ratios(tables: Floats, ratios: Floats) -> None:
+    """Give each table, whose two rates are the overall one, the rates that have this odds ratio."""
     for index, ratio in enumerate(ratios):
         rows_in, rate, rows_out, _ = tables[index]
         flagged = (rows_in + rows_out) * rate
@@ -49,7 +34,9 @@ def _tilt(tables: Floats, ratios: Floats) -> None:
 
 
 @kernel
-def _invert(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> None:
+def highest_ratios(tables: Floats, critical: Floats, odds: bool) -> Floats:
+    """The highest ratio that each table fits with a log-likelihood ratio within `critical`."""
+    highest = np.empty(len(tables))
     for index in range(len(tables)):
         rows_in, rate_in, rows_out, rate_out = tables[index]
         if rows_in == 0 or rate_out == 0 or (odds and rate_in == 1):
@@ -69,6 +56,7 @@ def _invert(tables: Floats, critical: Floats, odds: bool, highest: Floats) -> No
             guess = at - gap * (at - last) / (gap - last_gap)
             last, last_gap, steps = at, gap, steps + 1
         highest[index] = math.inf if last > _LOG_RANGE - 1e-9 else math.exp(last)
+    return highest
 
 
 @kernel
