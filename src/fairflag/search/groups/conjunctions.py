@@ -7,6 +7,7 @@ its children.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -69,6 +70,16 @@ class Level:
 
     def __len__(self) -> int:
         return len(self.conditions)
+
+    @cached_property
+    def visits(self) -> Counts:
+        return self.parents.visits(self.layout)
+
+    @cached_property
+    def runs(self) -> tuple[Counts, list[slice]]:
+        """Where each parent's children start, and runs of parents that take about equal work."""
+        starts = np.searchsorted(self.parent, np.arange(len(self.visits) + 1))
+        return starts, batches(self.visits + 1000 * np.diff(starts))
 
     def members(self, groups: Counts) -> Members:
         """List the cells of `groups`, which must be in rising order."""

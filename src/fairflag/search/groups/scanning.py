@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.kernels import kernel
 from fairflag.search.bits import Words, bit, bit_count
-from fairflag.search.groups.conjunctions import Level, Parents, SlotIndex, batches
+from fairflag.search.groups.conjunctions import Level, Parents, SlotIndex
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scores import Tables, score_flags
 from fairflag.threads import interruptible
@@ -52,7 +52,7 @@ def cheaper_counter(levels: list[Level], batch: Batch) -> Counter:
     """Choose the way to count, by rough nanoseconds for each lane. The counts are the same."""
     layout, flags = levels[0].layout, int(batch.flags[0].sum())
     (cells, attributes), words = layout.slots.shape, flags // 64 + 1
-    by_cells = cells + sum(level.parents.visits(layout).sum() for level in levels) / 8
+    by_cells = cells + sum(level.visits.sum() for level in levels) / 8
     by_bits = 2 * flags * attributes + words * (layout.offsets[-1] + sum(map(len, levels)) / 5)
     if by_bits < by_cells and words * layout.offsets[-1] <= _MOST_WORDS:
         return partial(count_bits, *flagged_sets(layout, batch))
@@ -67,10 +67,9 @@ def flagged_bytes(cells: int, batch: Batch) -> list[Bytes]:
 
 def count_cells(digits: list[Bytes], level: Level) -> Iterator[Counts]:
     """Count each group's flags by adding up those of its cells."""
-    layout, parents, slot = level.layout, level.parents, level.conditions[:, -1].copy()
-    starts = np.searchsorted(level.parent, np.arange(len(parents.first_attribute) + 1))
-    for part in batches(parents.visits(layout) + 1000 * np.diff(starts)):
-        add = partial(_add_cells, layout, parents, starts, slot, part)
+    (starts, parts), slot = level.runs, level.conditions[:, -1].copy()
+    for part in parts:
+        add = partial(_add_cells, level.layout, level.parents, starts, slot, part)
         yield reduce(lambda high, low: 256 * high + low, map(add, reversed(digits)))
 
 
