@@ -33,7 +33,7 @@ def conjunctions(codes, sizes, depth):
 
 def box_holds(codes, sizes, mask):
     allowed = np.split(mask, np.cumsum(sizes)[:-1])
-    return np.array([all(allowed[a][value] for a, value in enumerate(cell)) for cell in codes])
+    return np.all([own[column] for own, column in zip(allowed, codes.T, strict=True)], axis=0)
 
 
 def subsets(size, ordered):

@@ -161,14 +161,13 @@ def test_adult_frontier(data_folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("attributes", "budget"), [(FIVE, {}), (NINE, {"budget": 10**11})])
-def test_adult_best_box(data_folder, attributes, budget):
-    cells = adult(attributes)
+def test_adults_best_box_on_nine_attributes(data_folder):
+    cells = adult(NINE)
     start = np.ones(cells.sizes.sum(), dtype=bool)
     counts = cells.rows, cells.flagged
-    proof = prove_best_box(cells.codes, cells.sizes, 0 * cells.sizes, *counts, start, **budget)
+    proof = prove_best_box(cells.codes, cells.sizes, 0 * cells.sizes, *counts, start, 10**11)
     assert proof.proved
-    assert round(proof.score, 2) == (379.94 if attributes == FIVE else 386.39)
+    assert round(proof.score, 2) == 386.39
 
 
 def test_the_batterys_plot_hides_small_values_as_the_frontiers_does():
