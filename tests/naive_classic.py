@@ -13,14 +13,13 @@ def distance_outliers(points, epsilon, pi):
 
 def planar_depth(query, points):
     """Try each line through the query and a point, tilted a hair each way. Takes integers."""
-    offsets = np.array(points, dtype=object) - np.array(query, dtype=object)
-    least = len(points)
-    for dx, dy in offsets:
-        for side in (1, -1):
-            for tilt in (1, -1):
-                heights = [(side * (dx * y - dy * x), tilt * (dx * x + dy * y)) for x, y in offsets]
-                least = min(least, sum(height >= (0, 0) for height in heights))
-    return least
+    x, y = (np.asarray(points, np.int64) - query).T
+    across, along = np.outer(x, y) - np.outer(y, x), np.outer(x, x) + np.outer(y, y)
+    return min(
+        (np.where(across == 0, tilt * along, side * across) >= 0).sum(axis=1).min()
+        for side in (1, -1)
+        for tilt in (1, -1)
+    )
 
 
 def directional_depth(query, points, directions):

@@ -1,5 +1,7 @@
 """What every trained detector promises, whichever method it is."""
 
+from functools import cache
+
 import jax
 import numpy as np
 import pytest
@@ -30,6 +32,12 @@ from fairflag.detectors.base import threshold_for
 FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
 ALL = [AutoEncoder, Wrapped, *FAIR]
 X, _, GROUP = make_synth1()
+QUICK = {
+    "estimator": IsolationForest(n_estimators=8),
+    "steps": 5,
+    "gamma": 0.1,
+    **dict.fromkeys(["alpha", "repair_level", "parity_weight", "adversary_weight"], (0.1, 0.9)),
+}
 
 
 class SuppliesGroups:
@@ -39,22 +47,45 @@ class SuppliesGroups:
         return super()._read_groups(np.arange(table.shape[0]) % 2, table)
 
 
+class SharesShapes:
+    """JAX compiles for each width, so this gives the checks' tables the widest one's."""
+
+    def _fit(self, X, groups):
+        super()._fit(widened(X), groups)
+
+    def _score(self, X):
+        return super()._score(widened(X))
+
+
+def widened(X):
+    if sparse.issparse(X) or not 1 < X.shape[1] < 10:
+        return X
+    return np.pad(X, [(0, 0), (0, 10 - X.shape[1])])
+
+
+def checked(kind):
+    mixins = [SharesShapes] * issubclass(kind, AutoEncoder) + [SuppliesGroups] * (kind in FAIR)
+    return type(f"Checked{kind.__name__}", (*mixins, kind), {"__module__": __name__})
+
+
 # Module-level names, so that the pickling check can find them.
-CHECKED = [
-    type(f"Checked{kind.__name__}", (SuppliesGroups, kind), {"__module__": __name__})
-    for kind in FAIR
-]
+CHECKED = list(map(checked, ALL))
 globals().update({kind.__name__: kind for kind in CHECKED})
 
 
-@pytest.fixture(scope="module", params=ALL)
+@cache
+def fitted(kind):
+    return kind(random_state=0).fit(X, sensitive_features=GROUP)
+
+
+@pytest.fixture(params=ALL)
 def model(request):
-    return request.param(random_state=0).fit(X, sensitive_features=GROUP)
+    return fitted(request.param)
 
 
 @pytest.fixture
 def quick_compilation():
-    """The checks fit tiny tables of a dozen shapes, and each shape is compiled afresh."""
+    """The checks fit tiny tables of several shapes, and each shape is compiled afresh."""
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
@@ -62,13 +93,10 @@ def quick_compilation():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("quick_compilation")
-@pytest.mark.parametrize("kind", [AutoEncoder, Wrapped, *CHECKED])
+@pytest.mark.filterwarnings("ignore::fairflag.errors.TradeOffWarning")
+@pytest.mark.parametrize("kind", CHECKED)
 def test_passes_scikit_learns_checks(kind):
-    quick = (
-        {"estimator": IsolationForest(n_estimators=20)}
-        if issubclass(kind, Wrapped)
-        else {"steps": 5}
-    )
+    quick = {name: value for name, value in QUICK.items() if name in kind().get_params()}
     results = check_estimator(kind(**quick), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 35
 
@@ -126,15 +154,14 @@ def test_a_fair_detector_needs_two_groups(kind):
 
 @pytest.mark.parametrize(("kind", "plain"), [(RW, AutoEncoder), (FairRescorer, Wrapped)])
 def test_base_is_the_plain_detector_with_the_same_seed(kind, plain):
-    base = kind(random_state=3).fit(X, sensitive_features=GROUP).base_
-    alone = plain(random_state=3).fit(X)
+    base, alone = fitted(kind).base_, plain(random_state=0).fit(X)
     assert base.threshold_ == alone.threshold_
     np.testing.assert_array_equal(base.outlier_score(X), alone.outlier_score(X))
 
 
 @pytest.mark.parametrize("kind", FAIR)
 def test_well_below_the_cut_the_order_is_the_bases(kind):
-    model = kind(random_state=0).fit(X, sensitive_features=GROUP)
+    model = fitted(kind)
     scores, own, base = model.outlier_score(X), model.fair_score(X), model.base_.outlier_score(X)
     order = np.argsort(-scores, kind="stable")
     np.testing.assert_array_equal(order[:240], np.argsort(-own, kind="stable")[:240])
