@@ -32,9 +32,10 @@ def speed_table(torch_python, epochs, repeats):
     from benchmarks.fairod_sets import adult
     from fairflag.detectors import FairOD
     from fairflag.detectors.preprocessing.encoding import fit_encoder
+    from fairflag.detectors.preprocessing.groups import Protected
 
     X, _, group = adult(seed=0)
-    numbers = fit_encoder(X, None, "minmax")[1]
+    numbers = fit_encoder(X, Protected(), "minmax")[1]
     fits = {
         "FairOD, warm": lambda: FairOD(random_state=0).fit(X, sensitive_features=group),
         "Isolation Forest": lambda: IsolationForest(random_state=0).fit(numbers),

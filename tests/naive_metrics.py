@@ -33,7 +33,10 @@ def group_fidelity(scores, base, groups):
 
 
 def top(scores, k):
-    return {i for i, score in enumerate(scores) if sum(other > score for other in scores) < k}
+    rows = {i for i, score in enumerate(scores) if sum(other > score for other in scores) < k}
+    if k < len(rows) == len(scores):
+        return {i for i in rows if scores[i] > min(scores)} or rows
+    return rows
 
 
 def top_k_agreement(scores, base, k):

@@ -79,6 +79,12 @@ def test_saving_a_loaded_model_loses_nothing(tmp_path):
     )
 
 
+def test_a_model_opens_by_the_path_that_it_was_saved_under(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    load(RESCORER).save("~/model")
+    assert load("~/model").threshold_ == load(RESCORER).threshold_
+
+
 def test_a_refused_save_leaves_the_old_file(tmp_path):
     class Mine(Wrapped):
         pass

@@ -9,7 +9,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import OneClassSVM
+from sklearn.svm import SVC, OneClassSVM
 
 from fairflag import InputError
 from fairflag.detectors import DistanceOutliers, Wrapped, load
@@ -100,6 +100,11 @@ def test_many_identical_rows_do_not_hide_outliers_from_lof(estimator):
     assert np.flatnonzero(flags).tolist() == list(range(980, 1000))
 
 
+@pytest.mark.filterwarnings("ignore:n_neighbors")
+def test_lof_takes_fewer_rows_than_it_has_neighbours():
+    assert Wrapped(LocalOutlierFactor()).fit(X[:15]).predict([[90, 0, 0, 0]]).tolist() == [-1]
+
+
 def test_a_detector_that_looks_at_its_batch_is_given_one_row_at_a_time():
     model = Wrapped(AgainstItsBatch(), scaling=None).fit(X)
     np.testing.assert_allclose(model.outlier_score(NEW), 2 * NEW[:, 0] - NEW.mean(axis=1))
@@ -108,6 +113,8 @@ def test_a_detector_that_looks_at_its_batch_is_given_one_row_at_a_time():
 def test_a_detector_that_cannot_score_is_refused():
     with pytest.raises(InputError, match="DBSCAN cannot score new rows"):
         Wrapped(DBSCAN()).fit(X)
+    with pytest.raises(InputError, match=r"learns from labels.*ScoreColumn"):
+        Wrapped(SVC()).fit(X)
 
 
 def test_private_parts_of_scikit_learn_are_checked_as_they_are_read():

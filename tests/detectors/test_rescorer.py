@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -84,13 +86,13 @@ def test_a_base_that_meets_the_tolerance_is_left_alone_and_nothing_is_inferred(t
     assert rescored(X, group).inferred_groups(X).shape == (20_000, 2)
 
 
-@pytest.mark.parametrize("column", ["paid", "hours", "risk"])
-@pytest.mark.parametrize("change", [-1e-3, 1e-3])
-def test_a_trivial_change_keeps_the_flags(column, change):
+def test_a_trivial_change_keeps_the_flags():
     X, group = scored(10_000, seed=0)
     model = rescored(X, group)
-    moved = X.with_columns(X[column] + change * X[column].std())
-    assert (model.predict(moved)[model.predict(X) == -1] == -1).mean() >= 0.99
+    flagged = X.filter(model.predict(X) == -1)
+    for column, change in product(X.columns, [-1e-3, 1e-3]):
+        moved = flagged.with_columns(pl.col(column) + change * X[column].std())
+        assert (model.predict(moved) == -1).mean() >= 0.99, (column, change)
 
 
 def test_flags_are_even_at_half_and_twice_the_share_too():
@@ -105,6 +107,12 @@ def test_a_ratio_that_it_cannot_reach_is_said():
     X, group = scored(5000, seed=0)
     with pytest.warns(TradeOffWarning, match="leaves a ratio above 1.25"):
         rescored(X.select(pl.col("risk") > 1.9), group, tolerance=1.25)
+
+
+def test_a_constant_score_flags_nobody_for_their_inferred_group():
+    X, group = scored(1000, seed=0)
+    with pytest.warns(UserWarning, match="same score"):
+        assert (rescored(X.with_columns(risk=1), group).predict(X.with_columns(risk=1)) == 1).all()
 
 
 def test_a_score_column_is_read_as_it_is_and_may_have_no_gaps(tmp_path):

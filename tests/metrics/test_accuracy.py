@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fairflag import InputError
@@ -27,6 +28,7 @@ def test_of_several_groups_the_furthest_from_even_is_given():
 
 def test_unknown_outcomes_are_left_out():
     assert roc_auc([0, 1, None], [1, 2, 3]) == 1
+    assert roc_auc(pd.Series([False, True, None], dtype="boolean"), [1, 2, 3]) == 1
 
 
 def test_one_kind_of_outcome_measures_nothing():

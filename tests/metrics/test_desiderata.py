@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fairflag import InputError
 from fairflag.metrics import check_desiderata
 
 
@@ -54,3 +55,8 @@ def test_outcomes_known_only_for_flags_leave_the_proxy():
     )
     assert found[0].status == found[4].status == "not checked"
     assert (found[3].status, found[3].value) == ("unclear", 1)
+
+
+def test_four_fifths_is_not_taken_for_a_tolerance():
+    with pytest.raises(InputError, match="ratio of 1 or more"):
+        check((1, 1, 1, 7), (1, 1, 1, 7), tolerance=0.8)

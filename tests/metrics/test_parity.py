@@ -1,8 +1,10 @@
 import math
+from functools import cache
 from itertools import permutations
 
 import naive_metrics as naive
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,11 @@ def sample(*counts):
     """Flags and groups from (flagged, rows) for each group."""
     flags = np.concatenate([np.arange(rows) < flagged for flagged, rows in counts])
     return flags, np.repeat(np.arange(len(counts)), [rows for _, rows in counts])
+
+
+@cache
+def exact_interval(hits, trials, confidence):
+    return binomtest(hits, trials).proportion_ci(confidence)
 
 
 def test_it_is_the_lowest_rate_over_the_highest():
@@ -48,6 +55,8 @@ def test_nothing_to_compare_is_never_parity(counts):
 def test_signs_and_wrong_lengths_are_refused():
     with pytest.raises(InputError, match="== -1"):
         fairness([1, -1], ["a", "b"])
+    with pytest.raises(InputError, match="no gaps"):
+        fairness(pd.Series([True, None], dtype="boolean"), ["a", "b"])
     with pytest.raises(InputError, match="each of the 3 rows"):
         fairness([1, 0], ["a", "b", "b"])
 
@@ -64,7 +73,7 @@ def test_the_interval_for_two_groups_is_the_exact_conditional_one():
 @settings(max_examples=30)
 def test_the_interval_for_many_groups_is_that_of_the_worst_pairs(counts):
     def bound(one, other, tail, side):
-        share = binomtest(one[0], one[0] + other[0]).proportion_ci(1 - 2 * tail)[side]
+        share = exact_interval(one[0], one[0] + other[0], 1 - 2 * tail)[side]
         return share / (1 - share) * other[1] / one[1]
 
     pairs, found = list(permutations(counts, 2)), estimate_fairness(*sample(*counts))
@@ -82,7 +91,7 @@ def test_a_group_with_no_flags_does_not_give_a_point_interval():
     "rates", [[0.05, 0.05], [0.03, 0.05], [0.05] * 6, [0.02, 0.02, 0.05, 0.05]]
 )
 def test_the_interval_covers_the_truth(rates, monkeypatch):
-    monkeypatch.setattr("fairflag.metrics.parity.DEALS", 1)
+    monkeypatch.setattr("fairflag.metrics.parity.PERMUTATIONS", 1)
     rng, chances = np.random.default_rng(0), np.repeat(rates, 1000)
     groups = as_groups(np.repeat(np.arange(len(rates)), 1000))
     found = [estimate_fairness(rng.random(len(chances)) < chances, groups) for _ in range(300)]

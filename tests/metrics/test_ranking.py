@@ -1,12 +1,15 @@
 from math import log2
 
 import naive_metrics as naive
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairflag import InputError
-from fairflag.metrics import group_fidelity, top_k_agreement, top_overlap
+from fairflag.metrics import as_groups, group_fidelity, top_k_agreement, top_overlap
+from fairflag.metrics.ranking import share_changed
 
 ROWS = st.lists(
     st.tuples(st.integers(0, 3), st.integers(-2, 4), st.sampled_from("abc")), min_size=1, max_size=6
@@ -55,3 +58,25 @@ def test_bad_scores_and_sizes_are_refused():
         top_k_agreement([1, 2], [1, 2], 3)
     with pytest.raises(InputError, match="share must"):
         top_overlap([1, 2], [1, 2], list("ab"), share=5)
+
+
+def test_flags_on_different_people_do_not_overlap_however_few_they_are():
+    old, new, everyone = np.arange(1000) < 40, np.arange(1000) >= 960, as_groups([0] * 1000)
+    assert top_overlap(new, old, everyone) == top_k_agreement(new, old, 50) == 0
+    assert top_overlap(old, old, everyone) == 1
+    assert share_changed(1.0 * new, 1.0 * old, everyone, 0.05) == pytest.approx(0.8, abs=0.01)
+    assert share_changed(1.0 * old, 1.0 * old, everyone, 0.05) == 0
+
+
+def test_breaking_the_bases_ties_changes_nobody():
+    scores = np.random.default_rng(0).random(1000)
+    deciles, everyone = np.ceil(10 * scores), as_groups([0] * 1000)
+    assert share_changed(scores, deciles, everyone, 0.05) == 0
+    assert share_changed(-scores, deciles, everyone, 0.05) == 1
+
+
+@pytest.mark.parametrize(("measure", "last"), [(top_k_agreement, 1), (top_overlap, ["a"] * 3)])
+def test_series_in_different_orders_are_refused(measure, last):
+    scores = pd.Series([1, 2, 3])
+    with pytest.raises(InputError, match="different pandas indexes"):
+        measure(scores, scores[::-1], last)

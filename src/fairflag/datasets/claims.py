@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from fairflag.arguments import check_whole
+
 CLAIM_ATTRIBUTES = ("sex", "age", "birthplace")
 CLAIM_FEATURES = ("amount", "income", "weeks_claimed", "employers", "income_changes", "days_late")
 
@@ -20,6 +22,7 @@ def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
     >>> simulate_claims(1000).shape
     (1000, 10)
     """
+    check_whole("rows", rows, 0)
     rng = np.random.default_rng(seed)
     sex = rng.choice(["female", "male"], rows)
     age = rng.choice(["18-34", "35-49", "50-66"], rows, p=[0.3, 0.38, 0.32])

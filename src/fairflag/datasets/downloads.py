@@ -12,6 +12,7 @@ from fairflag.io.output import atomic_path, cache_folder
 
 _TIMEOUT_SECONDS = 60
 _MOST_BYTES = 64 * 2**20  # The largest file has 4 MB. A longer answer fails its checksum.
+_SPOILT = "It was cut short or has changed, and was not kept."
 
 
 class Source(NamedTuple):
@@ -28,35 +29,29 @@ def fetch(source: Source) -> bytes:
     own_folder = os.environ.get("FAIRFLAG_DATA")
     path = Path(own_folder or cache_folder()).expanduser() / source.path
     if path.is_file():
-        content = path.read_bytes()
-        _check(content, source, str(path), f"Delete it, or replace it from {source.url}.")
-        return content
+        advice = f"Delete it, or replace it from {source.url}."
+        return _checked(path.read_bytes(), source, path, advice)
     by_hand = f"Save {source.url} as {path}."
     if not source.downloadable:
         raise InputError(f"{source.path} is not downloaded automatically. {by_hand}")
     if own_folder:
         raise InputError(f"FAIRFLAG_DATA holds no {source.path}. {by_hand}")
-    content = _download(source, by_hand)
-    _store(content, path)
-    return content
-
-
-def _download(source: Source, by_hand: str) -> bytes:
     try:
         with urlopen(source.url, timeout=_TIMEOUT_SECONDS) as response:
             content: bytes = response.read(_MOST_BYTES)
     except (OSError, HTTPException) as error:
         raise InputError(f"Cannot download {source.path}: {error}. {by_hand}") from error
-    _check(content, source, source.url, "It was cut short or has changed, and was not kept.")
+    _store(_checked(content, source, source.url, _SPOILT), path)
     return content
 
 
-def _check(content: bytes, source: Source, origin: str, advice: str) -> None:
+def _checked(content: bytes, source: Source, origin: str | Path, advice: str) -> bytes:
     digest = hashlib.sha256(content).hexdigest()
     if digest not in source.digests:
         raise InputError(
             f"{origin} has the SHA-256 checksum {digest}, not {source.digests[0]}. {advice}"
         )
+    return content
 
 
 def _store(content: bytes, path: Path) -> None:

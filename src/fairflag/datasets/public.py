@@ -1,22 +1,20 @@
 """Public data sets, downloaded once or read from the folder that FAIRFLAG_DATA names."""
 
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+import scipy
 from python_calamine import CalamineWorkbook
 
 from fairflag.arguments import check_choice
+from fairflag.arrays import Floats, Mask, Matrix
 from fairflag.datasets import sources
 from fairflag.datasets.downloads import fetch
 from fairflag.errors import InputError
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Labelled = tuple[NDArray[np.float64], NDArray[np.bool_]]
+Labelled = tuple[Floats, Mask]
 
 ODDS_SETS = tuple(sources.ODDS)
 
@@ -56,10 +54,7 @@ _DUO_GROUPS = [
 def load_adult(part: str = "train") -> pl.DataFrame:
     """The 1994 US census extract of Becker and Kohavi, under UCI's column names.
 
-    Parameters
-    ----------
-    part : {"train", "test", "all"}
-        32,561 rows, 16,281 rows, or both in that order.
+    `part` is "train" (32,561 rows), "test" (16,281 rows), or "all" for both in that order.
     """
     check_choice("part", part, [*sources.ADULT, "all"])
     if part == "all":
@@ -100,11 +95,8 @@ def load_sweden(sheet: str = "Gender 1 Decimal") -> pl.DataFrame:
     Those whose ``Selection Method`` is ``Random`` are a sample of everyone, so audit this with
     ``population_sample``.
 
-    Parameters
-    ----------
-    sheet : str
-        Gender, Income, Education or Foreign, then ``1 Decimal`` or ``2 Decimals``. The sheets list
-        people in different orders, and cannot be joined.
+    `sheet` is Gender, Income, Education or Foreign, then ``1 Decimal`` or ``2 Decimals``. The
+    sheets list people in different orders, and cannot be joined.
     """
     return _sheet_frame(fetch(sources.SWEDEN), sheet)
 
@@ -136,51 +128,40 @@ def load_duo() -> pl.DataFrame:
 def load_ads() -> Labelled:
     """ADBench's version of Kushmerick's Internet Advertisements: features, and which are ads."""
     with np.load(BytesIO(fetch(sources.ADS)), allow_pickle=False) as arrays:
-        return _labelled(arrays["X"], arrays["y"])
+        return _labelled(arrays)
 
 
 def load_odds(name: str) -> Labelled:
     """A set from Rayana's ODDS library: its features, and which rows are outliers.
 
-    Parameters
-    ----------
-    name : {"lympho", "glass", "thyroid", "satimage-2", "pima", "shuttle", "http", "smtp"}
-        ``smtp`` is an HDF5 file, and needs h5py.
+    `name` is one of `ODDS_SETS`. "smtp" is an HDF5 file, and needs h5py.
     """
     check_choice("name", name, ODDS_SETS)
-    content = fetch(sources.ODDS[name])
-    arrays = _read_hdf5(content) if name == "smtp" else _read_matlab(content)
-    return _labelled(arrays["X"], arrays["y"])
+    read = _read_hdf5 if name == "smtp" else scipy.io.loadmat
+    return _labelled(read(BytesIO(fetch(sources.ODDS[name]))))
 
 
-def load_reed() -> "tuple[csr_array, pl.DataFrame]":
+def load_reed() -> tuple[Matrix, pl.DataFrame]:
     """Reed College's Facebook friendships in 2005, from Traud, Mucha and Porter.
 
     Returns the adjacency matrix of 962 people, and their coded attributes in the same order.
     """
-    from scipy.sparse import csr_array
-
-    arrays = _read_matlab(fetch(sources.REED))
+    arrays = scipy.io.loadmat(BytesIO(fetch(sources.REED)))
     people = pl.DataFrame(arrays["local_info"].astype(np.int64), _REED_COLUMNS, orient="row")
-    return csr_array(arrays["A"], dtype=np.float64), people.select(pl.all().replace(0, None))
+    adjacency = scipy.sparse.csr_array(arrays["A"], dtype=np.float64)
+    return adjacency, people.select(pl.all().replace(0, None))
 
 
-def _labelled(features: NDArray[Any], labels: NDArray[Any]) -> Labelled:
-    return np.ascontiguousarray(features, dtype=np.float64), labels.ravel() == 1
+def _labelled(arrays: Any) -> Labelled:
+    return np.ascontiguousarray(arrays["X"], dtype=np.float64), arrays["y"].ravel() == 1
 
 
-def _read_matlab(content: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    return dict(loadmat(BytesIO(content)))
-
-
-def _read_hdf5(content: bytes) -> dict[str, Any]:
+def _read_hdf5(content: BytesIO) -> dict[str, Any]:
     try:
         import h5py
     except ImportError as error:
         raise InputError("This set is an HDF5 file. To read it, run: pip install h5py") from error
-    with h5py.File(BytesIO(content)) as file:
+    with h5py.File(content) as file:
         return {name: array[()].T for name, array in file.items()}  # MATLAB stores by column.
 
 

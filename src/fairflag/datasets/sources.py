@@ -5,7 +5,7 @@ from fairflag.datasets.downloads import Source
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _GITHUB = "https://raw.githubusercontent.com"
 _PYOD = f"{_GITHUB}/yzhao062/pyod/bd110115c680d29561dd7e05d8f4b7af4f3512f7/notebooks/data"
-_EARLY_PYOD = f"{_GITHUB}/yzhao062/pyod/ef6d5e8dc828615f498286c1d6a22cbd02fd4cd2/notebooks/data"
+_OLD_PYOD = f"{_GITHUB}/yzhao062/pyod/ef6d5e8dc828615f498286c1d6a22cbd02fd4cd2/notebooks/data"
 _PIDFOREST = f"{_GITHUB}/vatsalsharan/pidforest/dc62775f6d2311bbc5fc0f803ee2992f42a7aa2a/data"
 
 
@@ -30,16 +30,12 @@ ODDS = {
     for name, folder_url, digest in [
         ("lympho", _PYOD, "031b907ecb50347720b08b38f8139d05635adeca9335a064d89d5569c27a5834"),
         ("glass", _PYOD, "2c506e6e1e2ca1e82a905d10a90773151ff812c4bd969c71a12db5b2bb6e7921"),
-        (
-            "thyroid",
-            _EARLY_PYOD,
-            "49155d7861b977e90808faf68343ff67a67f63090c2744d514dbb67ac68e7e33",
-        ),
+        ("thyroid", _OLD_PYOD, "49155d7861b977e90808faf68343ff67a67f63090c2744d514dbb67ac68e7e33"),
         ("satimage-2", _PYOD, "95c37a07cea2cb201f6900d14f521510e10b6b2f0074c06ac46d3157440ec67b"),
         ("pima", _PYOD, "b6a5be8d548b9293d6958beceb1c77055591714d25d40d957eba87808456468f"),
         ("shuttle", _PYOD, "b6e396c92354d5dcf5036901e36dc58e2913f2d1a5e138c35a2bedf9c69db899"),
         ("http", _PIDFOREST, "e4e4e6a0d4108b8767d44fe7b79e4cf017e2e46fbd085b444d9e4c1e612bae72"),
-        ("smtp", _EARLY_PYOD, "5b6d13dd23e8c5e4235081ea58b606df216a2b9b86e7f5403cde26f62dafc0d8"),
+        ("smtp", _OLD_PYOD, "5b6d13dd23e8c5e4235081ea58b606df216a2b9b86e7f5403cde26f62dafc0d8"),
     ]
 }
 ADS = _source(

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fairflag.arguments import check_whole
+from fairflag.arrays import Floats, Integers, Positions
 from fairflag.errors import InputError
 
 MAJORITY_RATIO = 4
@@ -14,9 +16,9 @@ OUTLIER_SHARE = 0.05
 class Simulation(NamedTuple):
     """Features, labels (1 for an outlier) and groups (1 for the minority)."""
 
-    X: NDArray[np.float64]
-    y: NDArray[np.int64]
-    group: NDArray[np.int64]
+    X: Floats
+    y: Integers
+    group: Integers
 
 
 def make_synth1(n_samples: int = 2400, *, seed: int | None = 0) -> Simulation:
@@ -66,8 +68,10 @@ def fairod_sample(
     ratio: float = MAJORITY_RATIO,
     outlier_share: float = OUTLIER_SHARE,
     seed: int | None = 0,
-) -> NDArray[np.intp]:
+) -> Positions:
     """Draw the largest sample whose groups are 4 to 1, with 5% outliers in each.
+
+    Returns row positions in random order, with no repeats.
 
     Parameters
     ----------
@@ -75,11 +79,6 @@ def fairod_sample(
         1 marks an outlier, and a member of the minority.
     ratio, outlier_share : float
         Majority rows for each minority row, and the share of each group that are outliers.
-
-    Returns
-    -------
-    ndarray
-        Row positions in random order, with no repeats.
 
     Examples
     --------
@@ -104,13 +103,8 @@ def fairod_sample(
     return rng.permutation(np.concatenate(drawn))
 
 
-def _labels_and_groups(
-    rows: int, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    if rows < 100:
-        raise InputError(
-            f"n_samples must be at least 100 for each group to have an outlier: {rows}."
-        )
+def _labels_and_groups(rows: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
+    check_whole("n_samples", rows, 100)  # With fewer, the minority would have no outlier.
     minority = round(rows / (MAJORITY_RATIO + 1))
     sizes = [rows - minority, minority]
     y = np.concatenate([np.arange(size) < round(OUTLIER_SHARE * size) for size in sizes])

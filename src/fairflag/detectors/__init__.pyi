@@ -1,7 +1,6 @@
 from .arl import ARL as ARL
 from .autoencoder import AutoEncoder as AutoEncoder
 from .base import Detector as Detector
-from .base import load as load
 from .deviation import Deviation as Deviation
 from .dir import DIR as DIR
 from .distance import DistanceOutliers as DistanceOutliers
@@ -13,4 +12,5 @@ from .oddball import OddBall as OddBall
 from .rescorer import FairRescorer as FairRescorer
 from .rw import RW as RW
 from .score_column import ScoreColumn as ScoreColumn
+from .storage.modelfile import load as load
 from .wrapped import Wrapped as Wrapped

@@ -4,12 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-from sklearn.utils import check_random_state
-
 from fairflag.arguments import check_not_negative, check_whole
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.base import Detector
+from fairflag.detectors.base import Detector, draw_seed
 from fairflag.detectors.networks.network import Recipe
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
@@ -52,6 +49,7 @@ class AutoEncoder(Detector):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(2400, 2))
     >>> AutoEncoder(random_state=0).fit(X).predict([[0, 0], [0, 5]]).tolist()
     [1, -1]
@@ -67,7 +65,7 @@ class AutoEncoder(Detector):
     decay: bool = True
     random_state: Any = None
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         self.network_ = self._recipe(X).train(X)
 
     def _score(self, X: Matrix) -> Floats:
@@ -92,7 +90,7 @@ class AutoEncoder(Detector):
             batch_size=batch_size,
             learning_rate=rate,
             decay=bool(self.decay),
-            seed=int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max)),
+            seed=draw_seed(self.random_state),
         )
 
     def _hidden_sizes(self, features: int) -> tuple[int, ...]:

@@ -7,12 +7,11 @@ from inspect import signature
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from fairflag.arguments import CONTAMINATION, check_contamination
-from fairflag.arrays import Floats, Matrix
+from fairflag.arrays import Floats, Integers, Matrix
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected, read_groups
 from fairflag.detectors.preprocessing.scaling import Scaling
@@ -49,7 +48,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     categorical_features_ : list of str
         Those of them that are read as categories.
     excluded_features_ : list of str
-        The protected columns that were found in X and left out.
+        The other columns of X: the protected ones, and any that the method does not read.
     """
 
     contamination: float = CONTAMINATION
@@ -57,7 +56,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     needs_groups: ClassVar[bool] = False
 
     @abstractmethod
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         """Learn from the encoded rows."""
 
     @abstractmethod
@@ -79,9 +78,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.fit_predict(X, sensitive_features=sensitive_features)
         return self
 
-    def fit_predict(
-        self, X: Any, y: Any = None, *, sensitive_features: Any = None
-    ) -> NDArray[np.int_]:
+    def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Integers:
         """Fit, and return `predict` of the same rows."""
         scores = self._train(X, sensitive_features)
         warn_of_ties(scores, self.threshold_, self.contamination)
@@ -102,12 +99,12 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """`score_samples` less `offset_`, which is negative for outliers."""
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> NDArray[np.int_]:
+    def predict(self, X: Any) -> Integers:
         """-1 for each outlier and 1 for each other row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def save(self, path: PathLike) -> None:
-        """Write the fitted detector to a file that `load` reads without running any code."""
+        """Write a file that `load` reads without running code, or refuse what needs pickling."""
         from fairflag.detectors.storage.modelfile import write_model
 
         check_is_fitted(self)
@@ -138,7 +135,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError("X has 1 sample, and fitting needs at least 2.")
         return self._learn(table, self._read_groups(sensitive_features, table))
 
-    def _learn(self, table: Any, groups: Protected | None) -> Floats:
+    def _learn(self, table: Any, groups: Protected) -> Floats:
         # A refit that fails must not leave the old threshold on new weights.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -149,7 +146,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.threshold_ = self._threshold(scores)
         return scores
 
-    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
+    def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         return fit_encoder(table, groups, self.scaling)
 
     def _threshold(self, scores: Floats) -> float:
@@ -162,14 +159,14 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         twin.__dict__.update(shared, **fitted)
         return twin
 
-    def _read_groups(self, sensitive_features: Any, table: Any) -> Protected | None:
-        groups = None if sensitive_features is None else read_groups(sensitive_features, table)
-        if self.needs_groups and groups is None:
+    def _read_groups(self, sensitive_features: Any, table: Any) -> Protected:
+        groups = read_groups(sensitive_features, table)
+        if self.needs_groups and not groups.attributes:
             raise InputError(
                 f"{type(self).__name__} needs each row's group to train: call "
                 "fit(X, sensitive_features=...) with the groups or the names of their columns."
             )
-        if self.needs_groups and groups and len(groups.crossed) < 2:
+        if self.needs_groups and not groups.varying:
             raise InputError("Every row is in the same group, so there is nothing to even out.")
         return groups
 
@@ -185,6 +182,10 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.n_features_in_ = len(encoder.positions) if names else encoder.width
         if names:
             self.feature_names_in_ = np.array(encoder.names, dtype=object)
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
 def threshold_for(scores: Floats, share: float) -> float:
@@ -214,16 +215,3 @@ def warn_of_ties(scores: Floats, threshold: float, share: float) -> None:
             "Choose another contamination, or add features that tell those rows apart.",
             stacklevel=4,
         )
-
-
-def load(path: PathLike) -> Detector:
-    """Read a detector that `save` wrote. No code in the file is run, and JAX is not needed.
-
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged, not a model, or from a newer release.
-    """
-    from fairflag.detectors.storage.modelfile import read_model
-
-    return read_model(path)

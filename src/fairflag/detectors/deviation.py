@@ -50,8 +50,7 @@ class Deviation(Detector):
     scaling: Scaling = "standard"
     random_state: int | np.random.RandomState | None = 0
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        check_whole("n_iter", self.n_iter)
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         random = check_random_state(self.random_state)
         size = X.shape[0]
         most = max(1, round(self.contamination * size))
@@ -59,7 +58,7 @@ class Deviation(Detector):
         rows = X if sparse.issparse(X) else sparse.csr_array(X - X.mean(axis=0))
         variance = _spread_without(X, np.empty(0, np.intp))[1]
         self.smoothing_factor_ = -np.inf
-        for _ in range(self.n_iter):
+        for _ in range(check_whole("n_iter", self.n_iter)):
             exceptions = _exception_set(rows, random.permutation(size), most)
             mean, variance_left = _spread_without(X, exceptions)
             factor = (size - len(exceptions)) * (variance - variance_left)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.networks.network import Network
@@ -52,7 +52,6 @@ class DIR(FairAutoEncoder):
     repair_level: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 1.0)
 
     def _candidates(self, start: Start) -> Candidates:
-
         levels = as_grid("repair_level", self.repair_level, most=1)
         knots, moves = np.empty((2, start.X.shape[1], _KNOTS))
 
@@ -69,14 +68,11 @@ class DIR(FairAutoEncoder):
 
 def repair(values: Floats, members: list[Positions]) -> Floats:
     """Give each group's values the same distribution, keeping the order within each."""
-    shares, ranked = np.empty_like(values), []
+    shares = np.empty_like(values)
     for rows in members:
-        ordered = np.sort(values[rows])
-        ends = (np.searchsorted(ordered, values[rows], side) for side in ("left", "right"))
-        shares[rows] = sum(ends) / (2 * len(rows))
-        ranked.append(ordered)
+        shares[rows] = (stats.rankdata(values[rows]) - 0.5) / len(rows)
     distinct, places = np.unique(shares, return_inverse=True)
-    quantiles = [ordered[(distinct * len(ordered)).astype(int)] for ordered in ranked]
+    quantiles = [np.sort(values[rows])[(distinct * len(rows)).astype(int)] for rows in members]
     return np.asarray(np.median(quantiles, axis=0)[places])
 
 

@@ -54,7 +54,7 @@ class DistanceOutliers(Detector):
     def epsilon_(self) -> float:
         return self.threshold_
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         if self.epsilon is not None:
             check_not_negative("epsilon", self.epsilon)
         others = X.shape[0] - 1

@@ -15,6 +15,7 @@ from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.score_column import ScoreColumn
 from fairflag.detectors.wrapped import Live, Wrapped, fit_live
 from fairflag.errors import InputError
+from fairflag.metrics.ranking import shared_flags
 from fairflag.progress import advance
 
 # Each of the trials has its own seed, and its own sample of rows to train on and to judge by.
@@ -48,8 +49,7 @@ class DropColumns(Wrapped):
     max_dropped: int = 2
     needs_groups: ClassVar[bool] = True
 
-    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
-        assert groups is not None
+    def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         if isinstance(self.estimator, ScoreColumn):
             raise InputError("An existing score cannot be refitted without some of its columns.")
         encoder, X = super()._fit_encoder(table, groups)
@@ -107,10 +107,7 @@ class DropColumns(Wrapped):
 def _disparity(scores: Floats, groups: Protected, rows: Positions, share: float) -> float:
     """The spread of the crossed groups' log flag rates, with small groups' chance taken out."""
     # Rows that tie at the cut share their flags, so that flagging nobody cannot pass for even.
-    cut = np.quantile(scores, 1 - share, method="nearest")
-    above, tied = scores > cut, scores == cut
-    flags = above + tied * (share * len(scores) - above.sum()) / tied.sum()
-    codes = groups.crossed.codes[rows]
+    flags, codes = shared_flags(scores, share), groups.crossed.codes[rows]
     due = share * np.bincount(codes)
     logs = np.log((np.bincount(codes, flags) + 5) / (due + 5))
     return float(np.sqrt(np.average(logs**2, weights=np.sqrt(due))))

@@ -9,10 +9,11 @@ from typing import Any, Literal
 
 from fairflag.arguments import check_choice
 from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
-from fairflag.detectors.preprocessing.groups import LEAST_OVERLAP
 from fairflag.errors import TradeOffWarning
 from fairflag.metrics import top_overlap
 
+# GroupFidelity passes even a reversed order. This overlap keeps two in three of the top rows.
+_LEAST_OVERLAP = 0.5
 # Half of the top rows may change, if a high GroupFidelity puts the new ones near the top.
 _NEAR_OVERLAP, _NEAR_FIDELITY = 1 / 3, 0.95
 
@@ -69,11 +70,11 @@ class FairOD(FairAutoEncoder):
 
         def overlap(at: int) -> float:
             pair, share = (networks[at].errors(start.X), start.base_scores), self.contamination
-            return min(top_overlap(*pair, g, share=share) for g in start.attributes)
+            return min(top_overlap(*pair, g, share=share) for g in start.groups.varying)
 
         def is_faithful(at: int) -> bool:
             is_near = self.candidates_[at]["group_fidelity"] >= _NEAR_FIDELITY
-            return overlap(at) >= (_NEAR_OVERLAP if is_near else LEAST_OVERLAP)
+            return overlap(at) >= (_NEAR_OVERLAP if is_near else _LEAST_OVERLAP)
 
         points = [(found["fairness"], found["group_fidelity"]) for found in self.candidates_]
         ranked = sorted(range(len(points)), key=lambda at: math.dist(points[at], (1, 1)))

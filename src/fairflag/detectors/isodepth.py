@@ -57,7 +57,7 @@ class IsoDepth(Detector):
         """Each row's half-space depth among the training rows, as a count of them."""
         return self._depth(self._encode(X))
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         if self.n_directions is not None:
             check_whole("n_directions", self.n_directions)
         width = X.shape[1]

@@ -54,9 +54,9 @@ class LFR(FairAutoEncoder):
     def _candidates(self, start: Start) -> Candidates:
         from fairflag.detectors.training.autoencoders import train_prototypes
 
-        check_whole("n_prototypes", self.n_prototypes)
+        count = check_whole("n_prototypes", self.n_prototypes)
         grid = as_grid("parity_weight", self.parity_weight, most=1)
-        view, trained = start.base.view, train_prototypes(start, self.n_prototypes, grid)
+        view, trained = start.base.view, train_prototypes(start, count, grid)
         for weight, prototypes in zip(grid, trained, strict=True):
             places = np.asarray(np.linalg.qr(prototypes.T, mode="r"))
             network = start.recipe.train(_mixtures(start.X, view, prototypes, places))

@@ -4,12 +4,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin
 
 from fairflag.arguments import CONTAMINATION, check_choice, check_contamination, check_whole
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Integers, Matrix, Positions
 from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
 from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
 from fairflag.detectors.base import threshold_for, warn_of_ties
@@ -95,9 +94,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def fit_predict(
-        self, X: Any, y: Any = None, *, sensitive_features: Any = None
-    ) -> NDArray[np.int_]:
+    def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Integers:
         """Fit, and return -1 for each outlier and 1 for each other row."""
         self.fit(X, sensitive_features=sensitive_features)
         return np.where(self.outlier_scores_ > self.threshold_, -1, 1)
@@ -115,7 +112,7 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         if self.graph == "adjacency" or (self.graph == "auto" and looks_like_graph):
             weights = table if sparse.issparse(table) else as_table(np.asarray(table))
             return _undirected(weights), np.arange(table.shape[0])
-        groups = None if sensitive_features is None else read_groups(sensitive_features, table)
+        groups = read_groups(sensitive_features, table)
         return _neighbor_graph(fit_encoder(table, groups, "standard")[1], self.n_neighbors)
 
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from fairflag.arguments import CONTAMINATION, TOLERANCE, check_tolerance
 from fairflag.arrays import Floats, Mask, Matrix
 from fairflag.detectors.algorithms.matrices import in_blocks
 from fairflag.detectors.algorithms.membership import Membership, fit_membership
 from fairflag.detectors.algorithms.offsets import fit_offsets, is_within, rescore
-from fairflag.detectors.base import threshold_for
+from fairflag.detectors.base import draw_seed, threshold_for
 from fairflag.detectors.fair import FairDetector
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.wrapped import Wrapped
@@ -72,16 +71,16 @@ class FairRescorer(FairDetector, Wrapped):
         features = self._encode(X)
         return self._chances(features, Wrapped._score(self, features))
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        assert groups is not None
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         check_tolerance(self.tolerance)
         cells, divisions = divide(groups, self.contamination)
         super()._fit(X, groups)
         fair = base = Wrapped._score(self, X)
         self.membership_: Membership | None = None
         self.offsets_ = np.zeros(0)
-        if not is_within(self.tolerance, self._flags(base), divisions):
-            seed = check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
+        # A constant base has no order to even out, and only the inferred groups would be left.
+        if np.ptp(base) and not is_within(self.tolerance, self._flags(base), divisions):
+            seed = draw_seed(self.random_state)
             is_category = [known is not None for known in self.encoder_.rarities]
             self.membership_ = fit_membership(X, is_category, cells.codes, seed)
             chances = self.membership_.chances(X, base, len(cells))
@@ -134,5 +133,5 @@ def divide(groups: Protected, share: float) -> tuple[Groups, list[Groups]]:
             f"The protected attributes cross into {len(cells)} groups, and FairRescorer takes at "
             f"most {MOST_GROUPS}. Merge values, or give fewer attributes."
         )
-    attributes = [each for each in groups.attributes if len(each) > 1]
+    attributes = groups.varying
     return cells, [*attributes, cells] if len(attributes) > 1 and len(cells) > 1 else attributes

@@ -17,6 +17,5 @@ class RW(FairAutoEncoder):
     """
 
     def _candidates(self, start: Start) -> Candidates:
-
         groups = start.groups.crossed
         yield {}, start.recipe.train(start.X, (groups.sizes.mean() / groups.sizes)[groups.codes])

@@ -36,11 +36,12 @@ class ScoreColumn(Detector):
             return locate([self.column], column_names(table) or [], "X")[0]
         return check_whole("column", self.column, 0, table.shape[1] - 1)
 
-    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
+    def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         position = self.position_in(table)
-        return fit_encoder(table, None, None, set(range(table.shape[1])) - {position}, position)
+        others = set(range(table.shape[1])) - {position}
+        return fit_encoder(table, Protected(), None, others, position)
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         """There is only the threshold to learn."""
 
     def _score(self, X: Matrix) -> Floats:

@@ -1,26 +1,26 @@
 """Any scikit-learn or PyOD detector, with fairflag's preprocessing, threshold and model files."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.ensemble import IsolationForest
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import get_tags
 
 from fairflag.arguments import CONTAMINATION
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.algorithms.geometry import distinct_rows
-from fairflag.detectors.base import Detector
+from fairflag.detectors.algorithms.matrices import in_blocks
+from fairflag.detectors.base import Detector, draw_seed
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.detectors.score_column import ScoreColumn
-from fairflag.detectors.storage.portable import SUPPORTED, restate
+from fairflag.detectors.storage.portable import restate
 from fairflag.errors import InputError
-from fairflag.io.output import PathLike
 
 _PROBES = 16
 
@@ -32,15 +32,16 @@ class Live:
     estimator: Any
     row_by_row: bool = False
 
+    def __repr__(self) -> str:
+        return repr(self.estimator)
+
     @property
     def last_step(self) -> Any:
         return self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
 
     def outlier_score(self, X: Matrix) -> Floats:
         X = self.readable(X)
-        if self.row_by_row:
-            return np.concatenate([self._call(X[at : at + 1]) for at in range(X.shape[0])])
-        return self._call(X)
+        return in_blocks(self._call, X, 1) if self.row_by_row else self._call(X)
 
     def readable(self, X: Matrix) -> Matrix:
         if not sparse.issparse(X):
@@ -86,25 +87,17 @@ class Wrapped(Detector):
     """
 
     estimator: Any = None
-    contamination: float = field(default=CONTAMINATION, kw_only=True)
-    scaling: Scaling = field(default="standard", kw_only=True)
-    random_state: Any = field(default=None, kw_only=True)
+    _: KW_ONLY
+    contamination: float = CONTAMINATION
+    scaling: Scaling = "standard"
+    random_state: Any = None
 
-    def save(self, path: PathLike) -> None:
-        """Write the model, or refuse if its estimator cannot be stored without pickling it."""
-        if isinstance(getattr(self, "scorer_", None), Live):
-            raise InputError(
-                f"Cannot save {self.estimator!r} in a file that runs no code when it is loaded. "
-                f"These can be saved: {SUPPORTED}."
-            )
-        super().save(path)
-
-    def _fit_encoder(self, table: Any, groups: Protected | None) -> tuple[Encoder, Matrix]:
+    def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         if isinstance(self.estimator, ScoreColumn):
             return fit_encoder(table, groups, None, score=self.estimator.position_in(table))
         return super()._fit_encoder(table, groups)
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         estimator = self._new_estimator(self.random_state)
         if isinstance(estimator, ScoreColumn):
             estimator.set_params(column=self.encoder_.score)
@@ -123,11 +116,16 @@ class Wrapped(Detector):
             raise InputError(
                 f"estimator must be a detector, such as IsolationForest(): {estimator!r}."
             )
+        if isinstance(estimator, ClassifierMixin | RegressorMixin):
+            raise InputError(
+                f"{type(estimator).__name__} learns from labels. Put its scores in a column of X, "
+                "and pass ScoreColumn(name) as the estimator."
+            )
         estimator = clone(estimator)
-        seed = check_random_state(random_state).randint(np.iinfo(np.int32).max)
+        seed = draw_seed(random_state)
         for name, value in estimator.get_params().items():
             if name.endswith("random_state") and value is None:
-                estimator.set_params(**{name: int(seed)})
+                estimator.set_params(**{name: seed})
             elif name.endswith("novelty"):  # Without it, LOF scores no new rows.
                 estimator.set_params(**{name: True})
         return estimator

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import average_precision_score, roc_auc_score
 
+from fairflag.io.frames import check_aligned
 from fairflag.metrics.groups import as_groups
-from fairflag.metrics.vectors import aligned, as_labels, as_scores
+from fairflag.metrics.vectors import as_labels, as_scores
 
 Measure = Callable[[ArrayLike, ArrayLike], float]
 
 
-@aligned
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The chance that an outlier outscores an inlier. NaN unless both kinds are present.
 
@@ -22,12 +23,9 @@ def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     >>> roc_auc([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    from sklearn.metrics import roc_auc_score
-
     return _on_known(roc_auc_score, labels, scores)
 
 
-@aligned
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     """The mean precision at the ranks of the outliers. NaN unless both kinds are present.
 
@@ -36,12 +34,9 @@ def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     >>> average_precision([1, 0, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    from sklearn.metrics import average_precision_score
-
     return _on_known(average_precision_score, labels, scores)
 
 
-@aligned
 def auc_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> float:
     """The largest group's `roc_auc` over another's: of several, the ratio furthest from 1.
 
@@ -55,7 +50,6 @@ def auc_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> 
     return _majority_ratio(roc_auc, labels, scores, sensitive_features)
 
 
-@aligned
 def ap_ratio(labels: ArrayLike, scores: ArrayLike, sensitive_features: Any) -> float:
     """The largest group's `average_precision` over another's, chosen as in `auc_ratio`.
 
@@ -75,20 +69,20 @@ def furthest_from_one(ratios: ArrayLike) -> float:
 
 
 def _on_known(measure: Measure, labels: ArrayLike, scores: ArrayLike) -> float:
+    check_aligned(labels, scores)
     values = as_scores(scores)
-    positive, known = as_labels(labels, len(values))
-    if not 0 < positive.sum() < known.sum():
-        return math.nan
-    return float(measure(positive[known], values[known]))
+    outcomes = as_labels(labels, len(values))
+    known, has_both = ~np.isnan(outcomes), 0 in outcomes and 1 in outcomes
+    return float(measure(outcomes[known] == 1, values[known])) if has_both else math.nan
 
 
 def _majority_ratio(
     measure: Measure, labels: ArrayLike, scores: ArrayLike, sensitive_features: Any
 ) -> float:
+    check_aligned(labels, scores, sensitive_features)
     groups = as_groups(sensitive_features)
     values = as_scores(scores, len(groups.codes))
-    positive, known = as_labels(labels, len(values))
-    outcomes = np.where(known, positive, np.nan)
+    outcomes = as_labels(labels, len(values))
     largest_first = sorted(groups.members, key=len, reverse=True)
     found = np.array([measure(outcomes[rows], values[rows]) for rows in largest_first])
     found = found[~np.isnan(found)]

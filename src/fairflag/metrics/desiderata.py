@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from fairflag.arguments import CONFIDENCE, TOLERANCE
+from fairflag.arguments import CONFIDENCE, TOLERANCE, check_tolerance
 from fairflag.arrays import Mask
+from fairflag.io.frames import check_aligned
 from fairflag.metrics.groups import as_groups
 from fairflag.metrics.parity import worst_ratio
 from fairflag.metrics.ranking import group_fidelity
-from fairflag.metrics.vectors import aligned, as_flags, as_labels
+from fairflag.metrics.vectors import as_flags, as_labels
 
 Status = Literal["met", "not met", "unclear", "not checked"]
 Outcome = tuple[Status, float, str]
@@ -24,6 +26,7 @@ TITLES = {
     "D4": "Group fidelity",
     "D5": "Base rate preservation",
 }
+ALL_FLAGGED: Outcome = ("not checked", math.nan, "Everybody is flagged.")
 NO_LABELS: Outcome = ("not checked", math.nan, "It needs outcomes for flagged and unflagged rows.")
 
 
@@ -38,7 +41,6 @@ class Desideratum:
     detail: str
 
 
-@aligned
 def check_desiderata(
     flags: ArrayLike,
     sensitive_features: Any,
@@ -70,6 +72,8 @@ def check_desiderata(
     >>> parity.title, parity.status
     ('Statistical parity', 'not met')
     """
+    check_aligned(flags, sensitive_features, labels, blind_flags, scores, base_scores)
+    check_tolerance(tolerance)
     groups = as_groups(sensitive_features)
     flagged = as_flags(flags, len(groups.codes))
     found = dict.fromkeys(TITLES, NO_LABELS)
@@ -79,15 +83,13 @@ def check_desiderata(
         return _equal_rates(rate, groups.count(hits), exposure, tolerance, confidence)
 
     found["D2"] = _treatment_parity(flagged, blind_flags)
-    if not flagged.all():
-        found["D3"] = equal("flag rate", flagged, groups.sizes)
-    else:
-        found["D3"] = ("not checked", math.nan, "Everybody is flagged.")
+    found["D3"] = ALL_FLAGGED if flagged.all() else equal("flag rate", flagged, groups.sizes)
     if scores is not None and base_scores is not None:
         proxy = group_fidelity(scores, base_scores, groups)
         found["D4"] = ("unclear", proxy, f"Only its proxy is known: GroupFidelity is {proxy:.3f}.")
     if labels is not None:
-        positive, known = as_labels(labels, len(flagged))
+        outcomes = as_labels(labels, len(flagged))
+        positive, known = outcomes == 1, ~np.isnan(outcomes)
         if positive.any() and (known & flagged).any() and (known & ~flagged).any():
             base_rates = groups.count(positive) / np.maximum(groups.count(known), 1)
             found["D1"] = _effectiveness(flagged[known], positive[known], confidence)
@@ -99,10 +101,8 @@ def check_desiderata(
 
 
 def _effectiveness(flagged: Mask, positive: Mask, confidence: float) -> Outcome:
-    from scipy.stats import hypergeom
-
     caught = (flagged & positive).sum()
-    by_chance = hypergeom(len(flagged), positive.sum(), flagged.sum())
+    by_chance = scipy.stats.hypergeom(len(flagged), positive.sum(), flagged.sum())
     precision, base_rate = caught / flagged.sum(), positive.mean()
     tail = (1 - confidence) / 2
     status = _status(by_chance.sf(caught - 1) < tail, by_chance.cdf(caught) < tail)

@@ -1,13 +1,12 @@
 """Number the groups that protected attributes form, once, for every measure to share."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairflag.arrays import Positions
+from fairflag.arrays import Mask, Positions
 from fairflag.columns.by_row import Grouped, read_groups
 from fairflag.errors import InputError
 from fairflag.io.frames import to_columns
@@ -57,7 +56,7 @@ class Groups:
         """The rows of each group."""
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.sizes)[:-1])
 
-    def count(self, marked: NDArray[np.bool_]) -> Positions:
+    def count(self, marked: Mask) -> Positions:
         """The number of marked rows in each group."""
         return np.bincount(self.codes[marked], minlength=len(self))
 
@@ -76,23 +75,16 @@ class Groups:
 def as_groups(sensitive_features: Any) -> Groups:
     """Number the groups, crossing the attributes if there are several.
 
+    It takes a list, array or series; or a frame, a mapping or a 2-D array of such columns. Each is
+    grouped as in an audit: spellings are merged, and many numbers are cut into ranges.
     Every measure takes the result, and is faster for it when it is called more than once.
-
-    Parameters
-    ----------
-    sensitive_features
-        A list, array or series; or a frame, a mapping or a 2-D array of such columns. Each is
-        grouped as in an audit: spellings are merged, and many numbers are cut into ranges.
 
     Examples
     --------
     >>> as_groups({"sex": ["f", "m", "f"], "band": [1, 1, None]}).labels
     (('f', '1'), ('f', None), ('m', '1'))
     """
-    groups, *others = each_attribute(sensitive_features)
-    for other in others:
-        groups = groups.cross(other)
-    return groups
+    return reduce(Groups.cross, each_attribute(sensitive_features))
 
 
 def each_attribute(sensitive_features: Any) -> list[Groups]:

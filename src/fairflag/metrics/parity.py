@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincinv
 
-from fairflag.arguments import CONFIDENCE
-from fairflag.arrays import Floats, Mask
-from fairflag.errors import InputError
-from fairflag.metrics.groups import Groups, as_groups
-from fairflag.metrics.vectors import aligned, as_flags
+from fairflag.arguments import CONFIDENCE, check_number
+from fairflag.arrays import Floats, Positions
+from fairflag.io.frames import check_aligned
+from fairflag.metrics.groups import as_groups
+from fairflag.metrics.vectors import as_flags
 
-DEALS = 2000
-MOST_COUNTS = 10_000_000  # Deals times groups, which bounds the memory.
+PERMUTATIONS = 2000
+MOST_COUNTS = 10_000_000  # Permutations times groups, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class FairnessEstimate:
     ceiling: float
 
 
-@aligned
 def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -> float:
     """The lowest flag rate of any group over the highest: 1 is statistical parity.
 
@@ -50,12 +50,10 @@ def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -
     >>> fairness([1, 0, 0, 0, 1, 0], ["a", "a", "a", "a", "b", "b"])
     0.5
     """
-    groups = as_groups(sensitive_features)
-    flagged, rows = _counts(as_flags(flags, len(groups.codes)), groups, min_group)
+    flagged, rows = _counts(flags, sensitive_features, min_group)
     return float(_lowest_over_highest(flagged / rows)) if _comparable(flagged, rows) else math.nan
 
 
-@aligned
 def estimate_fairness(
     flags: ArrayLike,
     sensitive_features: Any,
@@ -73,13 +71,12 @@ def estimate_fairness(
     >>> print(f"{found.value:.2f} ({found.low:.2f} to {found.high:.2f}), {found.ceiling:.1f}")
     0.50 (0.29 to 0.90), 0.8
     """
-    groups = as_groups(sensitive_features)
-    flagged, rows = _counts(as_flags(flags, len(groups.codes)), groups, min_group)
+    flagged, rows = _counts(flags, sensitive_features, min_group)
     if not _comparable(flagged, rows):
         return FairnessEstimate(math.nan, math.nan, math.nan, math.nan)
-    count = max(1, min(DEALS, MOST_COUNTS // len(rows)))
-    deals = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), count)
-    ceiling = float(_lowest_over_highest(deals / rows).mean())
+    count = max(1, min(PERMUTATIONS, MOST_COUNTS // len(rows)))
+    draws = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), count)
+    ceiling = float(_lowest_over_highest(draws / rows).mean())
     return FairnessEstimate(*worst_ratio(flagged, rows, confidence), ceiling)
 
 
@@ -92,10 +89,7 @@ def worst_ratio(
     is below that of the truly worst pair, so it needs no correction for having looked at them all.
     The least upper bound does, and gets Bonferroni's.
     """
-    from scipy.special import betaincinv
-
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, but is {confidence}.")
+    check_number("confidence", confidence, lambda share: 0 < share < 1, "between 0 and 1")
     pairs = len(hits) * (len(hits) - 1)
     # Of the groups with equal hits, only the least and the most exposed can set a bound.
     order = np.lexsort((exposure, hits))
@@ -110,12 +104,14 @@ def worst_ratio(
     return float(_lowest_over_highest(hits / exposure)), low, min(high, 1.0)
 
 
-def _counts(flags: Mask, groups: Groups, min_group: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    large = groups.sizes >= min_group
-    return groups.count(flags)[large], groups.sizes[large]
+def _counts(flags: ArrayLike, sensitive_features: Any, least: int) -> tuple[Positions, Positions]:
+    check_aligned(flags, sensitive_features)
+    groups = as_groups(sensitive_features)
+    large = groups.sizes >= least
+    return groups.count(as_flags(flags, len(groups.codes)))[large], groups.sizes[large]
 
 
-def _comparable(flagged: NDArray[Any], rows: NDArray[Any]) -> bool:
+def _comparable(flagged: Positions, rows: Positions) -> bool:
     return len(rows) > 1 and bool(0 < flagged.sum() < rows.sum())
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairflag.arrays import Floats, Mask
-from fairflag.errors import InputError
+from fairflag.arguments import check_number, check_whole
+from fairflag.arrays import Floats, Mask, Positions
+from fairflag.io.frames import check_aligned
 from fairflag.metrics.groups import Groups, Label, as_groups
-from fairflag.metrics.vectors import aligned, as_scores
+from fairflag.metrics.vectors import as_scores
 
 
-@aligned
 def group_ndcg(
     scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any
 ) -> dict[Label, float]:
@@ -35,7 +35,6 @@ def group_ndcg(
     }
 
 
-@aligned
 def group_fidelity(scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any) -> float:
     """GroupFidelity: the harmonic mean of `group_ndcg`. 1 keeps every group's order.
 
@@ -50,7 +49,6 @@ def group_fidelity(scores: ArrayLike, base_scores: ArrayLike, sensitive_features
     return len(ndcg) / sum(1 / value for value in ndcg)
 
 
-@aligned
 def top_overlap(
     scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any, *, share: float = 0.05
 ) -> float:
@@ -61,46 +59,58 @@ def top_overlap(
     >>> top_overlap([1, 2, 2, 1], [1, 2, 1, 2], ["a", "a", "b", "b"], share=0.5)
     0.5
     """
-    if not 0 < share <= 1:
-        raise InputError(f"share must be above 0 and at most 1, but is {share}.")
+    check_number("share", share, lambda number: 0 < number <= 1, "above 0 and at most 1")
     new, base, groups = _checked(scores, base_scores, sensitive_features)
-    overlaps = [
-        _jaccard(new[rows], base[rows], max(1, round(share * len(rows)))) for rows in groups.members
-    ]
+    overlaps = [_jaccard(new[rows], base[rows], k) for rows, k in _top_counts(groups, share)]
     return float(np.mean(overlaps))
 
 
-@aligned
 def share_changed(scores: Floats, base_scores: Floats, groups: Groups, share: float) -> float:
-    """How many of the rows in their group's top `share` under the base leave it, as a share."""
-    tops = [
-        [_top(each[rows], max(1, round(share * len(rows)))) for each in (scores, base_scores)]
-        for rows in groups.members
-    ]
-    new, base = np.concatenate(tops, axis=1)
-    return float(1 - new[base].mean())
+    """How many of the rows in their group's top `share` under the base leave it, as a share.
+
+    Where the base ties at the cut, any choice among those rows is no change.
+    """
+    lost = total = 0.0
+    for rows, k in _top_counts(groups, share):
+        new, base = (shared_flags(each[rows], k / len(rows)) for each in (scores, base_scores))
+        lost += max((1 - new[base == 1]).sum(), new[base == 0].sum())
+        total += k
+    return float(lost / total)
+
+
+def shared_flags(scores: Floats, share: float) -> Floats:
+    """1 for the top `share` and 0 below it. Rows that tie at the cut share the flags left."""
+    cut = np.quantile(scores, 1 - share, method="nearest")
+    above, tied = scores > cut, scores == cut
+    return np.asarray(above + tied * np.round(share * len(scores) - above.sum(), 6) / tied.sum())
 
 
 def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
-    """The Jaccard index of the two detectors' `k` highest rows. A tie at the cut counts whole.
+    """The Jaccard index of the two detectors' `k` highest rows.
+
+    A tie at the cut counts whole, unless it holds all the other rows, as the unflagged do.
 
     Examples
     --------
     >>> round(top_k_agreement([4, 3, 2, 1], [4, 2, 3, 1], k=2), 2)
     0.33
     """
+    check_aligned(scores, base_scores)
     new = as_scores(scores)
-    if not 1 <= k <= len(new):
-        raise InputError(f"k must be from 1 to the number of rows, {len(new):,}, but is {k}.")
-    return _jaccard(new, as_scores(base_scores, len(new)), k)
+    return _jaccard(new, as_scores(base_scores, len(new)), check_whole("k", k, 1, len(new)))
 
 
 def _checked(
     scores: ArrayLike, base_scores: ArrayLike, sensitive_features: Any
 ) -> tuple[Floats, Floats, Groups]:
+    check_aligned(scores, base_scores, sensitive_features)
     groups = as_groups(sensitive_features)
     rows = len(groups.codes)
     return as_scores(scores, rows), as_scores(base_scores, rows), groups
+
+
+def _top_counts(groups: Groups, share: float) -> list[tuple[Positions, int]]:
+    return [(rows, max(1, round(share * len(rows)))) for rows in groups.members]
 
 
 def _ndcg(scores: Floats, gains: Floats, discounts: Floats) -> float:
@@ -120,4 +130,5 @@ def _jaccard(scores: Floats, base_scores: Floats, k: int) -> float:
 
 
 def _top(scores: Floats, k: int) -> Mask:
-    return np.asarray(scores >= np.partition(scores, -k)[-k])
+    raised: Mask = scores > scores.min()
+    return raised if 0 < raised.sum() < k < len(scores) else scores >= np.partition(scores, -k)[-k]

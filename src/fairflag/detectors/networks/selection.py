@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairflag.arguments import check_number
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.autoencoder import AutoEncoder
 from fairflag.detectors.base import threshold_for
 from fairflag.detectors.fair import FairDetector
 from fairflag.detectors.networks.network import Network, Recipe
 from fairflag.detectors.preprocessing.groups import Protected, least_size
-from fairflag.errors import InputError
-from fairflag.metrics import Groups, fairness, group_fidelity
+from fairflag.metrics import fairness, group_fidelity
 
 # Each candidate's settings, and the object whose `errors(X)` gives its scores.
 Candidates = Iterable[tuple[dict[str, float], Any]]
@@ -30,18 +30,14 @@ class Start(NamedTuple):
     base: Network
     base_scores: Floats
 
-    @property
-    def attributes(self) -> list[Groups]:
-        return [groups for groups in self.groups.attributes if len(groups) > 1]
-
     def parities(self, scores: Floats) -> Floats:
         """The Fairness of these scores' flags on each attribute."""
         share, flags = self.recipe.share, scores > threshold_for(scores, self.recipe.share)
-        found = [fairness(flags, g, min_group=least_size(g, share)) for g in self.attributes]
+        found = [fairness(flags, g, min_group=least_size(g, share)) for g in self.groups.varying]
         return np.nan_to_num(found)
 
     def measure(self, scores: Floats) -> dict[str, float]:
-        fidelities = [group_fidelity(scores, self.base_scores, g) for g in self.attributes]
+        fidelities = [group_fidelity(scores, self.base_scores, g) for g in self.groups.varying]
         return {"fairness": fmean(self.parities(scores)), "group_fidelity": fmean(fidelities)}
 
 
@@ -67,8 +63,7 @@ class FairAutoEncoder(FairDetector, AutoEncoder):
     def _candidates(self, start: Start) -> Candidates:
         """Train a network for each setting."""
 
-    def _fit(self, X: Matrix, groups: Protected | None) -> None:
-        assert groups is not None
+    def _fit(self, X: Matrix, groups: Protected) -> None:
         recipe = self._recipe(X)
         self.base_network_ = recipe.train(X)
         start = Start(X, groups, recipe, self.base_network_, self.base_network_.errors(X))
@@ -89,9 +84,5 @@ class FairAutoEncoder(FairDetector, AutoEncoder):
 
 def as_grid(name: str, values: Any, most: float = math.inf) -> list[float]:
     """One number or several, each checked to lie between 0 and `most`."""
-    grid = np.atleast_1d(values)
-    if grid.dtype.kind not in "iuf" or grid.ndim != 1 or not grid.size:
-        raise InputError(f"{name} must be a number or a list of numbers, not {values!r}.")
-    if not (np.isfinite(grid) & (grid >= 0) & (grid <= most)).all():
-        raise InputError(f"{name} must lie between 0 and {most}, not {values!r}.")
-    return [float(value) for value in grid]
+    grid, allowed = np.ravel(values).tolist() or [values], f"one or more numbers from 0 to {most}"
+    return [check_number(name, value, lambda n: 0 <= n <= most, allowed) for value in grid]

@@ -94,7 +94,7 @@ class Encoder:
 
 def fit_encoder(
     table: Any,
-    groups: Protected | None,
+    groups: Protected,
     scaling: Scaling,
     omitted: Iterable[int] = (),
     score: int | None = None,
@@ -102,7 +102,7 @@ def fit_encoder(
     """Learn the preprocessing, and apply it. The protected and `omitted` columns are left out."""
     rows, width = table.shape
     names = column_names(table)
-    protected = named_in(groups, names) if groups and names else []
+    protected = named_in(groups, names or [])
     positions = np.delete(np.arange(width), [*protected, *omitted])
     rarities: list[Rarities | None] = [None] * width
     unseen = float(np.log(rows / (FEWEST_SIGHTINGS - 1)))
@@ -118,7 +118,7 @@ def fit_encoder(
         matrix = _stack(columns, rarities, unseen) if columns else np.empty((rows, 0))
     else:
         matrix = table if len(positions) == width else table[:, positions]
-    kept = np.delete(np.arange(len(positions)), copies_in(groups, matrix) if groups else [])
+    kept = np.delete(np.arange(len(positions)), copies_in(groups, matrix))
     if not kept.size:
         raise InputError("X has no columns but the protected ones, and those are never features.")
     if score is not None and score not in positions[kept]:

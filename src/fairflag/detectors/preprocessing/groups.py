@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairflag import metrics
 from fairflag.arrays import Matrix, Positions
 from fairflag.columns.identifiers import FEW_VALUES
 from fairflag.columns.kinds import Profile
@@ -17,30 +16,35 @@ from fairflag.detectors.preprocessing.tables import column_names
 from fairflag.errors import InputError
 from fairflag.io.frames import check_aligned, columns_of, to_columns
 from fairflag.io.names import locate
+from fairflag.metrics import Groups, as_groups
 from fairflag.text import fold, quoted
 
 MOST_GROUPS = 500
 _ROWS_AT_ONCE = 256
-
-# GroupFidelity passes even a reversed order. This overlap keeps two in three of the top rows.
-LEAST_OVERLAP = 0.5
 
 
 @dataclass(frozen=True)
 class Protected:
     """The protected attributes of the training rows, and the `columns` that they were made from."""
 
-    attributes: tuple[metrics.Groups, ...]
+    attributes: tuple[Groups, ...] = ()
     columns: tuple[pl.Series, ...] = ()
 
+    @property
+    def varying(self) -> list[Groups]:
+        """The attributes that have something to even out."""
+        return [groups for groups in self.attributes if len(groups) > 1]
+
     @cached_property
-    def crossed(self) -> metrics.Groups:
+    def crossed(self) -> Groups:
         """The combinations of values that occur."""
-        return reduce(metrics.Groups.cross, self.attributes)
+        return reduce(Groups.cross, self.attributes)
 
 
 def read_groups(sensitive_features: Any, table: Any) -> Protected:
     """Read an array, Series, frame or mapping of groups, or the names of columns of `table`."""
+    if sensitive_features is None:
+        return Protected()
     check_aligned(table, sensitive_features)
     columns = _columns(sensitive_features, table)
     if not columns:
@@ -50,7 +54,7 @@ def read_groups(sensitive_features: Any, table: Any) -> Protected:
     return Protected(tuple(map(_attribute, columns)), tuple(columns))
 
 
-def least_size(attribute: metrics.Groups, share: float) -> int:
+def least_size(attribute: Groups, share: float) -> int:
     """The smallest group worth evening out: one due five flags, or else the second largest.
 
     A smaller group's rate is mostly chance, and chasing it would spoil the order for everyone.
@@ -66,7 +70,7 @@ def named_in(groups: Protected, names: list[str]) -> list[int]:
 
 def copies_in(groups: Protected, matrix: Matrix) -> list[int]:
     """The columns that only restate attributes, alone or together: copies, recodings, one-hots."""
-    divisions = dict.fromkeys([*groups.attributes, groups.crossed])
+    divisions = dict.fromkeys([*groups.attributes, groups.crossed] if groups.attributes else [])
     copies = [at for each in divisions for at in _functions_of(each.codes, matrix)]
     for column in groups.columns:
         if column.n_unique() > FEW_VALUES and (profile := Profile.of(column)).is_numeric:
@@ -129,8 +133,8 @@ def _are_names(given: Any, table: Any) -> bool:
     return len(given) != table.shape[0] and len(set(given)) == len(given) <= table.shape[1]
 
 
-def _attribute(column: pl.Series) -> metrics.Groups:
-    groups = metrics.as_groups(column)
+def _attribute(column: pl.Series) -> Groups:
+    groups = as_groups(column)
     if len(groups) > MOST_GROUPS:
         raise InputError(
             f"The protected attribute {quoted(groups.name)} has {len(groups):,} values. Training "

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy import sparse
 
+from fairflag.arguments import check_choice
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.errors import InputError
 
@@ -14,7 +15,7 @@ Method = Literal["robust", "standard", "minmax"]
 Scaling = Method | None
 
 _LARGEST = 1e100
-# Thirty reaches from the median, on the scale of the first logarithm.
+# Beyond 30 reaches from the median, compress less, so that extreme values stay extreme.
 _FAR = np.arcsinh(30.0)
 
 
@@ -55,8 +56,8 @@ class Scaler:
 
 
 def fit_scaler(matrix: Matrix, scaling: Scaling) -> Scaler:
-    if scaling is not None and scaling not in get_args(Method):
-        raise InputError(f"scaling must be one of {get_args(Method)} or None, not {scaling!r}.")
+    if scaling is not None:
+        check_choice("scaling", scaling, get_args(Method))
     fits = np.empty((5, matrix.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
         for columns, block in _column_blocks(matrix):

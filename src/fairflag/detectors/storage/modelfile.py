@@ -5,7 +5,6 @@ import math
 import zipfile
 from dataclasses import fields, is_dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,17 @@ from scipy import sparse
 from fairflag import __version__
 from fairflag.detectors.base import Detector
 from fairflag.errors import InputError
-from fairflag.io.output import PathLike, atomic_path
+from fairflag.io.output import PathLike, atomic_path, expanded
 
 FORMAT = "fairflag model"
 VERSION = 2
 DOCUMENT = "model.json"
 _MOST_EXPANSION = 200
+_SUPPORTED = (
+    "fairflag's own detectors; scikit-learn's IsolationForest, LocalOutlierFactor, OneClassSVM "
+    "and EllipticEnvelope; and PyOD's IForest, LOF, KNN, OCSVM, MCD, ECOD and COPOD, with "
+    "Euclidean distances and named kernels"
+)
 
 # The only classes that a file can name, under their modules. These names, and the names of their
 # fields and fitted attributes, are the format: a change to one needs a new VERSION and an upgrade.
@@ -68,10 +72,14 @@ def write_model(model: Detector, path: PathLike) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def read_model(path: PathLike) -> Detector:
+def load(path: PathLike) -> Detector:
+    """Read a detector that `save` wrote. No code in the file is run, and JAX is not needed.
+
+    A file that is missing, damaged, not a model, or from a newer release raises `InputError`.
+    """
     try:
-        with zipfile.ZipFile(path) as archive:
-            document = _read_document(archive, Path(path).stat().st_size)
+        with zipfile.ZipFile(expanded(path)) as archive:
+            document = _read_document(archive, expanded(path).stat().st_size)
             if document["version"] <= VERSION:
                 return _checked(_unpack(document["model"], archive, set()))
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -132,8 +140,8 @@ def _pack(value: Any, arrays: list[Any]) -> Any:
     kind = type(value)
     if _HOMES.get(kind.__name__) != kind.__module__:
         raise InputError(
-            f"Cannot save a {kind.__module__}.{kind.__name__}: a model file runs no code, so it "
-            "holds only fairflag's own classes."
+            f"Cannot save {value!r} in a file that runs no code when it is loaded. "
+            f"These can be saved: {_SUPPORTED}."
         )
     return {kind.__name__: {name: _pack(item, arrays) for name, item in _state(value).items()}}
 

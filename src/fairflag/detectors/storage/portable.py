@@ -17,12 +17,6 @@ from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.algorithms.forest import Forest, isolation_trees
 from fairflag.detectors.algorithms.matrices import dense, in_blocks
 
-SUPPORTED = (
-    "fairflag's own detectors; scikit-learn's IsolationForest, LocalOutlierFactor, OneClassSVM "
-    "and EllipticEnvelope; and PyOD's IForest, LOF, KNN, OCSVM, MCD, ECOD and COPOD, with "
-    "Euclidean distances and named kernels"
-)
-
 
 @dataclass
 class Isolation:
@@ -118,7 +112,7 @@ def restate(estimator: Any, X: Matrix) -> Any:
         case "sklearn", "IsolationForest":
             return Isolation(isolation_trees(estimator))
         case "sklearn", "LocalOutlierFactor" if _is_euclidean(estimator):
-            distances, nearest = estimator.kneighbors()
+            distances, nearest = estimator.kneighbors(n_neighbors=estimator.n_neighbors_)
             reaches = distances[:, -1]
             densities = 1 / _sparseness(distances, nearest, reaches)
             return Neighbors(X, estimator.n_neighbors_, "lof", reaches, densities)

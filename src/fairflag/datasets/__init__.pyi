@@ -1,0 +1,17 @@
+from .claims import CLAIM_ATTRIBUTES as CLAIM_ATTRIBUTES
+from .claims import CLAIM_FEATURES as CLAIM_FEATURES
+from .claims import simulate_claims as simulate_claims
+from .public import ODDS_SETS as ODDS_SETS
+from .public import load_ads as load_ads
+from .public import load_adult as load_adult
+from .public import load_amsterdam as load_amsterdam
+from .public import load_compas as load_compas
+from .public import load_credit as load_credit
+from .public import load_duo as load_duo
+from .public import load_german as load_german
+from .public import load_odds as load_odds
+from .public import load_reed as load_reed
+from .public import load_sweden as load_sweden
+from .synthetic import fairod_sample as fairod_sample
+from .synthetic import make_synth1 as make_synth1
+from .synthetic import make_synth2 as make_synth2

@@ -1,0 +1,16 @@
+from .accuracy import ap_ratio as ap_ratio
+from .accuracy import auc_ratio as auc_ratio
+from .accuracy import average_precision as average_precision
+from .accuracy import roc_auc as roc_auc
+from .desiderata import Desideratum as Desideratum
+from .desiderata import check_desiderata as check_desiderata
+from .groups import Groups as Groups
+from .groups import as_groups as as_groups
+from .groups import each_attribute as each_attribute
+from .parity import FairnessEstimate as FairnessEstimate
+from .parity import estimate_fairness as estimate_fairness
+from .parity import fairness as fairness
+from .ranking import group_fidelity as group_fidelity
+from .ranking import group_ndcg as group_ndcg
+from .ranking import top_k_agreement as top_k_agreement
+from .ranking import top_overlap as top_overlap
