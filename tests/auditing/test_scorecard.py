@@ -143,7 +143,7 @@ def test_an_empty_or_constant_column_is_no_pass(value):
     statuses = [(line.attribute, line.status, line.gap is None) for line in result.scorecard]
     assert statuses == [("land", "open", True), ("sex", "cleared", False)]
     assert result.verdict == "inconclusive"
-    assert "Cleared: sex. More people alone may not clear land." in words(result)
+    assert "is not a pass. More people alone may not clear land." in words(result)
 
 
 def test_so_many_controls_that_nobody_is_compared():

@@ -89,7 +89,7 @@ def test_the_alarm_is_on_either_side_of_the_decision():
         by_sex([0.05] * 2, [0.15] * 2, favourable=True),
     )
     assert rejected.alarm.group == hired.alarm.group == {"sex": ("F",)}
-    assert rejected.alarm.complement and "pass-rate ratio" in str(rejected)
+    assert rejected.alarm.complement and "ratio for the pass rate" in str(rejected)
     assert not hired.alarm.complement and "below the tolerance" in " ".join(str(hired).split())
 
 
