@@ -18,7 +18,6 @@ from fairflag.threads import on_all_cores
 _TIE = 1e-6
 # Counts held by all threads together.
 _HELD_AT_ONCE = 150_000_000
-_WORTH_THREADS = 2_000  # Cells times attributes. With fewer, threads mostly wait for the GIL.
 
 
 def permutation_count(confidence: float) -> int:
@@ -92,7 +91,6 @@ def shuffle_and_search(space: SearchSpace, confidence: float, seed: int) -> Null
             batch.flags[0] = space.rarer[batch.cells[0]]
         return space.search(batch)
 
-    room = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
-    threads = room if cells.codes.size >= _WORTH_THREADS else 1
+    threads = max(_HELD_AT_ONCE // (LANES * len(cells)), 1)
     scores = on_all_cores(search_batch, range(0, total, LANES), "Searching shuffled flags", threads)
     return NullDistribution(np.concatenate(list(scores))[:total], confidence)
