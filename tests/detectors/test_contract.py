@@ -27,6 +27,7 @@ from fairflag.detectors import (
     Wrapped,
     load,
 )
+from fairflag.detectors.algorithms.matrices import dense
 from fairflag.detectors.base import threshold_for
 
 FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
@@ -48,7 +49,7 @@ class SuppliesGroups:
 
 
 class SharesShapes:
-    """JAX compiles for each width, so this gives the checks' tables the widest one's."""
+    """JAX compiles for each shape, so this makes the checks' tables dense and equally wide."""
 
     def _fit(self, X, groups):
         super()._fit(widened(X), groups)
@@ -58,9 +59,7 @@ class SharesShapes:
 
 
 def widened(X):
-    if sparse.issparse(X) or not 1 < X.shape[1] < 10:
-        return X
-    return np.pad(X, [(0, 0), (0, 10 - X.shape[1])])
+    return np.pad(dense(X), [(0, 0), (0, 10 - X.shape[1])]) if 1 < X.shape[1] < 10 else X
 
 
 def checked(kind):
@@ -122,6 +121,12 @@ def test_an_absurd_value_is_an_outlier(scaling):
 
 def test_sparse_rows_score_like_dense_ones(model):
     np.testing.assert_allclose(model.outlier_score(sparse.coo_array(X)), model.outlier_score(X))
+
+
+@pytest.mark.parametrize("kind", [RW, LFR, ARL])  # The others' own tests train on sparse rows.
+def test_trains_on_sparse_rows(kind):
+    model = kind(random_state=0).fit(sparse.csr_array(X), sensitive_features=GROUP)
+    assert (model.predict(X) == -1).sum() == 120
 
 
 def test_a_saved_model_gives_the_same_scores(model, tmp_path):

@@ -125,6 +125,11 @@ def test_one_hot_copies_of_the_groups_are_left_out_of_a_matrix(container):
     np.testing.assert_allclose(model.outlier_score(X[:, [0, 4]]), model.outlier_score(X))
 
 
+def test_a_copy_that_fills_in_the_attributes_gaps_is_left_out():
+    with_gaps = [None] * 6 + claims()["sex"][6:]
+    assert Distance().fit(FRAME, sensitive_features=with_gaps).excluded_features_ == ["sex"]
+
+
 def test_a_column_that_attributes_determine_together_is_left_out():
     race = np.arange(300) % 3
     X = np.column_stack([race == 0, race == 1, race == 2, np.arange(300) ** 0.5])

@@ -152,22 +152,25 @@ def fit_live(estimator: Any, X: Matrix) -> tuple[Live, Matrix]:
 def _scorer(live: Live, X: Matrix) -> Any:
     """The plain form where it matches the estimator, and else the estimator itself."""
     probes = X[np.unique(np.linspace(0, X.shape[0] - 1, _PROBES).astype(int))]
-    one_by_one = Live(live.estimator, row_by_row=True)
+    plain = restate(live.estimator, sparse.csr_array(X) if sparse.issparse(X) else X)
+    together, one_by_one = live.outlier_score(probes), Live(live.estimator, row_by_row=True)
+    if _agrees(plain, probes, together):
+        return plain
     try:
         alone = one_by_one.outlier_score(probes)
-    except InputError:
-        raise
     except (ValueError, IndexError) as error:
         raise InputError(
             f"{type(live.estimator).__name__} cannot score a row by itself, so a person's score "
             f"would depend on who else is in the batch: {error}"
         ) from error
-    plain = restate(live.estimator, sparse.csr_array(X) if sparse.issparse(X) else X)
-    if plain is not None and _agree(plain.outlier_score(probes), alone):
+    if _agrees(plain, probes, alone):
         return plain
-    return live if np.allclose(live.outlier_score(probes), alone, atol=0) else one_by_one
+    return live if np.allclose(together, alone, atol=0) else one_by_one
 
 
-def _agree(scores: Floats, others: Floats) -> bool:
-    """Whether two sets of scores differ by no more than a constant, as PyOD's often do."""
-    return bool(np.ptp(scores - others) <= 1e-6 * np.abs(scores).max())
+def _agrees(plain: Any, probes: Matrix, scores: Floats) -> bool:
+    """Whether a plain form gives these scores but for a constant, which PyOD often adds."""
+    if plain is None:
+        return False
+    own = plain.outlier_score(probes)
+    return bool(np.ptp(own - scores) <= 1e-6 * np.abs(own).max())

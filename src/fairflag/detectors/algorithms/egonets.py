@@ -86,7 +86,7 @@ def _leading_eigenvalue(edges: list[tuple[int, int, float]], size: int, total: f
         previous, value, length = value, 0.0, 0.0
         for node in range(size):
             value += vector[node] * product[node]
-        if abs(value - previous) <= 1e-13 * value:
+        if abs(value - previous) <= max(1e-13, 2e-16 * size) * value:  # Long sums round more.
             break
         for node in range(size):
             vector[node] = product[node] + 0.3 * value * vector[node]

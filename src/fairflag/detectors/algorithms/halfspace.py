@@ -1,5 +1,7 @@
 """Tukey's half-space depth: the fewest points in a closed half-space that holds a given row."""
 
+from functools import partial
+
 import numpy as np
 
 from fairflag.arrays import Floats, Matrix, Positions
@@ -18,15 +20,11 @@ def planar_depth(X: Floats, points: Floats, counts: Positions) -> Positions:
     # Scaling by powers of two spreads the angles out, and rounds nothing.
     gaps = [np.diff(np.quantile(np.unique(column), [0.25, 0.75]))[0] for column in points.T]
     scale = np.ldexp(1.0, np.frexp(gaps)[1])
-    xs, ys, weights = np.vstack([(points / scale).T, counts]).copy()
+    xs, ys = np.ascontiguousarray((points / scale).T)
     step = max(1, _PAIRS_AT_ONCE // len(points))
     blocks = [X[start : start + step] / scale for start in range(0, len(X), step)]
-    depths = on_all_cores(
-        lambda block: _planar_depths(block, xs, ys, weights.astype(np.intp)),
-        blocks,
-        "Measuring depth",
-    )
-    return np.concatenate(list(depths))
+    measure = partial(_planar_depths, xs=xs, ys=ys, weights=counts.astype(np.intp))
+    return np.concatenate(list(on_all_cores(measure, blocks, "Measuring depth")))
 
 
 def directional_depth(

@@ -70,9 +70,12 @@ def named_in(groups: Protected, names: list[str]) -> list[int]:
 
 def copies_in(groups: Protected, matrix: Matrix) -> list[int]:
     """The columns that only restate attributes, alone or together: copies, recodings, one-hots."""
-    divisions = dict.fromkeys([*groups.attributes, groups.crossed] if groups.attributes else [])
-    copies = [at for each in divisions for at in _functions_of(each.codes, matrix)]
-    for column in groups.columns:
+    copies = _functions_of(groups.crossed.codes, matrix) if len(groups.attributes) > 1 else []
+    for attribute, column in zip(groups.attributes, groups.columns, strict=True):
+        copies += _functions_of(attribute.codes, matrix)
+        known = np.array([None not in label for label in attribute.labels])[attribute.codes]
+        if 0.5 < known.mean() < 1:  # A copy may have the attribute's gaps filled in.
+            copies += _functions_of(attribute.take(known).codes, matrix[known])
         if column.n_unique() > FEW_VALUES and (profile := Profile.of(column)).is_numeric:
             copies += _copies_of_numbers(profile, matrix)
     return copies
