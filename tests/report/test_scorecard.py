@@ -93,3 +93,11 @@ def test_an_intersection_is_stated_before_the_gaps_that_it_causes():
     html = page_of(from_counts(["x", "y", "z"], *lines))
     assert list(statuses(html).values()) == ["Disparity"] * 4
     assert "x is a, y is c and z is e were flagged 3.08 times" in visible(html, ".headline")
+
+
+def test_a_gap_in_rejections_is_not_read_as_one_in_approvals():
+    lines = ("F", 900, 100), ("M", 980, 20)
+    html = page_of(from_counts(["sex"], *lines, favourable=True, flag_word="approved"))
+    assert "whose share not approved is 0.20 times as high" in visible(html, ".verdict")
+    assert "0.20" in visible(html, ".figure") and "inverse" in visible(html, ".figure")
+    assert "as often approved" not in visible(html, ".scorecard")

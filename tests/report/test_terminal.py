@@ -40,7 +40,7 @@ MUST_READ = {
     pages.controlled: ["2.00 times", "raw ratio 5.83", "be a proxy", "leaves out 37 people"],
     pages.by_unit: ["12.0 rows each, against 6.0", "per-row ratio"],
     pages.sampled: ["3,700 of 4,730 flagged", "2.91 times", "64.9%", "38.8%"],
-    pages.misses: ["caught 3.00 times", "recall is 5.0% on the first line and 15.0%", "1.12"],
+    pages.misses: ["recall is 3.00 times", "recall is 5.0% on the first line and 15.0%", "1.12"],
 }
 
 

@@ -1,3 +1,6 @@
+import math
+from dataclasses import replace
+
 import openpyxl
 import pages
 import pytest
@@ -51,3 +54,20 @@ def test_it_hides_what_the_page_hides(tmp_path):
     book = saved(from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7)), tmp_path)
     values = {value for sheet in book for row in sheet.values for value in row}
     assert 300 in values and not {517, 517 / 5000, "X"} & values
+
+
+def test_a_sheet_says_whom_it_is_about_and_the_summary_has_the_pages_answers(tmp_path):
+    kinds = [(a, b, c) for a in "ab" for b in "cd" for c in "ef"]
+    lines = [(*kind, 300 if kind == kinds[0] else 100, 900) for kind in kinds]
+    book = saved(from_counts(["place of birth", "kind of claim", "z"], *lines), tmp_path)
+    [heat] = [sheet for sheet in book if "Flag rate by" in sheet.title]
+    assert ", where " in heat["A1"].value
+    summary = str([*saved(result_of(pages.coin_flips), tmp_path)["Summary"].values])
+    assert "What could still hide" in summary and "Inconclusive is not a pass" in summary
+
+
+def test_a_figure_that_is_unknown_is_not_called_infinite(tmp_path):
+    comparison = result_of(pages.comparison)
+    methods = [replace(method, group_fidelity=math.nan) for method in comparison.methods]
+    book = saved(replace(comparison, methods=tuple(methods)), tmp_path)
+    assert records(sheet_of(book, "What each changes"))["Deviation"]["Fidelity"] == "n/a"

@@ -63,8 +63,8 @@ def _story(report: str) -> Iterator[Any]:
     mended = FairRescorer(IsolationForest(), contamination=0.05, tolerance=1.1, random_state=0)
     mended.fit(last_year.select(features), sensitive_features=last_year.select(protected))
     old, new = (each.predict(claims.select(features)) == -1 for each in (mended.base_, mended))
-    claims = claims.with_columns(old=old, new=new)
-    before = audit(claims, protected=protected, flag="old", label="fraud", title=TITLE)
+    claims = claims.with_columns(alert=old, mended=new)
+    before = audit(claims, protected=protected, flag="alert", label="fraud", title=TITLE)
     before.save_report(report)
     said, group = before.present("text"), before.findings[0].group
     yield OPENING
@@ -72,13 +72,13 @@ def _story(report: str) -> Iterator[Any]:
     yield Section("1. Whom does it flag too often? (fairflag audit)", [" ".join(sentences), ""])
     yield replace(said.chart.table, title="", note="")
 
-    why = explain(claims, protected=protected, flag="old", features=features, group=group)
+    why = explain(claims, protected=protected, flag="alert", features=features, group=group)
     (_, adjusted, *_), shares = why.present("text").sections[0].blocks[0].blocks
     yield Section("2. Why? (fairflag explain)", [f"{adjusted} {CAUSE}", "", shares])
 
     meets = pl.all_horizontal(pl.col(name).is_in(values) for name, values in group.items())
     inside, fraud = claims.select(meets).to_series().to_numpy(), claims["fraud"].to_numpy() == 1
-    after = audit(claims, protected=protected, flag="new")
+    after = audit(claims, protected=protected, flag="mended")
     rows = [
         {
             "": name,

@@ -138,7 +138,7 @@ class RangeChart:
         ticks = [1.0]
         for tick in (step * 10.0**power for step in steps for power in range(-4, 9)):
             place = self.place(tick)
-            if 0.02 < place < 0.98 and all(abs(place - self.place(t)) > 0.13 for t in ticks):
+            if 0.02 < place < 0.98 and all(abs(place - self.place(t)) > 0.18 for t in ticks):
                 ticks.append(tick)
         return sorted(ticks)
 

@@ -66,7 +66,13 @@ def explanation_report(result: Explanation, form: Form) -> Report:
     said = [] if form == "text" else [headline]
     verdict = Verdict(f"{TITLES[tone]}: what goes with each gap", said, tone)
     report = report_on(
-        view, "explain", form, verdict, [Section("Each gap", parts)], cautions, scope
+        view,
+        "explain",
+        form,
+        verdict,
+        [Section("Each gap", parts, link="Each gap")],
+        cautions,
+        scope,
     )
     chart_shown = chart if rows and form != "text" else None
     return replace(

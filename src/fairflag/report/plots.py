@@ -54,7 +54,11 @@ def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
         ax.set_xscale("log")
     ax.set_xticks(chart.ticks, [f"{tick:g}" for tick in chart.ticks])
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.set_yticks(range(len(chart.rows)), _wrapped([row.label for row in chart.rows], 36), **PLAIN)
+    labels = [
+        f"{row.label} ({row.marker_text})" if row.marker_text and row.marker is None else row.label
+        for row in chart.rows
+    ]
+    ax.set_yticks(range(len(labels)), _wrapped(labels, 36), **PLAIN)
     ax.set(xlim=chart.bounds, ylim=(max(len(chart.rows), 1) - 0.4, -0.6))
     ax.set_xlabel(chart.axis, **PLAIN)
     ax.set_title(chart.title, pad=24)

@@ -57,7 +57,8 @@ def trend_report(result: Trend, form: Form) -> Report:
         rows = list(zip(periods, *(columns[name] for name in names), strict=True))
         tables.append(Table("", ["Period", *names], rows))
     title = f"{view.ratio_name} by period, with its {view.range_name}"
-    sections = [Section("Each comparison", parts), *[Section(title, tables)] * bool(tables)]
+    sections = [Section("Each comparison", parts, link="Each comparison")]
+    sections += [Section(title, tables, link="By period")] if tables else []
     cautions = [
         "Each range is for one period, so a few of many will miss by chance. The tests allow for "
         f"that. No ratio is given that would tell of under {result.audit.min_group:,} {people}.",
@@ -73,7 +74,8 @@ def trend_report(result: Trend, form: Form) -> Report:
     tone = "disparity" if result.alarm else "inconclusive"
     verdict = Verdict(f"{first.question}: {first.short.lower()}", [first.text], tone)
     whole = TITLES[result.audit.verdict], "That is the audit of all the periods together."
-    scope = [("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}.")]
+    cut = " The score was cut within each." if result.settings["cut_each_period"] else ""
+    scope = [("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}.{cut}")]
     labels = (label_of(group, result.audit) for group in result.groups)
     return replace(
         report_on(view, "trend", form, verdict, sections, cautions, scope),

@@ -10,6 +10,7 @@ from xlsxwriter import Workbook
 
 from fairflag.io.output import PathLike, atomic_path
 from fairflag.report.blocks import Report, Section, Table
+from fairflag.report.figures import decimal
 from fairflag.report.provenance import record
 from fairflag.text import printable
 
@@ -19,10 +20,13 @@ _NOT_IN_NAMES = re.compile(r"[][:*?/\\']")
 def save(path: PathLike, report: Report) -> None:
     """Write the workbook atomically. Figures are unrounded numbers, and all else is text."""
     source, verdict = record(report), report.verdict
-    said = [verdict.title, verdict.preface, *verdict.sentences, verdict.closing, *report.cautions]
-    facts = (f"{name}: {text}" for name, text in (*report.scope, *source.blocks[-1].items()))
-    lines = [[line] for line in (*said, *facts, *report.reading.notes) if line]
-    tables = _tables([report.chart, *report.sections, source], Section("", ()))
+    tables = list(_tables([report.chart, *report.sections, source], Section("", ())))
+    said = [verdict.title, verdict.preface, *verdict.sentences, verdict.closing]
+    said += [*(". ".join(answer) for answer in report.answers), *report.cautions]
+    said += [f"{name}: {text}" for name, text in (*report.scope, *source.blocks[-1].items())]
+    # A sheet's name is too short to say whom its table is about.
+    contents = (f"Sheet {n}: {name}. {table.note}" for n, (name, table) in enumerate(tables, 1))
+    lines = [[line.strip()] for line in (*said, *report.reading.notes, *contents) if line]
     with Workbook(content := BytesIO(), {"in_memory": True}) as book:
         _add_sheet(book, "Summary", Table("", [report.title or f"fairflag {report.verb}"], lines))
         for number, (name, table) in enumerate(tables, 1):
@@ -59,7 +63,7 @@ def _add_sheet(book: Any, name: str, table: Table) -> None:
 def _write(sheet: Any, row: int, column: int, value: str | float) -> None:
     if not isinstance(value, str) and math.isfinite(value):
         sheet.write_number(row, column, value)
-    elif text := printable(value) if isinstance(value, str) else "infinite":
+    elif text := printable(value) if isinstance(value, str) else decimal(value):
         text = text.encode(errors="backslashreplace").decode()
         # XlsxWriter takes a string in these tags for markup of its own, and does not escape it.
         sheet.write_string(row, column, text + " " * text.endswith("</r>"))

@@ -30,8 +30,8 @@ def descriptor_section(view: AuditView, form: Form, in_full: bool) -> Section:
     )
     lead = (
         "A descriptor is a list of protected values joined by “or”. A good one leaves out few "
-        f"{words.flagged} and covers few others. The verdict does not depend on this test, which "
-        "is Davidson and Ravi's."
+        f"{words.flagged} and covers few others. Each dot is one, and beats chance if it lies below "
+        "the grey band. The verdict does not depend on this test, which is Davidson and Ravi's."
     )
     blocks = [sentences if in_full else sentences + rounding, plot, *tables]
     return Section(

@@ -53,20 +53,20 @@ def title(view: AuditView, finding: Finding, most: int = 5) -> str:
 def statement(view: AuditView, found: Estimate) -> str:
     """Who is burdened and by how much, in one sentence that ignores any controls."""
     words, few, others = view.words, _spared(view, found), view.others(found.against)
-    ratio = complement = None
+    times = complement = ""
     if view.disclosure.shows(found):
-        ratio = _times(view, found.interval)
-        complement = view.rests_on_complement(found) and _times(view, found.complement)
+        times = _times(view, found.interval)
+        complement = _times(view, found.complement) if view.rests_on_complement(found) else ""
+    often = f"{times} as often as" if times else f"{view.burdened} often than"
+    sentence = f"{view.people(found.group, found.excepted)} were {words.verb} {often} {others}"
     if few:
         sentence = f"{few} were {words.verb} {view.spared} often than {others}"
-        if complement:
-            sentence += f", and {words.complement_verb} {complement}"
-        elif ratio:
-            sentence += f", who were {words.verb} {ratio}"
-    else:
-        often = f"{ratio} as" if ratio else f"{view.burdened} often than"
-        sentence = f"{view.people(found.group, found.excepted)} were {words.verb} {often} {others}"
-        sentence += f", who were {words.complement_verb} {complement}" if complement else ""
+    if complement:  # By its noun, as "were not approved 0.75 times as often" reads two ways.
+        sentence += (
+            f", {'and their' if few else 'whose'} {words.complement} is {complement} as high"
+        )
+    elif few and times:
+        sentence += f", who were {words.verb} {times} as often"
     return capitalised(f"{sentence}.")
 
 
@@ -140,7 +140,7 @@ def _beside_scorecard(view: AuditView, finding: Finding, gap: Estimate | None) -
 
 def _times(view: AuditView, interval: Interval | None) -> str:
     ratio = interval.ratio if interval else 0
-    return f"{view.ratio(ratio)} times as often" if 0 < ratio < math.inf else ""
+    return f"{view.ratio(ratio)} times" if 0 < ratio < math.inf else ""
 
 
 def _spared(view: AuditView, finding: Estimate, most: int = 3) -> str:

@@ -46,7 +46,7 @@ class HeatMap(NamedTuple):
     def table(self) -> Table:
         lines = zip(self.row_labels, self.cells, strict=True)
         rows = [[label, *(cell.text for cell in cells)] for label, cells in lines]
-        return Table("", [f"{self.row_name} by {self.column_name}", *self.column_labels], rows)
+        return Table("", [self.title, *self.column_labels], rows, self.note)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def heat_map(view: AuditView, by_importance: Sequence[Attribute]) -> HeatMap | N
     own = _cross(view, down, across, np.flatnonzero(disclosure.inside(tuple(leading.items()))))[0]
     outlined = (own > 0) & bool(leading and ((own == rows) & shown)[own > 0].all())
     notes = {
-        f"The outline marks the first finding: {view.group(leading)}.": outlined.any(),
+        f"The first finding sets apart the outlined cells: {view.group(leading)}.": outlined.any(),
         "A small cell can be high or low by chance, and only a finding allows for that.": True,
         "These figures are raw: they ignore the controls.": view.design.stratified,
         "Very small cells are hidden, with any that would reveal them.": rows[~shown].any(),

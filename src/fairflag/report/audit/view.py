@@ -134,7 +134,8 @@ class AuditView:
 
     def chart(self, title: str, rows: Sequence[RangeRow]) -> RangeChart:
         """Ratios against the tolerance."""
-        axis = f"Times as often {self.words.verb}"
+        is_mixed = any(row.marker_text.endswith(self.complement_name) for row in rows)
+        axis = self.ratio_name if is_mixed else f"Times as often {self.words.verb}"
         key = f"{self.ratio_name} and its {self.range_name}"
         limit = self.limit, capitalised(self.limit_name.removeprefix("the "))
         marker = "Per-row ratio" if self.design.by_unit else "Raw ratio"
@@ -148,7 +149,7 @@ class AuditView:
         turned = self.rests_on_complement(estimate)
         if turned and estimate.complement:
             drawn, verb = estimate.complement, self.words.complement_verb
-            text = self.complement_name
+            text = f"inverse {self.complement_name}"
         elif per_row := estimate.per_row:
             marker = per_row.ratio
             text = f"per row {self.ratio(marker)}, at {per_row.rows_per_person:,.1f} rows each"
