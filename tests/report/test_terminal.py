@@ -28,6 +28,7 @@ MUST_READ = {
     pages.coin_flips: [
         "cannot rule one out",
         "groups cleared",
+        "A cleared group is within the tolerance",
         "ratio of up to",
         "is not a pass",
         "more people: about",

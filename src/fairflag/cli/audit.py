@@ -7,10 +7,9 @@ import click
 import fairflag
 from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import deliver
-from fairflag.cli.options import output_options, pairs_option, role_options, stack
+from fairflag.cli.options import output_options, pairs_option, role_options, seed_option, stack
 
 GATES = ("beyond-tolerance", "disparity", "inconclusive")
-
 
 audit_options = stack(
     role_options,
@@ -28,7 +27,7 @@ audit_options = stack(
     click.option(
         "--min-group", default=MIN_GROUP, show_default=True, help="The smallest group to assess."
     ),
-    click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
+    seed_option,
     click.option("--budget", type=int, help="Work allowed to prove the best box, in cell visits."),
     output_options,
     click.option("--title", help="The report's title."),

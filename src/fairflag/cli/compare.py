@@ -7,8 +7,8 @@ import click
 import fairflag
 from fairflag.arguments import CONFIDENCE, MIN_GROUP, TOLERANCE
 from fairflag.cli.feedback import deliver
-from fairflag.cli.options import columns_option, declared, output_options
-from fairflag.cli.training import Share, hasten_training, training_options
+from fairflag.cli.options import columns_option, declared, output_options, share_option
+from fairflag.cli.training import hasten_training, training_options
 from fairflag.modelling.methods import FAMILIES, METHODS
 
 
@@ -29,9 +29,7 @@ from fairflag.modelling.methods import FAMILIES, METHODS
 @columns_option("--score", help="An existing score to even out, or two to compare as they are.")
 @columns_option("--flag", help="Existing flags to compare, such as an old and a new model's.")
 @declared("flagged")
-@click.option(
-    "--test-share", type=Share(), default="30%", show_default=True, help="The rows to hold out."
-)
+@share_option("--test-share", "30%", "The rows to hold out.")
 @click.option("--unit", metavar="COLUMN", help="Whose each row is. A person's rows stay together.")
 @click.option(
     "--tolerance",

@@ -90,5 +90,5 @@ def _story(report: str) -> Iterator[Any]:
         for name, flags, result in (("Before", old, before), ("After", new, after))
     ]
     cost = COST.format(lost=(fraud & old & ~new).sum(), gained=(fraud & new & ~old).sum())
-    blocks = [MEND, "", Table.of("", rows, "Audit"), "", cost]
+    blocks = [MEND, "", Table.of("", rows, "Audit"), cost]
     yield Section("3. Can it do better? (fairflag fit, fairflag compare)", blocks)

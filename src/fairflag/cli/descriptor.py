@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from fairflag.cli.feedback import print_json, searching
-from fairflag.cli.frontier import search_options
+import fairflag
+from fairflag.cli.frontier import search, search_options
 from fairflag.cli.options import role_options
 from fairflag.cli.review import DEFAULT_DECISIONS, run_review
 from fairflag.errors import InputError
@@ -61,24 +61,14 @@ def descriptor(file: str, review: bool, json: bool, min_group: int, **settings: 
     fairflag descriptor alerts.csv --protected sex,race --flag alert --alpha 100 --beta 20%
     fairflag descriptor alerts.csv --protected sex,race --flag alert --preset outlier-normal
     """
-    if review:
-        if json or file == "-":
-            raise InputError(
-                "--review asks questions in the terminal, so it cannot go with --json or read "
-                "standard input. Review first, then pass its file as --decisions."
-            )
-        run_review(file, settings)
-        return
-
-    from fairflag.descriptors import find_descriptor
-    from fairflag.report.console import show
-    from fairflag.report.descriptors import blocks
-
-    with searching():
-        result = find_descriptor(file, **settings)
-    if json:
-        print_json(result.to_dict())
+    if not review:
+        search(fairflag.find_descriptor, file, json, min_group, **settings)
+    elif json or file == "-":
+        raise InputError(
+            "--review asks questions in the terminal, so it cannot go with --json or read "
+            "standard input. Review first, then pass its file as --decisions."
+        )
     else:
-        show(blocks(result, min_group))
+        run_review(file, settings)
     if settings["export"]:
         click.echo(f"Wrote {settings['export']}", err=True)

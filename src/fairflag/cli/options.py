@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -46,7 +47,7 @@ def _split_columns(_: click.Context, __: click.Parameter, given: Sequence[str]) 
     return [name.strip() for row in rows for name in row if name.strip()] or None
 
 
-def split_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
+def _split_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> Any:
     """Read COLUMN=VALUE, or COLUMN=VALUE=LABEL, as mappings. A sign such as <= divides nothing."""
     pairs: dict[str, Any] = {}
     for text in given:
@@ -66,7 +67,7 @@ def split_pairs(_: click.Context, option: click.Parameter, given: Sequence[str])
 
 def pairs_option(name: str, takes: str, text: str) -> Callable[[Function], Function]:
     """An option that is repeated, once for each column. It gives a mapping or None."""
-    return click.option(name, metavar=takes, multiple=True, callback=split_pairs, help=text)
+    return click.option(name, metavar=takes, multiple=True, callback=_split_pairs, help=text)
 
 
 def note_inputs(*paths: str) -> None:
@@ -83,11 +84,23 @@ def _or_none(_: click.Context, __: click.Parameter, given: Sequence[str]) -> lis
     return list(given) or None
 
 
-def columns_option(*names: str, **attributes: Any) -> Callable[[Function], Function]:
+def columns_option(name: str, help: str) -> Callable[[Function], Function]:
     """An option that takes columns, separated by commas or repeated. It gives a list or None."""
-    return click.option(
-        *names, metavar="COLUMNS", multiple=True, callback=_split_columns, **attributes
-    )
+    return click.option(name, metavar="COLUMNS", multiple=True, callback=_split_columns, help=help)
+
+
+def _share(typed: str) -> float:
+    text = str(typed).strip().replace(",", ".")
+    with suppress(ValueError):
+        if 0 < (share := float(text[:-1] + "e-2" if text.endswith("%") else text)) < 1:
+            return share
+    raise click.BadParameter(f"{typed!r} is not a share, such as 5% or 0.05.")
+
+
+def share_option(name: str, usual: str, text: str) -> Callable[[Function], Function]:
+    """An option that takes a share, as 5% or as 0.05."""
+    text += f" Default {usual}."
+    return click.option(name, metavar="P%", type=_share, default=usual, help=text)
 
 
 def declared(*names: str) -> Callable[[Function], Function]:
@@ -98,7 +111,7 @@ def declared(*names: str) -> Callable[[Function], Function]:
         takes, text = DECLARED[name]["metavar"], DECLARED[name]["help"]
         if unset is False:
             return click.option(word, is_flag=True, help=text)
-        split = {"COLUMNS": _split_columns, "COLUMN=CUTS": split_pairs}.get(takes, _or_none)
+        split = {"COLUMNS": _split_columns, "COLUMN=CUTS": _split_pairs}.get(takes, _or_none)
         repeats: dict[str, Any] = {"multiple": True, "callback": split} if unset in ((), {}) else {}
         return click.option(word, metavar=takes, help=text, **repeats)
 
@@ -187,9 +200,8 @@ def _default(option: click.Option, key: str, value: Any, path: str) -> Any:
         return value
     texts = option_values(key, value)
     if key == "fail_on":  # One file serves both commands, and an audit has no alarm.
-        texts = [
-            t for t in texts if t not in TREND_GATES or t in getattr(option.type, "choices", ())
-        ]
+        unknown = set(TREND_GATES) - set(getattr(option.type, "choices", ()))
+        texts = [text for text in texts if text not in unknown]
     if option.multiple:
         return texts
     if isinstance(value, list | Mapping):
@@ -206,10 +218,12 @@ config_option = click.option(
     help="Read any of these options from a file. The command line wins.",
 )
 
+seed_option = click.option("--seed", default=0, show_default=True, help="Fixes all that is random.")
+json_option = click.option("--json", is_flag=True, help="Print the result as JSON instead of text.")
 output_options = stack(
     click.option("--report", metavar="FILE", help="Write a self-contained HTML report."),
     click.option("--workbook", metavar="FILE.xlsx", help="Write its tables, one to a sheet."),
-    click.option("--json", is_flag=True, help="Print the result as JSON instead of text."),
+    json_option,
 )
 files_argument = click.argument("file", metavar="FILE...", nargs=-1, required=True, callback=_files)
 input_options = stack(files_argument, declared(*InputOptions.__annotations__), config_option)

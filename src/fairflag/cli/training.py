@@ -6,32 +6,14 @@ import os
 import time
 import warnings
 from contextlib import suppress
-from typing import Any
 
 import click
 
-from fairflag.cli.options import columns_option, declared, input_options, stack
+from fairflag.cli import options
+from fairflag.cli.options import columns_option, stack
 from fairflag.io.output import cache_folder
 
 CACHE_DAYS = 30
-
-
-class Share(click.ParamType):  # type: ignore[type-arg]  # It is generic only from Click 8.4.
-    """A share, typed as 5% or as 0.05."""
-
-    name = "P%"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        text = str(value).strip().replace(",", ".")
-        try:
-            share = float(text[:-1] + "e-2" if text.endswith("%") else text)
-        except ValueError:
-            share = 0
-        if not 0 < share < 1:
-            self.fail(f"{value!r} is not a share, such as 5% or 0.05.", param, ctx)
-        return share
 
 
 def hasten_training() -> None:
@@ -62,16 +44,10 @@ feature_options = stack(
     columns_option("--categorical", help="Use these as categories, whatever they look like."),
 )
 training_options = stack(
-    click.option(
-        "--contamination",
-        type=Share(),
-        default="5%",
-        show_default=True,
-        help="The share of the training rows to flag.",
-    ),
+    options.share_option("--contamination", "5%", "The share of the training rows to flag."),
     click.option("--low-is-outlier", is_flag=True, help="Low values of --score are suspicious."),
     feature_options,
-    declared("bins", "label", "positive", "negative"),
-    click.option("--seed", default=0, show_default=True, help="Fixes every random choice."),
-    input_options,
+    options.declared("bins", "label", "positive", "negative"),
+    options.seed_option,
+    options.input_options,
 )

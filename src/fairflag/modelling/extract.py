@@ -20,7 +20,6 @@ from fairflag.tabulation.source import open_input
 from fairflag.text import counted, listed, quoted
 
 FEWEST_ROWS = 10
-_FEATURE_ROLES = tuple(FeatureOptions.__annotations__)
 
 
 class ExtractOptions(ColumnOptions, total=False):
@@ -74,7 +73,7 @@ def read_extract(
     roles = parse_roles({**options, "unit": unit}, [*ExtractOptions.__annotations__, "unit"])
     if roles.arrays:
         raise InputError("label must be the name of a column. Add the outcomes to the table.")
-    named = {role: list(parse_names(options.get(role))) for role in _FEATURE_ROLES}
+    named = {role: list(parse_names(options.get(role))) for role in FeatureOptions.__annotations__}
     others = [name for names in named.values() for name in names]
     source = open_input(data, roles, [*others, *scores, *flags], every_column=True)
     table, units = source.table, source.table.match(as_list(unit))
@@ -87,17 +86,18 @@ def read_extract(
             rows = f"{table.source} has {frame.height} rows"
             raise InputError(f"{rows}. Training needs {FEWEST_ROWS} or more.")
         groups = _read_protected(frame, table.match(roles.protected), roles)
-        labels, label_notes = _read_label(frame, table.match(as_list(roles.label)), roles)
+        labels, notes = None, [note for grouped in groups.values() for note in grouped.notes]
+        for column in table.match(as_list(roles.label)):
+            outcomes, label_notes = read_labels(frame[column], roles.positive, roles.negative)
+            labels, notes = pl.Series(column, outcomes), [*notes, *label_notes]
         protected = {column: grouped.values for column, grouped in groups.items()}
         usable = frame if trains else pl.DataFrame([frame[name] for name in protected])
-        wishes = FeatureOptions(**columns)
-        choice = choose_features(usable, protected, labels, wishes, given.values())
+        asked = FeatureOptions(**columns)
+        choice = choose_features(usable, protected, labels, asked, given.values())
         outputs = {n: _read_output(frame[c], roles, n in flags, flagged) for n, c in given.items()}
         features = cast_features(frame, choice, roles)
-    group_notes = (note for grouped in groups.values() for note in grouped.notes)
-    flag_notes = (note for _, notes in outputs.values() for note in notes)
-    notes = [*group_notes, *label_notes, *flag_notes, *choice.notes, *_gap_notes(features)]
-    reading = source.record(notes)
+    notes += [note for _, flag_notes in outputs.values() for note in flag_notes]
+    reading = source.record([*notes, *choice.notes, *_gap_notes(features)])
     settings = {**reading.settings, **{role: names for role, names in named.items() if names}}
     owners = frame[units[0]] if units else None
     reading = replace(reading, settings=settings)
@@ -112,19 +112,8 @@ def _read_protected(frame: pl.DataFrame, columns: list[str], roles: Roles) -> di
         for column, name in zip(columns, roles.protected, strict=True)
     }
     if groups and all(grouped.codes.min() == grouped.codes.max() for grouped in groups.values()):
-        raise InputError(
-            f"By {listed(map(quoted, roles.protected))}, all the rows are in one group."
-        )
+        raise InputError(f"By {listed(map(quoted, roles.protected))}, all rows are in one group.")
     return groups
-
-
-def _read_label(
-    frame: pl.DataFrame, columns: list[str], roles: Roles
-) -> tuple[pl.Series | None, list[str]]:
-    if not columns:
-        return None, []
-    labels, notes = read_labels(frame[columns[0]], roles.positive, roles.negative)
-    return pl.Series(columns[0], labels), notes
 
 
 def _read_output(
@@ -145,14 +134,10 @@ def cast_features(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataF
     columns = [
         reader.read(without_words(frame[name], roles.missing_in(name)))
         if kind == "number"
-        else _as_categorical(frame[name])
+        else Profile.of(frame[name]).values.cast(pl.String).cast(pl.Categorical).alias(name)
         for name, kind in choice.kinds.items()
     ]
     return pl.DataFrame(columns)  # From a generator, Polars takes at most 1,000.
-
-
-def _as_categorical(column: pl.Series) -> pl.Series:
-    return Profile.of(column).values.cast(pl.String).cast(pl.Categorical).alias(column.name)
 
 
 def _gap_notes(features: pl.DataFrame) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 from fairflag.arguments import check_contamination, check_tolerance, check_whole
@@ -23,7 +23,7 @@ class Method:
     Attributes
     ----------
     source
-        Where its class is, as ``module.Class``, or the user's own estimator.
+        Where its class is, as ``module:Class``, or the user's own estimator.
     holds_rows
         Whether the fitted detector, and so its file, holds the training rows' features.
     base
@@ -74,9 +74,8 @@ class Method:
         from sklearn.base import clone
 
         if isinstance(self.source, str):
-            module, _, name = self.source.rpartition(".")
             inner = [self.base._estimator(seed)] if self.base else []
-            estimator = getattr(import_module(module), name)(*inner, **self.parameters)
+            estimator = resolve_name(self.source)(*inner, **self.parameters)
         else:
             estimator = clone(self.source)
         if "random_state" in (settings := estimator.get_params()):
@@ -86,7 +85,7 @@ class Method:
 
 
 def _ours(name: str, title: str, source: str, *details: Any, **more: Any) -> Method:
-    return Method(name, title, f"fairflag.detectors.{source}", *details, **more)
+    return Method(name, title, f"fairflag.detectors:{source}", *details, **more)
 
 
 _FAIR = (
@@ -101,8 +100,8 @@ _FAIR = (
     _ours(DROPPER, "Fewer columns", "DropColumns", "in training"),
 )
 _CLASSIC = (
-    Method(FOREST, "Isolation Forest", "sklearn.ensemble.IsolationForest"),
-    Method("lof", "LOF", "sklearn.neighbors.LocalOutlierFactor", holds_rows=True),
+    Method(FOREST, "Isolation Forest", "sklearn.ensemble:IsolationForest"),
+    Method("lof", "LOF", "sklearn.neighbors:LocalOutlierFactor", holds_rows=True),
     _ours("distance", "Distance", "DistanceOutliers", holds_rows=True),
     _ours("isodepth", "IsoDepth", "IsoDepth", holds_rows=True),
     _ours("deviation", "Deviation", "Deviation"),
@@ -126,7 +125,7 @@ def find_method(wanted: Any) -> Method:
         return _own_method(wanted)
     spelt = _letters(wanted)
     for method in METHODS.values():
-        spellings = (method.name, method.source.rpartition(".")[2])
+        spellings = (method.name, method.source.rpartition(":")[2])
         if spelt in map(_letters, spellings) or _ALIASES.get(spelt) == method.name:
             return method
     raise InputError(f"There is no method {wanted!r}. Choose from {', '.join(METHODS)}.")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
@@ -119,11 +119,8 @@ class RangeChart:
         """The ends of the axis. A very long range runs off it, so that the rest stay legible."""
         if not self.logarithmic:
             return 0.0, 1.04
-        points = [
-            1,
-            self.limit,
-            *_drawable(x for row in self.rows for x in (row.value, row.marker)),
-        ]
+        points = _drawable(x for row in self.rows for x in (row.value, row.marker))
+        points += [1, self.limit]
         ends = points + _drawable(x for row in self.rows for x in (row.low, row.high))
         low, high = max(min(ends), min(points) / 4), min(max(ends), max(points) * 4)
         margin = max((high / low) ** 0.08, 1.02)
@@ -179,7 +176,7 @@ class Section(NamedTuple):
     link: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
     """All that is said of the result of the command `verb`. Page one ends before the `sections`.
 
@@ -187,19 +184,19 @@ class Report:
     """
 
     verb: str
-    title: str
     opening: str
     reading: Reading
     settings: Mapping[str, Any]
-    verdict: Verdict
-    sections: Sequence[Section]
-    cautions: Sequence[str]
-    scope: Sequence[Fact]
-    chart: RangeChart | None = None
-    answers: Sequence[Answer] = ()
-    hints: Sequence[str] = ()
-    records: Sequence[Mapping[str, Any]] = ()
+    title: str = ""
     context: Any = None
+    verdict: Verdict = field(init=False)
+    chart: RangeChart | None = None
+    answers: list[Answer] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    scope: list[Fact] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+    records: list[Mapping[str, Any]] = field(default_factory=list)
 
     def plot(self, index: int, ax: Any) -> Any:
         """Draw the picture of one part of the first section."""

@@ -4,6 +4,7 @@ import io
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -72,8 +73,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield from filter(None, [closing])
     yield from ("", report.chart.table) if report.chart and report.chart.table else ()
     if answers := [f"{q}: {short[0].lower()}{short[1:]}. {a}" for q, short, a in report.answers]:
-        yield ""
-        yield answers
+        yield from ("", answers)
     yield from report.sections
     yield Section("Keep in mind", [[*report.cautions, *report.hints]])
 
@@ -97,34 +97,36 @@ def _pieces(block: Any, width: int) -> Iterator[RenderableType]:
                 yield from _pieces(part, width)
 
 
-def _parts(block: Any) -> Iterable[Any]:
+def _parts(block: Any) -> Iterator[Any]:
     match block:
         case Section(title, blocks):
-            parts = [
-                Line(part, bullet="  ") if part and isinstance(part, str) else part
-                for part in blocks
-            ]
-            return "", Line(title, "bold"), *parts
+            yield from ("", Line(title, "bold"))
+            for before, part in pairwise([None, *blocks]):
+                if isinstance(before, Table) and isinstance(part, Table | str):
+                    yield ""
+                yield Line(part, bullet="  ") if part and isinstance(part, str) else part
         case dict():
             facts = "; ".join(f"{name.lower()} {text}" for name, text in block.items())
-            return [Line(f"{capitalised(facts)}.", bullet="  ")]
+            yield Line(f"{capitalised(facts)}.", bullet="  ")
         case Plot(table=table):
-            return [table] if table else []
-    return [Line(sentence, bullet="  - ") for sentence in block]
+            yield from filter(None, [table])
+        case _:
+            yield from (Line(sentence, bullet="  - ") for sentence in block)
 
 
 def _aligned(table: Table, width: int) -> Iterator[RenderableType]:
     """Words wrap and numbers never do. A table that cannot fit is printed a row at a time."""
     grid = RichTable.grid(padding=(0, 0, 0, 2), pad_edge=True, collapse_padding=False)
-    needed = 0
-    for at, title in enumerate(table.header):
-        widest = max((len(row[at]) for row in table.rows), default=0)
+    needed, columns = 0, list(zip(table.header, *table.rows, strict=True))
+    is_crowded = sum(2 + max(_text(cell).cell_len for cell in each) for each in columns) > width
+    for at, (title, *cells) in enumerate(columns):
+        widest = max(map(len, cells), default=0)
         if at in table.words:
             grid.add_column(overflow="fold")
             needed += 2 + min(widest, NARROWEST_WORDS)
         else:
             widest = max(widest, *map(len, title.split() or [""]))
-            grid.add_column(justify="right", width=widest if _crowded(table, width) else None)
+            grid.add_column(justify="right", width=widest if is_crowded else None)
             needed += 2 + widest
     if needed > width:
         if table.header[0]:
@@ -138,11 +140,6 @@ def _aligned(table: Table, width: int) -> Iterator[RenderableType]:
     for row in table.rows:
         grid.add_row(*map(_text, row))
     yield grid
-
-
-def _crowded(table: Table, width: int) -> bool:
-    columns = zip(table.header, *table.rows, strict=True)
-    return sum(2 + max(_text(cell).cell_len for cell in column) for column in columns) > width
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -143,22 +143,20 @@ def _frontier(
         f"may miss (β), the frontier is the fewest {words.unflagged} that it must cover (α)."
     )
     yield frontier_sentences(frontier, [measured.least_alpha, measured.least_beta], min_group)
-    released = _released(frontier, [point.descriptor for point in _spread(frontier)], min_group)
-    shown = [
-        replace(point, descriptor=without_rare_values(point.descriptor, frontier.cells, min_group))
-        for point in _spread(frontier)
-        if point.descriptor in released
-    ]
-    note = (
-        "Shuffled α is the shuffles' median, with their steps smoothed. " if frontier.chance else ""
-    )
-    if len(shown) < len(frontier.points):
-        note += (
-            f"The JSON lists all {len(frontier.points):,} points, and their descriptors in full."
-        )
-    header = ["β", "α", "Shuffled α", "Clearly lower", "Descriptor"]
-    table = Table("", header, [_row(frontier, point) for point in shown], note, words=(3, 4))
-    yield from ("", table if frontier.chance else table.without(*header[2:4]))
+    points, band, rows = _spread(frontier), frontier.chance, []
+    released = _released(frontier, [point.descriptor for point in points], min_group)
+    for point in (point for point in points if point.descriptor in released):
+        row = {"β": f"{point.beta:,}", "α": f"{point.alpha:,}"}
+        if band:
+            row["Shuffled α"] = f"{band.median_at(point.beta):,}"
+            row["Clearly lower"] = "yes" if point.beyond_chance else "no"
+        named = without_rare_values(point.descriptor, frontier.cells, min_group)
+        rows.append(row | {"Descriptor": _briefly(named)})
+    note = "Shuffled α is the shuffles' median, with their steps smoothed. " if band else ""
+    if len(rows) < (total := len(frontier.points)):
+        note += f"The JSON lists all {total:,} points, and their descriptors in full."
+    table = Table.of("", rows, note=note)
+    yield from ("", replace(table, words=(3, 4) if band else (2,)) if rows else note)
 
 
 def _spread(frontier: Frontier) -> list[FrontierPoint]:
@@ -169,12 +167,6 @@ def _spread(frontier: Frontier) -> list[FrontierPoint]:
     points = [frontier.points[0], *map(frontier.point_at, steps)]
     points += [point for point in frontier.points if point.beyond_chance][-1:]
     return sorted({point for point in points if point}, key=lambda point: point.beta)
-
-
-def _row(frontier: Frontier, point: FrontierPoint) -> list[str]:
-    typical = f"{frontier.chance.median_at(point.beta):,}" if frontier.chance else ""
-    beyond = "yes" if point.beyond_chance else "no"
-    return [f"{point.beta:,}", f"{point.alpha:,}", typical, beyond, _briefly(point.descriptor)]
 
 
 def _briefly(descriptor: Descriptor) -> str:

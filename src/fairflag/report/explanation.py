@@ -7,7 +7,7 @@ from fairflag.auditing.estimates import Interval
 from fairflag.explaining.features import DECIDES
 from fairflag.explaining.result import Explanation, GapExplanation
 from fairflag.report.audit.records import label_of
-from fairflag.report.audit.summary import report_on
+from fairflag.report.audit.summary import begin_report
 from fairflag.report.audit.verdict import TITLES
 from fairflag.report.audit.view import WITHHELD, AuditView
 from fairflag.report.blocks import Form, Plot, RangeRow, Report, Section, Table, Verdict
@@ -31,53 +31,48 @@ UNADJUSTED = {
 
 
 def explanation_report(result: Explanation, form: Form) -> Report:
-    view, parts, rows, lines, records = AuditView(result.audit), [], [], [], []
+    view, parts, rows, lines = AuditView(result.audit), [], [], []
+    report = begin_report(view, "explain", form, result.settings)
     for number, gap in enumerate(result.gaps, 1):
-        label = f"{number}. {view.label(gap.audited, rest=view.rest)}"
-        shown = view.disclosure.allows(gap.audited)
-        sentences = list(_sentences(view, result, gap)) if shown else WITHHELD
-        bars = [_bars(view, label, gap, form)] if shown and gap.columns else []
-        parts.append(Section(label, [sentences, *bars]))
-        ratios = {name: getattr(gap, name) for name in RATIOS}
-        if shown and gap.adjusted_ratio:
-            span, raw = Interval(*[*ratios.values()][1:]), view.ratio(gap.ratio)
-            texts = view.ratio(span.ratio), view.span(span)
-            rows.append(
-                RangeRow(label, span.ratio, span.low, span.high, *texts, gap.ratio, f"raw {raw}")
-            )
-            lines.append([label, raw, *texts])
+        named = {"group": label_of(gap.audited, result.audit)} | {n: vars(gap)[n] for n in RATIOS}
         shares = [*((c.column, c.share) for c in gap.columns), (UNEXPLAINED, gap.unexplained)]
-        named = {"group": label_of(gap.audited, result.audit), **ratios}
-        records += [named | {"column": column, "share": share} for column, share in shares]
-    title, key = "Each gap, adjusted for the columns", f"Adjusted ratio and its {view.range_name}"
-    table = Table(title, ["Gap", "Raw ratio", "Adjusted ratio", view.range_name], lines)
-    chart = replace(view.chart(title, rows), marker_name="Raw ratio", note=key, table=table)
-    cautions, hints = list(CAUTIONS), []
+        report.records += [named | {"column": column, "share": share} for column, share in shares]
+        label = f"{number}. {view.label(gap.audited, rest=view.rest)}"
+        if not view.disclosure.allows(gap.audited):
+            parts.append(Section(label, [WITHHELD]))
+            continue
+        bars = [_bars(view, label, gap, form)] if gap.columns else []
+        parts.append(Section(label, [list(_sentences(view, result, gap)), *bars]))
+        if span := _adjusted(gap):
+            raw, texts = view.ratio(gap.ratio), (view.ratio(span.ratio), view.span(span))
+            numbers = span.ratio, span.low, span.high
+            rows.append(RangeRow(label, *numbers, *texts, gap.ratio, f"raw {raw}"))
+            lines.append([label, raw, *texts])
+    report.sections.append(Section("Each gap", parts, link="Each gap"))
+    tone, said = result.audit.verdict, [] if form == "text" else [" ".join(parts[0].blocks[0][:2])]
+    report.verdict = Verdict(f"{TITLES[tone]}: what goes with each gap", said, tone)
+    if rows and form != "text":
+        title = "Each gap, adjusted for the columns"
+        table = Table(title, ["Gap", "Raw ratio", "Adjusted ratio", view.range_name], lines)
+        key = f"Adjusted ratio and its {view.range_name}"
+        chart = view.chart(title, rows)
+        report.chart = replace(chart, marker_name="Raw ratio", note=key, table=table)
+    report.cautions += CAUTIONS
     if scores := listed(view.name(name) for name, why in result.left_out.items() if why == DECIDES):
-        cautions.append(f"Left out as likely scores: {scores}.")
-        hints.append("Name any true input in --features.")
+        report.cautions.append(f"Left out as likely scores: {scores}.")
+        report.hints.append("Name any true input in --features.")
     if result.more_gaps:
-        cautions.append(f"Not explained: {counted(result.more_gaps, 'weaker gap')}.")
-        hints.append("--group chooses the gap to explain.")
+        report.cautions.append(f"Not explained: {counted(result.more_gaps, 'weaker gap')}.")
+        report.hints.append("--group chooses the gap to explain.")
     left_out = (f"{view.name(name)} ({why})" for name, why in result.left_out.items())
-    scope = [("Columns", f"{listed(map(view.name, result.features), most=30) or 'none'}.")]
-    scope.append(("Left out", f"{listed(left_out, most=30) or 'none'}."))
-    tone, headline = result.audit.verdict, " ".join(parts[0].blocks[0][:2])
-    said = [] if form == "text" else [headline]
-    verdict = Verdict(f"{TITLES[tone]}: what goes with each gap", said, tone)
-    report = report_on(
-        view,
-        "explain",
-        form,
-        verdict,
-        [Section("Each gap", parts, link="Each gap")],
-        cautions,
-        scope,
-    )
-    chart_shown = chart if rows and form != "text" else None
-    return replace(
-        report, settings=result.settings, chart=chart_shown, hints=hints, records=records
-    )
+    for heading, names in [("Columns", map(view.name, result.features)), ("Left out", left_out)]:
+        report.scope.append((heading, f"{listed(names, most=30) or 'none'}."))
+    return report
+
+
+def _adjusted(gap: GapExplanation) -> Interval | None:
+    ratio, low, high = gap.adjusted_ratio, gap.adjusted_low, gap.adjusted_high
+    return Interval(ratio, low, high) if ratio and low and high else None
 
 
 def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Iterator[str]:
@@ -89,8 +84,7 @@ def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Ite
         f"{'.' if is_real else ', which could be chance.'}"
     )
     people = view.words.people
-    if gap.adjusted_ratio and gap.adjusted_low and gap.adjusted_high:
-        own = Interval(gap.adjusted_ratio, gap.adjusted_low, gap.adjusted_high)
+    if own := _adjusted(gap):
         sides = {"ratio": own, view.complement_name: gap.adjusted_complement}.items()
         told = (f"the {n} is {view.ratio(s.ratio)} (about {view.span(s)})" for n, s in sides if s)
         yield f"Among {people} who are alike in the other columns, {listed(told)}."

@@ -29,9 +29,8 @@ def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
     )
     yield from read_back(opening, extract.reading)
     facts = list(map(": ".join, column_facts(extract.choice.kinds, extract.choice.left_out)))
-    yield Section(
-        "Columns", [facts, "--features, --ignore, --numeric and --categorical change this."]
-    )
+    advice = "--features, --ignore, --numeric and --categorical change this."
+    yield Section("Columns", [facts, advice])
     if method.uses_groups != "never":
         before = fitted.detector.base_.predict(extract.inputs(method.column)) == -1
     versions = {"Flagged": flags} if before is None else {"Before": before, "Flagged": flags}
@@ -41,9 +40,8 @@ def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
         for place, groups in enumerate(attributes)
         for at, rows in enumerate(cells_by_value(groups.codes))
     }
-    shown = Disclosure(np.ones(len(flags)), np.array([*versions.values()]), MIN_GROUP).release(
-        values
-    )
+    disclosure = Disclosure(np.ones(len(flags)), np.array([*versions.values()]), MIN_GROUP)
+    shown = disclosure.release(values)
     for place, groups in enumerate(attributes):
         yield from ("", _rates(groups, versions, [at for own, at in shown if own == place]))
     yield ""

@@ -1,6 +1,5 @@
 """Lay out a report as HTML. Everything that is not markup made here is escaped."""
 
-from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,7 +14,7 @@ from fairflag.text import printable
 
 def html(report: Report, in_notebook: bool = False) -> str:
     """A self-contained page, or a fragment whose styles touch nothing else in a notebook."""
-    template = _environment().get_template(f"{'notebook' if in_notebook else report.verb}.html")
+    template = _TEMPLATES.get_template(f"{'notebook' if in_notebook else report.verb}.html")
     return template.render(report=report, record=record(report), source=source_name(report.reading))
 
 
@@ -23,20 +22,6 @@ def save(path: PathLike, report: Report) -> None:
     """Write the page atomically. A file name that is not valid Unicode is spelled out."""
     with atomic_path(path, report.reading.paths) as scratch:
         scratch.write_bytes(html(report).encode("utf-8", "backslashreplace"))
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("fairflag.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(version=__version__, svg=_svg)
-    return environment
 
 
 def _svg(plot: Plot) -> Markup:
@@ -47,3 +32,14 @@ def _svg(plot: Plot) -> Markup:
 
 def _printable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("fairflag.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_printable,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(version=__version__, svg=_svg)

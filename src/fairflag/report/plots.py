@@ -24,12 +24,7 @@ HEAT = LinearSegmentedColormap.from_list("heat", ["#7fb0dc", "#ffffff", "#eb9a62
 MOST_MARKS = 150
 # Users' text must never be read as mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False}
-_ABOVE: dict[str, Any] = {
-    "frameon": False,
-    "loc": "lower right",
-    "bbox_to_anchor": (1, 1),
-    "borderaxespad": 0,
-}
+DIAMOND: dict[str, Any] = {"marker": "D", "linestyle": "", "color": INK, "fillstyle": "none"}
 
 
 def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
@@ -45,9 +40,7 @@ def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
                 ax.plot(end, line, arrow, color=colour, clip_on=False)
     marks = [(chart.clip(r.marker), at) for at, r in enumerate(chart.rows) if r.marker is not None]
     if marks:
-        ax.plot(
-            *zip(*marks, strict=True), "D", color=INK, fillstyle="none", label=chart.marker_name
-        )
+        ax.plot(*np.transpose(marks), **DIAMOND, label=chart.marker_name)
     ax.axvline(chart.limit, color=INK, linestyle="--", linewidth=1, label=chart.limit_name)
     if chart.logarithmic:
         ax.axvline(1, color=GREY, linewidth=0.8)
@@ -62,12 +55,12 @@ def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
     ax.set(xlim=chart.bounds, ylim=(max(len(chart.rows), 1) - 0.4, -0.6))
     ax.set_xlabel(chart.axis, **PLAIN)
     ax.set_title(chart.title, pad=24)
-    ax.legend(**_ABOVE, ncols=2)
+    _legend_above(ax, 2)
     return ax
 
 
 def plot_series(chart: RangeChart, ax: Axes | None = None) -> Axes:
-    """Draw the figures from left to right with their ranges, and mark the first that has a tone."""
+    """Draw a ratio for each period with its range, and an alarm at the row that has a tone."""
     ax, places = _prepared(ax, (7.5, 4)), np.arange(len(chart.rows))
     values, lows, highs, marks = np.clip(
         np.array([[row.value, row.low, row.high, row.marker] for row in chart.rows], float).T,
@@ -76,9 +69,9 @@ def plot_series(chart: RangeChart, ax: Axes | None = None) -> Axes:
     ax.vlines(places, lows, highs, color=BLUE, alpha=0.45)
     ax.plot(places, values, "o-", color=BLUE, markersize=3.5, linewidth=1, clip_on=False)
     ax.axhline(1, color=GREY, linewidth=0.8)
-    ax.axhline(chart.limit, color=INK, linestyle="--", linewidth=1, label=chart.limit_name)
+    ax.axhline(chart.limit, color=INK, linestyle="--", linewidth=1, label="Tolerance")
     if not np.isnan(marks).all():
-        ax.plot(marks, "D", color=INK, fillstyle="none", markersize=4, label=chart.marker_name)
+        ax.plot(marks, **DIAMOND, markersize=4, label="At a fixed mix")
     for place in [at for at, row in enumerate(chart.rows) if row.tone][:1]:
         ax.axvline(place, color=RED, linewidth=1, label="Alarm")
     ax.set(yscale="log", ylim=chart.bounds, xlim=(-0.6, len(places) - 0.4), ylabel=chart.axis)
@@ -86,7 +79,7 @@ def plot_series(chart: RangeChart, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_minor_locator(NullLocator())
     labelled = places[:: -(-len(places) // 5)]
     ax.set_xticks(labelled, _wrapped([chart.rows[at].label for at in labelled], 12), **PLAIN)
-    ax.legend(**_ABOVE, ncols=3, handlelength=1.4, columnspacing=1)
+    _legend_above(ax, 3)
     return ax
 
 
@@ -145,7 +138,7 @@ def plot_frontier(
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axis.set_major_formatter("{x:,.0f}")
-    ax.legend(**_ABOVE, ncols=2 if settings else 3, handlelength=1.2, columnspacing=1)
+    _legend_above(ax, 2 if settings else 3)
     return ax
 
 
@@ -199,7 +192,7 @@ def _number(ax: Axes, points: Sequence[tuple[int, int]], frontier: "Frontier") -
         numbers = ", ".join(str(at + 1) for at in cluster)
         ax.annotate(numbers, corner, (4, 3), textcoords="offset points", color=INK, weight="bold")
     if points:
-        ax.plot(*np.transpose(points), "D", color=INK, fillstyle="none", label="Settings")
+        ax.plot(*np.transpose(points), **DIAMOND, label="Settings")
 
 
 def _prepared(ax: Axes | None, size: tuple[float, float]) -> Axes:
@@ -209,6 +202,11 @@ def _prepared(ax: Axes | None, size: tuple[float, float]) -> Axes:
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def _legend_above(ax: Axes, columns: int) -> None:
+    spacing: dict[str, Any] = {"borderaxespad": 0, "handlelength": 1.4, "columnspacing": 1}
+    ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **spacing)
 
 
 def _wrapped(labels: Sequence[str], width: int) -> list[str]:

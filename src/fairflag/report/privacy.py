@@ -51,9 +51,7 @@ class Disclosure:
         sizes = {key: self.people[cells].sum() for key, cells in members.items()}
         for key in (key for key in members if sizes[key] < self.min_group):
             self._small[members[key]] = True
-        large = sorted(
-            (key for key in sizes if sizes[key] >= self.min_group), key=sizes.__getitem__
-        )
+        large = [k for k in sorted(sizes, key=sizes.__getitem__) if sizes[k] >= self.min_group]
         # What comes last is refused as cover, which takes some flagged people and some not.
         rest = sorted(large[::-1][:MOST_GROUPS], key=lambda key: self._is_mixed(members[key]))
         keys = [k for k in dict.fromkeys([*essential, *first, *rest]) if sizes[k] >= self.min_group]
@@ -67,6 +65,8 @@ class Disclosure:
 
     def _safe(self, groups: list[NDArray[Any]], essential: list[bool]) -> list[int]:
         """Eliminate in order. A group that adds nothing on protected cells is about the others."""
+        if self.people.min(initial=self.min_group) >= self.min_group:
+            return list(range(len(groups)))
         from scipy import sparse
 
         columns, old = [*self._shown, *groups], len(self._shown)
@@ -75,14 +75,16 @@ class Disclosure:
         shape = len(weights), len(columns)
         sums = sparse.csc_array((np.sqrt(weights)[cells], cells, starts), shape)
         exposed, gram = _unprotected(sums, weights / self.min_group + ZERO, self._small)
+        if not len(exposed):
+            return list(range(len(groups)))
         sums, weights = sums[exposed], weights[exposed]
-        firm, known, safe = np.empty((0, len(columns))), np.empty((0, len(exposed))), []
+        firm, known, safe = np.zeros(gram.shape), np.empty((0, len(exposed))), []
         for at in range(len(columns)):
-            combination = -(firm @ gram[at]) @ firm
+            combination = -(firm[:at] @ gram[at]) @ firm[:at]
             combination[at] += 1
             if (size := combination @ gram @ combination) > ZERO:
-                firm = np.vstack([firm, combination / np.sqrt(size)])
-            elif len(exposed):
+                firm[at] = combination / np.sqrt(size)
+            else:
                 told = sums @ combination
                 if (size := (new := told - (known @ told) @ known) @ new) > ZERO:
                     more = np.vstack([known, new / np.sqrt(size)])
@@ -117,11 +119,8 @@ def _unprotected(sums: Any, limits: Floats, small: Mask) -> tuple[NDArray[Any], 
     More cells only lower leverages, so a sample settles most of a large table.
     """
     random, (cells, width) = np.random.default_rng(0), sums.shape
-    chosen, loose, gram = (
-        np.zeros(cells, np.bool_),
-        np.ones(cells, np.bool_),
-        np.zeros((width,) * 2),
-    )
+    chosen, loose = np.zeros(cells, np.bool_), np.ones(cells, np.bool_)
+    gram = np.zeros((width, width))
     while len(fresh := np.flatnonzero(loose & ~chosen & ~small)):
         chosen[random.permutation(fresh)[: SAMPLE_CELLS * (width + 100)]] = True
         rows = sums[np.flatnonzero(chosen)].tocsr()

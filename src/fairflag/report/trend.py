@@ -10,20 +10,10 @@ from fairflag.auditing.estimates import Interval
 from fairflag.report import figures
 from fairflag.report.audit.disclosure import Key, sides
 from fairflag.report.audit.records import label_of
-from fairflag.report.audit.summary import report_on
+from fairflag.report.audit.summary import begin_report
 from fairflag.report.audit.verdict import TITLES
 from fairflag.report.audit.view import WITHHELD, AuditView
-from fairflag.report.blocks import (
-    Answer,
-    Form,
-    Plot,
-    RangeChart,
-    RangeRow,
-    Report,
-    Section,
-    Table,
-    Verdict,
-)
+from fairflag.report.blocks import Answer, Form, Plot, RangeRow, Report, Section, Table, Verdict
 from fairflag.report.privacy import MOST_GROUPS, Disclosure, cells_by_value
 from fairflag.trends.result import Alarm, GroupTrend, PeriodRatio, Trend
 
@@ -41,53 +31,48 @@ NO_ALARM = (
 
 def trend_report(result: Trend, form: Form) -> Report:
     view, parts, columns = AuditView(result.audit), [], {}
+    report = begin_report(view, "trend", form, result.settings)
     periods, people = [_period(view, result, each) for each in result.periods], view.words.people
-    allowed = [group for group in result.groups if view.disclosure.allows(group)]
-    shown = _shown_periods(view, allowed)
+    shown = _shown_periods(view, list(filter(view.disclosure.allows, result.groups)))
     for number, group in enumerate(result.groups, 1):
+        named = {"group": label_of(group, result.audit)}
+        report.records += [named | vars(each) for each in group.by_period]
         label, blocks = f"{number}. {view.label(group, rest=view.rest)}", list[Any]([WITHHELD])
-        if group in allowed:
-            chart = _chart(view, group, periods, shown)
+        if view.disclosure.shows(group):
+            rows = list(_rows(view, group, periods, shown))
+            chart = replace(view.chart("", rows), axis=view.ratio_name)
             blocks = [[*_sentences(view, result, group)], Plot(label, "series", [chart], 2.9)]
-            columns[label] = [row.text for row in chart.rows]
+            columns[label] = [row.text for row in rows]
         parts.append(Section(label, blocks))
+    report.sections.append(Section("Each comparison", parts, link="Each comparison"))
     tables = []
     for start in range(0, len(columns), SIDE_BY_SIDE):
         names = list(columns)[start : start + SIDE_BY_SIDE]
-        rows = list(zip(periods, *(columns[name] for name in names), strict=True))
-        tables.append(Table("", ["Period", *names], rows))
-    title = f"{view.ratio_name} by period, with its {view.range_name}"
-    sections = [Section("Each comparison", parts, link="Each comparison")]
-    sections += [Section(title, tables, link="By period")] if tables else []
-    cautions = [
+        lines = zip(periods, *(columns[name] for name in names), strict=True)
+        tables.append(Table("", ["Period", *names], list(lines)))
+    if tables:
+        title = f"{view.ratio_name} by period, with its {view.range_name}"
+        report.sections.append(Section(title, tables, link="By period"))
+    report.cautions += [
         "Each range is for one period, so a few of many will miss by chance. The tests allow for "
         f"that. No ratio is given that would tell of under {result.audit.min_group:,} {people}.",
         f"A change may lie in the system, in the {people}, or in how they were recorded.",
     ]
-    if is_unchecked := not view.design.by_unit:
-        cautions.append(f"If the same {people} recur, an alarm may be false.")
-    change, alarm = _change_answer(view, result), Answer("Alarm", "None", NO_ALARM)
-    if result.alarm or result.people_recur:
-        raised = result.alarm and Answer("Alarm", "Raised", _alarm(view, result, result.alarm))
-        alarm = raised or Answer("Alarm", "Not possible", RECURS.format(people=people))
-    first, second = (alarm, change) if result.alarm else (change, alarm)
+    if not view.design.by_unit:
+        report.cautions.append(f"If the same {people} recur, an alarm may be false.")
+        report.hints.append("--unit says whose each row is, so that this is checked.")
+    first, second = _change_answer(view, result), Answer("Alarm", "None", NO_ALARM)
+    if result.alarm:
+        first, second = Answer("Alarm", "Raised", _alarm(view, result, result.alarm)), first
+    elif result.people_recur:
+        second = Answer("Alarm", "Not possible", RECURS.format(people=people))
     tone = "disparity" if result.alarm else "inconclusive"
-    verdict = Verdict(f"{first.question}: {first.short.lower()}", [first.text], tone)
+    report.verdict = Verdict(f"{first.question}: {first.short.lower()}", [first.text], tone)
     whole = TITLES[result.audit.verdict], "That is the audit of all the periods together."
+    report.answers += [second, Answer("The whole history", *whole)]
     cut = " The score was cut within each." if result.settings["cut_each_period"] else ""
-    scope = [("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}.{cut}")]
-    labels = (label_of(group, result.audit) for group in result.groups)
-    return replace(
-        report_on(view, "trend", form, verdict, sections, cautions, scope),
-        settings=result.settings,
-        answers=[second, Answer("The whole history", *whole)],
-        hints=["--unit says whose each row is, so that this is checked."] * is_unchecked,
-        records=[
-            {"group": label} | vars(each)
-            for label, group in zip(labels, result.groups, strict=True)
-            for each in group.by_period
-        ],
-    )
+    report.scope.append(("Periods", f"{len(periods):,}, from {periods[0]} to {periods[-1]}.{cut}"))
+    return report
 
 
 def _period(view: AuditView, result: Trend, period: str) -> str:
@@ -174,10 +159,10 @@ def _p(view: AuditView, p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {written}"
 
 
-def _chart(
+def _rows(
     view: AuditView, group: GroupTrend, periods: list[str], shown: set[tuple[Key, Any]]
-) -> RangeChart:
-    rows, mixed = [], group.change and abs(group.change.mix_share or 0) >= 0.1
+) -> Iterator[RangeRow]:
+    mixed = group.change and abs(group.change.mix_share or 0) >= 0.1
     for at, each in enumerate(group.by_period):
         if not shown.issuperset((key, at) for key in _sides(group)):
             each = PeriodRatio(each.period)
@@ -186,5 +171,4 @@ def _chart(
         text = figures.Figure(text, ratio, low=low, high=high) if ratio >= 0 else figures.UNKNOWN
         marker = each.ratio_at_fixed_mix if mixed else None
         tone = "disparity" if group.alarm and group.alarm.period == each.period else ""
-        rows.append(RangeRow(periods[at], ratio, low, high, text, marker=marker, tone=tone))
-    return RangeChart("", view.ratio_name, rows, view.limit, "Tolerance", "At a fixed mix")
+        yield RangeRow(periods[at], ratio, low, high, text, marker=marker, tone=tone)

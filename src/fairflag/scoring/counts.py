@@ -34,10 +34,8 @@ class RunningCounts:
             if known is None or category_key(None) not in known:
                 self.gaps[values.name] += values.null_count()
             if known is not None:
-                counts = (
-                    values.alias("value").cast(pl.String).fill_null("").value_counts().sort("value")
-                )
-                for value, rows in counts.iter_rows():
+                texts = values.alias("value").cast(pl.String).fill_null("")
+                for value, rows in texts.value_counts().sort("value").iter_rows():
                     if category_key(value) not in known:
                         self.unseen[values.name] += rows
                         self.examples.setdefault(values.name, value)

@@ -1,6 +1,6 @@
 """Add scores and flags to a data frame, in the engine that holds it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,12 +87,9 @@ class Scorer:
     def spark(self, frame: Any) -> Any:
         from pyspark.sql.types import ByteType, DoubleType, StringType, StructField, StructType
 
-        def scored(batches: Iterable[Any]) -> Iterator[Any]:
-            return map(self.arrow, batches)
-
         kinds = [DoubleType(), ByteType(), *[StringType()] * len(self.added)]
-        added = map(StructField, self.added, kinds)
-        return frame.mapInArrow(scored, StructType([*frame.schema.fields, *added]))
+        schema = StructType([*frame.schema.fields, *map(StructField, self.added, kinds)])
+        return frame.mapInArrow(lambda batches: map(self.arrow, batches), schema)
 
 
 def widest(detector: Any, reasons: int) -> Any:

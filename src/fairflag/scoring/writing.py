@@ -23,27 +23,21 @@ from fairflag.io.table import Table
 from fairflag.text import counted
 from fairflag.threads import stoppable
 
-_KINDS = {
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-}
+_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 _REFUSED = ".xlsx .xls .ods .json .feather .arrow .zip .zst .7z .rar .lz4 .tar .tgz .dta .sav"
 
 
 def kind_of(path: PathLike) -> str:
-    """Tell "csv", "tsv", "parquet" or "jsonl" from a name, which may also say to compress it."""
+    """The ending that gives a file's format. One that says to compress it may follow."""
     name = Path(str(path).lower())
     is_packed = name.suffix in COMPRESSIONS
     suffix = Path(name.stem).suffix if is_packed else name.suffix
-    if suffix in _REFUSED.split() or (is_packed and _KINDS.get(suffix) == "parquet"):
+    if suffix in _REFUSED.split() or (is_packed and suffix in _PARQUET):
         raise InputError(
             f"Cannot write {path}. End its name in .csv, .tsv or .jsonl, which may be followed by "
             ".gz, .bz2 or .xz, or in .parquet."
         )
-    return _KINDS.get(suffix, "csv")
+    return suffix
 
 
 @contextmanager
@@ -77,13 +71,13 @@ class Writer:
     guarded: int = 0
 
     def write(self, kind: str, batches: Iterator[pl.DataFrame]) -> None:
-        if kind == "parquet":
+        if kind in _PARQUET:
             self._parquet(batches)
-        elif kind == "jsonl":
+        elif kind in _JSON_LINES:
             self.file.writelines(batch.write_ndjson().encode() for batch in batches)
         else:
             own = (self.table.separator or ",").replace(" ", ",")
-            self._delimited(batches, "\t" if kind == "tsv" else own)
+            self._delimited(batches, "\t" if kind == ".tsv" else own)
 
     def notes(self) -> Iterator[str]:
         if self.guarded:

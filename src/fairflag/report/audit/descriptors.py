@@ -18,25 +18,19 @@ def descriptor_section(view: AuditView, form: Form, in_full: bool) -> Section:
     if in_full:
         alpha = tests.least_alpha if (tests.least_alpha.value or 0) < most else None
         beta = tests.least_beta if tests.flagged < most else None
-        sentences += [
-            *wording.frontier_sentences(tests.frontier, [alpha, beta], least),
-            *tests.notes,
-        ]
+        sentences += wording.frontier_sentences(tests.frontier, [alpha, beta], least) + tests.notes
         settings = [each for each in tests.settings if (each.result.unflagged_covered or 0) < most]
     plot = Plot("The best descriptors, beside chance", "frontier", (frontier, settings), 3.3)
     rows = [_row(view, f"{n}. {each.title}", each, form) for n, each in enumerate(settings, 1)]
-    tables = (
-        [Table.of("The paper's settings", rows, "It asks for one that", "Result")] if rows else []
-    )
+    table = Table.of("The paper's settings", rows, "It asks for one that", "Result")
     lead = (
         "A descriptor is a list of protected values joined by “or”. A good one leaves out few "
-        f"{words.flagged} and covers few others. Each dot is one, and beats chance if it lies below "
+        f"{words.flagged} and covers few others. Each dot is one, and beats chance if it is below "
         "the grey band. The verdict does not depend on this test, which is Davidson and Ravi's."
     )
-    blocks = [sentences if in_full else sentences + rounding, plot, *tables]
-    return Section(
-        f"Do protected values describe who was {words.verb}?", blocks, lead, "Descriptors"
-    )
+    blocks = [sentences if in_full else sentences + rounding, plot, *([table] if rows else [])]
+    title = f"Do protected values describe who was {words.verb}?"
+    return Section(title, blocks, lead, "Descriptors")
 
 
 def _answer(view: AuditView, frontier: Frontier) -> list[str]:
@@ -51,10 +45,8 @@ def _answer(view: AuditView, frontier: Frontier) -> list[str]:
     said = ["Yes, better than chance. That does not establish the cause."]
     if text := _released(view, simplest):
         own, other = map(percent, shares[simplest])
-        raw = " These shares are raw." * view.design.stratified
-        said.append(
-            f"“{text}” covers {own} of {view.words.flagged} and {other} of the others.{raw}"
-        )
+        covers = f"“{text}” covers {own} of {view.words.flagged} and {other} of the others."
+        said.append(f"{covers} These shares are raw." if view.design.stratified else covers)
     return said
 
 
@@ -63,20 +55,12 @@ def _row(view: AuditView, title: str, setting: SettingTest, form: Form) -> dict[
     if result.descriptor and result.chance and 20 * result.chance.found > result.chance.shuffles:
         said = f"No evidence: chance gives one too, in {setting.chance_text}."
     elif result.descriptor:
-        said = (
-            f"Found: {text}."
-            if (text := _released(view, result.descriptor))
-            else f"Found. {wording.WITHHELD}"
-        )
+        text = _released(view, result.descriptor)
+        said = f"Found: {text}." if text else f"Found. {wording.WITHHELD}"
         said += f" By chance: {setting.chance_text}."
+    row = {"Setting": title, "α": count(setting.alpha), "β": count(setting.beta)}
     asks = {} if form == "text" else {"It asks for one that": setting.explanation}
-    return {
-        "Setting": title,
-        "α": count(setting.alpha),
-        "β": count(setting.beta),
-        **asks,
-        "Result": said,
-    }
+    return row | asks | {"Result": said}
 
 
 def _released(view: AuditView, descriptor: Descriptor) -> str:

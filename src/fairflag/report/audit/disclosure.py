@@ -9,6 +9,7 @@ from fairflag.report.privacy import Disclosure, cells_by_value
 from fairflag.report.wording import Conditions
 
 MOST_ATTRIBUTES = 200
+WORST_FIRST = ("disparity", "open", "cleared")
 
 Key = tuple[tuple[str, tuple[str | None, ...]], ...]
 
@@ -19,10 +20,8 @@ class AuditDisclosure(Disclosure):
     def __init__(self, result: AuditResult) -> None:
         self.cells = cells = result.cells
         super().__init__(cells.rows, cells.flagged, result.min_group)
-        lines = sorted(
-            result.scorecard, key=lambda line: (line.status != "disparity", line.status != "open")
-        )
-        essential = [key for finding in result.findings for key in sides(finding)]
+        lines = sorted(result.scorecard, key=lambda line: WORST_FIRST.index(line.status))
+        essential = sides(*result.findings)
         essential += [
             _key({line.attribute: [value]})
             for line in lines[:MOST_ATTRIBUTES]
@@ -31,15 +30,9 @@ class AuditDisclosure(Disclosure):
         ]
         parts = [part for finding in result.findings for part in finding.parts]
         not_cleared = () if result.findings else result.clearance.not_cleared
-        first = [
-            key
-            for each in (*result.minor_differences, *not_cleared[:1], *parts)
-            for key in sides(each)
-        ]
-        names = [
-            *(name for key in essential + first for name, _ in key),
-            *(line.attribute for line in lines),
-        ]
+        first = sides(*result.minor_differences, *not_cleared[:1], *parts)
+        names = [name for key in essential + first for name, _ in key]
+        names += [line.attribute for line in lines]
         listed = list(dict.fromkeys(names))[:MOST_ATTRIBUTES]
         groups = {
             _key({attribute.name: [value]}): members
@@ -47,7 +40,7 @@ class AuditDisclosure(Disclosure):
             if attribute.name in listed
             for value, members in zip(attribute.values, cells_by_value(codes), strict=True)
         }
-        others = [*essential, *first, *(key for each in not_cleared for key in sides(each))]
+        others = [*essential, *first, *sides(*not_cleared)]
         groups |= {key: self.inside(key) for key in others if key not in groups}
         self._keys = set(self.release(groups, first, essential))
         self.hidden = {
@@ -78,6 +71,6 @@ def _key(group: Conditions) -> Key:
     return tuple((name, tuple(group[name])) for name in sorted(group))
 
 
-def sides(estimate: Estimate) -> list[Key]:
+def sides(*estimates: Estimate) -> list[Key]:
     """A group's count gives that of everyone else, so `excepted` makes no difference."""
-    return [_key(group) for group in (estimate.group, estimate.against) if group]
+    return [_key(group) for each in estimates for group in (each.group, each.against) if group]

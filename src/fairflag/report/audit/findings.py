@@ -8,12 +8,13 @@ from typing import Any
 
 from fairflag.auditing.estimates import Estimate, Finding, Interval, Outcomes
 from fairflag.report import figures
-from fairflag.report.audit.view import HIDDEN, WITHHELD, AuditView
+from fairflag.report.audit.view import WITHHELD, AuditView
 from fairflag.report.blocks import Form, Section, Table
 from fairflag.report.wording import capitalised
 
 MOST_VALUES_LISTED = 200
 LONGEST_LABEL = 4000
+DOUBTFUL = "A count here is 0, and may stand for a small one that the table withholds."
 
 
 def findings_section(view: AuditView, gaps: Mapping[str, Estimate], form: Form) -> Section:
@@ -82,9 +83,7 @@ def doubts(view: AuditView, groups: Iterable[Estimate]) -> list[str]:
     """A warning, if a count behind these ratios may not be what it seems."""
     sides = [side for group in groups if view.disclosure.shows(group) for side in _sides(group)]
     is_doubtful = view.cells.reading.doubtful_zeros and any(k in (0, n) for n, k in sides)
-    return [
-        "A count here is 0, and may stand for a small one that the table withholds."
-    ] * is_doubtful
+    return [DOUBTFUL] if is_doubtful else []
 
 
 def _card(view: AuditView, finding: Finding, gap: Estimate | None, form: Form) -> Iterator[Any]:
@@ -102,7 +101,7 @@ def _card(view: AuditView, finding: Finding, gap: Estimate | None, form: Form) -
     if not shown:
         yield WITHHELD
         return
-    yield [*filter(None, [_beside_scorecard(view, finding, gap), *_remarks(view, finding)])]
+    yield list(_remarks(view, finding, gap))
     if form != "text":
         yield from _details(view, finding)
         if len(full := title(view, finding, MOST_VALUES_LISTED)) > len(title(view, finding)):
@@ -114,11 +113,9 @@ def _sides(group: Estimate) -> list[tuple[int, int]]:
 
 
 def _figures(view: AuditView, finding: Finding) -> dict[str, str]:
-    facts = view.ratios(finding) | {
-        capitalised(view.words.excess): figures.count(abs(finding.excess))
-    }
-    p_value = figures.p_value(finding.p_value, view.result.confidence)
-    return (facts if view.disclosure.shows(finding) else {}) | {"p-value": p_value}
+    excess = {capitalised(view.words.excess): figures.count(abs(finding.excess))}
+    facts = view.ratios(finding) | excess if view.disclosure.shows(finding) else {}
+    return facts | {"p-value": figures.p_value(finding.p_value, view.result.confidence)}
 
 
 def _record(view: AuditView, finding: Finding) -> dict[str, str]:
@@ -126,16 +123,6 @@ def _record(view: AuditView, finding: Finding) -> dict[str, str]:
     other = {f"Others: {heading}": text for heading, text in other.items()}
     label = view.label(finding, MOST_VALUES_LISTED, view.rest)
     return {"Group": label, **own, **other, **_figures(view, finding)}
-
-
-def _beside_scorecard(view: AuditView, finding: Finding, gap: Estimate | None) -> str:
-    """Why the same people have two ratios."""
-    if not (gap and view.disclosure.shows(gap)) or gap.other_rows == finding.other_rows:
-        return ""
-    return (
-        f"The ratio is {view.ratio(finding.ratio)} against {view.others(finding.against)}, and on "
-        f"the scorecard {view.ratio(gap.ratio)} against only {view.others(gap.against)}."
-    )
 
 
 def _times(view: AuditView, interval: Interval | None) -> str:
@@ -153,8 +140,13 @@ def _spared(view: AuditView, finding: Estimate, most: int = 3) -> str:
     return ""
 
 
-def _remarks(view: AuditView, finding: Finding) -> Iterator[str]:
+def _remarks(view: AuditView, finding: Finding, gap: Estimate | None) -> Iterator[str]:
     words = view.words
+    if gap and view.disclosure.shows(gap) and gap.other_rows != finding.other_rows:
+        yield (
+            f"The ratio is {view.ratio(finding.ratio)} against {view.others(finding.against)}, and "
+            f"on the scorecard {view.ratio(gap.ratio)} against only {view.others(gap.against)}."
+        )
     if finding.beyond_tolerance:
         which = f" of the {view.complement_name}" if view.rests_on_complement(finding) else ""
         yield f"The whole range{which} is {view.beyond} {view.limit_name}."
@@ -203,10 +195,7 @@ def _outcomes(view: AuditView, outcomes: Outcomes) -> str:
 
 
 def _details(view: AuditView, finding: Finding) -> Iterator[Table]:
-    hidden, shows = {view.ratio_name: HIDDEN}, view.disclosure.shows
-    parts = [
-        {"Group": view.label(p)} | (view.ratios(p) if shows(p) else hidden) for p in finding.parts
-    ]
+    parts = [{"Group": view.label(part)} | view.ratios_if_shown(part) for part in finding.parts]
     if parts:
         yield Table.of(f"Each condition by itself, against {view.rest}", parts)
     cutoffs = [

@@ -27,9 +27,7 @@ def plot_audit(result: AuditResult, kind: str, ax: Axes | None) -> Axes:
         return plots.plot_frontier(rounded(tests.frontier, result.min_group)[0], tests.settings, ax)
     if kind == "heat_map":
         if (heat := heat_map(view, by_importance(view))) is None:
-            raise InputError(
-                "A heat map needs two attributes, each with values large enough to show."
-            )
+            raise InputError("A heat map needs two attributes with values large enough to show.")
         return plots.plot_heat_map(heat, ax)
     ranked = sorted(view.values, key=lambda value: -concern(view, value))[:MOST_VALUES]
     heading = "Single values" if len(ranked) == len(view.values) else "The highest single values"

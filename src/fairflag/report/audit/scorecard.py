@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from fairflag.auditing.estimates import Estimate, ScorecardLine
 from fairflag.columns.attribute import Attribute
-from fairflag.report.audit.disclosure import MOST_ATTRIBUTES
+from fairflag.report.audit.disclosure import MOST_ATTRIBUTES, WORST_FIRST
 from fairflag.report.audit.findings import gap_of, title
 from fairflag.report.audit.values import concern
-from fairflag.report.audit.view import HIDDEN, AuditView
+from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import RangeChart, RangeRow, Table
 from fairflag.report.wording import capitalised
 from fairflag.text import counted, listed
@@ -25,22 +25,17 @@ class Scorecard:
         lines = {line.attribute: line for line in view.result.scorecard}
         self.lines = [lines[attribute.name] for attribute in self.attributes[:MOST_ATTRIBUTES]]
         self.gaps = {line.attribute: gap for line in self.lines if (gap := self._gap(line))}
-        self.disparities = {
-            n: gap for n, gap in self.gaps.items() if lines[n].status == "disparity"
-        }
+        self.disparities = {n: g for n, g in self.gaps.items() if lines[n].status == "disparity"}
         self.groups = [f for f in view.result.findings if not gap_of(f, self.disparities)]
 
     def chart(self) -> RangeChart:
         """As many lines and groups as fit on page one. Its table has every line."""
         view, rows = self.view, list(map(self._row, self.lines[:MOST_LINES]))
         for at, group in enumerate(self.groups[:MOST_GROUPS]):
-            row = view.range_row(title(view, group), group, "disparity")
-            heading = "" if at else "Combinations and other groups"
-            rows.append(replace(row, status=self._disparity(group), heading=heading))
-        records = (self._record(line) for line in self.lines)
-        table = Table.of(
-            "Scorecard", records, "Strongest gap", "Status", note=" ".join(self._notes())
-        )
+            row = view.range_row(title(view, group), group, "disparity", self._disparity(group))
+            rows.append(row if at else replace(row, heading="Combinations and other groups"))
+        records, note = map(self._record, self.lines), " ".join(self._notes())
+        table = Table.of("Scorecard", records, "Strongest gap", "Status", note=note)
         return replace(view.chart("Scorecard", rows), table=table.without("Rows each"))
 
     def _gap(self, line: ScorecardLine) -> Estimate | None:
@@ -57,23 +52,19 @@ class Scorecard:
     def _sides(self, line: ScorecardLine) -> str:
         if not (line.gap and (gap := self.gaps.get(line.attribute))):
             return "no comparison"
-        own, other = (
-            self.view.value(line.attribute, v) for v in (line.gap.value, line.gap.against)
-        )
-        return f"{own} against {other if gap.against else self.view.rest}"
+        other = self.view.value(line.attribute, line.gap.against) if gap.against else self.view.rest
+        return f"{self.view.value(line.attribute, line.gap.value)} against {other}"
 
     def _row(self, line: ScorecardLine) -> RangeRow:
         label = f"{capitalised(self.view.name(line.attribute))}: {self._sides(line)}"
         status, tone = self._status(line)
-        return replace(
-            self.view.range_row(label, self.gaps.get(line.attribute), tone), status=status
-        )
+        return self.view.range_row(label, self.gaps.get(line.attribute), tone, status)
 
     def _record(self, line: ScorecardLine) -> dict[str, str]:
         view = self.view
         row = {"Attribute": view.name(line.attribute), "Strongest gap": self._sides(line)}
         if gap := self.gaps.get(line.attribute):
-            row |= view.ratios(gap) if view.disclosure.shows(gap) else {view.ratio_name: HIDDEN}
+            row |= view.ratios_if_shown(gap)
         return row | {"Status": self._status(line)[0]}
 
     def _status(self, line: ScorecardLine) -> tuple[str, str]:
@@ -104,9 +95,7 @@ class Scorecard:
         if (overall := result.clearance.more_people) and overall not in sizes.values():
             sizes["the combinations"] = overall
         people = view.words.people
-        if needs := listed(
-            (f"{more:,} for {name}" for name, more in sizes.items() if more), most=5
-        ):
+        if needs := listed((f"{n:,} for {name}" for name, n in sizes.items() if n), most=5):
             yield f"If the rates are as they seem, clearing takes more {people}: about {needs}."
         if stuck := [name for name, more in sizes.items() if not more]:
             yield f"More {people} alone may not clear {listed(stuck, 'or', most=5)}."
@@ -116,7 +105,7 @@ def by_importance(view: AuditView) -> list[Attribute]:
     """Disparities first, then as findings name them, then by status and by their worst value."""
     result = view.result
     named = [name for found in result.findings or result.minor_differences for name in found.group]
-    statuses = {line.attribute: list(TONES).index(line.status) for line in result.scorecard}
+    statuses = {line.attribute: WORST_FIRST.index(line.status) for line in result.scorecard}
 
     def rank(attribute: Attribute) -> tuple[bool, int, int, float]:
         name = attribute.name

@@ -1,7 +1,8 @@
 """The report of an audit, which the terminal, the notebook, the page and the workbook lay out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from fairflag.auditing.result import AuditResult
 from fairflag.report.audit import verdict
@@ -11,7 +12,7 @@ from fairflag.report.audit.heat_map import heat_map
 from fairflag.report.audit.scorecard import MOST_LINES, Scorecard
 from fairflag.report.audit.values import value_sections
 from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Fact, Form, Report, Section, Table, Verdict
+from fairflag.report.blocks import Fact, Form, Report, Section, Table
 from fairflag.report.wording import capitalised, flag_count, text_of
 from fairflag.text import counted, listed
 
@@ -19,40 +20,30 @@ from fairflag.text import counted, listed
 def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> Report:
     """What is said in this `form`. `descriptors` adds Davidson and Ravi's settings."""
     view = AuditView(result)
-    scorecard, is_text = Scorecard(view), form == "text"
-    said, chart = verdict.verdict(scorecard), scorecard.chart()
-    sections = list(_sections(scorecard, form, descriptors))
-    if chart.table and chart.table.rows[MOST_LINES:] and form in ("page", "notebook"):
-        whole = replace(chart.table, title="", note="")
-        sections.insert(0, Section("The whole scorecard", [whole], link="Scorecard"))
-        chart = replace(
-            chart, title=f"Scorecard: {MOST_LINES} of {len(scorecard.attributes):,} attributes"
-        )
-    said = said._replace(title=f"Verdict: {said.title.lower()}") if is_text else said
-    searched = counted(result.search.groups, "group")
-    names = listed((view.name(attribute.name) for attribute in view.cells.attributes), most=6)
-    facts = [] if is_text else [("Searched", f"{searched}, made from {names}.")]
-    report = report_on(view, "audit", form, said, sections, list(cautions(view)), facts)
-    settings = result.settings | (
-        {"descriptors": True} if descriptors and view.reading.source else {}
-    )
-    answers, hints = verdict.answers(view), verdict.hints(view)
-    return replace(report, settings=settings, chart=chart, answers=answers, hints=hints)
+    scorecard, report = Scorecard(view), begin_report(view, "audit", form, result.settings)
+    report.verdict, report.chart = verdict.verdict(scorecard), scorecard.chart()
+    report.answers, report.hints = verdict.answers(view), verdict.hints(view)
+    report.cautions += cautions(view)
+    if form in ("page", "notebook") and (table := report.chart.table) and table.rows[MOST_LINES:]:
+        whole = replace(table, title="", note="")
+        report.sections.append(Section("The whole scorecard", [whole], link="Scorecard"))
+        title = f"Scorecard: {MOST_LINES} of {len(scorecard.attributes):,} attributes"
+        report.chart = replace(report.chart, title=title)
+    report.sections += _sections(scorecard, form, descriptors)
+    if form == "text":
+        report.verdict = report.verdict._replace(title=f"Verdict: {report.verdict.title.lower()}")
+    else:
+        groups, names = counted(result.search.groups, "group"), map(view.name, result.attributes)
+        report.scope.append(("Searched", f"{groups}, made from {listed(names, most=6)}."))
+    if descriptors and view.reading.source:
+        report.settings = result.settings | {"descriptors": True}
+    return report
 
 
-def report_on(
-    view: AuditView,
-    verb: str,
-    form: Form,
-    said: Verdict,
-    sections: list[Section],
-    notes: list[str],
-    facts: list[Fact],
-) -> Report:
-    """The report of an audit, or of a command that follows from one, with cautionary `notes`."""
-    title, facts = view.design.naming.title, facts if form == "text" else _scope(view) + facts
-    opening = title, flag_count(view.cells), view.reading, view.result.settings
-    return Report(verb, *opening, said, sections, notes, facts, context=view)
+def begin_report(view: AuditView, verb: str, form: Form, settings: Mapping[str, Any]) -> Report:
+    """The opening of an audit's report, or that of a command that follows from one."""
+    title, scope = view.design.naming.title, [] if form == "text" else _scope(view)
+    return Report(verb, flag_count(view.cells), view.reading, settings, title, view, scope=scope)
 
 
 def _scope(view: AuditView) -> list[Fact]:

@@ -17,13 +17,8 @@ from fairflag.text import counted
 MOST_HIDDEN_NAMED = 5
 MOST_IN_TEXT = 6  # Attributes, and values of each.
 MOST_BYTES, ROW_BYTES = 650_000, 420  # So that the whole page stays under a megabyte.
-STATUSES = {
-    "cleared": "yes",
-    "not_cleared": "no",
-    "no_comparison": "no comparison",
-    "too_small": "too small",
-    "constant": "only value",
-}
+CLEARED = "Cleared means shown to be within the tolerance. “No” alone is not a disparity."
+STATUSES = {"cleared": "yes", "not_cleared": "no", "constant": "only value"}
 
 
 def value_sections(view: AuditView, attributes: Sequence[Attribute], form: Form) -> list[Section]:
@@ -31,13 +26,11 @@ def value_sections(view: AuditView, attributes: Sequence[Attribute], form: Form)
     listed = attributes[: MOST_IN_TEXT if form == "text" else MOST_ATTRIBUTES]
     shown = list(filter(view.disclosure.shows, view.values))
     most = MOST_IN_TEXT if form == "text" else MOST_GROUPS
-    labels = (view.name(*each.group) + view.value(*each.group, each.value) for each in shown)
+    labels = (view.name(name) + view.value(name, v.value) for v in shown for name in v.group)
     size = [ROW_BYTES + len(escape(label).encode()) for label in labels]
     if form == "page" and sum(size) > (room := MOST_BYTES // (1 + bool(view.result.rates))):
         most = max(1, room // max(size) // len(listed) - 1)
-    fullest = (
-        max((value.flagged / value.rows for value in shown), default=0) * view.design.has_rates
-    )
+    fullest = max((v.flagged / v.rows for v in shown if view.design.has_rates), default=0)
     tables = [replace(value_table(view, each, most), fullest=fullest) for each in listed]
     notes = [f"A ratio is against the reference, or against {view.rest} if none is marked."]
     if any(view.disclosure.hidden.values()):
@@ -45,16 +38,13 @@ def value_sections(view: AuditView, attributes: Sequence[Attribute], form: Form)
             f"Values with fewer than {view.words.headcount(view.result.min_group)} are pooled, and "
             "a figure is hidden if it would give theirs away."
         )
-    if left := len(attributes[len(listed) :]):
+    if left := len(attributes) - len(listed):
         notes.append(f"The JSON has {counted(left, 'more attribute')}.")
-    if form == "text":
-        parts = [part for table in tables for part in (_narrow(table), "")]
-        sections = [Section("Each value", [*parts, " ".join(notes)])]
-    else:
-        notes.append(
-            "Cleared means shown to be within the tolerance. “No” alone is not a disparity."
-        )
-        sections = [Section("Each value", [notes, *tables], link="Values")]
+    blocks = [[*notes, CLEARED], *tables]
+    if form == "text":  # Room is short, and the scorecard says what was cleared.
+        spare = "Cleared", f"Share of {view.words.verb}", "Share of sample"
+        blocks = [*(table.without(*spare) for table in tables), " ".join(notes)]
+    sections = [Section("Each value", blocks, link="Values")]
     if (rates := _rates_table(view, listed, most)).rows:
         sections.append(Section("Rates by outcome", [rates], link="Rates"))
     return sections
@@ -81,7 +71,7 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> Table:
         if value in reference:
             row |= {view.ratio_name: figures.count(1), view.range_name: "reference"}
         row |= view.ratios(ratios) if ratios and shows(value) else {}
-        rows.append(row | {"Cleared": STATUSES[value.status]})
+        rows.append(row | {"Cleared": STATUSES.get(value.status, value.status.replace("_", " "))})
     given = {value.value for value in kept if shows(value)}
     if rest := [value for value in values if value.value not in given]:
         people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
@@ -90,11 +80,6 @@ def value_table(view: AuditView, attribute: Attribute, most: int) -> Table:
         rows.append({"": label, **view.counts(people, flagged)})
     table = Table.of("", rows, "Cleared", kind="values")
     return replace(table, header=[view.name(attribute.name), *table.header[1:]])
-
-
-def _narrow(table: Table) -> Table:
-    """Make room in a terminal, where the scorecard says what was cleared."""
-    return table.without("Cleared", *[h for h in table.header if h.startswith("Share of")])
 
 
 def _rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:

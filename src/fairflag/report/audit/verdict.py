@@ -63,7 +63,7 @@ def _no_disparity(view: AuditView) -> str:
     among = f", among {words.people} with {view.same}" if view.design.stratified else ""
     return (
         f"No disparity was found, and none of the groups checked is {words.verb} more than "
-        f"{view.tolerance} times as often as those it was compared with{among}."
+        f"{result.tolerance:.12g} times as often as those it was compared with{among}."
     )
 
 
@@ -119,7 +119,7 @@ def _ruled_out(view: AuditView) -> tuple[str, str]:
         text += f". Pairs of values cleared: {clearance.pairs_cleared:,} of {clearance.pairs:,}"
     return (
         f"{clearance.cleared:,} of {counted(clearance.groups, 'group')} cleared",
-        f"They are within the tolerance, with {view.confidence} confidence. {text}.",
+        f"A cleared group is within the tolerance, with {view.confidence} confidence. {text}.",
     )
 
 

@@ -31,17 +31,14 @@ class AuditView:
         self.design, self.words = self.cells.design, self.cells.design.words
         self.disclosure = AuditDisclosure(result)
         self.values = [value for values in result.attributes.values() for value in values]
-        people = capitalised(self.words.people)
-        steps = [
-            (step.replace("People", people, 1), n) for step, n in result.reading.reconciliation
-        ]
-        self.reading = replace(result.reading, reconciliation=tuple(steps))
+        people, reading = capitalised(self.words.people), result.reading
+        steps = tuple((step.replace("People", people, 1), n) for step, n in reading.reconciliation)
+        self.reading = replace(reading, reconciliation=steps)
         self.attributes = list(map(self._labelled, self.cells.attributes))
         self.same = f"the same {listed(map(self.name, self.design.controls), most=5)}"
         self.rest, self.whose = "everyone else", "whose"
         if self.design.naming.row_word:  # Rows such as stops or claims are not people.
             self.rest, self.whose = f"all other {self.words.people}", "where"
-        self.tolerance = f"{result.tolerance:.12g}"
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
         self.complement_name = f"ratio for the {self.words.complement}"
@@ -132,6 +129,9 @@ class AuditView:
             facts[capitalised(self.complement_name)] = self.ratio(ratios.complement.ratio)
         return facts
 
+    def ratios_if_shown(self, group: Estimate) -> dict[str, str]:
+        return self.ratios(group) if self.disclosure.shows(group) else {self.ratio_name: HIDDEN}
+
     def chart(self, title: str, rows: Sequence[RangeRow]) -> RangeChart:
         """Ratios against the tolerance."""
         is_mixed = any(row.marker_text.endswith(self.complement_name) for row in rows)
@@ -141,13 +141,15 @@ class AuditView:
         marker = "Per-row ratio" if self.design.by_unit else "Raw ratio"
         return RangeChart(title, axis, rows, *limit, marker, key)
 
-    def range_row(self, label: str, estimate: Estimate | None, tone: str = "") -> RangeRow:
+    def range_row(
+        self, label: str, estimate: Estimate | None, tone: str = "", status: str = ""
+    ) -> RangeRow:
         """The group's line in a chart of ratios. It is bare if hidden, or with no comparison."""
         if estimate is None or estimate.interval is None or not self.disclosure.shows(estimate):
-            return RangeRow(label, tone=tone, text=HIDDEN if estimate and estimate.interval else "")
+            text = HIDDEN if estimate and estimate.interval else ""
+            return RangeRow(label, text=text, tone=tone, status=status)
         drawn, verb, marker, text = estimate.interval, self.words.verb, None, ""
-        turned = self.rests_on_complement(estimate)
-        if turned and estimate.complement:
+        if (turned := self.rests_on_complement(estimate)) and estimate.complement:
             drawn, verb = estimate.complement, self.words.complement_verb
             text = f"inverse {self.complement_name}"
         elif per_row := estimate.per_row:
@@ -158,12 +160,10 @@ class AuditView:
         own, other = self.shares(estimate, complement=turned)
         detail = f"{own} of those {verb}, and {other} of the sample"
         if self.design.has_rates:
-            raw = "raw: " * self.design.stratified
+            raw = "raw: " if self.design.stratified else ""
             detail = f"{self.words.headcount(estimate.rows)}; {raw}{own} {verb} against {other}"
-        written = self.ratio(drawn.ratio), self.span(drawn)
-        return RangeRow(
-            label, drawn.ratio, drawn.low, drawn.high, *written, marker, text, detail, tone
-        )
+        figure = drawn.ratio, drawn.low, drawn.high, self.ratio(drawn.ratio), self.span(drawn)
+        return RangeRow(label, *figure, marker, text, detail, tone, status)
 
     def shares(self, estimate: Estimate, *, complement: bool = False) -> tuple[str, str]:
         """The two percentages behind a ratio."""
@@ -181,7 +181,6 @@ class AuditView:
     def _labelled(self, attribute: Attribute) -> Attribute:
         """Ranges that have labels cannot be joined."""
         ((name, values),) = self._named({attribute.name: attribute.values}).items()
-        ranges = attribute.ordered * (
-            values[: attribute.ordered] == attribute.values[: attribute.ordered]
-        )
+        is_labelled = values[: attribute.ordered] != attribute.values[: attribute.ordered]
+        ranges = 0 if is_labelled else attribute.ordered
         return replace(attribute, name=name, values=tuple(values), ordered=ranges)

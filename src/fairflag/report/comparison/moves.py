@@ -1,12 +1,12 @@
 """Who gains and who loses flags when one detector takes the place of another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from fairflag.modelling.comparing.result import Comparison, GroupFlags, MethodResult
-from fairflag.report import figures
 from fairflag.report.audit.disclosure import AuditDisclosure
 from fairflag.report.blocks import Table
+from fairflag.report.figures import Figure, count, percent
 from fairflag.report.wording import describe_group, pooled, text_of
 from fairflag.text import counted
 
@@ -32,8 +32,13 @@ def hidden_values(comparison: Comparison) -> Hidden:
 
 def moves_table(method: MethodResult, hidden: Hidden) -> Table:
     """Each group's flags before and after. Those that are hidden, or move least, share a row."""
-    most = max(MOST_ROWS // len(hidden), 2)
-    rows = [_row(label, groups) for label, groups in _lines(method, hidden, most)]
+    rows = []
+    for label, groups in _lines(method, hidden, max(MOST_ROWS // len(hidden), 2)):
+        people, after = sum(g.rows for g in groups), sum(g.flagged for g in groups)
+        added, removed = sum(g.added for g in groups), sum(g.removed for g in groups)
+        rates = [percent(flags, people) for flags in (after - added + removed, after)]
+        change = Figure(f"{added - removed:+,}" if added != removed else "0", added - removed)
+        rows.append([label, count(people), *rates, count(added), count(removed), change])
     return Table("Who gains or loses flags", HEADER, rows)
 
 
@@ -69,21 +74,6 @@ def _by_attribute(method: MethodResult) -> dict[str, list[GroupFlags]]:
     for group in method.groups:
         groups[group.attribute].append(group)
     return groups
-
-
-def _row(label: str, groups: Sequence[GroupFlags]) -> list[str]:
-    people, after = sum(g.rows for g in groups), sum(g.flagged for g in groups)
-    added, removed = sum(g.added for g in groups), sum(g.removed for g in groups)
-    rates = [figures.percent(flags, people) for flags in (after - added + removed, after)]
-    change = figures.Figure(f"{added - removed:+,}" if added != removed else "0", added - removed)
-    return [
-        label,
-        figures.count(people),
-        *rates,
-        figures.count(added),
-        figures.count(removed),
-        change,
-    ]
 
 
 def _change(group: GroupFlags) -> int:

@@ -27,7 +27,6 @@ EACH_METHOD = (
 
 
 def comparison_report(comparison: Comparison, form: Form) -> Report:
-    """What is said in this `form`."""
     base, *others = methods = comparison.methods
     measured = [method for method in others if not math.isnan(method.fairness.value)]
     best = max(measured, key=lambda method: method.fairness.value, default=base)
@@ -35,33 +34,30 @@ def comparison_report(comparison: Comparison, form: Form) -> Report:
     hidden, trained = moves.hidden_values(comparison), comparison.training_rows
     where = f", on rows held out from the {trained:,} used for training" if trained else ""
     opening = f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}{where}."
-    sections = [each for make in tables.SIDE_BY_SIDE if (each := make(comparison)).blocks[0].rows]
+    report = Report("compare", opening, comparison.reading, comparison.reading.settings)
+    title = "Gain and cost, on unseen rows" if trained else "Gain and cost"
+    report.verdict = Verdict(title, [_headline(comparison, best)])
+    report.chart = tables.fairness_chart(comparison)
+    report.cautions += [f"{method.title}: {note}" for method in methods for note in method.notes]
+    report.cautions += CAUTIONS[: 2 if trained else 1]
+    side_by_side = (make(comparison) for make in tables.SIDE_BY_SIDE)
+    report.sections += [section for section in side_by_side if section.blocks[0].rows]
     if form == "page":
         plots = [plot for plot in tables.trade_offs(comparison).values() if plot.data[0]]
         lead = "Each upright line through a point is the range of its Fairness."
-        sections.append(Section("The trade-off", plots, lead, "The trade-off"))
+        report.sections.append(Section("The trade-off", plots, lead, "The trade-off"))
     parts = [_method(method, base, hidden, form) for method in methods]
-    sections.append(Section("Each method", parts, EACH_METHOD, "Each method"))
-    columns = column_facts(comparison.features, comparison.left_out)
+    report.sections.append(Section("Each method", parts, EACH_METHOD, "Each method"))
+    report.scope = column_facts(comparison.features, comparison.left_out)
     if form != "text":
-        sections.append(Section("The columns", [dict(columns)], link="The columns"))
-    scope = [
-        ("Rows", f"{trained:,} for training, and {comparison.held_out_rows:,} to judge by."),
-        ("Protected", listed(map(text_of, comparison.protected), most=6) + "."),
-        ("Features", f"{len(comparison.features):,}, listed under The columns."),
-    ]
-    notes = [f"{method.title}: {note}" for method in methods for note in method.notes]
-    title = "Gain and cost, on unseen rows" if trained else "Gain and cost"
-    answers = _answers(comparison, best, parts[methods.index(best)].blocks[0])
-    return Report(
-        *("compare", "", opening, comparison.reading, comparison.reading.settings),
-        verdict=Verdict(title, [_headline(comparison, best)]),
-        sections=sections,
-        cautions=[*notes, *CAUTIONS[: 2 if trained else 1]],
-        scope=columns if form == "text" else scope,
-        chart=tables.fairness_chart(comparison),
-        answers=[] if form == "text" else answers,
-    )
+        report.sections.append(Section("The columns", [dict(report.scope)], link="The columns"))
+        report.answers = _answers(comparison, best, parts[methods.index(best)].blocks[0])
+        report.scope = [
+            ("Rows", f"{trained:,} for training, and {comparison.held_out_rows:,} to judge by."),
+            ("Protected", listed(map(text_of, comparison.protected), most=6) + "."),
+            ("Features", f"{len(comparison.features):,}, listed under The columns."),
+        ]
+    return report
 
 
 def _method(method: MethodResult, base: MethodResult, hidden: moves.Hidden, form: Form) -> Section:
@@ -84,9 +80,8 @@ def _method(method: MethodResult, base: MethodResult, hidden: moves.Hidden, form
 def _headline(comparison: Comparison, best: MethodResult) -> str:
     base = comparison.methods[0]
     own, before = score(best.fairness.value), score(base.fairness.value)
-    if best.change is None or base.tolerance_status == "met":
+    if (is_met := base.tolerance_status == "met") or best.change is None:
         text = f"{base.title} has a Fairness of {before}, where 1 is even."
-        is_met = base.tolerance_status == "met"
         return f"{text} It meets the tolerance, so it needs no evening out." if is_met else text
     gain = f"a Fairness of {own} against {before} for {base.title}"
     if not best.change.gain_p_value < 1 - comparison.reading.settings["confidence"]:

@@ -23,7 +23,6 @@ def score(value: float, places: int = 2) -> str:
 
 
 def span(found: FairnessEstimate) -> str:
-    """The range of a Fairness."""
     return UNKNOWN if math.isnan(found.value) else figures.span(found.low, found.high, ())
 
 
@@ -141,21 +140,14 @@ def fairness_chart(comparison: Comparison) -> RangeChart:
 
 def trade_offs(comparison: Comparison) -> dict[str, Plot]:
     """The rescorer's "curve", and Fairness against "fidelity" and "accuracy", where they exist."""
-    fidelity = [(row, method.group_fidelity) for row, method in _measured(comparison)]
-    accuracy = [(row, m.accuracy.auc) for row, m in _measured(comparison) if m.accuracy]
-    inches = 3.3 + 0.1 * len(comparison.methods)
-    plots = (
-        {"curve": Plot("What each ratio costs", "curve", [comparison], inches)}
-        if comparison.curve
-        else {}
-    )
-    plots["fidelity"] = Plot(
-        "Fairness against fidelity", "scatter", (fidelity, "GroupFidelity", 0.8), inches
-    )
-    if any(not math.isnan(auc) for _, auc in accuracy):
-        plots["accuracy"] = Plot(
-            "Fairness against accuracy", "scatter", (accuracy, "AUC", 0.5), inches
-        )
+    plots, inches = {}, 3.3 + 0.1 * len(comparison.methods)
+    if comparison.curve:
+        plots["curve"] = Plot("What each ratio costs", "curve", [comparison], inches)
+    fidelity = [(row, m.group_fidelity) for row, m in _measured(comparison)], "GroupFidelity", 0.8
+    plots["fidelity"] = Plot("Fairness against fidelity", "scatter", fidelity, inches)
+    aucs = [(row, m.accuracy.auc) for row, m in _measured(comparison) if m.accuracy]
+    if any(not math.isnan(auc) for _, auc in aucs):
+        plots["accuracy"] = Plot("Fairness against accuracy", "scatter", (aucs, "AUC", 0.5), inches)
     return plots
 
 
