@@ -19,7 +19,14 @@ from fairflag.modelling.methods import FAMILIES
 CLAIMS = messy_claims(1000)
 FIT = "fit claims.csv --protected sex,age -o model.fairflag"
 COMPARE = "compare claims.csv --protected sex --label fraud --methods deviation,lof"
-WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from fairflag.cli import main; main()"
+WITHOUT_JAX = """
+import json, sys
+sys.modules["jax"] = None
+from click.testing import CliRunner
+from fairflag.cli import main
+runs = [CliRunner().invoke(main, line) for line in sys.argv[1:]]
+print(json.dumps([(run.exit_code, run.stderr) for run in runs]))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -39,13 +46,13 @@ def words(text):
     return " ".join(text.split())
 
 
-def run_without_jax(line):
-    command = [sys.executable, "-c", WITHOUT_JAX, *line.split()]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+def run_without_jax(*lines):
+    """The exit status and standard error of each command."""
+    return json.loads(subprocess.check_output([sys.executable, "-c", WITHOUT_JAX, *lines]))
 
 
 @pytest.mark.slow
-def test_fit_then_score_without_jax_or_groups_then_audit():
+def test_fit_needs_jax_but_scoring_needs_neither_it_nor_the_groups():
     said = words(run(FIT).stdout)
     assert said.startswith("FairOD was trained on 1,000 rows, and flags 50 of them")
     assert "As numbers: hours and amount." in said
@@ -53,19 +60,15 @@ def test_fit_then_score_without_jax_or_groups_then_audit():
     model = load("model.fairflag")
     assert (type(model), list(model.feature_names_in_)) == (FairOD, list(FEATURES))
 
-    assert run_without_jax("score model.fairflag new.csv -o blind.csv").returncode == 0
+    blind, *refused = run_without_jax(
+        "score model.fairflag new.csv -o blind.csv", FIT, "compare claims.csv --protected sex"
+    )
+    assert blind[0] == 0
+    assert [(status, "fairflag[train]" in error) for status, error in refused] == [(2, True)] * 2
     assert run("score model.fairflag claims.csv -o scored.csv").stdout.startswith("50 of 1,000")
     assert pl.read_csv("scored.csv").drop("sex", "age").equals(pl.read_csv("blind.csv"))
     audit = json.loads(run("audit scored.csv --protected sex --flag fairflag_flag --json").stdout)
     assert (audit["flagged"], audit["findings"]) == (50, [])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("line", [FIT, "compare claims.csv --protected sex"])
-def test_without_the_train_extra_it_says_how_to_install_it(line):
-    result = run_without_jax(line)
-    assert result.returncode == 2
-    assert "fairflag[train]" in result.stderr
 
 
 @pytest.mark.slow

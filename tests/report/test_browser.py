@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from functools import cache
 
 import pages
 import pytest
@@ -49,25 +50,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
+@pytest.fixture(scope="module")
+def opened(browser, tmp_path_factory):
     """Open a case's page. It must load nothing else, and write nothing to the console."""
-    seen, tabs = [], []
+    seen = []
 
-    def open_page(case, **options):
-        path = tmp_path / "report.html"
-        path.write_text(html_of(case), encoding="utf-8")
-        tabs.append(page := browser.new_page(**options))
-        page.on("request", lambda request: request.url == path.as_uri() or seen.append(request.url))
+    @cache
+    def tab(**options):
+        page = browser.new_page(**options)
+        page.on("request", lambda request: seen.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happening: seen.append(happening))
-        page.goto(path.as_uri())
-        assert seen == []
         return page
 
-    yield open_page
-    for tab in tabs:
-        tab.close()
+    def open_page(case, **options):
+        path, page = tmp_path_factory.mktemp("page") / "report.html", tab(**options)
+        path.write_text(html_of(case), encoding="utf-8")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        seen.clear()
+        page.goto(path.as_uri())
+        assert seen == [path.as_uri()]
+        return page
+
+    return open_page
 
 
 @pytest.fixture(scope="module")

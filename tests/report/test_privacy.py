@@ -1,4 +1,5 @@
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pages
@@ -120,6 +121,7 @@ def printed_groups(result):
             yield from (among & down & line for line, cell in cells_shown if cell.small)
 
 
+@patch("fairflag.report.svg.inline_svg", lambda plot: "")  # No count is read from a plot here.
 @settings(max_examples=25)
 @given(st.lists(st.tuples(SIZES, RATES), min_size=10, max_size=10))
 def test_no_small_group_follows_from_a_page_of_nested_attributes(counts):

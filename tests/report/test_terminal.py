@@ -138,8 +138,8 @@ def test_a_search_that_stopped_early_gives_its_bound():
 
 def test_two_thousand_values_stay_short():
     result = from_counts(["zip"], *[(f"z{n}", 25 if n == 7 else 3, 27) for n in range(2000)])
-    assert "zip is z7" in str(result)
-    assert len(str(result).splitlines()) < 60
+    assert "zip is z7" in (text := str(result))
+    assert len(text.splitlines()) < 60
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252", "utf-8"])
