@@ -6,13 +6,17 @@ import sys
 import pytest
 
 LOOPBACK = "127.0.0.1"
+# In a run this short, optimising compilers and parallel collectors cost more than they save.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 @pytest.fixture(scope="session")
 def dask_client():
+    import dask
     from distributed import Client, LocalCluster
 
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -48,6 +52,9 @@ def spark(tmp_path_factory):
             .config("spark.driver.bindAddress", LOOPBACK)
             .config("spark.ui.enabled", "false")
             .config("spark.ui.showConsoleProgress", "false")
+            .config("spark.driver.extraJavaOptions", QUICK_JAVA)
+            .config("spark.executor.extraJavaOptions", QUICK_JAVA)
+            .config("spark.python.sql.dataFrameDebugging.enabled", "false")
             .config("spark.sql.shuffle.partitions", "2")
             .config("spark.sql.warehouse.dir", str(scratch / "warehouse"))
             .getOrCreate()

@@ -11,7 +11,7 @@ from naive_tables import DESIGNS, claims, counts, everything, tally, top_cut
 
 from fairflag import InputError, tabulate
 from fairflag.columns.by_row import read_labels
-from fairflag.tabulation.role_values import METRICS
+from fairflag.tabulation.roles import METRICS
 
 seeds = st.integers(0, 2**32)
 few = settings(max_examples=10)
@@ -19,7 +19,8 @@ few = settings(max_examples=10)
 
 def plain_rows(frame, cut):
     """What the twin needs: clean values, and a Boolean flag and label."""
-    return frame.with_columns(
+    return frame.select(
+        "customer",
         sex=pl.col("sex").str.strip_chars().str.to_uppercase().replace("", None),
         region=pl.col("region").cast(pl.String),
         flag=pl.col("risk") >= cut,

@@ -55,7 +55,7 @@ def engine(request):
 
 
 @pytest.fixture
-def seem_large(monkeypatch):
+def seem_large(monkeypatch, request):
     """Call it to send a small table down the routes that a large one takes."""
     for module in (rows, splitting):  # A limit, which holds for a small table too.
         monkeypatch.setattr(module, "MAX_VALUES", 100)
@@ -64,7 +64,9 @@ def seem_large(monkeypatch):
         for module in (rows, quantiles, source):
             monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
         monkeypatch.setattr(rows, "HANDFUL", 50)
-        monkeypatch.setattr(quantiles, "BUCKETS", 256)
+        # Splitting a bucket again repeats the first query, which a cluster takes seconds to plan.
+        is_cluster = request.node.get_closest_marker("cluster")
+        monkeypatch.setattr(quantiles, "BUCKETS", 2_048 if is_cluster else 256)
 
     return shrink
 

@@ -11,8 +11,7 @@ import pytest
 
 from fairflag import InputError, tabulate
 from fairflag.design import Metric
-from fairflag.tabulation.role_values import METRICS
-from fairflag.tabulation.roles import DECLARED, RoleOptions, Roles
+from fairflag.tabulation.roles import DECLARED, METRICS, RoleOptions, Roles
 
 TABLE = {"sex": [*"FMF"], "age": [20, 30, 40], "alert": [1, 0, 0]}
 FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}

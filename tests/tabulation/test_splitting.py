@@ -19,10 +19,13 @@ def ranges(cells):
     return cells.attributes[0].values
 
 
-@pytest.mark.usefixtures("data_folder")
+@pytest.fixture(scope="module")
+def ages(data_folder):
+    return np.tile(load_adult()["age"], 3)
+
+
 @pytest.mark.parametrize("seed", range(3))
-def test_the_oldest_are_found_within_the_top_range(seed):
-    ages = np.tile(load_adult()["age"], 3)
+def test_the_oldest_are_found_within_the_top_range(ages, seed):
     result = audit(
         {"age": ages}, protected="age", flag=flags(np.where(ages < 75, 0.05, 0.15), seed)
     )
@@ -115,12 +118,16 @@ def test_dates_of_birth_are_ordered():
     assert result.findings[0].group == {"born": ("1995 and later",)}
 
 
+@pytest.fixture(scope="module")
+def expected():
+    return tabulate({"born": BIRTHS.to_pandas()}, protected="born", flag=YOUNG)
+
+
 @pytest.mark.parametrize(
     "style",
     ["%d/%m/%Y", "%-m/%-d/%Y 0:00", "%d.%m.%Y", "%d%b%Y", "%B %-d, %Y", "%a %d %b %Y", "%FT00:00"],
 )
-def test_dates_give_the_same_years_however_they_are_written(style):
-    expected = tabulate({"born": BIRTHS.to_pandas()}, protected="born", flag=YOUNG)
+def test_dates_give_the_same_years_however_they_are_written(style, expected):
     table = pl.DataFrame({"born": BIRTHS.dt.to_string(style), "flag": YOUNG})
     for frame in (table, duckdb.from_arrow(table)) if "," in style else [table]:
         cells = tabulate(frame, protected="born", flag="flag")

@@ -69,13 +69,13 @@ class Numbers:
 
     def added_to(self, frame: Frame) -> Frame:
         """The frame with the numbers under `key`."""
-        # Polars alone has a cast that gives null for bad text, many times faster than a pattern.
-        lenient, number = frame.implementation.is_polars(), nw.col(self.key)
-        frame = frame.with_columns(self._castable(lenient).alias(self.key))
-        if lenient:
-            frame = nw.from_native(frame.to_native().cast({self.key: pl.Float64}, strict=False))
+        number = nw.col(self.key)
+        if frame.implementation.is_polars():
+            # It alone has a cast that gives null for bad text, many times faster than a pattern.
+            native = frame.with_columns(self._castable(lenient=True).alias(self.key)).to_native()
+            frame = nw.from_native(native.cast({self.key: pl.Float64}, strict=False))
         else:
-            frame = frame.with_columns(number.cast(nw.Float64))
+            frame = frame.with_columns(self._castable().cast(nw.Float64).alias(self.key))
         is_amount = number.is_finite() & (self.apart is None or number != self.apart)
         # Adding zero turns -0.0, which some engines group apart, into 0.0.
         amount = (number if self.sign > 0 else number * self.sign) + 0.0
@@ -103,7 +103,7 @@ class Numbers:
         alone = replace(self, column=Column(VALUE, self.column.name))
         rows.refuse(self.column, lambda frame: alone.added_to(frame).filter(fault), advice)
 
-    def _castable(self, lenient: bool) -> nw.Expr:
+    def _castable(self, lenient: bool = False) -> nw.Expr:
         key, value = self.column.key, nw.col(self.column.key)
         if self.years:
             return year_of(key)

@@ -161,10 +161,8 @@ class Rows:
 
     def values(self, key: str) -> Values | None:
         """A column's values with their people, unless there are more than `MAX_VALUES`."""
-        if not self.is_small and self.head().distinct([key]) > MAX_VALUES:
-            return None
-        counts = self.tally([key], MAX_VALUES)
-        return None if counts is None else {raw: int(people) for raw, people in counts.rows()}
+        is_hopeless = not self.is_small and self.head().distinct([key]) > MAX_VALUES
+        return None if is_hopeless else self._values(key)
 
     def survey(self, keys: Sequence[str]) -> dict[str, Values | None]:
         """The `values` of several columns. One pass serves many that have few."""
@@ -172,12 +170,13 @@ class Rows:
             table = self.fetch(self.frame)
             people = table[PEOPLE].to_list() if self.weighted else [1] * table.height
             return {key: _add_up(table[key].to_list(), people) for key in keys}
-        sources = dict.fromkeys(keys, self)
-        if self.height is None:
-            sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
-            for batch in _batches(sizes):
-                sources |= dict.fromkeys(batch, self.condensed(batch))
-        return {key: source.values(key) for key, source in sources.items()}
+        if self.height is not None:
+            return {key: self.values(key) for key in keys}
+        sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
+        sources = {key: self for key in keys if sizes[key] <= MAX_VALUES}
+        for batch in _batches({key: sizes[key] for key in sources}):
+            sources |= dict.fromkeys(batch, self._combinations(batch))
+        return {key: sources[key]._values(key) if key in sources else None for key in keys}
 
     def repeats(self, keys: Sequence[str]) -> bool:
         """Whether the combinations of `keys` look few enough to bring back."""
@@ -188,10 +187,15 @@ class Rows:
 
         Later questions then cost no further pass over the data.
         """
-        counts = self.tally(keys, cell_limit(len(keys))) if self.repeats(keys) else None
-        if counts is None:
-            return self
-        return Rows(nw.from_native(counts.lazy().cast({PEOPLE: pl.Int64})), True, counts.height)
+        return self._combinations(keys) if self.repeats(keys) else self
+
+    def _combinations(self, keys: Sequence[str]) -> "Rows":
+        counts = self.tally(keys, cell_limit(len(keys)))
+        return self if counts is None else Rows.of(counts.cast({PEOPLE: pl.Int64}), weighted=True)
+
+    def _values(self, key: str) -> Values | None:
+        counts = self.tally([key], MAX_VALUES)
+        return None if counts is None else {raw: int(people) for raw, people in counts.rows()}
 
     def tidy(self, keys: Sequence[str] | None = None) -> "Rows":
         """Leave only text, numbers and Booleans, with null as the one kind of gap."""

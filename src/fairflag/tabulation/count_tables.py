@@ -33,32 +33,30 @@ def weigh(source: Source, rows: Rows, count: Column, hits: Column | None) -> Row
         frame = numbers.added_to(frame)
         counts.append(nw.col(numbers.key))
         source.notes += numbers.notes
-    people, least = counts[0], counts[-1]
-    tests = {"zeros": least == 0, "few": least.is_between(1, 9), "over": least > people}
+    people, last = counts[0], counts[-1]
+    tests = {"zeros": last == 0, "few": last.is_between(1, 9), "over": last > people}
     found = rows.having(frame).summarise(
         rows=nw.len(), people=people.sum(), **{k: rows.people_with(v) for k, v in tests.items()}
     )
     total = int(within_limit(found["people"] or 0))
     if found["rows"] and not total:
         raise InputError(f"Every count in {quoted(count.name)} is 0, so there is nobody to audit.")
-    parts = [frame.with_columns(people.alias(PEOPLE))]
-    if hits:
-        if found["over"]:
-            raise InputError(
-                f"{quoted(hits.name)} exceeds {quoted(count.name)} in "
-                f"{counted(found['over'], 'row')}. --count is everybody in the row, and "
-                "--flagged-count those of them who were flagged."
-            )
-        sides = {PEOPLE: least, hits.key: nw.lit(1)}, {PEOPLE: people - least, hits.key: nw.lit(0)}
-        parts = [frame.with_columns(**side) for side in sides]
+    if hits and found["over"]:
+        raise InputError(
+            f"{quoted(hits.name)} exceeds {quoted(count.name)} in {counted(found['over'], 'row')}. "
+            "--count is everybody in the row, and --flagged-count those of them who were flagged."
+        )
     source.counts = source.counts or [("Rows read", int(found["rows"]))]
     source.counts.append((f"People, adding up {quoted(count.name)}", total))
     source.doubtful_zeros = bool(found["zeros"] and not found["few"])
     source.notes += [_ZEROS] * source.doubtful_zeros
-    frame = nw.concat(parts).filter(nw.col(PEOPLE) > 0).with_columns(nw.col(PEOPLE).cast(nw.Int64))
-    return replace(
-        rows, frame=frame, weighted=True, height=rows.height and rows.height * len(parts)
-    )
+    people, last = people.cast(nw.Int64), last.cast(nw.Int64)
+    parts = [{PEOPLE: people}]
+    if hits:
+        parts = [{PEOPLE: last, hits.key: nw.lit(1)}, {PEOPLE: people - last, hits.key: nw.lit(0)}]
+    frame = nw.concat([frame.with_columns(**part) for part in parts]).filter(nw.col(PEOPLE) > 0)
+    height = rows.height and rows.height * len(parts)
+    return replace(rows, frame=frame, weighted=True, height=height)
 
 
 def within_limit(people: int) -> int:

@@ -13,16 +13,15 @@ from fairflag.columns import options as parse
 from fairflag.columns.options import By, Condition, Cuts
 from fairflag.errors import InputError
 from fairflag.limits import MAX_ATTRIBUTES
-from fairflag.tabulation import role_values
 from fairflag.text import fold, listed, quoted
 
 if TYPE_CHECKING:
     from fairflag.design import Metric
 
+METRICS = ("flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate")
 ARRAY_ROLES = ("flag", "score", "label")
 COUNTING_ROLES = ("count", "flagged_count", "unit")  # Here 999 is never a code for missing.
 
-_NO_ATTRIBUTES = "Name the attributes to audit with --protected, such as sex,age."
 _NEEDS = {
     "flagged": "flag",
     "blank_flag": "flag",
@@ -103,7 +102,7 @@ def _values(text: str, takes: str = "VALUE", parser: Any = parse.parse_values) -
 
 
 def _switch(text: str) -> Any:
-    return _option(role_values.parse_switch, "", text, False)
+    return _option(parse.parse_switch, "", text, False)
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Roles:
 
     protected: tuple[str, ...] = _columns("The attributes to search, such as sex,race,age.")
     bins: Mapping[str, Cuts] = _option(
-        role_values.parse_bins,
+        parse.parse_bins,
         "COLUMN=CUTS",
         "Cut points, such as age=25,45,65, or zip=none to keep numbers as categories.",
         {},
@@ -126,10 +125,10 @@ class Roles:
     )
     score: str | None = _column("A risk score, in place of --flag. Needs --top or --threshold.")
     top: str | None = _option(
-        role_values.parse_top, "N|P%", "Flag the highest scores, such as 200 or 5%."
+        parse.parse_top, "N|P%", "Flag the highest scores, such as 200 or 5%."
     )
     threshold: float | None = _option(
-        role_values.parse_threshold, "FLOAT", "Flag scores at or above this."
+        parse.parse_threshold, "FLOAT", "Flag scores at or above this."
     )
     low_is_outlier: bool = _switch("Flag low scores, not high ones.")
     count: str | None = _column("How many people each row stands for.")
@@ -140,9 +139,9 @@ class Roles:
     positive: tuple[str, ...] = _values("A label that confirms a flag, if not 1, true or yes.")
     negative: tuple[str, ...] = _values('A label that clears a person, or "" for an empty one.')
     metric: "Metric" = _option(  # noqa: RUF009 - It gives a field.
-        lambda choice: check_choice("--metric", choice, role_values.METRICS),
+        lambda choice: check_choice("--metric", choice, METRICS),
         "RATE",
-        f"The rate to audit: {listed(role_values.METRICS, 'or')}. The first is the default.",
+        f"The rate to audit: {listed(METRICS, 'or')}. The first is the default.",
         "flag-rate",
     )
     population_sample: bool = _switch("The rows not flagged are a random sample of everyone.")
@@ -234,7 +233,7 @@ def read_roles(options: Mapping[str, Any]) -> Roles:
     """As `parse_roles`, for an audit, which needs attributes and a decision."""
     given = given_options(options)
     if not parse.as_list(given.get("protected")):
-        raise InputError(_NO_ATTRIBUTES)
+        raise InputError("Name the attributes to audit with --protected, such as sex,age.")
     for (first, second), reason in _CONFLICTS.items():
         if first in given and second in given:
             raise InputError(f"Give {_spelt(first)} or {_spelt(second)}, not both. {reason}")
