@@ -6,6 +6,7 @@ import pages
 import pytest
 from pages import html_of, page_of, parsed, result_of, rows_of, visible, words
 
+import fairflag
 from fairflag.metrics import FairnessEstimate
 
 
@@ -93,3 +94,14 @@ def test_one_method_is_compared_with_nothing():
         assert "How evenly each flags" in text
         assert "Who gains or loses" not in text
         assert "What each changes" not in text
+
+
+def test_a_recommendation_says_if_it_flags_far_more_or_leaves_a_disparity():
+    table = {"sex": ["F"] * 1000 + ["M"] * 1000}
+    for column, counts in {"old": (500, 200), "new": (960, 850)}.items():
+        table[column] = [row < count for count in counts for row in range(1000)]
+    table["fraud"] = [row % 3 == 0 for row in range(2000)]
+    found = fairflag.compare(table, protected="sex", flag=["old", "new"], label="fraud")
+    [headline] = found.present("text").verdict.sentences
+    assert headline.startswith("Recommended: new") and "1,810 flags against 700" in headline
+    assert headline.endswith("still finds a disparity.")

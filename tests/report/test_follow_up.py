@@ -45,3 +45,10 @@ def test_figures_that_would_give_a_small_group_away_are_hidden():
     assert "hidden" in str(result) and f"{result.gaps[0].ratio:.2f}" not in str(result)
     with pytest.raises(fairflag.InputError, match="hidden"):
         result.plot()
+
+
+def test_an_explanation_shows_a_gap_that_lies_in_the_rejections():
+    table = {"sex": list("FM") * 2, "desk": [1, 1, 2, 2], "n": [1000] * 4, "k": [900, 980] * 2}
+    roles = {"protected": "sex", "count": "n", "flagged_count": "k", "favourable": True}
+    result = fairflag.explain(table, features="desk", **roles)
+    assert "a rejection rate of 10.0% against 2.0%" in pages.words(result)

@@ -78,9 +78,13 @@ def _adjusted(gap: GapExplanation) -> Interval | None:
 def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Iterator[str]:
     audited, ratio = gap.audited, f"{view.ratio(gap.ratio)} times as often"
     is_real = view.design.stratified or (audited.judged and audited.judged.is_beyond(1))
+    raw = " against ".join(view.shares(audited))
+    if view.rests_on_complement(audited):
+        turned = " against ".join(view.shares(audited, complement=True))
+        raw += f", or a {view.words.complement} of {turned}"
     yield (
         f"{capitalised(view.people(gap.group, gap.excepted))} were {view.words.verb} {ratio} as "
-        f"{view.others(gap.against)} (raw: {' against '.join(view.shares(audited))})"
+        f"{view.others(gap.against)} (raw: {raw})"
         f"{'.' if is_real else ', which could be chance.'}"
     )
     people = view.words.people

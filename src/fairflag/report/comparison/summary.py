@@ -90,8 +90,12 @@ def _headline(comparison: Comparison, best: MethodResult) -> str:
     if best.accuracy and base.accuracy:
         caught = counted(best.accuracy.detected, "true case")
         cost = f"catches {caught} against {base.accuracy.detected:,}"
+    if not math.isclose(best.flagged, base.flagged, rel_tol=0.1):
+        cost += f", with {counted(best.flagged, 'flag')} against {base.flagged:,}"
     if comparison.recommended:
         short = " It still misses the tolerance." if best.tolerance_status == "not met" else ""
+        if not short and best.audit and best.audit.findings:
+            short = " An audit of its flags still finds a disparity."
         return f"Recommended: {best.title}. It has {gain}, and {cost}.{short}"
     if not comparison.training_rows:
         return f"{best.title} has {gain}. It {cost}."
