@@ -42,10 +42,6 @@ class Method:
     base: "Method | None" = None
     column: str | None = None
 
-    @property
-    def starts_from_autoencoder(self) -> bool:
-        return self.uses_groups == "in training" and self.name in METHODS.keys() - {DROPPER}
-
     def around(self, base: "Method") -> "Method":
         """This way to even out a base, for the two that take one. Any other stays as it is."""
         if self.name not in (RESCORER, DROPPER):

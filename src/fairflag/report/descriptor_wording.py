@@ -65,7 +65,7 @@ def frontier_sentences(
     frontier, rounding = rounded(frontier, min_group)
     step = min_group if rounding else 1
     texts = [replace(m, value=m.value and m.value - m.value % step).text for m in measures if m]
-    return [*frontier_summary(frontier), *texts, *rounding]
+    return [_extent(frontier), _beside_chance(frontier), *texts, *rounding]
 
 
 def measure_sentence(measure: Measure) -> str:
@@ -88,32 +88,28 @@ def measure_sentence(measure: Measure) -> str:
     )
 
 
-def frontier_summary(frontier: Frontier) -> list[str]:
-    """How far the frontier is proved, and how it compares with chance, in sentences."""
+def _extent(frontier: Frontier) -> str:
     points = counted(len(frontier.points), "point")
-    extent = f"The frontier has {points}, and no descriptor does better."
-    if not frontier.complete:
-        extent = (
-            f"The search stopped at its limits. Each of the {points} is a real "
-            "descriptor, but better ones may exist."
-        )
+    if frontier.complete:
+        return f"The frontier has {points}, and no descriptor does better."
+    return f"The search stopped at its limits. It found {points}, and better ones may exist."
+
+
+def _beside_chance(frontier: Frontier) -> str:
     if frontier.chance is None:
-        return [extent, "It was not compared with shuffled flags, which give descriptors too."]
+        return "It was not compared with shuffled flags, which give descriptors too."
     evidence = f"{frontier.chance.shuffles} shuffles, p = {p_value(frontier.chance.p_value, 0.95)}"
-    beyond = [point.beta for point in frontier.points if point.beyond_chance]
-    if not beyond:
-        return [
-            extent,
+    if not (beyond := [point.beta for point in frontier.points if point.beyond_chance]):
+        return (
             f"Nowhere does it fall clearly below what shuffled flags give ({evidence}). That "
-            "does not rule out a disparity, least of all in a small group.",
-        ]
+            "does not rule out a disparity, least of all in a small group."
+        )
     where = f"from {beyond[0]:,} to {beyond[-1]:,}" if beyond[1:] else f"{beyond[0]:,}"
-    return [
-        extent,
+    return (
         f"At {counted(len(beyond), 'point')}, with β {where}, it falls below what shuffled "
         f"flags give ({evidence}). So the protected values tell the {frontier.words.flagged} "
-        "apart by more than chance. That does not establish the cause.",
-    ]
+        "apart by more than chance. That does not establish the cause."
+    )
 
 
 def design_notes(design: Design) -> list[str]:

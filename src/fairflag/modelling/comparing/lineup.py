@@ -10,6 +10,7 @@ from fairflag.modelling import methods as known
 from fairflag.modelling.methods import FAMILIES, FOREST, METHODS, Method
 
 DEFAULT_METHODS = ("fairod", FOREST)
+FROM_AUTOENCODER = ("fairod", "fairod-l", "fairod-c", *FAMILIES["baselines"])
 
 
 def line_up(methods: Any, base: Any, existing: Sequence[Method] = ()) -> list[Method]:
@@ -21,7 +22,7 @@ def line_up(methods: Any, base: Any, existing: Sequence[Method] = ()) -> list[Me
     for wanted in methods if isinstance(methods, list | tuple) else [methods]:
         family = FAMILIES.get(wanted.casefold()) if isinstance(wanted, str) else None
         asked += map(known.find_method, family or [wanted])
-    if any(method.starts_from_autoencoder for method in asked):
+    if any(method.name in FROM_AUTOENCODER for method in asked):
         asked.insert(len(existing), METHODS[known.AUTOENCODER])
     plain = (method for method in asked if method.uses_groups == "never")
     first = next(plain, METHODS[FOREST]) if base is None else known.find_base(base)

@@ -1,7 +1,6 @@
 """Who gains and who loses flags when one detector takes the place of another."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from fairflag.modelling.comparing.result import Comparison, GroupFlags, MethodResult
 from fairflag.report.audit.disclosure import AuditDisclosure
@@ -10,7 +9,7 @@ from fairflag.report.figures import Figure, count, percent
 from fairflag.report.wording import describe_group, pooled, text_of
 from fairflag.text import counted
 
-Hidden = Mapping[str, Mapping[str | None, bool]]  # Whether each hidden value may be named.
+Hidden = dict[str, dict[str | None, bool]]  # Whether each hidden value may be named.
 
 MOST_ROWS = 60
 HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "Change"]
@@ -20,14 +19,11 @@ def hidden_values(comparison: Comparison) -> Hidden:
     """The values hidden for any method, since one method's table gives another's counts too."""
     audits = [AuditDisclosure(method.audit) for method in comparison.methods if method.audit]
     least = comparison.reading.settings["min_group"]
-    return {
-        name: {
-            group.value: group.rows >= least
-            for group in groups
-            if group.rows < least or any(group.value in audit.hidden[name] for audit in audits)
-        }
-        for name, groups in _by_attribute(comparison.methods[0]).items()
-    }
+    hidden: Hidden = {name: {} for name in comparison.protected}
+    for group in comparison.methods[0].groups:
+        if group.rows < least or any(group.value in a.hidden[group.attribute] for a in audits):
+            hidden[group.attribute][group.value] = group.rows >= least
+    return hidden
 
 
 def moves_table(method: MethodResult, hidden: Hidden) -> Table:
@@ -58,7 +54,8 @@ def largest_moves(method: MethodResult, hidden: Hidden) -> str:
 def _lines(
     method: MethodResult, hidden: Hidden, most: int
 ) -> Iterator[tuple[str, list[GroupFlags]]]:
-    for name, groups in _by_attribute(method).items():
+    for name in hidden:
+        groups = [group for group in method.groups if group.attribute == name]
         shown = [group for group in groups if group.value not in hidden[name]]
         shown = sorted(shown, key=lambda group: -abs(_change(group)))[:most]
         for group in sorted(shown, key=_change, reverse=True):
@@ -67,13 +64,6 @@ def _lines(
         if rest := [group for group in groups if group not in given]:
             named = [(group.value, hidden[name].get(group.value, True)) for group in rest]
             yield f"{text_of(name)} is {pooled(named)}", rest
-
-
-def _by_attribute(method: MethodResult) -> dict[str, list[GroupFlags]]:
-    groups = defaultdict(list)
-    for group in method.groups:
-        groups[group.attribute].append(group)
-    return groups
 
 
 def _change(group: GroupFlags) -> int:
