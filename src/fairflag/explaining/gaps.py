@@ -46,10 +46,12 @@ def explain_gap(
         found["status"] = "no_overlap" if found["overlap"] < LEAST_OVERLAP else "too_few"
     else:
         found |= {f"adjusted_{end}": figure for end, figure in vars(span).items()}
-        found["e_value"] = e_value(span.ratio)
-        found["e_value_bound"] = e_value(min(max(1, span.low), span.high))
         turned = ~member, ~hit, weight, 1 - chance, 1 - as_member
         found["adjusted_complement"] = gap.complement and adjusted_ratio(*turned, critical)
+        # A hidden factor would have to account for the wider side of the gap.
+        wider = max(span, found["adjusted_complement"] or span, key=lambda s: e_value(s.ratio))
+        found["e_value"] = e_value(wider.ratio)
+        found["e_value_bound"] = e_value(min(max(1, wider.low), wider.high))
 
     if model is None:
         predicted, parts = np.where(member, as_member, as_other), np.zeros(len(names))
