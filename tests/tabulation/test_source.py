@@ -302,3 +302,13 @@ def test_files_whose_types_cannot_be_joined_are_refused(tmp_path):
         pl.DataFrame({"group": ["a"], "flag": [flag]}).write_parquet(tmp_path / f"{name}.parquet")
     with pytest.raises(InputError, match="Cannot read"):
         tabulate(tmp_path, **ROLES)
+
+
+def test_a_copy_of_a_file_in_its_folder_is_pointed_out(months, save):
+    def notes():
+        return [n for n in tabulate(months[0].parent, **ROLES).reading.notes if "twice" in n]
+
+    save(lines("group,flag", a_1=4, b_0=6), "months/3.csv")
+    assert notes() == []
+    save(months[0].read_text(encoding="utf-8"), "months/4.csv")
+    assert notes()[0].endswith("4.csv.")

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -44,9 +45,22 @@ def open_tables(paths: Sequence[str], columns: Sequence[str], **options: Any) ->
     if (sources := [table.source for table in tables]) == paths[:1]:
         return tables[0]
     notes = [f"{counted(len(tables), 'file')} made one table: {listed(sources, most=6)}."]
+    if copies := listed(_copies(tables), most=6):
+        notes.append(f"Counted twice, as each is a copy of another file: {copies}.")
     notes += dict.fromkeys(note for table in tables for note in table.notes)
     with refusing_unreadable(source := listed(paths, most=3)):
         return replace(_joined(tables), source=source, paths=paths, notes=notes)
+
+
+def _copies(tables: Sequence[Table]) -> Iterator[str]:
+    """The files that have rows, and the same bytes as an earlier one in their folder."""
+    keys = [(Path(table.source).parent, table.size) for table in tables]
+    alike, seen = Counter(keys), set()
+    for key, table in zip(keys, tables, strict=True):
+        if alike[key] > 1:
+            if (content := (key, table.digest())) in seen and table.raw.head(1).collect().height:
+                yield table.source
+            seen.add(content)
 
 
 def _allow_more_open_files(count: int) -> None:
