@@ -86,6 +86,12 @@ def test_a_favourable_flag_names_the_less_selected_against_the_most_selected():
     assert "flagged" not in words(result)
 
 
+@pytest.mark.parametrize(("people", "reference"), [(190, "b"), (210, "c")])
+def test_a_value_under_two_percent_is_not_the_most_selected_reference(people, reference):
+    values = ("a", 5000, 0.7), ("b", 4800, 0.8), ("c", people, 1)
+    assert audit_values(*values, favourable=True).scorecard[0].reference == reference
+
+
 def test_a_miss_is_a_burden_under_a_favourable_flag_too():
     lines = [("F", 1, 500, 500), ("M", 1, 800, 200), ("F", 0, 90, 900), ("M", 0, 90, 900)]
     result = from_counts(["sex", "able"], *lines, label="able", metric="miss-rate", favourable=True)

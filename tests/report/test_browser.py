@@ -9,7 +9,7 @@ from firefox import firefox_tab
 from pages import html_of, parsed, result_of, rows_of, words
 from playwright.sync_api import sync_playwright
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.xdist_group("pages")]
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 OFFLINE = [
     "--disable-gpu",

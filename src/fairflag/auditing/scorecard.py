@@ -19,6 +19,8 @@ from fairflag.io.names import locate
 from fairflag.search.groups.pairs import MOST_VALUES
 from fairflag.text import as_text, listed, quoted
 
+REFERENCE_SHARE = 0.02  # A smaller value is often the most selected only by chance.
+
 
 class Scorecard:
     """Each attribute's gap and reference. The gaps in `disparities` are fit to be findings."""
@@ -99,7 +101,8 @@ def _default_reference(space: SearchSpace, attribute: int, gap: Gap | None) -> i
     if space.cells.design.lower_is_worse and len(slots):
         singles = np.searchsorted(space.conditions[: space.bounds[1], 0], slots)
         expected = np.maximum(space.contrasts.tables["expected_flags"][singles], 1e-9)
-        return int(slots[np.argmax(space.contrasts.surplus[singles] / expected)])
+        is_large = space.contrasts.inside.rows[singles] >= REFERENCE_SHARE * space.cells.rows.sum()
+        return int(slots[np.lexsort((-space.contrasts.surplus[singles] / expected, ~is_large))[0]])
     against = gap.against if gap and gap.ratio != np.inf else None  # Else all would be infinite.
     lower_side = [slot for slot in slots if space.values[slot] == against]
     return int([*lower_side, *slots, -1][0])

@@ -171,7 +171,9 @@ class Judge:
         figures = gain, gain_p, float(cost), float(cost_p)
         if not (gain >= LEAST_GAIN and gain_p * self.rivals < 1 - self.confidence):
             return Change(*figures, "no clear gain")
-        return Change(*figures, "worth it" if cost <= min(gain, MOST_COST) else "costs too much")
+        # Any rates can be evened by flagging most people.
+        is_cheap = cost <= min(gain, MOST_COST) and trial.flags.sum() <= 2 * base.flags.sum()
+        return Change(*figures, "worth it" if is_cheap else "costs too much")
 
     def _group_flags(self, flags: Mask, before: Mask) -> Iterator[GroupFlags]:
         for groups in self.attributes:
