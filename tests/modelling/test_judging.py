@@ -123,7 +123,7 @@ def test_flagging_more_people_does_not_make_evenness_free():
     before, after = flagging("lof", range(300), range(100)), flagging("rw", range(900), range(900))
     change = judge(HALVES, (np.arange(4000) < 300) * 1.0, 0.1).judge(after, before).change
     assert (change.verdict, change.cost) == ("costs too much", pytest.approx(1 - 400 / 1800))
-    unlabelled = judge(HALVES).judge(after._replace(scores=before.scores), before).change
+    unlabelled = judge(HALVES).judge(replace(after, scores=before.scores), before).change
     assert (unlabelled.verdict, unlabelled.cost) == ("costs too much", 0)
 
 
