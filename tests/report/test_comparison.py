@@ -96,12 +96,22 @@ def test_one_method_is_compared_with_nothing():
         assert "What each changes" not in text
 
 
-def test_a_recommendation_says_if_it_flags_far_more_or_leaves_a_disparity():
+def headline_of_new_flags(*new):
     table = {"sex": ["F"] * 1000 + ["M"] * 1000}
-    for column, counts in {"old": (500, 200), "new": (960, 850)}.items():
+    for column, counts in {"old": (500, 200), "new": new}.items():
         table[column] = [row < count for count in counts for row in range(1000)]
     table["fraud"] = [row % 3 == 0 for row in range(2000)]
     found = fairflag.compare(table, protected="sex", flag=["old", "new"], label="fraud")
     [headline] = found.present("text").verdict.sentences
-    assert headline.startswith("Recommended: new") and "1,810 flags against 700" in headline
+    return headline
+
+
+def test_a_recommendation_says_if_it_flags_far_more_or_leaves_a_disparity():
+    headline = headline_of_new_flags(740, 650)
+    assert headline.startswith("Recommended: new") and "1,390 flags against 700" in headline
     assert headline.endswith("still finds a disparity.")
+
+
+def test_flags_that_more_than_double_are_not_recommended():
+    headline = headline_of_new_flags(750, 660)
+    assert "Recommended" not in headline and "1,410 flags against 700" in headline
