@@ -1,12 +1,13 @@
 """Audit 50 million rows of CSV and of Parquet, beside a bare Polars group-by of the same file.
 
-Each measurement has its own process, which runs on a small file first. What the large file adds
-to that is the time shown. Heap is resident memory less mapped files, sampled every 10 ms.
+Each audit has its own process, which runs on a small file first. What the large file adds to that
+is the time shown. Heap is resident memory less mapped files, sampled every 10 ms.
 """
 
 import multiprocessing
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
@@ -32,7 +33,6 @@ AUDITS = {
     "top 5%": {"score": "risk", "top": "5%"},
     "flag, where": {"flag": "alert", "where": WHERE},
 }
-WORK = ["bare group-by", "flag", "top 5%", "bare filter and group-by", "flag, where"]
 
 
 def simulate(rows, seed):
@@ -57,18 +57,19 @@ def write(folder, rows):
     return {"CSV": csv, "Parquet": parquet}
 
 
-def run(path, work):
-    if work in AUDITS:
-        return fairflag.audit(path, protected=list(VALUES), **AUDITS[work])
+def audit(path, work):
+    return fairflag.audit(path, protected=list(VALUES), **AUDITS[work])
+
+
+def bare_query(path, work):
     rows = pl.scan_csv(path) if path.suffix == ".csv" else pl.scan_parquet(path)
-    if "filter" in work:
+    if "where" in AUDITS[work]:
         column, value = WHERE.split("!=")
         rows = rows.filter(pl.col(column) != value)
     return rows.group_by(*VALUES).agg(pl.len(), pl.sum("alert")).collect(engine="streaming")
 
 
-def measure(small, large, work, repeats):
-    """The seconds that the large file adds, and the peak heap in bytes."""
+def peak_heap(job):
     heaps, done, process = [], Event(), psutil.Process()
 
     def watch():
@@ -77,10 +78,21 @@ def measure(small, large, work, repeats):
             heaps.append(memory.rss - getattr(memory, "shared", 0))
 
     Thread(target=watch, daemon=True).start()
-    baseline, _ = timed(lambda: run(small, work), warm_up=True)
-    seconds, _ = timed(lambda: run(large, work), repeats)
+    job()
     done.set()
-    return seconds - baseline, max(heaps)
+    return max(heaps)
+
+
+def measure(small, large, work, repeats):
+    """The audit's peak heap, and the seconds that the large file adds to it and to the query.
+
+    The two take turns, since a shared machine's speed drifts by more than they differ.
+    """
+    heap = peak_heap(partial(audit, large, work))
+    jobs = [partial(job, work=work) for job in (audit, bare_query)]
+    baselines = [timed(partial(job, small), warm_up=True)[0] for job in jobs]
+    turns = [[timed(partial(job, large))[0] for job in jobs] for _ in range(repeats)]
+    return heap, np.maximum(np.array(turns) - baselines, 1e-6)
 
 
 def in_own_process(*arguments):
@@ -94,19 +106,18 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
     options = parser.parse_args()
     rows = PART if options.quick else options.rows
-    lines, repeats = [], 1 if options.quick else 3
+    lines, repeats = [], 1 if options.quick else 9
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
         small, large = write(folder, SMALL), write(folder, rows)
         for kind, path in large.items():
-            for name in WORK:
-                seconds, heap = in_own_process(small[kind], path, name, repeats)
-                if name not in AUDITS:
-                    bare = seconds
-                work = f"audit, {name}" if name in AUDITS else name
-                file = f"{kind}, {path.stat().st_size / 1e9:.2f} GB"
-                lines.append([file, work, duration(max(seconds, 0)), seconds / bare, heap / 1e9])
-    header = ["File", "Work", "Time added", "Times the group-by", "Peak heap, GB"]
+            file = f"{kind}, {path.stat().st_size / 1e9:.2f} GB"
+            for work in AUDITS:
+                heap, turns = in_own_process(small[kind], path, work, repeats)
+                ratios = turns[:, 0] / turns[:, 1]
+                ratio = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+                lines.append([file, work, *map(duration, np.median(turns, 0)), ratio, heap / 1e9])
+    header = ["File", "Audit", "Time added", "Bare query", "Ratio", "Peak heap, GB"]
     print_table(header, lines, f"{rows:,} rows, five attributes")
 
 
