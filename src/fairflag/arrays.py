@@ -1,5 +1,6 @@
-"""The types of arrays, named for what they hold."""
+"""The types of arrays, named for what they hold, and work on their rows in blocks."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,9 @@ Codes = NDArray[np.int32]
 Indices = NDArray[np.int32]  # Half the width, for the arrays that kernels scan.
 Positions = NDArray[np.intp]
 Matrix = Any  # A float64 array or CSR array. SciPy ships no types for the latter.
+
+
+def in_blocks(work: Callable[[Matrix], Floats], X: Matrix, size: int) -> Floats:
+    """Apply `work` to `size` rows at a time, which bounds its memory."""
+    size = max(1, size)
+    return np.concatenate([work(X[at : at + size]) for at in range(0, X.shape[0] or 1, size)])

@@ -1,5 +1,7 @@
 """The `fairflag` command. Each command's module imports its heavy parts only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -42,6 +44,9 @@ class Commands(click.Group):
         return command
 
     def main(self, *args: Any, **keywords: Any) -> Any:
+        # Imports make up to a million lasting objects, which the collector would keep scanning.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         # On Windows, Click would turn a value such as * into the names of files.
         main = partial(super().main, *args, windows_expand_args=False, **keywords)
         return copy_context().run(main)

@@ -1,7 +1,5 @@
 """What `fit` and `compare` share."""
 
-import atexit
-import gc
 import os
 import time
 import warnings
@@ -21,9 +19,6 @@ def hasten_training() -> None:
 
     The entries are machine code, so a folder that anyone else can write to is not used.
     """
-    # Imports and tracing make a million lasting objects, which the collector would keep scanning.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     with suppress(OSError, RuntimeError):
         folder = cache_folder() / "jax"

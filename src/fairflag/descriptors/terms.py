@@ -1,11 +1,14 @@
 """Descriptors, and the terms that they are made of."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, reduce
+from operator import and_, or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairflag.arrays import Mask
+from fairflag.arrays import Codes, Mask
 from fairflag.cells import Cells
 
 JOINT = " & "
@@ -46,14 +49,20 @@ class Descriptor:
 
     def covers(self, cells: Cells) -> Mask:
         """Mark the cells that it covers."""
+        return reduce(or_, self.term_covers(cells), np.zeros(len(cells), np.bool_))
+
+    def term_covers(self, cells: Cells) -> Iterator[Mask]:
+        """Mark the cells of each term in turn."""
         position = {attribute.name: at for at, attribute in enumerate(cells.attributes)}
-        covered = np.zeros(len(cells), dtype=np.bool_)
+
+        @cache
+        def column(name: str) -> tuple[Codes, dict[str | None, int]]:
+            values = cells.attributes[position[name]].values
+            return cells.codes[:, position[name]].copy(), {v: at for at, v in enumerate(values)}
+
         for names, values in self.terms:
-            columns = [position[name] for name in names]
-            pairs = zip(columns, values, strict=True)
-            codes = [cells.attributes[at].values.index(value) for at, value in pairs]
-            covered |= (cells.codes[:, columns] == codes).all(axis=1)
-        return covered
+            parts = zip(map(column, names), values, strict=True)
+            yield reduce(and_, (codes == code_of[value] for (codes, code_of), value in parts))
 
     def __str__(self) -> str:
         from fairflag.report.descriptor_wording import clauses

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairflag.arguments import CONTAMINATION, TOLERANCE, check_tolerance
-from fairflag.arrays import Floats, Mask, Matrix
-from fairflag.detectors.algorithms.matrices import in_blocks
+from fairflag.arrays import Floats, Mask, Matrix, in_blocks
 from fairflag.detectors.algorithms.membership import Membership, fit_membership
 from fairflag.detectors.algorithms.offsets import fit_offsets, is_within, rescore
 from fairflag.detectors.base import draw_seed, threshold_for

@@ -11,9 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fairflag.arguments import CONTAMINATION
-from fairflag.arrays import Floats, Matrix
+from fairflag.arrays import Floats, Matrix, in_blocks
 from fairflag.detectors.algorithms.geometry import distinct_rows
-from fairflag.detectors.algorithms.matrices import in_blocks
 from fairflag.detectors.base import Detector, draw_seed
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected

@@ -33,9 +33,9 @@ def without_rare_values(descriptor: Descriptor, cells: Cells, min_group: int) ->
     """The descriptor to print. To name a small group in it would tell of that group's flags."""
     terms = (
         term
-        if cells.rows @ Descriptor((term,)).covers(cells) >= min_group
+        if cells.rows[covered].sum() >= min_group
         else term._replace(values=(RARE,) * len(term.values))
-        for term in descriptor.terms
+        for term, covered in zip(descriptor.terms, descriptor.term_covers(cells), strict=True)
     )
     return Descriptor(tuple(dict.fromkeys(terms)))
 

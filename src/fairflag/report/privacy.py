@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fairflag.arrays import Floats, Mask
+from fairflag.arrays import Floats, Mask, in_blocks
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -125,12 +125,18 @@ def _unprotected(sums: Any, limits: Floats, small: Mask) -> tuple[NDArray[Any], 
         chosen[random.permutation(fresh)[: SAMPLE_CELLS * (width + 100)]] = True
         rows = sums[np.flatnonzero(chosen)].tocsr()
         values, vectors = np.linalg.eigh(gram := (rows.T @ rows).toarray())
-        whitened = rows @ (vectors[:, values > ZERO] / np.sqrt(values[values > ZERO]))
-        suspects = rows[np.flatnonzero(np.einsum("ij,ij->i", whitened, whitened) > limits[chosen])]
+        leverages = _leverages(rows, vectors[:, values > ZERO] / np.sqrt(values[values > ZERO]))
+        suspects = rows[np.flatnonzero(leverages > limits[chosen])]
         values, vectors = np.linalg.eigh(gram := gram - (suspects.T @ suspects).toarray())
         free = vectors[:, values <= ZERO]
         loose = abs(sums @ (free @ random.normal(size=free.shape[1]))) > ZERO
     return np.flatnonzero(loose), gram
+
+
+def _leverages(rows: Any, whitening: Floats) -> Floats:
+    """The squared lengths of the whitened rows, in blocks that stay in the processor's cache."""
+    whitening, size = np.ascontiguousarray(whitening), 2**18 // len(whitening)
+    return in_blocks(lambda block: np.vecdot(white := block @ whitening, white), rows, size)
 
 
 def cells_by_value(codes: NDArray[Any]) -> list[NDArray[Any]]:

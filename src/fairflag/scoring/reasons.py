@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairflag.arrays import Floats, Mask, Matrix
-from fairflag.detectors.algorithms.matrices import in_blocks
+from fairflag.arrays import Floats, Mask, Matrix, in_blocks
 from fairflag.detectors.base import Detector
 from fairflag.detectors.fair import FairDetector
 from fairflag.modelling.attribution import column_steps

@@ -104,9 +104,8 @@ class DescriptorResult(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each term of the descriptor, with the people that it covers by itself."""
-        rows = []
-        for term in self.descriptor.terms if self.descriptor else ():
-            covered = Descriptor((term,)).covers(self.cells)
+        rows, descriptor = [], self.descriptor or Descriptor(())
+        for term, covered in zip(descriptor.terms, descriptor.term_covers(self.cells), strict=True):
             flagged, people = int(self.cells.flagged @ covered), int(self.cells.rows @ covered)
             rows.append((JOINT.join(term.attributes), list(term.values), flagged, people - flagged))
         schema = {"attribute": str, "values": list[str], "flagged": int, "unflagged": int}

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.matrices import dense, in_blocks
+from fairflag.arrays import Floats, Matrix, Positions, in_blocks
+from fairflag.detectors.algorithms.matrices import dense
 from fairflag.errors import InputError
 from fairflag.kernels import kernel
 

@@ -1,7 +1,5 @@
 """Arithmetic on dense and sparse matrices alike."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -14,12 +12,6 @@ def dense(X: Matrix) -> Floats:
 
 def stored_like(other: Matrix, X: Matrix) -> Matrix:
     return sparse.csr_array(X) if sparse.issparse(other) else dense(X)
-
-
-def in_blocks(work: Callable[[Matrix], Floats], X: Matrix, size: int) -> Floats:
-    """Apply `work` to `size` rows at a time, which bounds its memory."""
-    size = max(1, size)
-    return np.concatenate([work(X[at : at + size]) for at in range(0, X.shape[0] or 1, size)])
 
 
 def squared_distances(X: Matrix, point: Floats) -> Floats:

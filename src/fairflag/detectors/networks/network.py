@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.algorithms.matrices import in_blocks, squared_distances
+from fairflag.arrays import Floats, Matrix, in_blocks
+from fairflag.detectors.algorithms.matrices import squared_distances
 
 Array = Any  # A NumPy or a JAX array.
 Inputs = Any  # Some rows X, as their squared lengths `norms` and ``project(M)``, or M @ X.T.

@@ -13,9 +13,9 @@ from scipy import sparse
 from sklearn.metrics import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Matrix, Positions, in_blocks
 from fairflag.detectors.algorithms.forest import Forest, isolation_trees
-from fairflag.detectors.algorithms.matrices import dense, in_blocks
+from fairflag.detectors.algorithms.matrices import dense
 
 
 @dataclass
