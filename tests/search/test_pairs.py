@@ -54,3 +54,12 @@ def test_every_value_is_paired_and_few_values_with_all_others(values):
         assert list(map(tuple, pairs)) == list(combinations(range(values), 2))
     else:
         assert set(pairs[pairs[:, 0] == 0, 1]) == set(range(1, values))
+
+
+@given(tables(most_strata=4))
+def test_amounts_need_not_be_whole_numbers(table):
+    _, margins, pairs = pairs_of(table)
+    whole = margins.contrast(pairs, table.rows, table.flagged)
+    scaled = margins.contrast(pairs, 1.5 * table.rows, 1.5 * table.flagged)
+    assert scaled.inside.rows == pytest.approx(1.5 * whole.inside.rows)
+    assert scaled.outside.hits == pytest.approx(1.5 * whole.outside.hits)

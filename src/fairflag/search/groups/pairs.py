@@ -1,6 +1,5 @@
 """Compare two values of one attribute with each other, within the strata that hold both."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,19 +8,24 @@ from numpy.typing import NDArray
 from fairflag.arrays import Counts, Floats, Indices
 from fairflag.kernels import inner, kernel
 from fairflag.search.groups.conjunctions import SlotIndex, batches
-from fairflag.search.groups.contrasts import COLUMNS, Contrasts, add_stratum
+from fairflag.search.groups.contrasts import COLUMNS, Amounts, Contrasts, add_stratum
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scanning import LANES
 from fairflag.search.groups.scores import score_surplus
 from fairflag.threads import interruptible
 
 MOST_VALUES = 48
+"""Up to this many values of an attribute are all paired, which makes 1,128 pairs to search."""
+
+# However many values there are, each is compared with at least the two largest.
+_FEWEST_LEADING_VALUES = 2
 
 
 class Margins(NamedTuple):
     """Each value in each stratum. Slot s has the entries ``starts[s]:starts[s + 1]``.
 
-    Cell c adds to the entries ``entry_of[c]``, one for each attribute.
+    Cell c adds to the entries ``entry_of[c]``, one for each attribute. A slot's entries are in the
+    order of their `stratum`.
     """
 
     entry_of: Indices
@@ -30,100 +34,167 @@ class Margins(NamedTuple):
 
     @classmethod
     def of(cls, layout: SlotIndex, strata: Indices) -> "Margins":
-        count, slots = np.int64(strata.max() + 1), np.arange(layout.offsets[-1] + 1)
-        if count == 1:
-            return cls(layout.slots, slots, np.zeros_like(slots[1:]))
-        keys, entry_of = np.unique(layout.slots * count + strata[:, None], return_inverse=True)
-        return cls(entry_of.astype(np.int32), np.searchsorted(keys, slots * count), keys % count)
+        stratum_count = np.int64(strata.max() + 1)
+        slot_count = layout.offsets[-1]
+        slots_and_end = np.arange(slot_count + 1)
+        if stratum_count == 1:  # The entries are the slots.
+            return cls(layout.slots, slots_and_end, np.zeros(slot_count, np.int64))
+        cell_keys = layout.slots * stratum_count + strata[:, None]
+        entry_keys, entry_of = np.unique(cell_keys, return_inverse=True)
+        starts = np.searchsorted(entry_keys, slots_and_end * stratum_count)
+        return cls(entry_of.astype(np.int32), starts, entry_keys % stratum_count)
 
     def add_up(self, batch: Batch) -> Indices:
         """Each entry's sum, with a column for each lane."""
         sums = np.zeros((len(self.stratum), len(batch.cells)), np.int32)
-        _add_up(self.entry_of, batch, sums)
+        _add_lanes_to_entries(self.entry_of, batch, sums)
+        return sums
+
+    def by_entry(self, amounts: Amounts) -> Floats:
+        """Each entry's sum of one amount for each cell."""
+        sums = np.zeros(len(self.stratum))
+        _add_cells_to_entries(self.entry_of, amounts.astype(np.float64, copy=False), sums)
         return sums
 
     def by_slot(self, sums: NDArray[Any]) -> NDArray[Any]:
         """Add each slot's entries up over the strata."""
-        return np.diff(np.insert(sums.cumsum(axis=0), 0, 0, axis=0)[self.starts], axis=0)
+        running = np.concatenate([np.zeros((1, *sums.shape[1:]), sums.dtype), sums.cumsum(axis=0)])
+        return np.asarray(running[self.starts[1:]] - running[self.starts[:-1]])
 
-    def contrast(self, pairs: Counts, rows: Counts, flagged: Counts) -> Contrasts:
+    def contrast(self, pairs: Counts, rows: Amounts, flagged: Amounts) -> Contrasts:
         """Compare the two slots in each row of `pairs`."""
-        counts = self.add_up(Batch.of(rows, flagged)).astype(np.float64)
+        entry_rows = self.by_entry(rows)
+        entry_flagged = self.by_entry(flagged)
         contrasts = Contrasts(np.zeros((len(pairs), COLUMNS)))
-        _sum_strata(self, np.ascontiguousarray(pairs), counts, contrasts.sums)
-        totals = self.by_slot(counts)
+        pairs = np.ascontiguousarray(pairs)
+        _sum_pair_strata(
+            self.starts, self.stratum, pairs, entry_rows, entry_flagged, contrasts.sums
+        )
+        # A side's `rows` and `flagged` also count the strata that lack the other side.
+        slot_rows = self.by_slot(entry_rows)
+        slot_flagged = self.by_slot(entry_flagged)
         for side, slots in zip((contrasts.inside, contrasts.outside), pairs.T, strict=True):
-            side.rows[:], side.flagged[:] = totals[slots].T
+            side.rows[:] = slot_rows[slots]
+            side.flagged[:] = slot_flagged[slots]
         return contrasts
 
     def best_scores(self, pairs: Counts, rows: Indices, flags: Indices) -> Floats:
         """The best pair's score in each lane, given each entry's rows and its flags in each."""
         best = np.zeros(LANES)
-        for part in interruptible(batches(np.diff(self.starts)[pairs[:, 0]])):
-            _scan(self, pairs[part], rows, flags, best)
+        lane_sums = np.empty((_LANE_SUMS, LANES))
+        entries_visited = np.diff(self.starts)[pairs[:, 0]]
+        for part in interruptible(batches(entries_visited)):
+            _scan_pairs(self.starts, self.stratum, pairs[part], rows, flags, lane_sums, best)
         return best
 
 
 def pair_up(slots: Counts, most: int = MOST_VALUES) -> Counts:
     """Every pair of up to `most` slots. More make about as many pairs, each with a leading slot."""
-    leading = len(slots) if len(slots) <= most else max(most**2 // (2 * len(slots)), 2)
-    return slots[np.column_stack(np.triu_indices(leading, 1, len(slots)))]
+    if len(slots) <= most:
+        leading = len(slots)
+    else:
+        pairs_allowed = most**2 // 2
+        leading = max(pairs_allowed // len(slots), _FEWEST_LEADING_VALUES)
+    first, second = np.triu_indices(leading, 1, len(slots))
+    return np.column_stack([slots[first], slots[second]])
 
 
 @kernel
-def _add_up(entry_of: Indices, batch: Batch, sums: Indices) -> None:
+def _add_lanes_to_entries(entry_of: Indices, batch: Batch, sums: Indices) -> None:
+    # A lane's padding has no flags, so it adds nothing to the cell that -1 stands for.
     for place in range(batch.cells.shape[1]):
         for lane in range(len(batch.cells)):
             for entry in entry_of[batch.cells[lane, place]]:
                 sums[np.uint64(entry), lane] += batch.flags[lane, place]
 
 
-@inner  # Numba cannot compile a call to a generator that it loaded from its cache.
-def _shared(margins: Margins, first: int, second: int) -> Iterator[tuple[int, int]]:
-    """The two slots' entries in each stratum that holds both. Entries rise by stratum."""
-    other, stop = margins.starts[second], margins.starts[second + 1]
-    for own in range(margins.starts[first], margins.starts[first + 1]):
-        while other < stop and margins.stratum[other] < margins.stratum[own]:
-            other += 1
-        if other < stop and margins.stratum[other] == margins.stratum[own]:
-            yield own, other
+@kernel
+def _add_cells_to_entries(entry_of: Indices, amounts: Floats, sums: Floats) -> None:
+    for cell in range(len(entry_of)):
+        for attribute in range(entry_of.shape[1]):
+            sums[np.uint64(entry_of[cell, attribute])] += amounts[cell]
+
+
+@inner
+def _skip_to_stratum(stratum: Counts, entry: int, stop: int, wanted: int) -> int:
+    """The first entry from `entry` on whose stratum is not before the one `wanted`, or `stop`."""
+    while entry < stop and stratum[entry] < wanted:
+        entry += 1
+    return entry
 
 
 @kernel
-def _sum_strata(margins: Margins, pairs: Counts, counts: Floats, sums: Floats) -> None:
+def _sum_pair_strata(
+    starts: Counts, stratum: Counts, pairs: Counts, rows: Floats, flagged: Floats, sums: Floats
+) -> None:
+    # Both slots' entries rise by stratum, so one pass over each finds the strata that they share.
     for pair in range(len(pairs)):
-        for own, other in _shared(margins, pairs[pair, 0], pairs[pair, 1]):
-            if counts[own, 0] > 0:
-                add_stratum(sums[pair], counts[own], counts[own] + counts[other])
+        other = starts[pairs[pair, 1]]
+        other_stop = starts[pairs[pair, 1] + 1]
+        for own in range(starts[pairs[pair, 0]], starts[pairs[pair, 0] + 1]):
+            other = _skip_to_stratum(stratum, other, other_stop, stratum[own])
+            if other < other_stop and stratum[other] == stratum[own] and rows[own] > 0:
+                rows_all = rows[own] + rows[other]
+                flagged_all = flagged[own] + flagged[other]
+                add_stratum(sums[pair], rows[own], flagged[own], rows_all, flagged_all)
+
+
+# The sums of `add_stratum` that a score needs and that differ between permutations.
+_LANE_SUMS = 4
+_SURPLUS, _POOLED, _SPREAD_IN, _SPREAD_OUT = range(_LANE_SUMS)
 
 
 @kernel
-def _scan(margins: Margins, pairs: Counts, rows: Indices, flags: Indices, best: Floats) -> None:
-    # The sums of `add_stratum` that a score needs, for all the permutations side by side.
-    sums = np.empty((4, LANES))
-    surplus, pooled, spread_in, spread_out = sums[0], sums[1], sums[2], sums[3]
+def _scan_pairs(
+    starts: Counts,
+    stratum: Counts,
+    pairs: Counts,
+    rows: Indices,
+    flags: Indices,
+    sums: Floats,
+    best: Floats,
+) -> None:
+    """Raise each lane's `best` to its best score of a pair, as `Contrasts.scores` would give it.
+
+    Unlike a group's, a pair's total of flags changes with the permutation, and so does its table.
+    """
     for pair in range(len(pairs)):
-        sums.fill(0)
-        weights, everyone = 0.0, 0.0
-        for own, other in _shared(margins, pairs[pair, 0], pairs[pair, 1]):
-            people = float(rows[own] + rows[other])
-            share, each = rows[own] / people, 1 / people
-            weight = share * rows[other]
-            weights, everyone, scale = weights + weight, everyone + people, weight / (1 - each)
+        for column in range(_LANE_SUMS):
             for lane in range(LANES):
-                rate = (flags[own, lane] + flags[other, lane]) / people
-                surplus[lane] += flags[own, lane] - rows[own] * rate
-                pooled[lane] += weight * rate
-                spread_in[lane] += scale * rate * (1 - rate) * (1 - share)
-                spread_out[lane] += scale * rate * (1 - rate) * share
-        bessel = everyone / (everyone - 1)
+                sums[column, lane] = 0.0
+        total_weight = 0.0
+        compared_rows = 0.0
+        other = starts[pairs[pair, 1]]
+        other_stop = starts[pairs[pair, 1] + 1]
+        for own in range(starts[pairs[pair, 0]], starts[pairs[pair, 0] + 1]):
+            other = _skip_to_stratum(stratum, other, other_stop, stratum[own])
+            if other == other_stop or stratum[other] != stratum[own]:
+                continue
+            rows_all = float(rows[own] + rows[other])
+            share_in = rows[own] / rows_all
+            weight = share_in * rows[other]
+            total_weight += weight
+            compared_rows += rows_all
+            corrected_weight = weight / (1 - 1 / rows_all)
+            for lane in range(LANES):
+                rate = (flags[own, lane] + flags[other, lane]) / rows_all
+                variance = corrected_weight * rate * (1 - rate)  # Hypergeometric.
+                sums[_SURPLUS, lane] += flags[own, lane] - rows[own] * rate
+                sums[_POOLED, lane] += weight * rate
+                sums[_SPREAD_IN, lane] += variance * (1 - share_in)
+                sums[_SPREAD_OUT, lane] += variance * share_in
+
+        bessel_correction = compared_rows / (compared_rows - 1)
         for lane in range(LANES):
             # A score is never above Pearson's chi-squared, which is far cheaper.
-            spread = spread_in[lane] + spread_out[lane]
-            if spread > 0 and surplus[lane] ** 2 * bessel > best[lane] * spread:
-                rate = pooled[lane] / weights
-                size = weights**2 * rate * (1 - rate) * bessel
-                rows_in, rows_out = size / spread_in[lane], size / spread_out[lane]
-                gain = size / spread / weights
-                score = score_surplus(gain * surplus[lane], rows_in, rows_in + rows_out, rate)
-                best[lane] = max(best[lane], score)
+            surplus = sums[_SURPLUS, lane]
+            variance = sums[_SPREAD_IN, lane] + sums[_SPREAD_OUT, lane]
+            if variance > 0 and surplus * surplus * bessel_correction > best[lane] * variance:
+                rate = sums[_POOLED, lane] / total_weight
+                scale = total_weight * total_weight * rate * (1 - rate) * bessel_correction
+                rows_in = scale / sums[_SPREAD_IN, lane]
+                rows_out = scale / sums[_SPREAD_OUT, lane]
+                gain = scale / variance / total_weight
+                score = score_surplus(gain * surplus, rows_in, rows_in + rows_out, rate)
+                if score > best[lane]:
+                    best[lane] = score
