@@ -69,7 +69,7 @@ def roles(table):
 
 
 def command(feature, table):
-    from fairflag.io.command_line import option_words
+    from fairflag.settings.spelling import option_words
 
     search, training = (
         option_words(roles(table)),

@@ -1,6 +1,6 @@
 """The defaults that every command shares, and the checks on arguments.
 
-A check is given the name as its user knows it, such as ``--seed`` or ``n_neighbors``.
+A check is given a name to show, such as ``n_neighbors``, or the `mention` of a setting.
 """
 
 import math
@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any
 
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 
 TOLERANCE = 1.25
 CONFIDENCE = 0.95
@@ -44,14 +44,15 @@ def check_not_negative(name: str, value: Any) -> float:
 
 def check_tolerance(value: Any) -> float:
     return check_number(
-        "--tolerance", value, lambda n: n >= 1, "a ratio of 1 or more, such as 1.25"
+        mention("tolerance"), value, lambda n: n >= 1, "a ratio of 1 or more, such as 1.25"
     )
 
 
 def check_confidence(value: Any) -> float:
     allowed = "from 0.5 to 0.999, such as 0.95"
-    return check_number("--confidence", value, lambda share: 0.5 <= share <= 0.999, allowed)
+    return check_number(mention("confidence"), value, lambda share: 0.5 <= share <= 0.999, allowed)
 
 
 def check_contamination(value: Any) -> float:
-    return check_number("contamination", value, lambda n: 0 < n <= 0.5, "above 0 and at most 0.5")
+    allowed = "above 0 and at most 0.5, such as 5%"
+    return check_number(mention("contamination"), value, lambda share: 0 < share <= 0.5, allowed)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairflag.settings.roles import Metric
 from fairflag.text import MISSING, counted, fold
-
-Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
 
 
 class Words(NamedTuple):

@@ -1,34 +1,56 @@
 """The ways to read a result. Each loads its part of `report` only when it is called."""
 
-from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING
 
-from fairflag.io.output import PathLike
+from fairflag.io.output import PathLike, atomic_path
+
+if TYPE_CHECKING:
+    from fairflag.report.blocks import Form, Report
 
 
 class Presented:
-    """A result whose `Report` is made by the function of `report` that `_report` names."""
+    """A result that has a report. For an audit, ``descriptors=True`` adds Davidson and Ravi's."""
 
-    _report = ""
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        """What is said of this result in "text", a "notebook", a "page" or a "workbook"."""
+        raise NotImplementedError
+
+    def to_html(self, **shown: bool) -> str:
+        """The report: one self-contained HTML page that can be printed and filed."""
+        from fairflag.report.page import html
+
+        return html(self.present("page", **shown))
+
+    def to_workbook(self, **shown: bool) -> bytes:
+        """The report's tables as an Excel workbook. It hides what the page hides."""
+        from fairflag.report.workbook import workbook_bytes
+
+        return workbook_bytes(self.present("workbook", **shown))
 
     def save_report(self, path: PathLike, **shown: bool) -> None:
-        """Write the report: one self-contained HTML page that can be printed and filed.
-
-        For an audit, ``descriptors=True`` adds Davidson and Ravi's settings.
-        """
-        resolve_name("fairflag.report.page:save")(path, self.present("page", **shown))
+        """Write `to_html` to a file, whole or not at all."""
+        # A file name that is not valid Unicode is spelled out.
+        self._write(path, self.to_html(**shown).encode("utf-8", "backslashreplace"))
 
     def save_workbook(self, path: PathLike, **shown: bool) -> None:
-        """Write the report's tables as an Excel workbook. It hides what the page hides."""
-        resolve_name("fairflag.report.workbook:save")(path, self.present("workbook", **shown))
+        """Write `to_workbook` to a file, whole or not at all."""
+        self._write(path, self.to_workbook(**shown))
 
-    def present(self, form: str, **shown: bool) -> Any:
-        """What is said of this result in "text", a "notebook", a "page" or a "workbook"."""
-        return resolve_name(f"fairflag.report.{self._report}")(self, form, **shown)
+    @property
+    def input_paths(self) -> tuple[str, ...]:
+        """The files that the result was made from, which no report may replace."""
+        return tuple(self.reading.paths)  # type: ignore[attr-defined]
+
+    def _write(self, path: PathLike, content: bytes) -> None:
+        with atomic_path(path, self.input_paths) as scratch:
+            scratch.write_bytes(content)
 
     def __str__(self) -> str:
-        console = resolve_name("fairflag.report.console")
-        return str(console.render(console.report_blocks(self.present("text"))))
+        from fairflag.report.console import render, report_blocks
+
+        return render(report_blocks(self.present("text")))
 
     def _repr_html_(self) -> str:
-        return str(resolve_name("fairflag.report.page:html")(self.present("notebook"), True))
+        from fairflag.report.page import html
+
+        return html(self.present("notebook"), in_notebook=True)

@@ -16,8 +16,8 @@ MARGINS = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING
 )
-# Control characters, and the marks that reorder the text around them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Control characters, the marks that reorder the text around them, and those of `errors.mention`.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0\ufdd1]")
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:

@@ -237,7 +237,7 @@ def test_any_small_table_gives_a_coherent_result(seed, design):
     ],
 )
 def test_a_bad_setting_is_named(setting):
-    with pytest.raises(fairflag.InputError, match=next(iter(setting)).replace("_", "-")):
+    with pytest.raises(fairflag.InputError, match=next(iter(setting))):
         audit_counts(young_women_at(1), **setting)
 
 

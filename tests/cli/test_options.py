@@ -7,9 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 from fairflag.cli import Commands, main
-from fairflag.cli.options import role_options
-from fairflag.io.command_line import option_words
-from fairflag.tabulation.roles import RoleOptions, given_options, read_roles
+from fairflag.cli.options import declared_options
+from fairflag.settings.auditing import AuditSettings
+from fairflag.settings.roles import Roles
+from fairflag.settings.spelling import option_words
 
 POLICY = """
 version = 1
@@ -24,16 +25,16 @@ seed = 7
 
 
 @click.command()
-@role_options
-@click.option("--seed", default=0)
-def echo(file, seed, **roles):
-    assert set(roles) == set(RoleOptions.__annotations__)
-    click.echo(json.dumps({"seed": seed, **read_roles(given_options(roles)).settings}))
+@declared_options
+def audit(files, keywords, outputs):
+    """Takes an audit's options, and only says what they came to."""
+    settings = AuditSettings(**keywords)
+    click.echo(json.dumps({"seed": settings.seed, **settings.recorded(Roles)}))
 
 
 class Echo(Commands):
     def get_command(self, ctx, cmd_name):
-        return echo
+        return audit
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from fairflag import InputError, tabulate
 from fairflag.columns.kinds import Profile
 from fairflag.columns.number_reader import NumberReader
-from fairflag.tabulation.roles import Roles
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.source import open_input
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairflag import InputError, trend
-from fairflag.columns.options import parse_by
 from fairflag.columns.periods import read_periods
 from fairflag.io.rows import Column, Rows
+from fairflag.settings.roles import parse_by
 
 
 def read(values, by="when"):

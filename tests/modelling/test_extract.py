@@ -79,7 +79,7 @@ def test_a_note_under_the_table_is_not_taken_for_a_person(read):
         ({"ignore": ["amuont"]}, "no column 'amuont'. Its columns, nearest first: 'amount'"),
         ({"label": "sex"}, "Give it one role"),
         ({"label": "channel"}, "--positive"),
-        ({"positive": "1"}, "--positive needs --label"),
+        ({"positive": "1"}, "`positive` needs `label`"),
         ({"bins": {"hours": [30]}}, "'hours', which is not protected"),
         ({"numeric": "zip", "categorical": "zip"}, "both"),
         ({"protectd": "sex"}, "Unknown keyword 'protectd'"),

@@ -152,7 +152,7 @@ def test_the_result_as_json_a_frame_a_page_and_a_plot(rescored, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"protected": None}, "--protected"),
+        ({"protected": None}, "`protected="),
         ({"test_share": 1}, "test_share"),
         ({"contamination": 0.9}, "contamination"),
         ({"seed": -1}, "seed"),

@@ -11,7 +11,7 @@ from naive_tables import DESIGNS, claims, counts, everything, tally, top_cut
 
 from fairflag import InputError, tabulate
 from fairflag.columns.by_row import read_labels
-from fairflag.tabulation.roles import METRICS
+from fairflag.settings.roles import METRICS
 
 seeds = st.integers(0, 2**32)
 few = settings(max_examples=10)

@@ -11,8 +11,8 @@ from fairflag import InputError, audit, tabulate, trend
 from fairflag.columns import quantiles
 from fairflag.explaining import sampling
 from fairflag.io import rows
+from fairflag.settings.roles import Roles
 from fairflag.tabulation import source, splitting
-from fairflag.tabulation.roles import read_roles
 
 SIZE = 6_000
 cluster = [pytest.mark.cluster, pytest.mark.slow]
@@ -207,7 +207,7 @@ def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, r
     audited = audit(table, **roles)
 
     def fetch(data):
-        opened = source.open_input(engine(data), read_roles(roles), ["proxy"])
+        opened = source.open_input(engine(data), Roles(**roles), ["proxy"])
         return sampling.fetch_rows(opened, audited.cells, audited.findings, {"x": "proxy"}, 0).sort(
             "x"
         )

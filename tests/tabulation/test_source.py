@@ -15,7 +15,7 @@ from fairflag.cli import main
 from fairflag.detectors import DistanceOutliers
 from fairflag.modelling.extract import read_extract
 from fairflag.scoring import score_file
-from fairflag.tabulation.roles import parse_roles
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.source import open_input
 
 ROLES = {"protected": "group", "flag": "flag"}
@@ -67,12 +67,12 @@ PEOPLE = pl.DataFrame(
     ],
 )
 def test_rows_that_where_keeps(where, ids):
-    assert open_input(PEOPLE, parse_roles({"where": where}), ["id"]).load()["id"].to_list() == ids
+    assert open_input(PEOPLE, Roles(where=where), ["id"]).load()["id"].to_list() == ids
 
 
 def test_what_is_missing_meets_no_comparison_and_counts_as_empty():
     for where, ids in (("paid>5", [0, 5]), ("paid=", [3])):
-        source = open_input(PEOPLE, parse_roles({"where": where, "missing": 999}), ["id"])
+        source = open_input(PEOPLE, Roles(where=where, missing=999), ["id"])
         assert source.load()["id"].to_list() == ids
 
 
@@ -274,7 +274,7 @@ def test_the_command_line_and_the_settings_file(months, save):
     ],
 )
 def test_missing_names_a_value_however_it_is_written_and_no_other(word, values, kept):
-    source = open_input(pl.DataFrame({"x": values}), parse_roles({"missing": f"x={word}"}))
+    source = open_input(pl.DataFrame({"x": values}), Roles(missing=f"x={word}"))
     assert source.load()["x"].drop_nulls().to_list() == kept
 
 
@@ -282,7 +282,7 @@ def test_missing_names_a_value_however_it_is_written_and_no_other(word, values, 
 def test_a_day_stands_for_all_its_moments(minutes):
     start, step = datetime(2020, 1, 1), timedelta(minutes=minutes)
     moments = pl.datetime_range(start, datetime(2020, 1, 3), step, eager=True)
-    source = open_input({"at": moments}, parse_roles({"where": "at!=2020-01-02"}))
+    source = open_input({"at": moments}, Roles(where="at!=2020-01-02"))
     assert set(source.load()["at"].dt.day()) == set(moments.dt.day()) - {2}
 
 

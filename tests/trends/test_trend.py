@@ -185,7 +185,7 @@ def test_a_score_is_cut_once_unless_asked():
     assert flags()[0] < 60 and sum(flags()) == 200
     assert flags(cut_each_period=True) == flags(cut_each_period=True, low_is_outlier=True)
     assert flags(cut_each_period=True) == [100, 100]
-    with pytest.raises(InputError, match="needs --score and --top"):
+    with pytest.raises(InputError, match="needs `top`"):
         trend(table, **roles | {"top": None}, threshold=1, cut_each_period=True)
 
 

@@ -1,16 +1,7 @@
 """The audit, from data to verdict."""
 
-from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any
 
-from fairflag.arguments import (
-    CONFIDENCE,
-    MIN_GROUP,
-    TOLERANCE,
-    check_confidence,
-    check_tolerance,
-    check_whole,
-)
 from fairflag.auditing.boxes import best_boxes
 from fairflag.auditing.candidates import Candidates
 from fairflag.auditing.clearance import Clearing
@@ -22,56 +13,21 @@ from fairflag.auditing.scorecard import Scorecard, given_references
 from fairflag.auditing.selection import Selection, with_gaps
 from fairflag.auditing.shuffles import shuffle_and_search
 from fairflag.auditing.space import FAMILIES, SearchSpace
-from fairflag.errors import InputError
-from fairflag.tabulation.procedure import tabulate
-from fairflag.tabulation.roles import RoleOptions
+from fairflag.cells import Cells
+from fairflag.settings.auditing import AuditSettings
+from fairflag.settings.declaring import takes
+from fairflag.tabulation.procedure import cells_of
 
 
-def audit(
-    data: Any,
-    *,
-    reference: Mapping[str, Any] | None = None,
-    favourable: bool = False,
-    tolerance: float = TOLERANCE,
-    confidence: float = CONFIDENCE,
-    min_group: int = MIN_GROUP,
-    seed: int = 0,
-    budget: int | None = None,
-    title: str | None = None,
-    flag_word: str | None = None,
-    row_word: str | None = None,
-    column_labels: Mapping[str, str] | None = None,
-    value_labels: Mapping[str, Mapping[Any, str]] | None = None,
-    **roles: Unpack[RoleOptions],
-) -> AuditResult:
+@takes(AuditSettings)
+def audit(data: Any, settings: AuditSettings) -> AuditResult:
     """Compare the values of each protected attribute, and search every combination of them.
 
     Parameters
     ----------
     data
         A path, any data frame, or `Cells`.
-    reference
-        The value that an attribute's table is shown against, such as ``{"race": "White"}``. It
-        never changes the verdict.
-    favourable
-        The flag is a good outcome, such as being hired, so the burdened are those who get fewer.
-    tolerance
-        The highest acceptable ratio between two rates of being flagged, or of not being flagged.
-    confidence
-        From 0.5 to 0.999. Flags that fall at random give a finding in at most
-        ``1 - confidence`` of audits.
-    min_group
-        A group is assessed only if it, and everyone else, number at least this many people.
-    seed
-        Fixes the shuffles. The same data, settings and seed give the same result.
-    budget
-        Work allowed for proving the best free box, in cell visits. The default takes a moment.
-    title, flag_word, row_word
-        The report's title, and its words for "flagged" and "people", such as "frisked" and "stops".
-    column_labels, value_labels
-        What the report calls columns and codes: ``{"X2": "sex"}`` and ``{"X2": {1: "male"}}``.
-    **roles
-        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
+    settings
 
     Raises
     ------
@@ -90,17 +46,13 @@ def audit(
     >>> result.scorecard[0].status, result.scorecard[0].gap.against
     ('disparity', 'M')
     """
-    tolerance, confidence = check_tolerance(tolerance), check_confidence(confidence)
-    min_group = check_whole("--min-group", min_group, 1, 10**9)
-    seed = check_whole("--seed", seed, 0)
-    budget = None if budget is None else check_whole("--budget", budget, 0, 10**18)
-    if favourable not in (True, False):
-        raise InputError(f"favourable is True or False, not {favourable!r}.")
+    return audit_cells(cells_of(data, settings), settings)
 
-    cells = tabulate(data, confidence=confidence, min_group=min_group, **roles)
-    words = {"title": title, "flag_word": flag_word, "row_word": row_word}
-    labels = {"column_labels": column_labels, "value_labels": value_labels}
-    cells = worded(cells, bool(favourable), words | labels)
+
+def audit_cells(cells: Cells, settings: AuditSettings) -> AuditResult:
+    tolerance, confidence, min_group = settings.tolerance, settings.confidence, settings.min_group
+    seed, budget, reference = settings.seed, settings.budget, settings.reference
+    cells = worded(cells, settings)
     space = SearchSpace(cells, min_group)
     references = given_references(space, reference)
     null = shuffle_and_search(space, confidence, seed)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
+from fairflag.arguments import check_choice
 from fairflag.auditing.estimates import Clearance, Finding, ScorecardLine, Search, ValueEstimate
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.cells import Cells, Rates, Reading
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from fairflag.descriptors import DescriptorTests
+    from fairflag.report.blocks import Form, Report
 
 Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
 PlotName = Literal["findings", "values", "heat_map", "frontier"]
@@ -40,8 +42,6 @@ class AuditResult(Presented):
     attributes
         Every value of every attribute.
     """
-
-    _report = "audit.summary:audit_report"
 
     verdict: Verdict
     p_value: float
@@ -105,6 +105,20 @@ class AuditResult(Presented):
         from fairflag.descriptors import descriptor_tests
 
         return descriptor_tests(self.cells, seed=self.seed)
+
+    def fails(self, gate: str) -> bool:
+        """Whether the result is this word of `fail_on`, or worse."""
+        failures = {
+            "beyond-tolerance": self.beyond_tolerance,
+            "disparity": self.verdict == "disparity",
+            "inconclusive": self.verdict != "within_tolerance",
+        }
+        return failures[check_choice("gate", gate, failures)]
+
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        from fairflag.report.audit.summary import audit_report
+
+        return audit_report(self, form, **shown)
 
     def to_dict(self, *, descriptors: bool = False) -> dict[str, Any]:
         """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""

@@ -9,10 +9,10 @@ from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.result import AuditResult
 from fairflag.auditing.space import SearchSpace
-from fairflag.columns.options import as_list
 from fairflag.columns.spelling import find_value
 from fairflag.errors import InputError
 from fairflag.io.names import locate
+from fairflag.settings.kinds import as_list
 from fairflag.text import MISSING, as_text, listed, quoted
 
 

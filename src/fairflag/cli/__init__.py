@@ -16,31 +16,24 @@ import click
 
 from fairflag import __version__
 from fairflag.errors import InputError
+from fairflag.settings.commands import COMMANDS
+from fairflag.settings.spelling import with_options
 from fairflag.text import printable
 
-COMMANDS = (
-    "demo",
-    "audit",
-    "explain",
-    "trend",
-    "descriptor",
-    "frontier",
-    "fit",
-    "score",
-    "compare",
-)
+COMMAND_NAMES = ("demo", *COMMANDS)
 
 
 class Commands(click.Group):
     """Finds each command in the module of its name, and turns any failure into one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(COMMAND_NAMES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMAND_NAMES:
             return None
-        command: click.Command = getattr(import_module(f"fairflag.cli.{cmd_name}"), cmd_name)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"fairflag.cli.{name}"), name)
         return command
 
     def main(self, *args: Any, **keywords: Any) -> Any:
@@ -73,7 +66,8 @@ class Commands(click.Group):
         except (click.UsageError, click.exceptions.Exit, SystemExit):
             raise
         except InputError as error:
-            _stop(f"Error: {printable(str(error), keep_lines=True)}", 2)
+            opening = "The table leaves something open.\n\n" if error.questions else "Error: "
+            _stop(opening + printable(with_options(error.message), keep_lines=True), 2)
         except (KeyboardInterrupt, click.Abort):
             _stop("\nStopped.", 130)
         except OSError as error:

@@ -70,6 +70,7 @@ def _story(report: str) -> Iterator[Any]:
     yield OPENING
     sentences = [said.verdict.title + ".", *said.verdict.sentences, said.verdict.closing]
     yield Section("1. Whom does it flag too often? (fairflag audit)", [" ".join(sentences), ""])
+    assert said.chart and said.chart.table
     yield replace(said.chart.table, title="", note="")
 
     why = explain(claims, protected=protected, flag="alert", features=features, group=group)

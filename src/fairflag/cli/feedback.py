@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import click
 
-from fairflag.cli.options import FILE_OPTIONS
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.output import check_destination, expanded
+from fairflag.settings.kinds import FilePath
+from fairflag.settings.outputs import ReportOutputs
 
 QUIET_SECONDS = 1.0
+
+Result = TypeVar("Result")
 
 
 def print_json(document: Mapping[str, Any]) -> None:
@@ -21,29 +24,42 @@ def print_json(document: Mapping[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def deliver(work: Callable[..., Any], file: str, settings: dict[str, Any], **shown: Any) -> Any:
-    """Call `work` on the file, and write and print its result. `shown` says what else to show."""
+def deliver(work: Callable[[], Result], outputs: ReportOutputs, **shown: bool) -> Result:
+    """Do the `work`, and write and print its result. `shown` says what else to show."""
     from fairflag.report.console import report_blocks, show
 
-    as_json, paths = settings.pop("json"), {name: settings.pop(name, None) for name in FILE_OPTIONS}
-    paths = {name: path for name, path in paths.items() if path}
-    for path in paths.values():
-        check_destination(path)
-    for (one, path), (other, twin) in combinations(paths.items(), 2):
-        if expanded(path).resolve() == expanded(twin).resolve():
-            raise InputError(f"--{one} and --{other} both name {path}. Give each its own file.")
+    paths = _destinations(outputs)
     with searching():
-        result = work(file, **settings)
-        for name, path in paths.items():
-            getattr(result, f"save_{name}")(path, **({} if name == "csv" else shown))
-        said = result.to_dict(**shown) if as_json else result.present("text", **shown)
-    if as_json:
+        result: Any = work()
+        if "report" in paths:
+            result.save_report(paths["report"], **shown)
+        if "workbook" in paths:
+            result.save_workbook(paths["workbook"], **shown)
+        if "csv" in paths:
+            result.save_csv(paths["csv"])
+        said = result.to_dict(**shown) if outputs.json else result.present("text", **shown)
+    if outputs.json:
         print_json(said)
     else:
         show(report_blocks(said))
     for path in paths.values():
         click.echo(f"Wrote {path}", err=True)
-    return result
+    return cast(Result, result)
+
+
+def _destinations(outputs: ReportOutputs) -> dict[str, str]:
+    """The files to write, by setting. They are checked now, before any long work."""
+    given = outputs.given()
+    paths = {name: given[name] for name in given if isinstance(outputs.declared[name], FilePath)}
+    for path in paths.values():
+        check_destination(path)
+    for first, second in combinations(paths, 2):
+        if expanded(paths[first]).resolve() == expanded(paths[second]).resolve():
+            raise InputError(
+                f"{mention(first)} and {mention(second)} both name {paths[first]}. "
+                "Give each its own file."
+            )
+    return paths
 
 
 @contextmanager

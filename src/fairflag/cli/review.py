@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairflag.cli.feedback import searching
+from fairflag.cli.options import Files
 from fairflag.io.output import check_destination
-from fairflag.tabulation.roles import RoleOptions
+from fairflag.settings.outputs import DEFAULT_DECISIONS
+from fairflag.settings.roles import Roles
 
 if TYPE_CHECKING:
     from fairflag.descriptors.decisions import Judgement
     from fairflag.descriptors.terms import Descriptor
 
-DEFAULT_DECISIONS = "fairflag-decisions.json"
 
-
-def run_review(file: str, settings: dict[str, Any]) -> None:
+def run_review(files: Files, settings: dict[str, Any]) -> None:
     """Offer descriptors until one is a concern or none is left, saving each decision at once.
 
     Nothing is hidden, since a descriptor must be seen to be judged.
@@ -29,10 +29,11 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
     from fairflag.report.console import show
     from fairflag.tabulation.procedure import tabulate
 
-    path = settings.pop("decisions") or DEFAULT_DECISIONS
+    path = settings.pop("decisions", None) or DEFAULT_DECISIONS
     check_destination(path)
-    roles = {name: settings.pop(name) for name in RoleOptions.__annotations__ if name in settings}
-    cells, saved = tabulate(file, **roles), 0
+    roles = {name: settings.pop(name) for name in Roles.declared if name in settings}
+    cells = tabulate(files, **roles)
+    saved = 0
     while True:
         with searching():
             decisions = path if Path(path).exists() else None
@@ -44,8 +45,10 @@ def run_review(file: str, settings: dict[str, Any]) -> None:
         if not result.descriptor or (answer := _ask(result.descriptor)) is None:
             break
         judged, judgement, reason = answer
-        setting = result.alpha, result.beta, cells.reading.digest
-        record_decision(path, Decision(judged.to_dict(), judgement, reason, *setting))
+        decision = Decision(
+            judged.to_dict(), judgement, reason, result.alpha, result.beta, cells.reading.digest
+        )
+        record_decision(path, decision)
         saved += 1
         if judgement == "concern":
             break

@@ -7,33 +7,15 @@ from typing import Any
 import click
 
 from fairflag.cli.feedback import progress_bar
-from fairflag.cli.options import input_options, note_inputs
+from fairflag.cli.options import Files, declared_options, note_inputs
 from fairflag.io.output import check_destination
+from fairflag.settings.outputs import ScoreOutputs
 
 
 @click.command(short_help="Add a saved detector's scores and flags to a file.")
 @click.argument("model", metavar="MODEL")
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    required=True,
-    help="A .csv, .tsv, .jsonl (or .gz, .bz2, .xz) or .parquet file, or - for standard output.",
-)
-@click.option(
-    "--prefix",
-    default="fairflag_",
-    show_default=True,
-    help="The new columns are named with this, and then score and flag.",
-)
-@click.option(
-    "--reasons",
-    default=0,
-    help="Add this many columns that name what raised each flagged row's score, and one that "
-    "says whether evening out added or removed a flag.",
-)
-@input_options
-def score(model: str, file: str, output: str, **settings: Any) -> None:
+@declared_options
+def score(files: Files, keywords: dict[str, Any], outputs: ScoreOutputs, model: str) -> None:
     """Copy the rows of FILE, with each one's score and flag under MODEL added.
 
     FILE may be of any size, and needs only the model's features: no protected columns.
@@ -42,6 +24,7 @@ def score(model: str, file: str, output: str, **settings: Any) -> None:
     fairflag score model.fairflag new_claims.csv -o scored.csv
     """
     note_inputs(model)
+    output = str(outputs.output)
     check_destination(output)
     from fairflag.detectors import load
     from fairflag.report.console import read_back, show
@@ -50,7 +33,7 @@ def score(model: str, file: str, output: str, **settings: Any) -> None:
 
     detector = load(model)
     with progress_bar():
-        scored = score_file(detector, file, output, **settings)
+        scored = score_file(detector, files, output, **keywords)
     opening = (
         f"{scored.flagged:,} of {scored.rows:,} flagged ({percent(scored.flagged, scored.rows)}). "
         f"The model was set to flag {percent(detector.contamination)} of its training rows."

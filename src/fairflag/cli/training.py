@@ -5,10 +5,6 @@ import time
 import warnings
 from contextlib import suppress
 
-import click
-
-from fairflag.cli import options
-from fairflag.cli.options import columns_option, stack
 from fairflag.io.output import cache_folder
 
 CACHE_DAYS = 30
@@ -30,19 +26,3 @@ def hasten_training() -> None:
                     entry.unlink()
             os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-
-
-feature_options = stack(
-    columns_option("--features", help="Use only these columns."),
-    columns_option("--ignore", help="Leave these columns out."),
-    columns_option("--numeric", help="Use these as numbers, whatever they look like."),
-    columns_option("--categorical", help="Use these as categories, whatever they look like."),
-)
-training_options = stack(
-    options.share_option("--contamination", "5%", "The share of the training rows to flag."),
-    click.option("--low-is-outlier", is_flag=True, help="Low values of --score are suspicious."),
-    feature_options,
-    options.declared("bins", "label", "positive", "negative"),
-    options.seed_option,
-    options.input_options,
-)

@@ -9,9 +9,10 @@ from fairflag.arrays import Codes, Floats
 from fairflag.columns.answers import NEGATIVE, POSITIVE, read_flag, read_outcome
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.grouping import GroupOptions, fit_grouping
-from fairflag.columns.options import parse_cuts, parse_decimal, parse_values
 from fairflag.io.frames import to_series
 from fairflag.io.rows import VALUE, Column, Rows
+from fairflag.settings.kinds import parse_values
+from fairflag.settings.roles import Roles
 
 
 class Grouped(NamedTuple):
@@ -39,7 +40,10 @@ def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Gr
     (('F', 'M', None), [0, 1, 1, 1, 2])
     """
     rows, column, dtype = _alone(values, "protected")
-    cuts, mark = () if bins is None else parse_cuts(bins), decimal and parse_decimal(decimal)
+    cuts, mark = (
+        () if bins is None else Roles.bins.check_cuts(bins),
+        decimal and Roles.decimal.check(decimal),
+    )
     grouping = fit_grouping(rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype))
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return Grouped(grouping.attribute, codes, grouping.notes)

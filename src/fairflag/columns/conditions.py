@@ -11,9 +11,9 @@ import polars as pl
 
 from fairflag.columns.answers import never_occurs
 from fairflag.columns.numerals import NUMBER, Numbers, holds_gap, margined, read_numbers
-from fairflag.columns.options import DATE_BOUND, Condition
 from fairflag.columns.spelling import category_key
 from fairflag.io.rows import VALUE, Column, Frame, Rows, among
+from fairflag.settings.conditions import DATE_BOUND, Condition
 
 Step = Callable[[Frame], Frame]
 

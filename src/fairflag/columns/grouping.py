@@ -22,7 +22,6 @@ from fairflag.columns.identifiers import (
     named_as_code,
 )
 from fairflag.columns.numerals import NUMERAL, Numbers, read_numbers
-from fairflag.columns.options import Cuts
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import choose_cuts, range_names, shown
 from fairflag.columns.spelling import value_key
@@ -30,6 +29,7 @@ from fairflag.errors import InputError
 from fairflag.io.frames import map_values
 from fairflag.io.rows import PEOPLE, Column, Frame, Rows, Values, among, bad_values
 from fairflag.limits import MAX_VALUES
+from fairflag.settings.kinds import Cuts
 from fairflag.text import as_text, listed, quoted
 
 MOST_WORDS = 10  # A column with more distinct words than this is not numeric.

@@ -6,9 +6,9 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.columns.numerals import Numbers, read_numbers
-from fairflag.columns.options import parse_decimal
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.io.rows import VALUE, Column, Rows, bad_values
+from fairflag.settings.inputs import InputSettings
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _OPENING_CELLS = 1_000
@@ -57,7 +57,7 @@ class NumberReader:
 
     def _mark(self, text: pl.Series, name: str) -> str:
         if self.decimal:
-            return parse_decimal(self.decimal)
+            return InputSettings.decimal.check(self.decimal)
         opening = text.head(_OPENING_CELLS)
         for mark in ".,":  # No group of thousands has one, two or four digits.
             if opening.str.contains(rf"^[-+ ]*\d+[{mark}](\d\d?|\d{{4,}})\s*$").any():

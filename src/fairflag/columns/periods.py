@@ -9,12 +9,12 @@ import polars as pl
 from fairflag.columns.categories import Categories, categorise
 from fairflag.columns.dates import ANY_DATE, TIME, YEAR, month_in, read_periods_of
 from fairflag.columns.grouping import Grouping
-from fairflag.columns.options import By
 from fairflag.columns.spelling import is_gap, natural_order, value_key
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Rows, Values
 from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_PERIODS
+from fairflag.settings.roles import By
 from fairflag.text import as_text, listed, quoted
 
 _FORMS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}

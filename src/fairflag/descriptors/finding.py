@@ -2,46 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any
 
-from fairflag.arguments import check_choice, check_whole
 from fairflag.arrays import Integers
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.decisions import judged_harmless
 from fairflag.descriptors.exclusions import escapes, solve_without
 from fairflag.descriptors.matching import read_exclusions
-from fairflag.descriptors.problem import GOALS, Problem
+from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import DescriptorResult, Status
-from fairflag.descriptors.settings import DEFAULT_BUDGET, Amount, limits
+from fairflag.descriptors.settings import limits
 from fairflag.errors import InputError
-from fairflag.io.output import PathLike
 from fairflag.search.branching import ANY
 from fairflag.search.cover.queries import BestCover
 from fairflag.search.rounds import Rounds
-from fairflag.tabulation.procedure import tabulate
-from fairflag.tabulation.roles import RoleOptions
+from fairflag.settings.declaring import takes
+from fairflag.settings.descriptors import DescriptorSettings
+from fairflag.tabulation.procedure import cells_of
 
 _SHUFFLE_BUDGET = 100_000_000
 
 
-def find_descriptor(
-    data: Any,
-    *,
-    alpha: Amount | None = None,
-    beta: Amount | None = None,
-    preset: str | None = None,
-    objective: Literal["min", "max", "any"] = "min",
-    exclude: Any = None,
-    decisions: PathLike | None = None,
-    cross: int = 1,
-    binary: bool = False,
-    solver: Literal["search", "ilp"] = "search",
-    export: PathLike | None = None,
-    chance: bool = False,
-    seed: int = 0,
-    budget: int | None = None,
-    **roles: Unpack[RoleOptions],
-) -> DescriptorResult:
+@takes(DescriptorSettings)
+def find_descriptor(data: Any, settings: DescriptorSettings) -> DescriptorResult:
     """Find an OR of protected values that covers all but β flagged people and at most α others.
 
     This is Davidson and Ravi's (α, β)-VOD. Their α-VOD has β = 0, and their VOD has α = 0 too.
@@ -51,35 +34,7 @@ def find_descriptor(
     ----------
     data
         A path, any data frame, or `Cells`.
-    alpha, beta
-        Counts, or percentages of the flagged such as ``"20%"``, which are rounded down. Both are
-        0 unless given.
-    preset
-        One of the paper's settings, from `fairflag.descriptors.PRESETS`.
-    objective
-        The descriptor with the fewest terms, the one with the most, or any one.
-    exclude
-        Earlier results or descriptors, mappings like ``{"sex": ["F"]}``, or single values like
-        ``"sex=F"``, that were judged harmless. Their people are not offered again, in other words
-        or with terms added.
-    decisions
-        A review's file. What it holds as harmless is excluded too.
-    cross
-        2 also offers pairs of values, such as "male and married", as single terms.
-    binary
-        The paper's general form: each column holds 0 and 1, and only the 1 may be chosen.
-    solver
-        ``"ilp"`` solves the paper's integer program with CP-SAT, from the extra ``ilp``.
-    export
-        Write that program to an ``.lp`` or ``.mps`` file as well.
-    chance
-        Count the shuffles of the flags in which a descriptor exists too.
-    seed
-        Fixes the shuffles.
-    budget
-        Work allowed, in visits of a cell. The default takes some seconds to run out.
-    **roles
-        What the columns mean: `protected`, `flag` and the other keywords of `tabulate`.
+    settings
 
     Examples
     --------
@@ -89,11 +44,16 @@ def find_descriptor(
     >>> result.status, result.descriptor.to_dict(), result.flagged_covered
     ('optimal', {'job': ['a']}, 2)
     """
-    check_choice("--objective", objective, GOALS)
-    check_choice("--solver", solver, ("search", "ilp"))
-    cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
-    budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
-    cells = tabulate(data, **roles)
+    cells = cells_of(data, settings)
+    alpha, beta, preset = settings.alpha, settings.beta, settings.preset
+    objective, exclude, decisions = settings.objective, settings.exclude, settings.decisions
+    cross, binary, solver, export = (
+        settings.cross,
+        settings.binary,
+        settings.solver,
+        settings.export,
+    )
+    chance, seed, budget = settings.chance, settings.seed, settings.budget
     if preset is not None and not cells.design.has_rates:
         raise InputError(
             "The presets count the unflagged, and --population-sample has only a sample of "

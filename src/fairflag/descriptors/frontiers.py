@@ -2,39 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
-from fairflag.arguments import check_whole
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
-from fairflag.descriptors.settings import DEFAULT_BUDGET
 from fairflag.search.cover.frontier import trace_frontier
 from fairflag.search.cover.staircase import Staircase
-from fairflag.tabulation.procedure import tabulate
-from fairflag.tabulation.roles import RoleOptions
+from fairflag.settings.declaring import takes
+from fairflag.settings.descriptors import FrontierSettings
+from fairflag.tabulation.procedure import cells_of
 
 
-def frontier(
-    data: Any,
-    *,
-    cross: int = 1,
-    binary: bool = False,
-    chance: bool = False,
-    seed: int = 0,
-    budget: int | None = None,
-    **roles: Unpack[RoleOptions],
-) -> Frontier:
+@takes(FrontierSettings)
+def frontier(data: Any, settings: FrontierSettings) -> Frontier:
     """Find the least α at every β, with a descriptor for each point.
 
     The frontier answers every question of whether a descriptor exists at once.
 
     Parameters
     ----------
-    data, cross, binary, seed, budget, **roles
-        As for `find_descriptor`.
-    chance
-        Add the band that shuffled flags give, and mark the points that lie below it.
+    data
+        A path, any data frame, or `Cells`.
+    settings
 
     Examples
     --------
@@ -46,9 +36,9 @@ def frontier(
     1 1 job is a
     3 0 nobody
     """
-    cross, seed = check_whole("--cross", cross, 1), check_whole("--seed", seed, 0)
-    budget = DEFAULT_BUDGET if budget is None else check_whole("--budget", budget, 0)
-    problem = Problem(tabulate(data, **roles), cross, binary)
+    cross, binary, chance = settings.cross, settings.binary, settings.chance
+    seed, budget = settings.seed, settings.budget
+    problem = Problem(cells_of(data, settings), cross, binary)
     staircase, complete = trace_frontier(problem.terms, problem.flagged, problem.unflagged, budget)
     sketch = partial(shuffling.sketch, problem)
     shuffled = shuffling.on_shuffles(problem, seed, sketch) if chance else []

@@ -13,8 +13,6 @@ from fairflag.errors import InputError
 
 Amount = int | str
 
-DEFAULT_BUDGET = 5_000_000_000
-
 _COUNT = re.compile(r"\d{1,18}|\d{1,3}([,_]\d{3}){1,5}", re.ASCII)
 _PERCENTAGE = re.compile(r"(\d{1,12}(\.\d{0,20})?|\.\d{1,20}) ?%", re.ASCII)
 

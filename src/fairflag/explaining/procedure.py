@@ -1,7 +1,5 @@
 """`explain`, from data to an adjusted ratio and each column's share of each gap."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -9,9 +7,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fairflag.auditing.follow_up import audit_source, open_for_audit
+from fairflag.auditing.procedure import audit_cells
 from fairflag.auditing.revisiting import group_of, revisit
-from fairflag.columns.options import parse_names
 from fairflag.detectors import load
 from fairflag.errors import InputError
 from fairflag.explaining.features import as_numbers, candidates, read_features
@@ -21,36 +18,24 @@ from fairflag.explaining.sampling import HIT, draw_people, fetch_rows
 from fairflag.io.rows import PEOPLE
 from fairflag.modelling.features import FeatureOptions
 from fairflag.progress import advance
-from fairflag.tabulation.roles import Names
+from fairflag.settings.declaring import takes
+from fairflag.settings.follow_ups import ExplainSettings
+from fairflag.settings.roles import Roles
+from fairflag.tabulation.procedure import tabulate_source
+from fairflag.tabulation.source import open_input
 
 MOST_GAPS = 10
 
 
-def explain(
-    data: Any,
-    *,
-    features: Names = None,
-    group: Mapping[str, Any] | None = None,
-    against: Mapping[str, Any] | None = None,
-    model: Any = None,
-    **options: Any,
-) -> Explanation:
+@takes(ExplainSettings)
+def explain(data: Any, settings: ExplainSettings) -> Explanation:
     """Adjust each of an audit's gaps for the other columns, and share it out among them.
 
     Parameters
     ----------
     data
         A path or any data frame. A large one is sampled in its own engine.
-    features
-        The columns to use, beside the `controls`. By default, all but those with a role, and
-        identifiers, dates, outcomes and any that restate the flag or an attribute.
-    group, against
-        One comparison, such as ``{"race": "Black"}`` and ``{"race": "White"}``, in place of the
-        audit's. Without `against`, it is with everyone else.
-    model
-        A detector, or its file, whose scores are shared out in place of a surrogate's.
-    **options
-        The keywords of `fairflag.audit`, and `ignore`, `numeric` and `categorical` as in `compare`.
+    settings
 
     Examples
     --------
@@ -60,25 +45,23 @@ def explain(
     >>> round(gap.ratio, 1), round(gap.adjusted_ratio, 1), gap.columns[0].column
     (1.9, 1.0, 'work')
     """
-    options["features"] = features
-    named = {
-        key: list(parse_names(options.pop(key, None))) for key in FeatureOptions.__annotations__
-    }
-    path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    settings.check_auditable()
+    group, against, model = settings.group, settings.against, settings.model
+    named = {key: list(getattr(settings, key)) for key in FeatureOptions.__annotations__}
+    path = model if isinstance(model, str) else None
     detector = load(path) if path else model
     inputs = list(getattr(detector, "feature_names_in_", ()))
     if detector is not None and not (inputs and hasattr(detector, "outlier_score")):
         raise InputError("--model takes a fairflag detector that was fitted on named columns.")
-    if against and not group:
-        raise InputError("--against needs --group.")
     asked = named | {"features": named["features"] + inputs}
-    others = list(chain(*asked.values())) if asked["features"] else None
-    source = audited = open_for_audit(data, options, others)
-    audit = audit_source(source, options)
+    others = list(chain(*asked.values())) if asked["features"] else []
+    every_column = not others or bool(settings.count)
+    source = audited = open_input(data, settings, others, every_column)
+    audit = audit_cells(tabulate_source(source, settings), settings)
     if source.roles.controls and not any(line.gap for line in audit.scorecard):
         # The strata ran out of people, so the raw gaps are adjusted for the controls instead.
-        audited = replace(source, roles=replace(source.roles, controls=()))
-        audit = audit_source(audited, options)
+        audited = replace(source, roles=_without_controls(settings))
+        audit = audit_cells(tabulate_source(audited, settings), settings)
     cells, (measurer, groups) = audit.cells, revisit(audit)
     if not cells.design.has_rates:
         raise InputError(
@@ -117,7 +100,12 @@ def explain(
         explained.append(GapExplanation(*sides, gap.raw_ratio, gap, **found))
     own = {**named, "group": group, "against": against, "model": path}
     given = {name: value for name, value in own.items() if value}
-    settings = source.roles.settings | audit.settings | given
+    recorded = settings.recorded(Roles) | audit.settings | given
     kind = None if detector is None else type(detector).__name__
     more = len(groups) - len(gaps)
-    return Explanation(audit, settings, tuple(explained), more, choice.kinds, choice.left_out, kind)
+    return Explanation(audit, recorded, tuple(explained), more, choice.kinds, choice.left_out, kind)
+
+
+def _without_controls(settings: ExplainSettings) -> ExplainSettings:
+    bins = {name: cuts for name, cuts in settings.bins.items() if name in settings.protected}
+    return settings.replaced(controls=None, bins=bins)

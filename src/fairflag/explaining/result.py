@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fairflag.auditing.estimates import Conditions, Estimate, Interval
 from fairflag.auditing.follow_up import FollowUp
+
+if TYPE_CHECKING:
+    from fairflag.report.blocks import Form, Report
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,13 @@ class GapExplanation:
 class Explanation(FollowUp):
     """What goes with each of the audit's `gaps`, strongest first. Print it for plain sentences."""
 
-    _report = "explanation:explanation_report"
-
     gaps: tuple[GapExplanation, ...]
     more_gaps: int
     features: Mapping[str, str]
     left_out: Mapping[str, str]
     model: str | None
+
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        from fairflag.report.explanation import explanation_report
+
+        return explanation_report(self, form, **shown)

@@ -11,24 +11,16 @@ from fairflag.columns.by_row import Grouped, read_flags, read_groups, read_label
 from fairflag.columns.conditions import without_words
 from fairflag.columns.kinds import Profile
 from fairflag.columns.number_reader import NumberReader
-from fairflag.columns.options import as_list, parse_names
 from fairflag.errors import InputError
 from fairflag.metrics import Groups
 from fairflag.modelling.features import Choice, FeatureOptions, choose_features
-from fairflag.tabulation.roles import ColumnOptions, Names, Roles, parse_roles
+from fairflag.settings.kinds import as_list
+from fairflag.settings.roles import ColumnSettings, Roles
+from fairflag.settings.training import ExtractSettings
 from fairflag.tabulation.source import open_input
 from fairflag.text import counted, listed, quoted
 
 FEWEST_ROWS = 10
-
-
-class ExtractOptions(ColumnOptions, total=False):
-    """How to read a table for training. `fairflag.compare` explains each. None is not given."""
-
-    features: Names
-    ignore: Names
-    numeric: Names
-    categorical: Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +51,7 @@ class Extract:
 
 def read_extract(
     data: Any,
-    options: ExtractOptions,
+    options: Mapping[str, Any],
     unit: str | None = None,
     scores: Sequence[str] = (),
     flags: Sequence[str] = (),
@@ -70,10 +62,11 @@ def read_extract(
 
     `scores` and `flags` name existing ones. Unless it `trains`, no feature is read.
     """
-    roles = parse_roles({**options, "unit": unit}, [*ExtractOptions.__annotations__, "unit"])
+    asked_for = ExtractSettings(**options)
+    roles = Roles(**asked_for.given(ColumnSettings), unit=unit)
     if roles.arrays:
         raise InputError("label must be the name of a column. Add the outcomes to the table.")
-    named = {role: list(parse_names(options.get(role))) for role in FeatureOptions.__annotations__}
+    named = {role: list(getattr(asked_for, role)) for role in FeatureOptions.__annotations__}
     others = [name for names in named.values() for name in names]
     source = open_input(data, roles, [*others, *scores, *flags], every_column=True)
     table, units = source.table, source.table.match(as_list(unit))

@@ -6,7 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairflag import __version__
-from fairflag.io.output import PathLike, atomic_path
 from fairflag.report.blocks import Plot, Report
 from fairflag.report.provenance import record, source_name
 from fairflag.text import printable
@@ -16,12 +15,6 @@ def html(report: Report, in_notebook: bool = False) -> str:
     """A self-contained page, or a fragment whose styles touch nothing else in a notebook."""
     template = _TEMPLATES.get_template(f"{'notebook' if in_notebook else report.verb}.html")
     return template.render(report=report, record=record(report), source=source_name(report.reading))
-
-
-def save(path: PathLike, report: Report) -> None:
-    """Write the page atomically. A file name that is not valid Unicode is spelled out."""
-    with atomic_path(path, report.reading.paths) as scratch:
-        scratch.write_bytes(html(report).encode("utf-8", "backslashreplace"))
 
 
 def _svg(plot: Plot) -> Markup:

@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 from fairflag import __version__
 from fairflag.cells import Reading
-from fairflag.io.command_line import option_words
 from fairflag.report.blocks import Report, Section, Table
 from fairflag.report.figures import count
 from fairflag.report.wording import text_of
+from fairflag.settings.spelling import option_words
 from fairflag.text import listed
 
 
@@ -16,7 +16,9 @@ def record(report: Report) -> Section:
     """The part of a page or workbook that lets someone else repeat the work."""
     reading, settings = report.reading, report.settings
     if reading.source:
-        command = shlex.join(["fairflag", report.verb, *reading.paths, *option_words(settings)])
+        command = shlex.join(
+            ["fairflag", report.verb, *reading.paths, *option_words(settings, report.verb)]
+        )
     else:
         keywords = ", ".join(f"{name}={value!r}" for name, value in settings.items())
         command = f"fairflag.{report.verb}(frame, {keywords})"

@@ -8,7 +8,6 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from fairflag.io.output import PathLike, atomic_path
 from fairflag.report.blocks import Report, Section, Table
 from fairflag.report.figures import decimal
 from fairflag.report.provenance import record
@@ -17,8 +16,8 @@ from fairflag.text import printable
 _NOT_IN_NAMES = re.compile(r"[][:*?/\\']")
 
 
-def save(path: PathLike, report: Report) -> None:
-    """Write the workbook atomically. Figures are unrounded numbers, and all else is text."""
+def workbook_bytes(report: Report) -> bytes:
+    """The workbook as a file holds it. Figures are unrounded numbers, and all else is text."""
     source, verdict = record(report), report.verdict
     tables = list(_tables([report.chart, *report.sections, source], Section("", ())))
     said = [verdict.title, verdict.preface, *verdict.sentences, verdict.closing]
@@ -31,8 +30,7 @@ def save(path: PathLike, report: Report) -> None:
         _add_sheet(book, "Summary", Table("", [report.title or f"fairflag {report.verb}"], lines))
         for number, (name, table) in enumerate(tables, 1):
             _add_sheet(book, _NOT_IN_NAMES.sub(" ", f"{number} {printable(name)}")[:31], table)
-    with atomic_path(path, report.reading.paths) as scratch:
-        scratch.write_bytes(content.getvalue())
+    return content.getvalue()
 
 
 def _tables(blocks: Iterable[Any], section: Section) -> Iterator[tuple[str, Table]]:

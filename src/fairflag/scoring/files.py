@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +18,8 @@ from fairflag.progress import advance
 from fairflag.scoring import writing
 from fairflag.scoring.counts import RunningCounts
 from fairflag.scoring.frames import PREFIX, Scorer, features_of, widest
-from fairflag.tabulation.roles import InputOptions, parse_roles
+from fairflag.settings.inputs import InputSettings
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.source import open_input
 
 CELLS_IN_A_BATCH = 1_000_000
@@ -44,7 +45,7 @@ def score_file(
     *,
     prefix: str = PREFIX,
     reasons: int = 0,
-    **options: Unpack[InputOptions],
+    **options: Any,
 ) -> Scored:
     """Copy a file's rows to `output`, with each one's score and flag added.
 
@@ -72,7 +73,7 @@ def score_file(
     >>> scored.rows, scored.flagged
     (2, 1)
     """
-    roles, paths = parse_roles(options, InputOptions.__annotations__), paths_in(path)
+    roles, paths = Roles(**InputSettings(**options).given()), paths_in(path)
     check_destination(output, paths)
     kind = writing.kind_of(output)
     wanted = features_of(reading_as := widest(detector, reasons))

@@ -9,11 +9,11 @@ from fairflag.arrays import Codes, Counts
 from fairflag.cells import Cells, Cutoff, History, Tally
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.grouping import Grouping
-from fairflag.design import Design, Metric
+from fairflag.design import Design
 from fairflag.limits import cell_limit
+from fairflag.settings.roles import Metric, Roles
 from fairflag.tabulation.counting import Profiles, too_many_cells
 from fairflag.tabulation.rates import rate_masks, unflagged_reviewed, value_rates
-from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.score_cuts import FlagLevels
 
 

@@ -2,27 +2,24 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
-from fairflag.arguments import CONFIDENCE, MIN_GROUP
 from fairflag.cells import Cells
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import BadValue
+from fairflag.settings.auditing import EvidenceSettings, TabulateSettings
+from fairflag.settings.declaring import takes
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.reduction import reduce_rows
-from fairflag.tabulation.roles import RoleOptions, given_options, read_roles
 from fairflag.tabulation.source import MayHoldBlankRows, Source, open_input
 from fairflag.tabulation.splitting import Splitter
+from fairflag.text import listed
 
 MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
 
 
-def tabulate(
-    data: Any,
-    *,
-    confidence: float = CONFIDENCE,
-    min_group: int = MIN_GROUP,
-    **roles: Unpack[RoleOptions],
-) -> Cells:
+@takes(TabulateSettings)
+def tabulate(data: Any, settings: TabulateSettings) -> Cells:
     """Count people and flags for each combination of protected values.
 
     Parameters
@@ -31,44 +28,7 @@ def tabulate(
         A path (``-`` is standard input), a list of paths, a folder, or a pandas, Polars, Arrow,
         DuckDB, Dask or Spark frame. A lazy frame is grouped in its own engine. `Cells` are
         returned as they are.
-    where
-        Keep these rows, such as ``["year=2020", "action!=6", "age>=18"]``. Values given with ``=``
-        for one column are alternatives. All else must hold together.
-    missing
-        Values to read as missing: ``"999"`` anywhere, or ``"age=999"`` in one column.
-    protected, bins
-        The attributes to search, and cut points for numeric ones, such as ``{"age": [25, 45]}``.
-        ``{"zip": "none"}`` keeps numbers as categories.
-    flag, flagged
-        The decision, as a column or an array, and its values that mean flagged if they are not
-        1, true or yes.
-    blank_flag
-        ``"skip"`` leaves out rows with no flag, and ``"no"`` reads them as not flagged.
-    score, top, threshold, low_is_outlier
-        Or a score, as a column or an array, with the share (``"5%"``) or number (``200``) to
-        flag, or the value at or above which to flag. `low_is_outlier` turns the score around.
-    count, flagged_count
-        A column that says how many people each row stands for and, in place of `flag`, one that
-        says how many of them were flagged.
-    unit
-        A column that says whose each row is. A person counts once, as flagged if any row is.
-    controls
-        Legitimate factors. People are compared only with others who share them.
-    label, positive, negative
-        The outcome, its values that confirm a flag if they are not 1, true or yes, and those
-        that clear a person. Any that are in neither list are unknown. So are empty ones, unless
-        `negative` has ``""``.
-    metric
-        The rate to audit: ``flag-rate`` (the default), ``false-positive-rate``,
-        ``false-discovery-rate`` or ``miss-rate``.
-    population_sample
-        The rows that are not flagged are a random sample of everyone.
-    sheet, encoding, names
-        A workbook's sheet, a text file's encoding, and the columns of a file with no header.
-    decimal
-        ``"point"`` or ``"comma"``, for numbers such as 1,250 that could be read both ways.
-    confidence, min_group
-        As in `fairflag.audit`. They say when a range is split because flags differ within it.
+    settings
 
     Raises
     ------
@@ -82,17 +42,25 @@ def tabulate(
     >>> cells.attributes[0].values, cells.rows.tolist(), cells.flagged.tolist()
     (('F', 'M', None), [2, 2, 1], [1, 0, 1])
     """
+    return cells_of(data, settings)
+
+
+def cells_of(data: Any, settings: TabulateSettings) -> Cells:
+    """`tabulate`, for the functions whose own settings include the roles."""
     if isinstance(data, Cells):
-        if given := given_options(roles):
-            raise InputError(f"Cells already have their roles. Leave out {', '.join(given)}.")
+        if roles := settings.given(Roles):
+            names = listed(map(mention, roles))
+            raise InputError(f"Cells already have their roles. Leave out {names}.")
         return data
-    checked, splitter = read_roles(roles), Splitter(confidence, min_group)
-    return tabulate_source(open_input(data, checked, every_column=bool(checked.count)), splitter)
+    settings.check_auditable()
+    source = open_input(data, settings, every_column=bool(settings.count))
+    return tabulate_source(source, settings)
 
 
-def tabulate_source(source: Source, splitter: Splitter) -> Cells:
+def tabulate_source(source: Source, settings: EvidenceSettings) -> Cells:
     """The cells of an input that is already open."""
     roles, table = source.roles, source.table
+    splitter = Splitter(settings.confidence, settings.min_group)
     # In haste, a blank row shows as an empty flag or score, and is refused unless that is allowed.
     allows_blanks = roles.count or roles.blank_flag or "" in roles.flagged
     hasty = bool(table.paths) and not allows_blanks

@@ -8,10 +8,10 @@ from fairflag.arrays import Codes, Counts, Mask
 from fairflag.cells import RateCounts, Rates, Share
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.attribute import Attribute
-from fairflag.design import WORDS, Metric
+from fairflag.design import WORDS
 from fairflag.errors import InputError
+from fairflag.settings.roles import Metric, Roles
 from fairflag.tabulation.counting import Profiles
-from fairflag.tabulation.roles import Roles
 
 REVERSED = "may be reversed"
 _LEFT_OUT = {

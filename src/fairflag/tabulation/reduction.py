@@ -10,11 +10,11 @@ from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outco
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.columns.periods import read_periods
 from fairflag.io.rows import Column, Rows, Values, among, no_rows
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.assembly import assemble
 from fairflag.tabulation.count_tables import check_totals, unused_columns, weigh, within_limit
 from fairflag.tabulation.counting import OUTCOME, ProfileCounter
 from fairflag.tabulation.rates import check_rate, left_out
-from fairflag.tabulation.roles import Roles
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.splitting import Splitter
@@ -33,8 +33,8 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
     rows = _select(source, unused, hasty)
     for key, found in rows.survey(list(unused)).items() if unused else ():
         source.notes += check_totals(Column(key, unused[key]), found)
-    if roles.by:
-        rows, periods, by = read_periods(rows, columns["by"], roles.by, dtypes["by"])
+    if roles.periods:
+        rows, periods, by = read_periods(rows, columns["by"], roles.periods, dtypes["by"])
     rows, levels, values, skipped = _read_answers(source, rows)
     for key in values if roles.count else ():
         if key.startswith((*_GROUPED, "label")):
@@ -63,7 +63,7 @@ def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
     steps += [step for step in left_out(people, roles.metric, levels.chosen) if step[1]]
     source.notes += _design_notes(roles) + check_rate(people, roles, levels.chosen)
 
-    dated = roles.by and counter.count_people([*attributes, by])
+    dated = roles.periods and counter.count_people([*attributes, by])
     cells = assemble(people, records, attributes, levels, roles, dated)
     steps.append(("People audited", int(cells.rows.sum())))
     if cells.history is None:
@@ -108,7 +108,7 @@ def _read_answers(
         rows = rows.condensed([*kept, "score"] if roles.score else kept)
     rows = rows.tidy()
     if roles.score:
-        if roles.by and roles.by.cut_each:
+        if roles.periods and roles.periods.cut_each:
             rows, levels = cut_each_period(rows, columns["score"], roles)
         else:
             rows, levels = cut_score(rows, columns["score"], kept, roles)

@@ -14,7 +14,7 @@ from fairflag.columns.ranges import shown
 from fairflag.errors import InputError
 from fairflag.io.rows import Column, Rows, no_rows
 from fairflag.io.totals import leaving_out
-from fairflag.tabulation.roles import Roles
+from fairflag.settings.roles import Roles
 from fairflag.tabulation.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch
 from fairflag.text import quoted
 

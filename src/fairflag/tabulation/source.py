@@ -12,7 +12,6 @@ import polars as pl
 
 from fairflag.cells import Reading
 from fairflag.columns.conditions import Step, keeper, spelt_as
-from fairflag.columns.options import Condition, split_missing
 from fairflag.columns.spelling import category_key
 from fairflag.errors import InputError
 from fairflag.io.folders import open_tables, paths_in
@@ -20,7 +19,9 @@ from fairflag.io.frames import check_aligned, keyed, open_frame, with_arrays
 from fairflag.io.names import locate
 from fairflag.io.rows import SAMPLE_ROWS, BadValue, Frame, Rows
 from fairflag.io.table import Table, without_blank_rows
-from fairflag.tabulation.roles import COUNTING_ROLES, Roles
+from fairflag.settings.conditions import Condition, split_missing
+from fairflag.settings.roles import COUNTING_ROLES, Roles
+from fairflag.settings.spelling import with_options
 from fairflag.text import listed, quoted
 
 _first_process = cache(os.getpid)
@@ -85,12 +86,13 @@ class Source:
     def record(self, notes: Iterable[str] = (), digest: str | None = None) -> Reading:
         """What was read, with further `notes`. A `digest` stands in for that of the bytes."""
         table = self.table
+        # A record reads the same from every interface, so it spells settings in one way.
         return Reading(
             source=table.source if table.paths else None,
             digest=table.digest() if digest is None else digest,
-            reconciliation=tuple(self.counts),
-            notes=(*table.notes, *self.notes, *notes),
-            settings=self.roles.settings,
+            reconciliation=tuple((with_options(step), count) for step, count in self.counts),
+            notes=tuple(map(with_options, (*table.notes, *self.notes, *notes))),
+            settings=self.roles.recorded(Roles),
             doubtful_zeros=self.doubtful_zeros,
             paths=tuple(table.paths),
         )

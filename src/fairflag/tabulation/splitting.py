@@ -15,9 +15,9 @@ import polars as pl
 from fairflag.arrays import Codes, Counts, Floats
 from fairflag.columns.grouping import Grouping
 from fairflag.columns.ranges import tail_cuts
-from fairflag.design import Metric
 from fairflag.io.rows import Frame
 from fairflag.limits import MAX_VALUES
+from fairflag.settings.roles import Metric
 from fairflag.tabulation.assembly import distinct_rows
 from fairflag.tabulation.counting import ProfileCounter
 from fairflag.tabulation.rates import rate_masks

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from fairflag.arrays import Floats
-from fairflag.auditing.follow_up import audit_source, open_for_audit
 from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer, defined
+from fairflag.auditing.procedure import audit_cells
 from fairflag.auditing.revisiting import revisit
 from fairflag.auditing.space import SearchSpace
-from fairflag.columns.options import parse_by
+from fairflag.cells import Cells
 from fairflag.errors import InputError
 from fairflag.search.groups.contrasts import Contrasts
+from fairflag.settings.declaring import takes
+from fairflag.settings.follow_ups import TrendSettings
+from fairflag.tabulation.procedure import cells_of
 from fairflag.trends.alarm import first_alarms
 from fairflag.trends.change import find_changes, split
 from fairflag.trends.mix import expected_sums
@@ -23,21 +26,15 @@ from fairflag.trends.watching import Watch
 MOST_ADDED = 3
 
 
-def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) -> Trend:
+@takes(TrendSettings)
+def trend(data: Any, settings: TrendSettings) -> Trend:
     """Follow each gap from period to period, test for a change, and raise an alarm.
 
     Parameters
     ----------
     data
         A path or any data frame.
-    by
-        A column of periods, such as ``"month"``, or of dates with a unit: ``"date:month"``, or
-        day, week, quarter or year. Add ``:dmy`` or ``:mdy`` if dates could be read both ways.
-        ``"model:old,new"`` puts labels in order.
-    cut_each_period
-        Flag the `top` scores of each period, and not of the whole history.
-    **options
-        The keywords of `fairflag.audit`.
+    settings
 
     Examples
     --------
@@ -47,10 +44,9 @@ def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) 
     >>> result.changed, result.alarm.period, [each.ratio for each in result.groups[0].by_period]
     (True, '2024', [1.0, 2.5])
     """
-    if cut_each_period and options.get("top") is None:
-        raise InputError("--cut-each-period needs --score and --top.")
-    column = parse_by(by)._replace(cut_each=bool(cut_each_period))
-    audit = audit_source(open_for_audit(data, options, by=column), options)
+    if isinstance(data, Cells):
+        raise InputError("A trend needs the table itself, since cells have no periods.")
+    audit = audit_cells(cells_of(data, settings), settings)
     measurer, leading = revisit(audit)
     space, history, level = measurer.space, audit.cells.history, 1 - audit.confidence
     assert history
@@ -84,7 +80,7 @@ def trend(data: Any, *, by: str, cut_each_period: bool = False, **options: Any) 
         )
     return Trend(
         audit=audit,
-        settings=audit.settings | {"by": by, "cut_each_period": bool(cut_each_period)},
+        settings=audit.settings | {"by": settings.by, "cut_each_period": settings.cut_each_period},
         changed=bool(changed),
         p_value=float(p_values.min(initial=1)),
         alarm=next((groups[at].alarm for at in alarms), None),

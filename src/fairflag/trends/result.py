@@ -1,9 +1,14 @@
 """What `trend` returns. docs/formats.md explains every field."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from fairflag.auditing.estimates import Conditions, Estimate
 from fairflag.auditing.follow_up import FollowUp
+from fairflag.errors import InputError, mention
+
+if TYPE_CHECKING:
+    from fairflag.report.blocks import Form, Report
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,6 @@ class GroupTrend(Estimate):
 class Trend(FollowUp):
     """Ratios from period to period. That nothing `changed` does not mean that all is steady."""
 
-    _report = "trend:trend_report"
-
     changed: bool
     p_value: float
     alarm: Alarm | None
@@ -68,3 +71,18 @@ class Trend(FollowUp):
     watched: int
     periods: tuple[str, ...]
     groups: tuple[GroupTrend, ...]
+
+    def fails(self, gate: str) -> bool:
+        """Whether this word of `fail_on` holds. Those of an audit mean "alarm"."""
+        if gate == "changed":
+            return self.changed
+        if self.people_recur:
+            raise InputError(
+                f"{mention('fail_on')} needs the alarm, and there can be none where people recur."
+            )
+        return self.alarm is not None
+
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        from fairflag.report.trend import trend_report
+
+        return trend_report(self, form, **shown)

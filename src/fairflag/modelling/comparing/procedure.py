@@ -3,81 +3,35 @@
 import hashlib
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from fairflag import __version__, arguments
-from fairflag.arguments import CONFIDENCE, CONTAMINATION, MIN_GROUP, TOLERANCE, check_number
-from fairflag.columns.options import as_list, parse_names
-from fairflag.errors import InputError
+from fairflag import __version__
+from fairflag.arguments import TOLERANCE
+from fairflag.errors import InputError, mention
 from fairflag.modelling.comparing.judging import Judge
 from fairflag.modelling.comparing.lineup import line_up
 from fairflag.modelling.comparing.result import Comparison, CurvePoint, MethodResult
 from fairflag.modelling.comparing.splitting import audit_held_out, hold_out, owners_of
-from fairflag.modelling.extract import Extract, ExtractOptions, read_extract
+from fairflag.modelling.extract import Extract, read_extract
 from fairflag.modelling.fitted import run_trial
 from fairflag.modelling.methods import RESCORER, column_method
 from fairflag.progress import advance
-from fairflag.tabulation.roles import Names
+from fairflag.settings.declaring import takes
+from fairflag.settings.kinds import as_list
+from fairflag.settings.training import CompareSettings, ExtractSettings
 
 
-def compare(
-    data: Any,
-    *,
-    methods: Any = None,
-    base: Any = None,
-    score: Names = None,
-    flag: Names = None,
-    flagged: Any = None,
-    low_is_outlier: bool = False,
-    contamination: float = CONTAMINATION,
-    test_share: float = 0.3,
-    unit: str | None = None,
-    tolerance: float | None = None,
-    confidence: float = CONFIDENCE,
-    min_group: int = MIN_GROUP,
-    seed: int = 0,
-    **table: Unpack[ExtractOptions],
-) -> Comparison:
+@takes(CompareSettings)
+def compare(data: Any, settings: CompareSettings) -> Comparison:
     """Train detectors on some rows, and show on the rest how evenly each flags and at what cost.
 
     Parameters
     ----------
     data
         A path or any data frame. It is read into memory.
-    methods
-        Names such as ``"fairod"``, ``"rescorer"`` and ``"lof"``, the families ``"baselines"``,
-        ``"classic"`` and ``"all"``, or scikit-learn, PyOD and fairflag detectors. By default,
-        FairOD and an Isolation Forest. FairOD and its baselines bring along the autoencoder that
-        they start from.
-    base
-        The detector that all are measured against, and that ``"rescorer"`` and ``"drop-columns"``
-        even out. By default it is the first that ignores groups, or else an Isolation Forest.
-    score, flag, flagged, low_is_outlier
-        Columns that hold existing scores or flags. The first is the base. One score is rescored
-        by default, and anything else is compared as it is, on every row.
-    contamination
-        The share of the training rows to flag. The threshold that does so is then kept.
-    test_share
-        The share of the rows to hold out.
-    unit
-        A column that says whose each row is. A person's rows stay on one side of the split, and
-        the audits count each person once.
-    tolerance
-        The ratio of flag rates that the rescorer may leave, and that all are judged by. Unless it
-        is given, the rescorer aims at 1 and all are judged by 1.25.
-    confidence, min_group
-        As in `fairflag.audit`.
-    seed
-        Fixes the split, the training and the audits.
-    protected, bins, label, positive, negative, where, missing, sheet, encoding, names, decimal
-        As in `fairflag.tabulate`. No detector reads the label or the protected columns as features.
-    features, ignore
-        The only columns to use, or columns to leave out. By default every column is used but
-        those that look like identifiers, dates, free text or outcomes.
-    numeric, categorical
-        Columns to use as numbers or as categories, whatever they look like.
+    settings
 
     Examples
     --------
@@ -89,14 +43,16 @@ def compare(
     >>> forest.fairness.high < 0.5, forest.audit.findings[0].group
     (True, {'sex': ('F',)})
     """
-    ratio = TOLERANCE if tolerance is None else arguments.check_tolerance(tolerance)
+    methods, base, flagged, unit = settings.methods, settings.base, settings.flagged, settings.unit
+    tolerance, confidence, min_group = settings.tolerance, settings.confidence, settings.min_group
+    contamination, test_share, seed = settings.contamination, settings.test_share, settings.seed
+    low_is_outlier, table = settings.low_is_outlier, settings.given(ExtractSettings)
+    ratio = TOLERANCE if tolerance is None else tolerance
     auditing: dict[str, Any] = {"confidence": confidence, "min_group": min_group}
-    contamination = arguments.check_contamination(contamination)
-    allowed = "1% or more, below 100%"
-    test_share = check_number("test_share", test_share, lambda share: 0.01 <= share < 1, allowed)
-    if not as_list(table.get("protected")):
-        raise InputError("Name the attributes to compare by with --protected, such as sex,age.")
-    scores, flags = parse_names(score), parse_names(flag)
+    if not settings.protected:
+        example = mention("protected", ["sex", "age"])
+        raise InputError(f"Name the attributes to compare by, as in {example}.")
+    scores, flags = settings.score, settings.flag
     existing = [*(column_method(n, low_is_outlier) for n in scores), *map(column_method, flags)]
     if existing and methods is None:
         methods = [RESCORER] if len(scores) == 1 and not flags else []
@@ -129,7 +85,7 @@ def compare(
 
         curve = tuple(trace_curve(rescored[0], extract, held, judge))
     given = {"score": [*scores], "flag": [*flags], "flagged": as_list(flagged)}
-    settings = {
+    recorded = {
         **extract.reading.settings,
         **{name: v for name, v in (*given.items(), ("low_is_outlier", low_is_outlier)) if v},
         "methods": trained,
@@ -155,7 +111,7 @@ def compare(
             extract.reading,
             digest=extract.reading.digest or _digest(extract),
             notes=(*extract.reading.notes, *judge.notes()),
-            settings=settings,
+            settings=recorded,
         ),
         version=__version__,
     )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from fairflag.auditing import AuditResult
+    from fairflag.report.blocks import Form, Report
 
 SCHEMA_VERSION = 1
 Status = Literal["met", "not met", "cannot be told"]
@@ -164,8 +165,6 @@ class Comparison(Presented):
         Of fairflag.
     """
 
-    _report = "comparison.summary:comparison_report"
-
     methods: tuple[MethodResult, ...]
     recommended: str | None
     tolerance: float
@@ -185,6 +184,11 @@ class Comparison(Presented):
                 return method
         names = ", ".join(method.name for method in self.methods)
         raise InputError(f"{name!r} was not compared. These were: {names}.")
+
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        from fairflag.report.comparison.summary import comparison_report
+
+        return comparison_report(self, form, **shown)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON values: NaN is None, and infinity is ``"inf"``."""

@@ -3,15 +3,12 @@
 import json
 import subprocess
 import sys
-from dataclasses import fields
-from typing import get_args
 
 import numpy as np
 import pytest
 
 from fairflag import InputError, tabulate
-from fairflag.design import Metric
-from fairflag.tabulation.roles import DECLARED, METRICS, RoleOptions, Roles
+from fairflag.settings.roles import Roles
 
 TABLE = {"sex": [*"FMF"], "age": [20, 30, 40], "alert": [1, 0, 0]}
 FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}
@@ -21,16 +18,16 @@ FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}
     ("roles", "message"),
     [
         ({}, "Say who was flagged"),
-        (FLAG | {"protected": np.array([])}, "--protected"),
+        (FLAG | {"protected": np.array([])}, "`protected="),
         (FLAG | {"control": "age"}, "Did you mean 'controls'"),
-        (FLAG | SCORE, "--flag or --score"),
-        (FLAG | {"top": 5}, "--top needs --score"),
-        (FLAG | {"low_is_outlier": True}, "--low-is-outlier needs --score"),
-        (FLAG | {"metric": "miss-rate"}, "--metric needs --label"),
-        (FLAG | {"metric": "recall", "label": "y"}, "--metric must be one of"),
-        (FLAG | {"count": "n", "unit": "id"}, "--count or --unit"),
-        (FLAG | {"controls": "SEX"}, "both --protected and --controls"),
-        (FLAG | {"label": "alert"}, "both --flag and --label"),
+        (FLAG | SCORE, "`flag` or `score`"),
+        (FLAG | {"top": 5}, "`top` needs `score`"),
+        (FLAG | {"low_is_outlier": True}, "`low_is_outlier` needs `score`"),
+        (FLAG | {"metric": "miss-rate"}, "`metric` needs `label`"),
+        (FLAG | {"metric": "recall", "label": "y"}, "`metric` must be one of"),
+        (FLAG | {"count": "n", "unit": "id"}, "`count` or `unit`"),
+        (FLAG | {"controls": "SEX"}, "both `protected` and `controls`"),
+        (FLAG | {"label": "alert"}, "both `flag` and `label`"),
         (FLAG | {"protected": ["sex", "Sex"]}, "twice"),
         (FLAG | {"bins": {"age": [25]}}, "not protected or a control"),
         (FLAG | {"bins": {"sex": [45, 25]}}, "increasing"),
@@ -41,11 +38,11 @@ FLAG, SCORE = {"flag": "alert"}, {"score": "risk", "top": 5}
             "cannot estimate",
         ),
         ({"score": "risk"}, "needs a cut"),
-        ({"score": "risk", "threshold": float("nan")}, "--threshold is a number"),
-        (SCORE | {"threshold": 0}, "--top or --threshold"),
-        (SCORE | {"flagged": 1}, "--flagged needs --flag"),
+        ({"score": "risk", "threshold": float("nan")}, "`threshold` is a number"),
+        (SCORE | {"threshold": 0}, "`top` or `threshold`"),
+        (SCORE | {"flagged": 1}, "`flagged` needs `flag`"),
         (SCORE | {"population_sample": True}, "not a random sample"),
-        *((SCORE | {"top": top}, "--top is a share") for top in ("100%", 0, -1, 2.5, "many")),
+        *((SCORE | {"top": top}, "`top` is a share") for top in ("100%", 0, -1, 2.5, "many")),
     ],
 )
 def test_refused_roles(roles, message):
@@ -54,11 +51,11 @@ def test_refused_roles(roles, message):
 
 
 def test_unset_roles_are_harmless():
-    roles = dict.fromkeys(RoleOptions.__annotations__) | {"population_sample": False}
+    roles = dict.fromkeys(Roles.declared) | {"population_sample": False}
     cells = tabulate(TABLE, **roles | {"protected": "sex", "controls": []} | FLAG)
     assert cells.reading.settings == {"protected": ["sex"], "flag": "alert"}
     assert tabulate(cells, **roles) is cells
-    with pytest.raises(InputError, match="Leave out flag"):
+    with pytest.raises(InputError, match="Leave out `flag`"):
         tabulate(cells, **FLAG)
 
 
@@ -77,13 +74,7 @@ def test_what_is_not_a_table():
         tabulate(TABLE, protected="sex", sheet="May", **FLAG)
 
 
-def test_every_role_is_declared_parsed_and_kept():
-    kept = {field.name for field in fields(Roles)} - {"arrays", "by"}
-    assert set(RoleOptions.__annotations__) == set(DECLARED) == kept
-    assert get_args(Metric) == METRICS
-
-
 def test_naming_the_roles_loads_no_heavy_library():
-    code = "import sys, fairflag.tabulation.roles; "
+    code = "import sys, fairflag.settings.commands; "
     code += "print({'numpy', 'polars', 'narwhals'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,221 @@
+"""The settings that say what a table's columns mean."""
+
+import re
+from typing import Any, Literal, NamedTuple, get_args
+
+from fairflag.errors import InputError, mention
+from fairflag.limits import MAX_ATTRIBUTES
+from fairflag.settings.inputs import InputSettings
+from fairflag.settings.kinds import (
+    ArrayName,
+    ColumnName,
+    ColumnNames,
+    ColumnOrArray,
+    CountOrShare,
+    CutsByColumn,
+    OneOf,
+    ScoreValue,
+    Switch,
+    ValueList,
+)
+from fairflag.text import fold, listed, quoted
+
+Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+
+COUNTING_ROLES = ("count", "flagged_count", "unit")  # Here 999 is never a code for missing.
+_SINGLE_ROLES = ("flag", "score", "label", *COUNTING_ROLES)
+
+_SAY_WHO = "say who was flagged"
+_CUT_THE_SCORE = "cut the score"
+
+
+class By(NamedTuple):
+    """The `column` of periods: dates with a `unit` and how they are `written`, or an `order`."""
+
+    column: str
+    unit: str = ""
+    written: str = ""
+    order: tuple[str, ...] = ()
+    cut_each: bool = False
+
+
+def parse_by(text: str) -> By:
+    """Read ``month``, ``date:month``, ``date:month:dmy`` or ``model:old,new``."""
+    dates = re.fullmatch(r"(?i)(.+?) *: *(day|week|month|quarter|year)(?::(dmy|mdy))?", text)
+    if dates:
+        return By(dates[1], unit=dates[2].lower(), written=(dates[3] or "").lower())
+    labels = re.fullmatch(r"(.+?) *:([^:]+,[^:]+)", text)
+    if labels:
+        return By(labels[1], order=tuple(word.strip() for word in labels[2].split(",")))
+    return By(text)
+
+
+class ColumnSettings(InputSettings):
+    """The roles that auditing and training share."""
+
+    protected: ColumnNames = ColumnNames(
+        "The protected attributes, such as sex, race and age.", main=True
+    )
+    bins: CutsByColumn = CutsByColumn(
+        f"Cut points for a numeric attribute, such as {mention('bins', {'age': [25, 45, 65]})}. "
+        f"{mention('bins', {'zip': 'none'})} keeps numbers as categories."
+    )
+    label: ColumnOrArray = ColumnOrArray(
+        "The outcome, such as confirmed fraud. Empty means unknown."
+    )
+    positive: ValueList = ValueList(
+        "The labels that confirm a flag, if they are not 1, true or yes.", needs="label"
+    )
+    negative: ValueList = ValueList(
+        'The labels that clear a person, with "" for an empty one. All others are then unknown.',
+        needs="label",
+    )
+
+
+class Roles(ColumnSettings):
+    """All that turns a table into cells."""
+
+    flag: ColumnOrArray = ColumnOrArray(
+        "The decision: who was flagged.", main=True, way_to=_SAY_WHO
+    )
+    flagged: ValueList = ValueList(
+        "The values that mean flagged, if they are not 1, true or yes.", main=True, needs="flag"
+    )
+    blank_flag: OneOf = OneOf(
+        "Leave out the rows with no flag, or read them as not flagged.",
+        ("skip", "no"),
+        needs="flag",
+    )
+    score: ColumnOrArray = ColumnOrArray(
+        f"A risk score, in place of {mention('flag')}. It needs {mention('top')} or "
+        f"{mention('threshold')}.",
+        main=True,
+        way_to=_SAY_WHO,
+    )
+    top: CountOrShare = CountOrShare(
+        "Flag the highest scores: a number such as 200, or a share such as 5%.",
+        main=True,
+        needs="score",
+        way_to=_CUT_THE_SCORE,
+    )
+    threshold: ScoreValue = ScoreValue(
+        "Flag scores at or above this.", main=True, needs="score", way_to=_CUT_THE_SCORE
+    )
+    low_is_outlier: Switch = Switch("Flag low scores, not high ones.", needs="score")
+    count: ColumnName = ColumnName(
+        "How many people each row stands for.",
+        conflicts={"unit": "A row stands for several people or for part of one, never both."},
+    )
+    flagged_count: ColumnName = ColumnName(
+        f"How many of those were flagged, in place of {mention('flag')}.",
+        needs="count",
+        way_to=_SAY_WHO,
+    )
+    unit: ColumnName = ColumnName(
+        "Whose each row is. A person counts once, as flagged if any of their rows is."
+    )
+    controls: ColumnNames = ColumnNames(
+        "Legitimate factors. People are compared only with others who share them."
+    )
+    metric: OneOf = OneOf(
+        f"The rate to audit: {listed(METRICS, 'or')}.",
+        METRICS,
+        default="flag-rate",
+        takes="RATE",
+        needs="label",
+    )
+    population_sample: Switch = Switch(
+        "The rows that are not flagged are a random sample of everyone.",
+        conflicts={"score": "Rows below a cut are not a random sample of everyone."},
+    )
+
+    @property
+    def periods(self) -> By | None:
+        """The column of periods, which only a trend has."""
+        return None
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """Each column in use, after its role."""
+        columns = [("protected", name) for name in self.protected]
+        columns += [("controls", name) for name in self.controls]
+        for role in _SINGLE_ROLES:
+            if (name := getattr(self, role)) is not None:
+                columns.append((role, str(name)))
+        if self.periods:
+            columns.append(("by", self.periods.column))
+        return columns
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """The arrays that were given in place of columns, by the names that stand for them."""
+        names = (getattr(self, role) for role in _SINGLE_ROLES)
+        return {str(name): name.array for name in names if isinstance(name, ArrayName)}
+
+    def check(self) -> None:
+        super().check()
+        self._check_columns()
+        self._match_bins()
+
+    def check_auditable(self) -> None:
+        """Refuse roles that do not say whom to compare, and on what."""
+        if not self.protected:
+            raise InputError(
+                f"Name the attributes to audit, as in {mention('protected', ['sex', 'age'])}."
+            )
+        self.check_decision()
+        if self.population_sample and self.metric in ("false-positive-rate", "miss-rate"):
+            raise InputError(
+                f"{mention('population_sample')} cannot estimate the {self.metric}: the flagged "
+                "cases and the sample were drawn at different rates. Audit the flag-rate or "
+                "false-discovery-rate."
+            )
+
+    def check_decision(self) -> None:
+        """Refuse roles that do not say who was flagged."""
+        if not (self.flag or self.score or self.flagged_count):
+            raise InputError(
+                f"Say who was flagged: name a {mention('flag')} column, or a {mention('score')} "
+                f"with {mention('top')} or {mention('threshold')}."
+            )
+        if self.score and self.top is None and self.threshold is None:
+            raise InputError(
+                f"{mention('score')} needs a cut: {mention('top')} (such as 5% or 200) or "
+                f"{mention('threshold')}."
+            )
+
+    def _check_columns(self) -> None:
+        width = len(self.protected) + len(self.controls)
+        if width > MAX_ATTRIBUTES:
+            raise InputError(
+                f"{mention('protected')} and {mention('controls')} name {width:,} columns. "
+                f"The limit is {MAX_ATTRIBUTES:,}."
+            )
+        role_of: dict[str, str] = {}
+        for role, name in self.columns:
+            earlier = role_of.get(fold(name))
+            if earlier == role:
+                raise InputError(f"{mention(role)} names {quoted(name)} twice.")
+            if earlier and not self._may_share_a_column(earlier, role):
+                raise InputError(
+                    f"The column {quoted(name)} is in both {mention(earlier)} and {mention(role)}. "
+                    "Give it one role."
+                )
+            role_of[fold(name)] = role
+
+    def _may_share_a_column(self, first: str, second: str) -> bool:
+        # One column of TP, FP, TN and FN holds both the decision and the outcome.
+        if (first, second) == ("flag", "label"):
+            return self.flagged != self.positive
+        return (first, second) == ("controls", "by")
+
+    def _match_bins(self) -> None:
+        """Spell the columns in `bins` as their roles do."""
+        spelling = {fold(name): name for name in (*self.protected, *self.controls)}
+        for name in self.bins:
+            if fold(name) not in spelling:
+                raise InputError(
+                    f"{mention('bins')} names {quoted(name)}, which is not protected or a control."
+                )
+        self.bins = {spelling[fold(name)]: cuts for name, cuts in self.bins.items()}

@@ -1,0 +1,66 @@
+"""Write settings as the options of a command."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from fairflag.errors import Mention, spell
+from fairflag.settings.commands import COMMANDS, find_setting
+from fairflag.settings.declaring import Setting
+from fairflag.text import printable
+
+
+def option_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def option_words(settings: Mapping[str, Any], command: str = "audit") -> list[str]:
+    """Write keywords as the options that mean the same. Join them with `shlex.join`.
+
+    Examples
+    --------
+    >>> option_words({"protected": ["sex", "age"], "bins": {"age": [25, 45]}, "seed": 0})
+    ['--protected', 'sex,age', '--bins', 'age=25,45', '--seed', '0']
+    """
+    declared = COMMANDS[command].declared
+    words = []
+    for name, value in settings.items():
+        words += _words_of(declared.get(name) or find_setting(name), value)
+    return words
+
+
+def as_option(setting: Mention) -> str:
+    """Spell a setting for a terminal.
+
+    Examples
+    --------
+    >>> print(as_option(Mention("where", ["area!=All areas", "sex!=Total"])))
+    --where "area!=All areas" --where sex!=Total
+    """
+    if setting.value is None:
+        return option_name(setting.name)
+    words = _words_of(find_setting(setting.name), setting.value)
+    return " ".join(_for_any_shell(printable(word)) for word in words)
+
+
+def with_options(message: str) -> str:
+    """A message with its settings spelled as options."""
+    return spell(message, as_option)
+
+
+def _words_of(setting: Setting[Any, Any], value: Any) -> list[str]:
+    option = option_name(setting.name)
+    if value is None or value is False:
+        return []
+    if value is True:
+        return [option]
+    return [word for text in setting.to_text(value) for word in (option, text)]
+
+
+def _for_any_shell(word: str) -> str:
+    """Windows knows only double quotes, so they are used wherever a POSIX shell allows."""
+    if re.fullmatch(r"([\w.,:%/=+-]|!=)+", word):
+        return word
+    is_active_in_double_quotes = re.search(r'["$`\\]|!(?!=)', word)
+    return shlex.quote(word) if is_active_in_double_quotes else f'"{word}"'
