@@ -16,6 +16,11 @@ Positions = NDArray[np.intp]
 Matrix = Any  # A float64 array or CSR array. SciPy ships no types for the latter.
 
 
+def dense(X: Matrix) -> Floats:
+    """A matrix as a NumPy array, whether or not it was sparse."""
+    return np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+
+
 def in_blocks(work: Callable[[Matrix], Floats], X: Matrix, size: int) -> Floats:
     """Apply `work` to `size` rows at a time, which bounds its memory."""
     size = max(1, size)

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from fairflag import InputError
-from fairflag.datasets.downloads import Source, fetch
+from fairflag.datasets.downloads import PublicFile, fetch
 
 CONTENT = b"age,flag\n30,1\n"
 
@@ -37,7 +37,7 @@ def source(server, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     url = f"http://127.0.0.1:{server.server_port}/people.csv"
-    return Source("set/people.csv", url, (hashlib.sha256(CONTENT).hexdigest(),))
+    return PublicFile("set/people.csv", url, (hashlib.sha256(CONTENT).hexdigest(),))
 
 
 def files_in(folder):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fairflag.detectors.networks.network import Recipe, View
-from fairflag.detectors.training.batches import EMPTY, deal, pack_rows
+from fairflag.detectors.training.batches import NO_ROW, deal, pack_rows
 from fairflag.detectors.training.fair_grid import dealt_gains
 from fairflag.detectors.training.loop import minimise
 
@@ -18,9 +18,9 @@ def recipe(batch_size, steps=1000):
 @given(rows=st.integers(1, 300), batch_size=st.integers(1, 64))
 def test_every_row_is_dealt_once_and_every_batch_gets_its_share(rows, batch_size):
     hands = deal(np.arange(rows), recipe(batch_size))
-    assert sorted(hands[hands != EMPTY]) == list(range(rows))
-    assert np.ptp(((hands != EMPTY) & (hands < rows // 5)).sum(axis=1)) <= 1
-    assert (hands != EMPTY).any(axis=1).all()
+    assert sorted(hands[hands != NO_ROW]) == list(range(rows))
+    assert np.ptp(((hands != NO_ROW) & (hands < rows // 5)).sum(axis=1)) <= 1
+    assert (hands != NO_ROW).any(axis=1).all()
 
 
 def test_only_the_batches_that_will_be_reached_are_kept():
@@ -34,7 +34,7 @@ def test_packed_rows_project_as_the_view_sees_them(container):
     view, hands = View(rng.normal(size=4), 3.0), deal(np.arange(13), recipe(5))
     packed = pack_rows(container(X), hands, view)
     for at, hand in enumerate(hands):
-        batch, real = type(packed)(*(field[at] for field in packed)), hand != EMPTY
+        batch, real = type(packed)(*(field[at] for field in packed)), hand != NO_ROW
         seen = (X[hand[real]] - view.center) / 3
         np.testing.assert_allclose(batch.project(matrix)[:, real], matrix @ seen.T, atol=1e-5)
         np.testing.assert_allclose(batch.norms[real], (seen**2).sum(axis=1), atol=1e-5)

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from fairflag import InputError
+from fairflag.arrays import dense
 from fairflag.datasets.synthetic import make_synth1
 from fairflag.detectors import (
     ARL,
@@ -27,7 +28,6 @@ from fairflag.detectors import (
     Wrapped,
     load,
 )
-from fairflag.detectors.algorithms.matrices import dense
 from fairflag.detectors.base import threshold_for
 
 FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
@@ -44,8 +44,8 @@ QUICK = {
 class SuppliesGroups:
     """scikit-learn's checks know nothing of groups, so this puts the rows in two by turns."""
 
-    def _read_groups(self, sensitive_features, table):
-        return super()._read_groups(np.arange(table.shape[0]) % 2, table)
+    def _read_protected(self, sensitive_features, table):
+        return super()._read_protected(np.arange(table.shape[0]) % 2, table)
 
 
 class SharesShapes:

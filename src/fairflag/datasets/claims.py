@@ -8,7 +8,7 @@ from fairflag.arguments import check_whole
 CLAIM_ATTRIBUTES = ("sex", "age", "birthplace")
 CLAIM_FEATURES = ("amount", "income", "weeks_claimed", "employers", "income_changes", "days_late")
 
-_FRAUD_RATE = 0.02
+_FRAUD_RATE = 0.02  # The same in every group, so that no gap in the flags is deserved.
 
 
 def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
@@ -29,17 +29,18 @@ def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
     birthplace = rng.choice(["home", "abroad"], rows, p=[0.7, 0.3])
     fraud = rng.random(rows) < _FRAUD_RATE
     short_jobs = (sex == "female") & (age == "18-34") & (birthplace == "abroad")
+    # Fraud shifts four columns, and short jobs shift the other two.
     return pl.DataFrame(
         {
             "sex": sex,
             "age": age,
             "birthplace": birthplace,
-            "amount": rng.lognormal(6.6 + 0.6 * fraud, 0.3).round(2),
-            "income": rng.lognormal(7.0 - 0.5 * fraud, 0.35).round(2),
-            "weeks_claimed": 1 + rng.poisson(12 + 6 * fraud),
-            "employers": 1 + rng.poisson(0.8 + 0.4 * short_jobs),
-            "income_changes": rng.poisson(2.0 + 0.75 * short_jobs),
-            "days_late": rng.poisson(3 + 3 * fraud),
+            "amount": rng.lognormal(np.where(fraud, 7.2, 6.6), 0.3).round(2),
+            "income": rng.lognormal(np.where(fraud, 6.5, 7.0), 0.35).round(2),
+            "weeks_claimed": 1 + rng.poisson(np.where(fraud, 18, 12)),
+            "employers": 1 + rng.poisson(np.where(short_jobs, 1.2, 0.8)),
+            "income_changes": rng.poisson(np.where(short_jobs, 2.75, 2.0)),
+            "days_late": rng.poisson(np.where(fraud, 6, 3)),
             "fraud": fraud,
         }
     )

@@ -15,7 +15,7 @@ _MOST_BYTES = 64 * 2**20  # The largest file has 4 MB. A longer answer fails its
 _SPOILT = "It was cut short or has changed, and was not kept."
 
 
-class Source(NamedTuple):
+class PublicFile(NamedTuple):
     """A file's place in the data folder, its address, and the SHA-256 digests that it may have."""
 
     path: str
@@ -24,7 +24,7 @@ class Source(NamedTuple):
     downloadable: bool = True
 
 
-def fetch(source: Source) -> bytes:
+def fetch(source: PublicFile) -> bytes:
     """Return the file's checked content. With FAIRFLAG_DATA set, nothing is downloaded."""
     own_folder = os.environ.get("FAIRFLAG_DATA")
     path = Path(own_folder or cache_folder()).expanduser() / source.path
@@ -45,7 +45,7 @@ def fetch(source: Source) -> bytes:
     return content
 
 
-def _checked(content: bytes, source: Source, origin: str | Path, advice: str) -> bytes:
+def _checked(content: bytes, source: PublicFile, origin: str | Path, advice: str) -> bytes:
     digest = hashlib.sha256(content).hexdigest()
     if digest not in source.digests:
         raise InputError(

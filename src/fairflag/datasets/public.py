@@ -1,5 +1,6 @@
 """Public data sets, downloaded once or read from the folder that FAIRFLAG_DATA names."""
 
+import re
 from io import BytesIO
 from typing import Any
 
@@ -49,6 +50,7 @@ _DUO_GROUPS = [
     ("Abroad", "Europe"),
     ("Abroad", "Outside Europe"),
 ]
+_DUO_CATEGORY = re.compile(r"Risk category (?P<risk>\d) & Selected for control: (?P<selected>\w+)")
 
 
 def load_adult(part: str = "train") -> pl.DataFrame:
@@ -59,8 +61,8 @@ def load_adult(part: str = "train") -> pl.DataFrame:
     check_choice("part", part, [*sources.ADULT, "all"])
     if part == "all":
         return pl.concat(map(load_adult, sources.ADULT))
-    # The test file ends each label with a full stop.
-    content = fetch(sources.ADULT[part]).replace(b", ", b",").replace(b"K.", b"K").strip()
+    content = fetch(sources.ADULT[part]).strip().replace(b", ", b",")
+    content = content.replace(b"K.", b"K")  # The test file ends each label with a full stop.
     return pl.read_csv(
         content, has_header=False, new_columns=_ADULT_COLUMNS, null_values="?", comment_prefix="|"
     )
@@ -114,13 +116,14 @@ def load_duo() -> pl.DataFrame:
 
     Each row is a count of ``students``, which Statistics Netherlands rounded to tens.
     """
-    # Category reads "Risk category 6 & Selected for control: yes".
-    records = [
-        (born, origin, int(row[1].split()[2]), row[1].split()[-1], students)
-        for row in _sheet_rows(fetch(sources.DUO), "Table 1")
-        if str(row[1]).startswith("Risk category") and "& Selected for control" in row[1]
-        for (born, origin), students in zip(_DUO_GROUPS, row[-5:], strict=True)
-    ]
+    records = []
+    for row in _sheet_rows(fetch(sources.DUO), "Table 1"):
+        found = _DUO_CATEGORY.fullmatch(str(row[1]))
+        if not found:
+            continue
+        counts = row[-len(_DUO_GROUPS) :]
+        for (born, origin), students in zip(_DUO_GROUPS, counts, strict=True):
+            records.append((born, origin, int(found["risk"]), found["selected"], students))
     columns = ["born", "origin", "risk_category", "selected", "students"]
     return pl.DataFrame(records, columns, orient="row")
 

@@ -1,6 +1,6 @@
 """Where each public file comes from. Addresses on GitHub name a commit, so they cannot change."""
 
-from fairflag.datasets.downloads import Source
+from fairflag.datasets.downloads import PublicFile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _GITHUB = "https://raw.githubusercontent.com"
@@ -9,8 +9,8 @@ _OLD_PYOD = f"{_GITHUB}/yzhao062/pyod/ef6d5e8dc828615f498286c1d6a22cbd02fd4cd2/n
 _PIDFOREST = f"{_GITHUB}/vatsalsharan/pidforest/dc62775f6d2311bbc5fc0f803ee2992f42a7aa2a/data"
 
 
-def _source(path: str, folder_url: str, *digests: str) -> Source:
-    return Source(path, f"{folder_url}/{path.rpartition('/')[2]}", digests)
+def _source(path: str, folder_url: str, *digests: str) -> PublicFile:
+    return PublicFile(path, f"{folder_url}/{path.rpartition('/')[2]}", digests)
 
 
 ADULT = {

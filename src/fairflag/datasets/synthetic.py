@@ -9,6 +9,7 @@ from fairflag.arguments import check_whole
 from fairflag.arrays import Floats, Integers, Positions
 from fairflag.errors import InputError
 
+# The paper samples every set to groups of 4 to 1, with 5% outliers in each.
 MAJORITY_RATIO = 4
 OUTLIER_SHARE = 0.05
 
@@ -55,7 +56,8 @@ def make_synth2(n_samples: int = 2400, *, seed: int | None = 0) -> Simulation:
     """
     rng = np.random.default_rng(seed)
     y, group = _labels_and_groups(n_samples, rng)
-    shape, minority = (n_samples, 2), group[:, None]
+    shape = (n_samples, 2)
+    minority = group[:, None]
     inliers = rng.normal(np.where(minority, 1, -1), np.where(minority, 1, 1.44), shape)
     outliers = 2 * rng.exponential(1, shape) * rng.choice([-1, 1], shape)
     return Simulation(np.where(y[:, None], outliers, inliers), y, group)
@@ -87,15 +89,19 @@ def fairod_sample(
     >>> np.bincount(group[rows]).tolist(), int(y[rows].sum())
     ([788, 197], 49)
     """
-    y, group = np.asarray(y), np.asarray(group)
+    y = np.asarray(y)
+    group = np.asarray(group)
     if y.ndim != 1 or y.shape != group.shape or not np.isin([y, group], [0, 1]).all():
         raise InputError("y and group must be equally long, and hold only 0 and 1.")
     if ratio <= 0 or not 0 < outlier_share < 1:
         raise InputError("ratio must be positive, and outlier_share between 0 and 1.")
+    # The majority's inliers and outliers, and then the minority's.
     pools = [np.flatnonzero((group == g) & (y == label)) for g in (0, 1) for label in (0, 1)]
-    needs = np.outer([ratio, 1], [1 - outlier_share, outlier_share]).ravel()
-    minority = int(min(len(pool) / need for pool, need in zip(pools, needs, strict=True)) + 1e-9)
-    counts = np.rint(needs * minority).astype(int)
+    per_minority_row = np.outer([ratio, 1], [1 - outlier_share, outlier_share]).ravel()
+    available = np.array([len(pool) for pool in pools])
+    # The scarcest pool sets the size. The margin keeps a whole number from rounding down.
+    minority = int((available / per_minority_row).min() + 1e-9)
+    counts = np.rint(per_minority_row * minority).astype(int)
     if not counts.all():
         raise InputError("Too few rows: each group needs both outliers and inliers in the sample.")
     rng = np.random.default_rng(seed)
@@ -108,5 +114,6 @@ def _labels_and_groups(rows: int, rng: np.random.Generator) -> tuple[Integers, I
     minority = round(rows / (MAJORITY_RATIO + 1))
     sizes = [rows - minority, minority]
     y = np.concatenate([np.arange(size) < round(OUTLIER_SHARE * size) for size in sizes])
+    group = np.repeat([0, 1], sizes)
     order = rng.permutation(rows)
-    return y[order].astype(np.int64), np.repeat([0, 1], sizes)[order]
+    return y[order].astype(np.int64), group[order]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairflag.arrays import Floats, Matrix
 from fairflag.detectors.networks.network import Network
-from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
+from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid, as_grid
 
 
 @dataclass
@@ -41,7 +41,7 @@ class ARL(FairAutoEncoder):
 
     adversary_weight: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 0.9)
 
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         from fairflag.detectors.training.autoencoders import train_encoders
 
         grid = as_grid("adversary_weight", self.adversary_weight)

@@ -12,6 +12,12 @@ from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.errors import InputError
 
+# Adam moves every weight by about the learning rate, so wider layers need a smaller one.
+_USUAL_LEARNING_RATE = 0.015
+_WIDEST_AT_USUAL_RATE = 16
+# A small table's batch is a power of two and at least this, so that few shapes are compiled.
+_SMALLEST_BATCH = 256
+
 PAPER_SETTINGS: dict[str, Any] = {
     "hidden_layer_sizes": "paper",
     "penalty": 0.0,
@@ -73,25 +79,28 @@ class AutoEncoder(Detector):
 
     def _recipe(self, X: Matrix) -> Recipe:
         rows, features = X.shape
-        for name in ("steps", "batch_size", *(() if self.epochs is None else ("epochs",))):
-            check_whole(name, getattr(self, name))
+        steps = check_whole("steps", self.steps)
+        check_whole("batch_size", self.batch_size)
         check_not_negative("penalty", self.penalty)
-        # Adam moves every weight by about the rate, so wide layers need a smaller one.
-        rate = self.learning_rate
-        rate = 0.015 * min(1, 4 / math.sqrt(features)) if rate is None else rate
-        check_not_negative("learning_rate", rate)
-        # Small tables share a few batch sizes, and so a few compilations.
-        batch_size = min(self.batch_size, max(256, 1 << (rows - 1).bit_length()))
+        next_power_of_two = 1 << (rows - 1).bit_length()
+        batch_size = min(self.batch_size, max(_SMALLEST_BATCH, next_power_of_two))
+        if self.epochs is not None:
+            steps = check_whole("epochs", self.epochs) * math.ceil(rows / batch_size)
         return Recipe(
             hidden=self._hidden_sizes(features),
             penalty=self.penalty,
             share=self.contamination,
-            steps=self.epochs * math.ceil(rows / batch_size) if self.epochs else self.steps,
+            steps=steps,
             batch_size=batch_size,
-            learning_rate=rate,
+            learning_rate=self._learning_rate(features),
             decay=bool(self.decay),
             seed=draw_seed(self.random_state),
         )
+
+    def _learning_rate(self, features: int) -> float:
+        if self.learning_rate is not None:
+            return check_not_negative("learning_rate", self.learning_rate)
+        return _USUAL_LEARNING_RATE * min(1, math.sqrt(_WIDEST_AT_USUAL_RATE / features))
 
     def _hidden_sizes(self, features: int) -> tuple[int, ...]:
         sizes = self.hidden_layer_sizes

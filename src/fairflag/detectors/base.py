@@ -13,13 +13,22 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from fairflag.arguments import CONTAMINATION, check_contamination
 from fairflag.arrays import Floats, Integers, Matrix
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
-from fairflag.detectors.preprocessing.groups import Protected, read_groups
+from fairflag.detectors.preprocessing.groups import Protected, read_protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.detectors.preprocessing.tables import as_table, column_names
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike
 
 Plain = TypeVar("Plain", bound="Detector")
+
+# Scores that differ by less than this share of their size are tied: the rest is rounding.
+TIE_PRECISION = 1e-9
+# A tie at the cut may raise the flags to this many times their due, and a few more in tiny tables.
+_MOST_OVERSHOOT = 3
+_SPARE_FLAGS = 5
+# Ties are worth a warning once they move the flags by this share of their due, and this count.
+_NOTABLE_SHARE = 0.25
+_NOTABLE_FLAGS = 2
 
 
 # As dataclasses, detectors get the explicit constructors that scikit-learn reads.
@@ -133,7 +142,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         table = as_table(X)
         if table.shape[0] < 2:
             raise InputError("X has 1 sample, and fitting needs at least 2.")
-        return self._learn(table, self._read_groups(sensitive_features, table))
+        return self._learn(table, self._read_protected(sensitive_features, table))
 
     def _learn(self, table: Any, groups: Protected) -> Floats:
         # A refit that fails must not leave the old threshold on new weights.
@@ -154,13 +163,16 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _twin(self, kind: type[Plain], **fitted: Any) -> Plain:
         """A detector of a simpler kind, with this one's settings and preprocessing."""
-        twin = kind(**{name: getattr(self, name) for name in signature(kind).parameters})
-        shared = {n: value for n, value in vars(self).items() if "feature" in n or n == "encoder_"}
-        twin.__dict__.update(shared, **fitted)
+        settings = {name: getattr(self, name) for name in signature(kind).parameters}
+        twin = kind(**settings)
+        for name, value in vars(self).items():
+            if name == "encoder_" or "feature" in name:
+                setattr(twin, name, value)
+        twin.__dict__.update(fitted)
         return twin
 
-    def _read_groups(self, sensitive_features: Any, table: Any) -> Protected:
-        groups = read_groups(sensitive_features, table)
+    def _read_protected(self, sensitive_features: Any, table: Any) -> Protected:
+        groups = read_protected(sensitive_features, table)
         if self.needs_groups and not groups.attributes:
             raise InputError(
                 f"{type(self).__name__} needs each row's group to train: call "
@@ -185,6 +197,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
 
 def draw_seed(random_state: Any) -> int:
+    """A whole number to seed another library with, from a `random_state` of any kind."""
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
@@ -195,23 +208,31 @@ def threshold_for(scores: Floats, share: float) -> float:
     A tie at the top that would flag several times the share flags nobody.
     """
     ranked = np.sort(scores)[::-1]
-    margins = 1e-9 * np.abs(ranked)
+    margins = TIE_PRECISION * np.abs(ranked)
+    due = share * len(scores)
+    # The counts of flags that split no tie.
     counts = np.flatnonzero(ranked[:-1] - ranked[1:] > margins[1:]) + 1
-    counts = counts[counts <= min(len(scores) // 2 + 1, 3 * share * len(scores) + 5)]
+    most = min(len(scores) // 2 + 1, _MOST_OVERSHOOT * due + _SPARE_FLAGS)
+    counts = counts[counts <= most]
     if not counts.size:
         return float(ranked[0] + margins[0])
-    count = counts[np.abs(counts - share * len(scores)).argmin()]
-    return float(ranked[count - 1] / 2 + ranked[count] / 2)
+    count = counts[np.abs(counts - due).argmin()]
+    return float(ranked[count - 1] / 2 + ranked[count] / 2)  # Halved first, against overflow.
 
 
 def warn_of_ties(scores: Floats, threshold: float, share: float) -> None:
     """Warn if equal scores keep the count of flags far from the share that was asked for."""
-    flagged, due = int((scores > threshold).sum()), share * len(scores)
-    if abs(flagged - due) > max(due / 4, 2) and threshold == threshold_for(scores, share):
-        tied = np.isclose(scores, np.quantile(scores, 1 - share, method="nearest"), 1e-9, 0).sum()
-        warnings.warn(
-            f"{tied:,} rows have the same score at the cut, and stay together. So {flagged:,} of "
-            f"{len(scores):,} rows are flagged ({flagged / len(scores):.1%}), not {share:.1%}. "
-            "Choose another contamination, or add features that tell those rows apart.",
-            stacklevel=4,
-        )
+    flagged = int((scores > threshold).sum())
+    due = share * len(scores)
+    if abs(flagged - due) <= max(_NOTABLE_SHARE * due, _NOTABLE_FLAGS):
+        return
+    if threshold != threshold_for(scores, share):  # The method set its threshold another way.
+        return
+    score_at_cut = np.quantile(scores, 1 - share, method="nearest")
+    tied = np.isclose(scores, score_at_cut, rtol=TIE_PRECISION, atol=0).sum()
+    warnings.warn(
+        f"{tied:,} rows have the same score at the cut, and stay together. So {flagged:,} of "
+        f"{len(scores):,} rows are flagged ({flagged / len(scores):.1%}), not {share:.1%}. "
+        "Choose another contamination, or add features that tell those rows apart.",
+        stacklevel=4,
+    )

@@ -56,18 +56,22 @@ class Deviation(Detector):
         most = max(1, round(self.contamination * size))
         # Centring keeps the running sums small, and does not change any variance.
         rows = X if sparse.issparse(X) else sparse.csr_array(X - X.mean(axis=0))
-        variance = _spread_without(X, np.empty(0, np.intp))[1]
+        _, variance = _spread_without(X, removed=np.empty(0, np.intp))
         self.smoothing_factor_ = -np.inf
         for _ in range(check_whole("n_iter", self.n_iter)):
             exceptions = _exception_set(rows, random.permutation(size), most)
             mean, variance_left = _spread_without(X, exceptions)
             factor = (size - len(exceptions)) * (variance - variance_left)
             if factor > self.smoothing_factor_:
-                self.exceptions_, self.smoothing_factor_ = exceptions, factor
-                self.mean_, self.variance_ = mean, variance_left
+                self.exceptions_ = exceptions
+                self.smoothing_factor_ = factor
+                self.mean_ = mean
+                self.variance_ = variance_left
         self.n_rest_ = size - len(self.exceptions_)
 
     def _score(self, X: Matrix) -> Floats:
+        # By Welford's update, a row at squared distance d from the mean of n others raises their
+        # variance v by (n·d / (n + 1) − v) / (n + 1). Its smoothing factor is n times that.
         share = self.n_rest_ / (self.n_rest_ + 1)
         return np.asarray(share * (share * squared_distances(X, self.mean_) - self.variance_))
 
@@ -97,13 +101,17 @@ def _sequential_factors(
     """
     factors = np.empty(len(order))
     total = np.zeros(width)
-    squares = total_squared = variance = 0.0
+    squares = 0.0  # Σ‖x‖²
+    total_squared = 0.0  # ‖Σx‖²
+    variance = 0.0
     for before, row in enumerate(order):
         for entry in range(starts[row], starts[row + 1]):
-            value, column = values[entry], columns[entry]
+            value = values[entry]
+            column = columns[entry]
             squares += value * value
             total_squared += value * (2 * total[column] + value)
             total[column] += value
-        previous, variance = variance, (squares - total_squared / (before + 1)) / (before + 1)
+        previous = variance
+        variance = (squares - total_squared / (before + 1)) / (before + 1)
         factors[row] = before * (variance - previous)
     return factors

@@ -8,9 +8,9 @@ from scipy import sparse, stats
 
 from fairflag.arrays import Floats, Matrix, Positions
 from fairflag.detectors.networks.network import Network
-from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
+from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid, as_grid
 
-_KNOTS = 32
+_KNOTS = 32  # The points of each column's curve from a value to its mean move.
 
 
 @dataclass
@@ -51,9 +51,10 @@ class DIR(FairAutoEncoder):
 
     repair_level: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 1.0)
 
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         levels = as_grid("repair_level", self.repair_level, most=1)
-        knots, moves = np.empty((2, start.X.shape[1], _KNOTS))
+        knots = np.empty((start.X.shape[1], _KNOTS))
+        moves = np.empty_like(knots)
 
         def full_move(at: int, values: Floats) -> Floats:
             move = repair(values, start.groups.crossed.members) - values
@@ -68,6 +69,7 @@ class DIR(FairAutoEncoder):
 
 def repair(values: Floats, members: list[Positions]) -> Floats:
     """Give each group's values the same distribution, keeping the order within each."""
+    # Feldman and others (2015): each quantile moves to its median over the groups.
     shares = np.empty_like(values)
     for rows in members:
         shares[rows] = (stats.rankdata(values[rows]) - 0.5) / len(rows)
@@ -78,13 +80,14 @@ def repair(values: Floats, members: list[Positions]) -> Floats:
 
 def _mean_moves(values: Floats, moves: Floats) -> tuple[Floats, Floats]:
     """The mean value and move in up to `_KNOTS` ranges, padded by repeating the last."""
-    ordered = np.sort(values)
-    ranges = np.searchsorted(ordered, values) * _KNOTS // len(values)
+    ranks = np.searchsorted(np.sort(values), values)
+    ranges = ranks * _KNOTS // len(values)
     sizes = np.bincount(ranges)
     used = np.flatnonzero(sizes)
-    used = used[np.minimum(np.arange(_KNOTS), len(used) - 1)]
-    knots, mean_moves = (np.bincount(ranges, each)[used] / sizes[used] for each in (values, moves))
-    return knots, mean_moves
+    used = np.pad(used, (0, _KNOTS - len(used)), mode="edge")
+    mean_values = np.bincount(ranges, values)[used] / sizes[used]
+    mean_moves = np.bincount(ranges, moves)[used] / sizes[used]
+    return mean_values, mean_moves
 
 
 def _map_columns(X: Matrix, change: Callable[[int, Floats], Floats]) -> Matrix:
@@ -94,8 +97,9 @@ def _map_columns(X: Matrix, change: Callable[[int, Floats], Floats]) -> Matrix:
     columns = X.tocsc(copy=True)
     columns.eliminate_zeros()
     for at in range(X.shape[1]):
-        stored = slice(*columns.indptr[at : at + 2])
+        stored = slice(columns.indptr[at], columns.indptr[at + 1])
+        rows = columns.indices[stored]
         column = np.zeros(X.shape[0])
-        column[columns.indices[stored]] = columns.data[stored]
-        columns.data[stored] = change(at, column)[columns.indices[stored]]
+        column[rows] = columns.data[stored]
+        columns.data[stored] = change(at, column)[rows]
     return columns.tocsr()

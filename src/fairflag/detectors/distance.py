@@ -7,12 +7,12 @@ import numpy as np
 
 from fairflag.arguments import check_not_negative, check_number
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
+from fairflag.detectors.algorithms.matrices import nearest, unique_rows
 from fairflag.detectors.base import Detector
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 
-_USUAL_NEIGHBOURS = 20
+_USUAL_NEIGHBOURS = 20  # As scikit-learn's LOF has, so that the two can be compared.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -65,15 +65,18 @@ class DistanceOutliers(Detector):
             # The margin keeps 0.29 of 100 from rounding down to 28.
             self.n_neighbors_ = min(int(self.pi * others + 1e-9) + 1, others)
         # A tree cannot split equal points, so each is kept once, with its count.
-        self.points_, _, self.counts_ = distinct_rows(X)
+        unique = unique_rows(X)
+        self.points_ = unique.points
+        self.counts_ = unique.counts
 
     def _score(self, X: Matrix) -> Floats:
-        queries, places, _ = distinct_rows(X)
+        queries, places, _ = unique_rows(X)
         radii = np.empty(queries.shape[0])
         for rows, distances, positions in nearest(self.points_, queries, self.n_neighbors_ + 1):
-            is_known = distances[:, :1] == 0
-            enough = self.counts_[positions].cumsum(axis=1) - is_known >= self.n_neighbors_
-            radii[rows] = distances[np.arange(len(rows)), enough.argmax(axis=1)]
+            within = self.counts_[positions].cumsum(axis=1)
+            within[distances[:, 0] == 0] -= 1  # A training row is not its own neighbour.
+            first_enough = (within >= self.n_neighbors_).argmax(axis=1)
+            radii[rows] = distances[np.arange(len(rows)), first_enough]
         return radii[places]
 
     def _threshold(self, scores: Floats) -> float:

@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fairflag.arguments import check_whole
-from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.matrices import dense
+from fairflag.arrays import Floats, Matrix, Positions, dense
 from fairflag.detectors.algorithms.membership import telling_columns
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
@@ -19,9 +18,15 @@ from fairflag.metrics.ranking import shared_flags
 from fairflag.progress import advance
 
 # Each of the trials has its own seed, and its own sample of rows to train on and to judge by.
-TRIALS, TRAINING_ROWS, JUDGED_ROWS = 5, 2_000, 10_000
-MOST_SCREENED, MOST_REFITTED, MOST_TREES = 30, 3, 40
-LEAST_GAIN = 0.1
+_TRIALS = 5
+_TRAINING_ROWS = 2_000
+_JUDGED_ROWS = 10_000
+_MOST_TREES = 40  # The trials together make a large ensemble.
+# So many columns are screened by shuffling them, and the best few are tried by refitting.
+_MOST_SCREENED = 30
+_MOST_REFITTED = 3
+_LEAST_FALL = 0.1  # The share by which a drop must lower the disparity.
+_PRIOR_FLAGS = 5  # Added to each group's flags and its due, which draws small groups to even.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -61,53 +66,75 @@ class DropColumns(Wrapped):
         return fit_encoder(table, groups, self.scaling, encoder.positions[list(dropped)])
 
     def _search(self, X: Matrix, groups: Protected) -> dict[int, float]:
+        """Backward elimination. Gives each column dropped, and the share of trials that agreed."""
         steps = min(check_whole("max_dropped", self.max_dropped), X.shape[1] - 1)
-        random = check_random_state(self.random_state)
-        samples = [random.permutation(X.shape[0])[:JUDGED_ROWS] for _ in range(TRIALS)]
-        seeds = random.randint(np.iinfo(np.int32).max, size=TRIALS)
+        trials = _Trials(self, X, groups)
         dropped: dict[int, float] = {}
-
-        def fit(trial: int, kept: list[int]) -> Live:
-            estimator = self._new_estimator(seeds[trial])
-            if hasattr(estimator, "n_estimators"):  # The trials together make a large ensemble.
-                estimator.n_estimators = min(estimator.n_estimators, MOST_TREES)
-            return fit_live(estimator, X[samples[trial][:TRAINING_ROWS]][:, kept])[0]
-
-        def judge(trial: int, model: Live, rows: Matrix) -> float:
-            return _disparity(model.outlier_score(rows), groups, samples[trial], self.contamination)
-
-        def disparities(kept: list[int]) -> list[float]:
-            return [judge(t, fit(t, kept), X[samples[t]][:, kept]) for t in range(TRIALS)]
-
-        def shortlist(kept: list[int]) -> list[int]:
-            """Shuffling a column shows roughly what leaving it out would do, with no refit."""
-            model, rows = fit(0, kept), dense(X[samples[0]][:, kept])
-            found = {}
-            for at in telling_columns(X[:, kept], groups.crossed.codes, MOST_SCREENED):
-                shuffled = rows.copy()
-                random.shuffle(shuffled[:, at])
-                found[kept[at]] = judge(0, model, shuffled)
-            return sorted(found, key=found.__getitem__)[:MOST_REFITTED]
-
         kept = list(range(X.shape[1]))
-        before = np.array(disparities(kept))
+        before = trials.disparities(kept)
         for step in range(steps):
             advance("Choosing columns", step, steps)
-            tried = shortlist(kept)
-            after = np.array([disparities([at for at in kept if at != out]) for out in tried])
+            tried = trials.shortlist(kept)
+            after = np.array([trials.disparities(_without(kept, column)) for column in tried])
             best = after.mean(axis=1).argmin()
-            gains = before - after[best]
-            if gains.mean() <= max(LEAST_GAIN * before.mean(), gains.std()):
+            falls = before - after[best]
+            if falls.mean() <= max(_LEAST_FALL * before.mean(), falls.std()):
                 break
-            dropped[tried[best]] = float(np.mean((after.argmin(axis=0) == best) & (gains > 0)))
-            kept, before = [at for at in kept if at != tried[best]], after[best]
+            was_best = (after.argmin(axis=0) == best) & (falls > 0)
+            dropped[tried[best]] = float(was_best.mean())
+            kept = _without(kept, tried[best])
+            before = after[best]
         return dropped
 
 
-def _disparity(scores: Floats, groups: Protected, rows: Positions, share: float) -> float:
-    """The spread of the crossed groups' log flag rates, with small groups' chance taken out."""
-    # Rows that tie at the cut share their flags, so that flagging nobody cannot pass for even.
-    flags, codes = shared_flags(scores, share), groups.crossed.codes[rows]
-    due = share * np.bincount(codes)
-    logs = np.log((np.bincount(codes, flags) + 5) / (due + 5))
-    return float(np.sqrt(np.average(logs**2, weights=np.sqrt(due))))
+class _Trials:
+    """Small refits of a detector on some of its columns, always on the same samples of rows."""
+
+    def __init__(self, detector: DropColumns, X: Matrix, groups: Protected) -> None:
+        self.detector = detector
+        self.X = X
+        self.codes = groups.crossed.codes
+        self.random = check_random_state(detector.random_state)
+        self.samples = [self.random.permutation(X.shape[0])[:_JUDGED_ROWS] for _ in range(_TRIALS)]
+        self.seeds = self.random.randint(np.iinfo(np.int32).max, size=_TRIALS)
+
+    def disparities(self, columns: list[int]) -> Floats:
+        """The disparity in each trial of a detector that reads these columns."""
+        found = []
+        for trial, rows in enumerate(self.samples):
+            scores = self._fit(trial, columns).outlier_score(self.X[rows][:, columns])
+            found.append(self._disparity(scores, rows))
+        return np.array(found)
+
+    def shortlist(self, columns: list[int]) -> list[int]:
+        """Shuffling a column shows roughly what leaving it out would do, with no refit."""
+        model = self._fit(0, columns)
+        rows = self.samples[0]
+        features = dense(self.X[rows][:, columns])
+        disparities = {}
+        for at in telling_columns(self.X[:, columns], self.codes, _MOST_SCREENED):
+            shuffled = features.copy()
+            self.random.shuffle(shuffled[:, at])
+            disparities[columns[at]] = self._disparity(model.outlier_score(shuffled), rows)
+        return sorted(disparities, key=disparities.__getitem__)[:_MOST_REFITTED]
+
+    def _fit(self, trial: int, columns: list[int]) -> Live:
+        estimator = self.detector._new_estimator(self.seeds[trial])
+        if hasattr(estimator, "n_estimators"):
+            estimator.n_estimators = min(estimator.n_estimators, _MOST_TREES)
+        rows = self.samples[trial][:_TRAINING_ROWS]
+        model, _ = fit_live(estimator, self.X[rows][:, columns])
+        return model
+
+    def _disparity(self, scores: Floats, rows: Positions) -> float:
+        """The spread of the crossed groups' log flag rates, with small groups' chance taken out."""
+        share = self.detector.contamination
+        # Rows that tie at the cut share their flags, so that flagging nobody cannot pass for even.
+        flags = np.bincount(self.codes[rows], shared_flags(scores, share))
+        due = share * np.bincount(self.codes[rows])
+        log_rates = np.log((flags + _PRIOR_FLAGS) / (due + _PRIOR_FLAGS))
+        return float(np.sqrt(np.average(log_rates**2, weights=np.sqrt(due))))
+
+
+def _without(columns: list[int], dropped: int) -> list[int]:
+    return [column for column in columns if column != dropped]

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.base import Detector, threshold_for
+from fairflag.detectors.base import TIE_PRECISION, Detector, threshold_for
 
 # The fair order holds for this many times the share flagged: enough for twice it on new rows.
-DEPTH = 2.1
+FAIR_DEPTH = 2.1
 
 
 class Splice(NamedTuple):
@@ -20,6 +20,7 @@ class Splice(NamedTuple):
     spread: float
 
     def join(self, fair: Floats, base: Floats) -> Floats:
+        # Any positive, falling function of the base would do. This one neither overflows nor ties.
         depths = np.exp(-np.arcsinh((base - self.center) / self.spread))
         return np.where(fair > self.floor, fair, self.floor - depths)
 
@@ -45,7 +46,7 @@ class FairDetector(Detector):
     def _fit_splice(self, fair: Floats, base: Floats) -> None:
         self.base_threshold_ = threshold_for(base, self.contamination)
         if fair is not base:
-            floor = np.quantile(fair, max(0, 1 - DEPTH * self.contamination))
+            floor = np.quantile(fair, max(0, 1 - FAIR_DEPTH * self.contamination))
             # The margin keeps rounding from lifting one of several tied rows over the floor.
-            floor += 1e-9 * abs(floor)
+            floor += TIE_PRECISION * abs(floor)
             self.splice_ = Splice(floor, float(np.median(base)), base.std() or 1)

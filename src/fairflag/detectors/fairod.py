@@ -8,14 +8,15 @@ from itertools import product
 from typing import Any, Literal
 
 from fairflag.arguments import check_choice
-from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
+from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid, as_grid
 from fairflag.errors import TradeOffWarning
 from fairflag.metrics import top_overlap
 
 # GroupFidelity passes even a reversed order. This overlap keeps two in three of the top rows.
 _LEAST_OVERLAP = 0.5
 # Half of the top rows may change, if a high GroupFidelity puts the new ones near the top.
-_NEAR_OVERLAP, _NEAR_FIDELITY = 1 / 3, 0.95
+_NEAR_OVERLAP = 1 / 3
+_NEAR_FIDELITY = 0.95
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -53,7 +54,7 @@ class FairOD(FairAutoEncoder):
     parity: Literal["flags", "scores"] = "flags"
     fidelity: Literal["ndcg", "correlation"] | None = "ndcg"
 
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         from fairflag.detectors.training.fair_grid import Objective, train_grid
 
         check_choice("parity", self.parity, ["flags", "scores"])
@@ -69,8 +70,11 @@ class FairOD(FairAutoEncoder):
         """Pass over networks that reach parity by flagging other people than BASE would."""
 
         def overlap(at: int) -> float:
-            pair, share = (networks[at].errors(start.X), start.base_scores), self.contamination
-            return min(top_overlap(*pair, g, share=share) for g in start.groups.varying)
+            scores = networks[at].errors(start.X)
+            return min(
+                top_overlap(scores, start.base_scores, attribute, share=self.contamination)
+                for attribute in start.groups.varying
+            )
 
         def is_faithful(at: int) -> bool:
             is_near = self.candidates_[at]["group_fidelity"] >= _NEAR_FIDELITY

@@ -9,14 +9,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from fairflag.arguments import check_whole
-from fairflag.arrays import Floats, Matrix, Positions
-from fairflag.detectors.algorithms.geometry import distinct_rows, rows_among
+from fairflag.arrays import Floats, Matrix, Positions, dense
 from fairflag.detectors.algorithms.halfspace import directional_depth, planar_depth
-from fairflag.detectors.algorithms.matrices import dense, squared_distances
+from fairflag.detectors.algorithms.matrices import rows_among, squared_distances, unique_rows
 from fairflag.detectors.base import Detector
 from fairflag.detectors.preprocessing.groups import Protected
 
-_USUAL_DIRECTIONS = 1000
+_USUAL_DIRECTIONS = 1000  # More directions come nearer the exact depth, in linear time.
 _MOST_EXACT_POINTS = 50_000  # Exact depth takes time in the square of this.
 
 
@@ -61,10 +60,14 @@ class IsoDepth(Detector):
         if self.n_directions is not None:
             check_whole("n_directions", self.n_directions)
         width = X.shape[1]
-        X = dense(X) if width <= 2 else X
-        spread = StandardScaler(with_mean=False).fit(X)
-        self.mean_, self.scale_ = spread.mean_, spread.scale_
-        self.points_, _, self.counts_ = distinct_rows(X)
+        if width <= 2:
+            X = dense(X)
+        scaler = StandardScaler(with_mean=False).fit(X)
+        self.mean_ = scaler.mean_
+        self.scale_ = scaler.scale_
+        unique = unique_rows(X)
+        self.points_ = unique.points
+        self.counts_ = unique.counts
         planar = width == 2 and not self.n_directions and len(self.counts_) <= _MOST_EXACT_POINTS
         self.exact_ = planar or width == 1
         self.directions_ = None if planar else self._draw_directions(width)
@@ -75,14 +78,16 @@ class IsoDepth(Detector):
         return np.asarray(draws / self.scale_)
 
     def _depth(self, X: Matrix) -> Positions:
-        queries, places, _ = distinct_rows(X)
+        queries, places, _ = unique_rows(X)
         if self.directions_ is not None:
             return directional_depth(queries, self.points_, self.counts_, self.directions_)[places]
         return planar_depth(dense(queries), self.points_, self.counts_)[places]
 
     def _score(self, X: Matrix) -> Floats:
+        depth = self._depth(X)
         # Without this, new rows would be one shallower than training rows, and flagged more often.
-        depth = self._depth(X) - rows_among(X, self.points_)
+        depth[rows_among(X, self.points_)] -= 1
         scaled = X @ sparse.diags_array(1 / self.scale_)
         distance = np.sqrt(squared_distances(scaled, self.mean_ / self.scale_) / len(self.mean_))
-        return np.asarray(1 - 1 / (1 + distance) - depth)
+        tie_breaker = 1 - 1 / (1 + distance)  # Below 1, so that it never outweighs a depth.
+        return np.asarray(tie_breaker - depth)

@@ -7,8 +7,8 @@ import numpy as np
 
 from fairflag.arguments import check_whole
 from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.networks.network import Network, View, prototype_shares
-from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start, as_grid
+from fairflag.detectors.networks.network import Inputs, Network, View, prototype_shares
+from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid, as_grid
 
 
 @dataclass
@@ -51,17 +51,24 @@ class LFR(FairAutoEncoder):
     parity_weight: float | Sequence[float] = (1e-4, 1e-3, 0.01, 0.1, 0.9)
     n_prototypes: int = 10
 
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         from fairflag.detectors.training.autoencoders import train_prototypes
 
         count = check_whole("n_prototypes", self.n_prototypes)
         grid = as_grid("parity_weight", self.parity_weight, most=1)
-        view, trained = start.base.view, train_prototypes(start, count, grid)
-        for weight, prototypes in zip(grid, trained, strict=True):
+        view = start.base.view
+        for weight, prototypes in zip(grid, train_prototypes(start, count, grid), strict=True):
+            # R of the QR decomposition holds the prototypes in an orthonormal basis of their span.
             places = np.asarray(np.linalg.qr(prototypes.T, mode="r"))
             network = start.recipe.train(_mixtures(start.X, view, prototypes, places))
             yield {"parity_weight": weight}, Prototyped(view, prototypes, places, network)
 
 
 def _mixtures(X: Matrix, view: View, prototypes: Floats, places: Floats) -> Floats:
-    return view.apply(X, lambda rows: places @ prototype_shares(prototypes, rows, np)[0])
+    """Each row as its mixture of the prototypes, in the coordinates of `places`."""
+
+    def mix(rows: Inputs) -> Floats:
+        shares, _ = prototype_shares(prototypes, rows, np)
+        return np.asarray(places @ shares)
+
+    return view.apply(X, mix)

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from fairflag.arguments import CONTAMINATION, check_choice, check_contamination, check_whole
 from fairflag.arrays import Floats, Integers, Matrix, Positions
 from fairflag.detectors.algorithms.egonets import Egonets, measure_egonets
-from fairflag.detectors.algorithms.geometry import distinct_rows, nearest
-from fairflag.detectors.base import threshold_for, warn_of_ties
+from fairflag.detectors.algorithms.matrices import nearest, unique_rows
+from fairflag.detectors.base import TIE_PRECISION, threshold_for, warn_of_ties
 from fairflag.detectors.preprocessing.encoding import fit_encoder
-from fairflag.detectors.preprocessing.groups import read_groups
+from fairflag.detectors.preprocessing.groups import read_protected
 from fairflag.detectors.preprocessing.tables import as_table, column_names
 from fairflag.errors import InputError
 
@@ -82,11 +82,14 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         table = as_table(X)
         graph, nodes = self._graph_of(table, sensitive_features)
         measures = measure_egonets(graph)._asdict()
-        laws = {y: _fit_law(measures[x], measures[y]) for y, x in _PREDICTORS.items()}
-        chosen = [scores for law, (_, scores) in laws.items() if self.law in (law, "all")]
-        self.power_laws_ = {law: line for law, (line, _) in laws.items()}
-        self.egonets_ = Egonets(*(measure[nodes] for measure in measures.values()))
-        self.outlier_scores_ = np.sum(chosen, axis=0)[nodes]
+        self.power_laws_ = {}
+        node_scores = np.zeros(graph.shape[0])
+        for law, predictor in _PREDICTORS.items():
+            self.power_laws_[law], scores = _fit_law(measures[predictor], measures[law])
+            if self.law in (law, "all"):
+                node_scores += scores
+        self.egonets_ = Egonets(**{name: values[nodes] for name, values in measures.items()})
+        self.outlier_scores_ = node_scores[nodes]
         self.threshold_ = threshold_for(self.outlier_scores_, self.contamination)
         warn_of_ties(self.outlier_scores_, self.threshold_, self.contamination)
         self.n_features_in_ = table.shape[1]
@@ -103,7 +106,8 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.graph != "adjacency"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.graph == "adjacency"
+        tags.input_tags.pairwise = self.graph == "adjacency"
+        tags.input_tags.positive_only = self.graph == "adjacency"
         return tags
 
     def _graph_of(self, table: Any, sensitive_features: Any) -> tuple[Matrix, Positions]:
@@ -112,8 +116,9 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         if self.graph == "adjacency" or (self.graph == "auto" and looks_like_graph):
             weights = table if sparse.issparse(table) else as_table(np.asarray(table))
             return _undirected(weights), np.arange(table.shape[0])
-        groups = read_groups(sensitive_features, table)
-        return _neighbor_graph(fit_encoder(table, groups, "standard")[1], self.n_neighbors)
+        groups = read_protected(sensitive_features, table)
+        _, features = fit_encoder(table, groups, "standard")
+        return _neighbor_graph(features, self.n_neighbors)
 
 
 def _undirected(matrix: Matrix) -> Matrix:
@@ -128,12 +133,13 @@ def _undirected(matrix: Matrix) -> Matrix:
 
 def _neighbor_graph(X: Matrix, n_neighbors: int) -> tuple[Matrix, Positions]:
     """Equal rows share a node, so they get equal scores."""
-    points, nodes, _ = distinct_rows(X)
+    points, nodes, _ = unique_rows(X)
     size = points.shape[0]
-    rows, distances, positions = map(
-        np.concatenate, zip(*nearest(points, points, n_neighbors + 1), strict=True)
-    )
-    lengths, ends = distances[:, 1:], positions[:, 1:]  # The nearest is the point itself.
+    blocks = nearest(points, points, n_neighbors + 1)
+    rows, distances, positions = map(np.concatenate, zip(*blocks, strict=True))
+    # The nearest is the point itself.
+    lengths = distances[:, 1:]
+    ends = positions[:, 1:]
     weights = 1 + lengths / lengths.mean() if lengths.any() else np.ones_like(lengths)
     edges = (weights.ravel(), (rows.repeat(ends.shape[1]), ends.ravel()))
     return _undirected(sparse.csr_array(edges, shape=(size, size))), nodes
@@ -142,11 +148,15 @@ def _neighbor_graph(X: Matrix, n_neighbors: int) -> tuple[Matrix, Positions]:
 def _fit_law(x: Floats, y: Floats) -> tuple[tuple[float, float], Floats]:
     """Fit y = C·x^θ to the nodes that have edges. Return (C, θ) and each node's score."""
     linked = x > 0
+    found = y[linked]
     design = np.column_stack([np.ones(linked.sum()), np.log(x[linked])])
-    line = np.linalg.lstsq(design, np.log(y[linked]))[0]
-    found, expected = y[linked], np.exp(design @ line)
+    line = np.linalg.lstsq(design, np.log(found))[0]
+    expected = np.exp(design @ line)
+    # The out-of-line score of Akoglu, McGlohon and Faloutsos (2010).
     ratio = np.maximum(found, expected) / np.minimum(found, expected)
+    out_of_line = ratio * np.log1p(np.abs(found - expected))
     scores = np.zeros(len(x))
     # A law that holds exactly must not flag its rounding errors.
-    scores[linked] = np.where(ratio > 1 + 1e-9, ratio * np.log1p(np.abs(found - expected)), 0)
-    return (float(np.exp(line[0])), float(line[1])), scores
+    scores[linked] = np.where(ratio > 1 + TIE_PRECISION, out_of_line, 0)
+    log_coefficient, exponent = line
+    return (float(np.exp(log_coefficient)), float(exponent)), scores

@@ -19,8 +19,8 @@ from fairflag.errors import InputError, TradeOffWarning
 from fairflag.metrics import Groups
 from fairflag.metrics.ranking import share_changed
 
-MOST_GROUPS = 64
-MOST_CHANGED = 1 / 3
+MOST_CROSSED_GROUPS = 64  # Each has its own boosted trees, and two numbers to solve for.
+MOST_CHANGED = 1 / 3  # The share of each group's top rows that may change without a warning.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -74,7 +74,8 @@ class FairRescorer(FairDetector, Wrapped):
         check_tolerance(self.tolerance)
         cells, divisions = divide(groups, self.contamination)
         super()._fit(X, groups)
-        fair = base = Wrapped._score(self, X)
+        base = Wrapped._score(self, X)
+        fair = base
         self.membership_: Membership | None = None
         self.offsets_ = np.zeros(0)
         # A constant base has no order to even out, and only the inferred groups would be left.
@@ -83,8 +84,9 @@ class FairRescorer(FairDetector, Wrapped):
             is_category = [known is not None for known in self.encoder_.rarities]
             self.membership_ = fit_membership(X, is_category, cells.codes, seed)
             chances = self.membership_.chances(X, base, len(cells))
-            settings = divisions, self.contamination, self.tolerance
-            self.curves_, self.offsets_ = fit_offsets(base, chances, *settings)
+            self.curves_, self.offsets_ = fit_offsets(
+                base, chances, divisions, self.contamination, self.tolerance
+            )
             fair = rescore(base, chances, self.curves_, self.offsets_)
             self._warn(fair, base, cells, divisions)
         self._fit_splice(fair, base)
@@ -92,14 +94,17 @@ class FairRescorer(FairDetector, Wrapped):
     def _warn(self, fair: Floats, base: Floats, cells: Groups, divisions: list[Groups]) -> None:
         changed = share_changed(fair, base, cells, self.contamination)
         ratio = max(self.tolerance, TOLERANCE)
-        faults = {
-            f"evens the flags only by changing {changed:.0%} of the rows at the top of each group. "
-            "It may detect much less": changed > MOST_CHANGED,
-            f"leaves a ratio above {ratio:g} between some of them, even on the training rows": (
-                not is_within(ratio, self._flags(fair), divisions)
-            ),
-        }
-        for fault in filter(faults.get, faults):
+        faults = []
+        if changed > MOST_CHANGED:
+            faults.append(
+                f"evens the flags only by changing {changed:.0%} of the rows at the top of each "
+                "group. It may detect much less"
+            )
+        if not is_within(ratio, self._flags(fair), divisions):
+            faults.append(
+                f"leaves a ratio above {ratio:g} between some of them, even on the training rows"
+            )
+        for fault in faults:
             message = f"The features say little about these groups, so the rescorer {fault}."
             warnings.warn(message, TradeOffWarning, stacklevel=7)
 
@@ -127,10 +132,10 @@ def divide(groups: Protected, share: float) -> tuple[Groups, list[Groups]]:
     small = crossed.sizes < math.ceil(1 / share)
     pooled = np.where(small[crossed.codes], small.argmax(), crossed.codes)
     cells = Groups(crossed.names, crossed.labels, pooled).take(np.arange(len(pooled)))
-    if len(cells) > MOST_GROUPS:
+    if len(cells) > MOST_CROSSED_GROUPS:
         raise InputError(
             f"The protected attributes cross into {len(cells)} groups, and FairRescorer takes at "
-            f"most {MOST_GROUPS}. Merge values, or give fewer attributes."
+            f"most {MOST_CROSSED_GROUPS}. Merge values, or give fewer attributes."
         )
     attributes = groups.varying
     return cells, [*attributes, cells] if len(attributes) > 1 and len(cells) > 1 else attributes

@@ -1,6 +1,6 @@
 """RW, the reweighting baseline of the FairOD paper, after Kamiran and Calders."""
 
-from fairflag.detectors.networks.selection import Candidates, FairAutoEncoder, Start
+from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid
 
 
 class RW(FairAutoEncoder):
@@ -16,6 +16,7 @@ class RW(FairAutoEncoder):
     120
     """
 
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         groups = start.groups.crossed
-        yield {}, start.recipe.train(start.X, (groups.sizes.mean() / groups.sizes)[groups.codes])
+        group_weights = groups.sizes.mean() / groups.sizes
+        yield {}, start.recipe.train(start.X, group_weights[groups.codes])

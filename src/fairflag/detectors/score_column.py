@@ -4,8 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from fairflag.arguments import CONTAMINATION, check_whole
-from fairflag.arrays import Floats, Matrix
-from fairflag.detectors.algorithms.matrices import dense
+from fairflag.arrays import Floats, Matrix, dense
 from fairflag.detectors.base import Detector
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
@@ -32,6 +31,7 @@ class ScoreColumn(Detector):
     contamination: float = CONTAMINATION
 
     def position_in(self, table: Any) -> int:
+        """Where the score stands among the columns of a table."""
         if isinstance(self.column, str):
             return locate([self.column], column_names(table) or [], "X")[0]
         return check_whole("column", self.column, 0, table.shape[1] - 1)
@@ -39,10 +39,11 @@ class ScoreColumn(Detector):
     def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         position = self.position_in(table)
         others = set(range(table.shape[1])) - {position}
-        return fit_encoder(table, Protected(), None, others, position)
+        return fit_encoder(table, Protected(), scaling=None, omitted=others, score=position)
 
     def _fit(self, X: Matrix, groups: Protected) -> None:
         """There is only the threshold to learn."""
 
     def _score(self, X: Matrix) -> Floats:
-        return dense(X)[:, 0] * (-1 if self.low_is_outlier else 1)
+        scores = dense(X)[:, 0]
+        return -scores if self.low_is_outlier else scores

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 from fairflag.arguments import CONTAMINATION
 from fairflag.arrays import Floats, Matrix, in_blocks
-from fairflag.detectors.algorithms.geometry import distinct_rows
+from fairflag.detectors.algorithms.matrices import unique_rows
 from fairflag.detectors.base import Detector, draw_seed
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
@@ -21,7 +21,9 @@ from fairflag.detectors.score_column import ScoreColumn
 from fairflag.detectors.storage.portable import restate
 from fairflag.errors import InputError
 
+# A plain form is checked against its estimator on this many rows, to this share of the scores.
 _PROBES = 16
+_AGREEMENT = 1e-6
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Live:
         return in_blocks(self._call, X, 1) if self.row_by_row else self._call(X)
 
     def readable(self, X: Matrix) -> Matrix:
+        """The rows in a form that the estimator takes."""
         if not sparse.issparse(X):
             return X
         tagged = hasattr(self.estimator, "__sklearn_tags__")
@@ -134,10 +137,11 @@ def fit_live(estimator: Any, X: Matrix) -> tuple[Live, Matrix]:
     """Fit an estimator, and return it with the rows that it was fitted on."""
     live = Live(estimator)
     if type(live.last_step).__name__ in ("LocalOutlierFactor", "LOF"):
-        points, _, copies = distinct_rows(X)
+        points, _, copies = unique_rows(X)
         # Rows whose neighbours are all copies of them are infinitely dense, and make outliers of
         # everyone nearby. So copies may fill only half of a neighbourhood, which is doubled.
-        if copies.max() > (most := live.last_step.n_neighbors):
+        most = live.last_step.n_neighbors
+        if copies.max() > most:
             X = points[np.repeat(np.arange(len(copies)), np.minimum(copies, most))]
             live.last_step.n_neighbors = 2 * most
     X = live.readable(X)
@@ -152,9 +156,11 @@ def _scorer(live: Live, X: Matrix) -> Any:
     """The plain form where it matches the estimator, and else the estimator itself."""
     probes = X[np.unique(np.linspace(0, X.shape[0] - 1, _PROBES).astype(int))]
     plain = restate(live.estimator, sparse.csr_array(X) if sparse.issparse(X) else X)
-    together, one_by_one = live.outlier_score(probes), Live(live.estimator, row_by_row=True)
+    together = live.outlier_score(probes)
     if _agrees(plain, probes, together):
         return plain
+    # Some estimators rank a row among its batch, and agree only when it stands alone.
+    one_by_one = Live(live.estimator, row_by_row=True)
     try:
         alone = one_by_one.outlier_score(probes)
     except (ValueError, IndexError) as error:
@@ -172,4 +178,4 @@ def _agrees(plain: Any, probes: Matrix, scores: Floats) -> bool:
     if plain is None:
         return False
     own = plain.outlier_score(probes)
-    return bool(np.ptp(own - scores) <= 1e-6 * np.abs(own).max())
+    return bool(np.ptp(own - scores) <= _AGREEMENT * np.abs(own).max())

@@ -12,7 +12,7 @@ from fairflag.io.frames import check_aligned
 from fairflag.metrics.groups import as_groups
 from fairflag.metrics.vectors import as_labels, as_scores
 
-Measure = Callable[[ArrayLike, ArrayLike], float]
+AccuracyMeasure = Callable[[ArrayLike, ArrayLike], float]  # Takes labels, and then scores.
 
 
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -65,28 +65,35 @@ def furthest_from_one(ratios: ArrayLike) -> float:
     """The most uneven of the ratios that are known, taking a half to be as far as a double."""
     values = np.asarray(ratios)
     with np.errstate(divide="ignore"):
-        return float(values[np.nan_to_num(np.abs(np.log(values)), nan=-1).argmax()])
+        distances = np.abs(np.log(values))
+    distances = np.nan_to_num(distances, nan=-1)  # An unknown ratio is chosen last.
+    return float(values[distances.argmax()])
 
 
-def _on_known(measure: Measure, labels: ArrayLike, scores: ArrayLike) -> float:
+def _on_known(measure: AccuracyMeasure, labels: ArrayLike, scores: ArrayLike) -> float:
     check_aligned(labels, scores)
     values = as_scores(scores)
     outcomes = as_labels(labels, len(values))
-    known, has_both = ~np.isnan(outcomes), 0 in outcomes and 1 in outcomes
-    return float(measure(outcomes[known] == 1, values[known])) if has_both else math.nan
+    if 0 not in outcomes or 1 not in outcomes:
+        return math.nan
+    known = ~np.isnan(outcomes)
+    return float(measure(outcomes[known] == 1, values[known]))
 
 
 def _majority_ratio(
-    measure: Measure, labels: ArrayLike, scores: ArrayLike, sensitive_features: Any
+    measure: AccuracyMeasure, labels: ArrayLike, scores: ArrayLike, sensitive_features: Any
 ) -> float:
     check_aligned(labels, scores, sensitive_features)
     groups = as_groups(sensitive_features)
     values = as_scores(scores, len(groups.codes))
     outcomes = as_labels(labels, len(values))
     largest_first = sorted(groups.members, key=len, reverse=True)
-    found = np.array([measure(outcomes[rows], values[rows]) for rows in largest_first])
-    found = found[~np.isnan(found)]
-    if len(found) < 2:
+    by_group = np.array([measure(outcomes[rows], values[rows]) for rows in largest_first])
+    by_group = by_group[~np.isnan(by_group)]
+    if len(by_group) < 2:
         return math.nan
+    majority = by_group[0]
+    others = by_group[1:]
     with np.errstate(divide="ignore", invalid="ignore"):
-        return furthest_from_one(np.where(found[1:] == found[0], 1.0, found[0] / found[1:]))
+        ratios = np.where(others == majority, 1.0, majority / others)  # Two zeros are even too.
+    return furthest_from_one(ratios)

@@ -2,32 +2,30 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from fairflag.arguments import CONFIDENCE, TOLERANCE, check_tolerance
-from fairflag.arrays import Mask
+from fairflag.arrays import Floats, Mask
 from fairflag.io.frames import check_aligned
-from fairflag.metrics.groups import as_groups
+from fairflag.metrics.groups import Groups, as_groups
 from fairflag.metrics.parity import worst_ratio
 from fairflag.metrics.ranking import group_fidelity
 from fairflag.metrics.vectors import as_flags, as_labels
 
-Status = Literal["met", "not met", "unclear", "not checked"]
-Outcome = tuple[Status, float, str]
+DesideratumStatus = Literal["met", "not met", "unclear", "not checked"]
 
-TITLES = {
+# From Shekhar, Shah and Akoglu, "FairOD: Fairness-aware Outlier Detection" (2021).
+DESIDERATA = {
     "D1": "Detection effectiveness",
     "D2": "Treatment parity",
     "D3": "Statistical parity",
     "D4": "Group fidelity",
     "D5": "Base rate preservation",
 }
-ALL_FLAGGED: Outcome = ("not checked", math.nan, "Everybody is flagged.")
-NO_LABELS: Outcome = ("not checked", math.nan, "It needs outcomes for flagged and unflagged rows.")
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,15 @@ class Desideratum:
 
     name: str
     title: str
-    status: Status
+    status: DesideratumStatus
+    value: float
+    detail: str
+
+
+class _Check(NamedTuple):
+    """A `Desideratum` that has yet to be given its name."""
+
+    status: DesideratumStatus
     value: float
     detail: str
 
@@ -76,60 +82,93 @@ def check_desiderata(
     check_tolerance(tolerance)
     groups = as_groups(sensitive_features)
     flagged = as_flags(flags, len(groups.codes))
-    found = dict.fromkeys(TITLES, NO_LABELS)
+    rates = _RateComparison(groups, tolerance, confidence)
 
-    def equal(rate: str, hits: Mask, exposure: NDArray[Any]) -> Outcome:
-        rate = f"{rate} by {groups.name}"
-        return _equal_rates(rate, groups.count(hits), exposure, tolerance, confidence)
-
-    found["D2"] = _treatment_parity(flagged, blind_flags)
-    found["D3"] = ALL_FLAGGED if flagged.all() else equal("flag rate", flagged, groups.sizes)
+    no_outcomes = _not_checked("It needs outcomes for flagged and unflagged rows.")
+    checks = dict.fromkeys(DESIDERATA, no_outcomes)
+    checks["D2"] = _treatment_parity(flagged, blind_flags)
+    if flagged.all():
+        checks["D3"] = _not_checked("Everybody is flagged.")
+    else:
+        checks["D3"] = rates.check("flag rate", flagged, groups.sizes)
     if scores is not None and base_scores is not None:
         proxy = group_fidelity(scores, base_scores, groups)
-        found["D4"] = ("unclear", proxy, f"Only its proxy is known: GroupFidelity is {proxy:.3f}.")
+        detail = f"Only its proxy is known: GroupFidelity is {proxy:.3f}."
+        checks["D4"] = _Check("unclear", proxy, detail)
     if labels is not None:
-        outcomes = as_labels(labels, len(flagged))
-        positive, known = outcomes == 1, ~np.isnan(outcomes)
-        if positive.any() and (known & flagged).any() and (known & ~flagged).any():
-            base_rates = groups.count(positive) / np.maximum(groups.count(known), 1)
-            found["D1"] = _effectiveness(flagged[known], positive[known], confidence)
-            found["D4"] = equal("recall", flagged & positive, groups.count(positive))
-            # As printed, D5 asks each precision to equal its base rate, which D1 forbids.
-            expected = groups.count(flagged & known) * base_rates
-            found["D5"] = equal("ratio of precision to base rate", flagged & positive, expected)
-    return tuple(Desideratum(name, TITLES[name], *found[name]) for name in TITLES)
+        checks |= _checks_by_outcome(flagged, as_labels(labels, len(flagged)), rates)
+    return tuple(Desideratum(name, title, *checks[name]) for name, title in DESIDERATA.items())
 
 
-def _effectiveness(flagged: Mask, positive: Mask, confidence: float) -> Outcome:
+@dataclass(frozen=True)
+class _RateComparison:
+    """Checks that a rate is the same in all `groups`, to within the `tolerance`."""
+
+    groups: Groups
+    tolerance: float
+    confidence: float
+
+    def check(self, rate_name: str, events: Mask, exposure: NDArray[Any]) -> _Check:
+        """A group's rate is its count of the rows in `events`, over its `exposure`."""
+        rate = f"{rate_name} by {self.groups.name}"
+        counts = self.groups.count(events)
+        measured = exposure > 0
+        if measured.sum() < 2 or not counts.any():
+            return _not_checked(f"There are no two groups to compare on {rate}.")
+        value, low, high = worst_ratio(counts[measured], exposure[measured], self.confidence)
+        detail = f"The lowest {rate} is {value:.2f} of the highest ({low:.2f} to {high:.2f})."
+        if not measured.all():
+            detail += f" It is unknown for {(~measured).sum():,} of {len(measured):,} groups."
+        limit = 1 / self.tolerance
+        if low >= limit and measured.all():
+            return _Check("met", value, detail)
+        return _Check("not met" if high < limit else "unclear", value, detail)
+
+
+def _checks_by_outcome(
+    flagged: Mask, outcomes: Floats, rates: _RateComparison
+) -> dict[str, _Check]:
+    """D1, D4 and D5, if outcomes are known for both flagged and unflagged rows."""
+    positive = outcomes == 1
+    known = ~np.isnan(outcomes)
+    if not (positive.any() and (known & flagged).any() and (known & ~flagged).any()):
+        return {}
+    groups = rates.groups
+    caught = flagged & positive
+    # As printed, D5 asks each precision to equal its base rate, which D1 forbids. So it is the
+    # ratio of the two that must be the same in every group.
+    base_rates = groups.count(positive) / np.maximum(groups.count(known), 1)
+    caught_by_chance = groups.count(flagged & known) * base_rates
+    return {
+        "D1": _effectiveness(flagged[known], positive[known], rates.confidence),
+        "D4": rates.check("recall", caught, groups.count(positive)),
+        "D5": rates.check("ratio of precision to base rate", caught, caught_by_chance),
+    }
+
+
+def _effectiveness(flagged: Mask, positive: Mask, confidence: float) -> _Check:
+    """Fisher's exact test of the flags against as many drawn at random, in each direction."""
     caught = (flagged & positive).sum()
+    precision = caught / flagged.sum()
+    base_rate = positive.mean()
     by_chance = scipy.stats.hypergeom(len(flagged), positive.sum(), flagged.sum())
-    precision, base_rate = caught / flagged.sum(), positive.mean()
     tail = (1 - confidence) / 2
-    status = _status(by_chance.sf(caught - 1) < tail, by_chance.cdf(caught) < tail)
+    status: DesideratumStatus = "unclear"
+    if by_chance.sf(caught - 1) < tail:
+        status = "met"
+    elif by_chance.cdf(caught) < tail:
+        status = "not met"
     detail = f"{precision:.1%} of flags are right, against {base_rate:.1%} of all rows."
-    return status, float(precision / base_rate), detail
+    return _Check(status, float(precision / base_rate), detail)
 
 
-def _treatment_parity(flagged: Mask, blind_flags: ArrayLike | None) -> Outcome:
+def _treatment_parity(flagged: Mask, blind_flags: ArrayLike | None) -> _Check:
     if blind_flags is None:
-        return "not checked", math.nan, "It needs the flags made without the protected columns."
+        return _not_checked("It needs the flags made without the protected columns.")
     changed = flagged != as_flags(blind_flags, len(flagged))
     detail = f"{changed.sum():,} flags depend on the protected columns."
-    return "not met" if changed.any() else "met", float(1 - changed.mean()), detail
+    return _Check("not met" if changed.any() else "met", float(1 - changed.mean()), detail)
 
 
-def _equal_rates(
-    rate: str, hits: NDArray[Any], exposure: NDArray[Any], tolerance: float, confidence: float
-) -> Outcome:
-    measured = exposure > 0
-    if measured.sum() < 2 or not hits.any():
-        return "not checked", math.nan, f"There are no two groups to compare on {rate}."
-    value, low, high = worst_ratio(hits[measured], exposure[measured], confidence)
-    detail = f"The lowest {rate} is {value:.2f} of the highest ({low:.2f} to {high:.2f})."
-    if not measured.all():
-        detail += f" It is unknown for {(~measured).sum():,} of {len(measured):,} groups."
-    return _status(low >= 1 / tolerance and measured.all(), high < 1 / tolerance), value, detail
-
-
-def _status(shown: bool | np.bool_, refuted: bool | np.bool_) -> Status:
-    return "met" if shown else "not met" if refuted else "unclear"
+def _not_checked(reason: str) -> _Check:
+    return _Check("not checked", math.nan, reason)

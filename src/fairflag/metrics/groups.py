@@ -34,8 +34,9 @@ class Groups:
 
     @classmethod
     def of(cls, grouped: Grouped) -> "Groups":
-        attribute, codes, _ = grouped
-        groups = cls((attribute.name,), tuple(zip(attribute.values)), codes.astype(np.intp))
+        """The groups of one attribute, without any of its values that no row has."""
+        labels = tuple((value,) for value in grouped.attribute.values)
+        groups = cls((grouped.attribute.name,), labels, grouped.codes.astype(np.intp))
         return groups if groups.sizes.all() else groups.take(slice(None))
 
     def __len__(self) -> int:
@@ -54,7 +55,8 @@ class Groups:
     @cached_property
     def members(self) -> list[Positions]:
         """The rows of each group."""
-        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.sizes)[:-1])
+        rows_by_group = np.argsort(self.codes, kind="stable")
+        return np.split(rows_by_group, np.cumsum(self.sizes)[:-1])
 
     def count(self, marked: Mask) -> Positions:
         """The number of marked rows in each group."""
@@ -68,7 +70,10 @@ class Groups:
     def cross(self, other: "Groups") -> "Groups":
         """The combinations of these groups with others that occur."""
         pairs, codes = np.unique(self.codes * len(other) + other.codes, return_inverse=True)
-        labels = (self.labels[p // len(other)] + other.labels[p % len(other)] for p in pairs)
+        labels = []
+        for pair in pairs:
+            own_code, other_code = divmod(pair, len(other))
+            labels.append(self.labels[own_code] + other.labels[other_code])
         return Groups(self.names + other.names, tuple(labels), codes)
 
 
@@ -101,6 +106,8 @@ def each_attribute(sensitive_features: Any) -> list[Groups]:
     lengths = set(map(len, columns))
     if len(lengths) != 1 or 0 in lengths:
         raise InputError("sensitive_features must hold one or more columns, with a value a row.")
-    unnamed = "attribute {}" if len(columns) > 1 else "group"
-    named = (column.alias(column.name or unnamed.format(n)) for n, column in enumerate(columns, 1))
-    return [Groups.of(read_groups(column)) for column in named]
+    attributes = []
+    for number, column in enumerate(columns, 1):
+        default_name = f"attribute {number}" if len(columns) > 1 else "group"
+        attributes.append(Groups.of(read_groups(column.alias(column.name or default_name))))
+    return attributes

@@ -14,7 +14,7 @@ from fairflag.io.frames import check_aligned
 from fairflag.metrics.groups import as_groups
 from fairflag.metrics.vectors import as_flags
 
-PERMUTATIONS = 2000
+PERMUTATIONS = 2000  # Enough to give the ceiling to two decimals.
 MOST_COUNTS = 10_000_000  # Permutations times groups, which bounds the memory.
 
 
@@ -51,7 +51,9 @@ def fairness(flags: ArrayLike, sensitive_features: Any, *, min_group: int = 1) -
     0.5
     """
     flagged, rows = _counts(flags, sensitive_features, min_group)
-    return float(_lowest_over_highest(flagged / rows)) if _comparable(flagged, rows) else math.nan
+    if not _comparable(flagged, rows):
+        return math.nan
+    return float(_lowest_over_highest(flagged / rows))
 
 
 def estimate_fairness(
@@ -74,10 +76,13 @@ def estimate_fairness(
     flagged, rows = _counts(flags, sensitive_features, min_group)
     if not _comparable(flagged, rows):
         return FairnessEstimate(math.nan, math.nan, math.nan, math.nan)
-    count = max(1, min(PERMUTATIONS, MOST_COUNTS // len(rows)))
-    draws = np.random.default_rng(seed).multivariate_hypergeometric(rows, flagged.sum(), count)
-    ceiling = float(_lowest_over_highest(draws / rows).mean())
-    return FairnessEstimate(*worst_ratio(flagged, rows, confidence), ceiling)
+    # Permuting the flags gives each group a multivariate hypergeometric count.
+    permutations = max(1, min(PERMUTATIONS, MOST_COUNTS // len(rows)))
+    rng = np.random.default_rng(seed)
+    by_chance = rng.multivariate_hypergeometric(rows, flagged.sum(), permutations)
+    ceiling = float(_lowest_over_highest(by_chance / rows).mean())
+    value, low, high = worst_ratio(flagged, rows, confidence)
+    return FairnessEstimate(value, low, high, ceiling)
 
 
 def worst_ratio(
@@ -90,25 +95,43 @@ def worst_ratio(
     The least upper bound does, and gets Bonferroni's.
     """
     check_number("confidence", confidence, lambda share: 0 < share < 1, "between 0 and 1")
-    pairs = len(hits) * (len(hits) - 1)
-    # Of the groups with equal hits, only the least and the most exposed can set a bound.
-    order = np.lexsort((exposure, hits))
-    steps = np.diff(hits[order], prepend=-1, append=-1) != 0
-    ends = order[steps[:-1] | steps[1:]]
-    first, second = ends[np.argwhere(~np.eye(len(ends), dtype=np.bool_)).T]
-    mine, theirs, scale = hits[first], hits[second], exposure[second] / exposure[first]
-    least = np.where(mine > 0, betaincinv(mine, theirs + 1, (1 - confidence) / 2), 0)
-    most = np.where(theirs > 0, betaincinv(mine + 1, theirs, 1 - (1 - confidence) / pairs), 1)
+    error_rate = 1 - confidence
+    ordered_pairs = len(hits) * (len(hits) - 1)
+    first, second = _pairs_that_can_bound(hits, exposure)
+    own = hits[first]
+    other = hits[second]
+    # Given a pair's total, the first group's hits are binomial. These are Clopper and Pearson's
+    # (1934) bounds on its share of the total.
+    least_share = np.where(own > 0, betaincinv(own, other + 1, error_rate / 2), 0)
+    most_share = np.where(other > 0, betaincinv(own + 1, other, 1 - error_rate / ordered_pairs), 1)
+    # The odds of that share, over the ratio of the exposures, are the ratio of the rates.
+    scale = exposure[second] / exposure[first]
     with np.errstate(divide="ignore"):
-        low, high = (float((share / (1 - share) * scale).min()) for share in (least, most))
-    return float(_lowest_over_highest(hits / exposure)), low, min(high, 1.0)
+        low = (least_share / (1 - least_share) * scale).min()
+        high = (most_share / (1 - most_share) * scale).min()
+    return float(_lowest_over_highest(hits / exposure)), float(low), min(float(high), 1.0)
 
 
-def _counts(flags: ArrayLike, sensitive_features: Any, least: int) -> tuple[Positions, Positions]:
+def _pairs_that_can_bound(
+    hits: NDArray[Any], exposure: NDArray[Any]
+) -> tuple[Positions, Positions]:
+    """Ordered pairs of groups. Of those with equal hits, only the least and most exposed matter."""
+    order = np.lexsort((exposure, hits))
+    is_boundary = np.diff(hits[order], prepend=-1, append=-1) != 0
+    extremes = order[is_boundary[:-1] | is_boundary[1:]]
+    first, second = np.nonzero(~np.eye(len(extremes), dtype=np.bool_))
+    return extremes[first], extremes[second]
+
+
+def _counts(
+    flags: ArrayLike, sensitive_features: Any, min_group: int
+) -> tuple[Positions, Positions]:
+    """The flags and the rows of each group that is large enough."""
     check_aligned(flags, sensitive_features)
     groups = as_groups(sensitive_features)
-    large = groups.sizes >= least
-    return groups.count(as_flags(flags, len(groups.codes)))[large], groups.sizes[large]
+    flagged = groups.count(as_flags(flags, len(groups.codes)))
+    is_large = groups.sizes >= min_group
+    return flagged[is_large], groups.sizes[is_large]
 
 
 def _comparable(flagged: Positions, rows: Positions) -> bool:

@@ -27,7 +27,9 @@ def group_ndcg(
     {('a',): 1.0, ('b',): 0.63}
     """
     new, base, groups = _checked(scores, base_scores, sensitive_features)
-    gains = np.exp2((base - base.min()) / (np.ptp(base) or 1.0)) - 1
+    # Järvelin and Kekäläinen (2002), with the gains of the FairOD paper.
+    relevance = (base - base.min()) / (np.ptp(base) or 1.0)
+    gains = np.exp2(relevance) - 1
     discounts = 1 / np.log2(np.arange(groups.sizes.max()) + 2)
     return {
         label: _ndcg(new[rows], gains[rows], discounts[: len(rows)])
@@ -70,19 +72,28 @@ def share_changed(scores: Floats, base_scores: Floats, groups: Groups, share: fl
 
     Where the base ties at the cut, any choice among those rows is no change.
     """
-    lost = total = 0.0
+    changed = 0.0
+    total = 0
     for rows, k in _top_counts(groups, share):
-        new, base = (shared_flags(each[rows], k / len(rows)) for each in (scores, base_scores))
-        lost += max((1 - new[base == 1]).sum(), new[base == 0].sum())
+        new = shared_flags(scores[rows], k / len(rows))
+        base = shared_flags(base_scores[rows], k / len(rows))
+        left_the_top = (1 - new[base == 1]).sum()
+        joined_the_top = new[base == 0].sum()
+        changed += max(left_the_top, joined_the_top)
         total += k
-    return float(lost / total)
+    return float(changed / total)
 
 
 def shared_flags(scores: Floats, share: float) -> Floats:
     """1 for the top `share` and 0 below it. Rows that tie at the cut share the flags left."""
     cut = np.quantile(scores, 1 - share, method="nearest")
-    above, tied = scores > cut, scores == cut
-    return np.asarray(above + tied * np.round(share * len(scores) - above.sum(), 6) / tied.sum())
+    above = scores > cut
+    tied = scores == cut
+    # Rounded, so that a whole number of flags stays whole.
+    flags_left = np.round(share * len(scores) - above.sum(), 6)
+    flags = above.astype(np.float64)
+    flags[tied] = flags_left / tied.sum()
+    return flags
 
 
 def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
@@ -97,7 +108,8 @@ def top_k_agreement(scores: ArrayLike, base_scores: ArrayLike, k: int) -> float:
     """
     check_aligned(scores, base_scores)
     new = as_scores(scores)
-    return _jaccard(new, as_scores(base_scores, len(new)), check_whole("k", k, 1, len(new)))
+    base = as_scores(base_scores, len(new))
+    return _jaccard(new, base, check_whole("k", k, 1, len(new)))
 
 
 def _checked(
@@ -110,6 +122,7 @@ def _checked(
 
 
 def _top_counts(groups: Groups, share: float) -> list[tuple[Positions, int]]:
+    """Each group's rows, and how many of them make up its top `share`."""
     return [(rows, max(1, round(share * len(rows)))) for rows in groups.members]
 
 
@@ -119,16 +132,24 @@ def _ndcg(scores: Floats, gains: Floats, discounts: Floats) -> float:
         return 1.0
     order = np.argsort(-scores)
     ranked = scores[order]
-    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
-    shared = np.add.reduceat(gains[order], starts) / np.diff(starts, append=len(ranked))
-    return min(1.0, float((shared * np.add.reduceat(discounts, starts)).sum() / ideal))
+    # Each run of ties gets its mean gain at every one of its places (McSherry and Najork, 2008).
+    run_starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+    run_lengths = np.diff(run_starts, append=len(ranked))
+    mean_gains = np.add.reduceat(gains[order], run_starts) / run_lengths
+    achieved = (mean_gains * np.add.reduceat(discounts, run_starts)).sum()
+    return min(1.0, float(achieved / ideal))
 
 
 def _jaccard(scores: Floats, base_scores: Floats, k: int) -> float:
-    new, base = _top(scores, k), _top(base_scores, k)
+    new = _top(scores, k)
+    base = _top(base_scores, k)
     return float(np.count_nonzero(new & base) / np.count_nonzero(new | base))
 
 
 def _top(scores: Floats, k: int) -> Mask:
-    raised: Mask = scores > scores.min()
-    return raised if 0 < raised.sum() < k < len(scores) else scores >= np.partition(scores, -k)[-k]
+    """The `k` highest rows and their ties, unless that tie is the lowest score of all."""
+    above_lowest: Mask = scores > scores.min()
+    if 0 < above_lowest.sum() < k < len(scores):
+        return above_lowest
+    kth_highest = np.partition(scores, -k)[-k]
+    return np.asarray(scores >= kth_highest)

@@ -1,1 +1,1 @@
-"""The geometry, graphs and trees that several detectors share."""
+"""The distances, graphs and trees that several detectors share."""

@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairflag.arrays import Floats, Matrix, Positions, in_blocks
-from fairflag.detectors.algorithms.matrices import dense
+from fairflag.arrays import Floats, Matrix, Positions, dense, in_blocks
 from fairflag.errors import InputError
 from fairflag.kernels import kernel
 
-LEAF = -1
-Tree = tuple[Any, ...]  # The arrays of a `Forest` but `roots`.
+LEAF = -1  # What a leaf has in place of its children.
+_VALUES_AT_ONCE = 2**16  # A block of rows that stays in the cache while every tree walks it.
+_PROBES = 64  # The rows on which trees that were read are checked against their library.
+
+
+class Nodes(NamedTuple):
+    """The nodes of one tree or of several, as in a `Forest`."""
+
+    feature: Positions
+    threshold: Floats
+    left: Positions
+    right: Positions
+    value: Floats
 
 
 @dataclass
@@ -33,13 +43,14 @@ class Forest:
 
     def __post_init__(self) -> None:
         """The kernel checks no bounds, so refuse any arrays that are not trees."""
-        self.roots, self.feature, self.left, self.right = (
-            np.array(links, np.intp) for links in (self.roots, self.feature, self.left, self.right)
-        )
-        self.threshold, self.value = np.array(self.threshold, float), np.array(self.value, float)
+        self.roots = np.array(self.roots, np.intp, order="C")
+        self.feature = np.array(self.feature, np.intp)
+        self.threshold = np.array(self.threshold, float)
+        self.left = np.array(self.left, np.intp)
+        self.right = np.array(self.right, np.intp)
+        self.value = np.array(self.value, float)
         nodes = np.arange(len(self.left))
-        parts = self.feature, self.threshold, self.left, self.right, self.value
-        if self.roots.ndim != 2 or any(part.shape != nodes.shape for part in parts):
+        if self.roots.ndim != 2 or any(part.shape != nodes.shape for part in self._nodes):
             raise ValueError("its trees' arrays differ in shape")
         inner = self.left != LEAF
         # Each node is reached in exactly one way, so a walk from a root cannot loop.
@@ -48,27 +59,35 @@ class Forest:
             raise ValueError("its nodes do not form trees")
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], outputs: int = 1) -> "Forest":
+    def of(cls, trees: Sequence[Nodes], outputs: int = 1) -> "Forest":
         """Join trees that take the outputs in turn."""
-        sizes = [len(tree[0]) for tree in trees]
+        sizes = [len(tree.left) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
-        feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
-        leaves, firsts = left == LEAF, np.repeat(roots, sizes)
-        left, right = (np.where(leaves, LEAF, links + firsts) for links in (left, right))
-        roots = roots.reshape(-1, outputs).T
-        return cls(roots, np.where(leaves, 0, feature), threshold, left, right, value)
+        nodes = Nodes._make(np.concatenate(parts) for parts in zip(*trees, strict=True))
+        is_leaf = nodes.left == LEAF
+        own_root = np.repeat(roots, sizes)  # Each tree numbered its nodes from 0.
+        return cls(
+            roots=roots.reshape(-1, outputs).T,
+            feature=np.where(is_leaf, 0, nodes.feature),
+            threshold=nodes.threshold,
+            left=np.where(is_leaf, LEAF, nodes.left + own_root),
+            right=np.where(is_leaf, LEAF, nodes.right + own_root),
+            value=nodes.value,
+        )
+
+    @property
+    def _nodes(self) -> Nodes:
+        return Nodes(self.feature, self.threshold, self.left, self.right, self.value)
 
     def sums(self, X: Matrix) -> Floats:
         """For each row and output, the sum of the values of the leaves that the row reaches."""
         if self.feature.max() >= X.shape[1]:
             raise ValueError("its trees split on a column that it lacks")
-        tree = self.feature, self.threshold, self.left, self.right, self.value
-        roots = np.ascontiguousarray(self.roots)
 
         def walk(block: Matrix) -> Floats:
-            return _walk(np.ascontiguousarray(dense(block), float), roots, tree)
+            return _walk(np.ascontiguousarray(dense(block), float), self.roots, self._nodes)
 
-        return in_blocks(walk, X, 2**16 // X.shape[1])
+        return in_blocks(walk, X, _VALUES_AT_ONCE // X.shape[1])
 
 
 def isolation_trees(forest: Any) -> Forest:
@@ -77,11 +96,13 @@ def isolation_trees(forest: Any) -> Forest:
     trees = []
     for estimator, columns in zip(forest.estimators_, forest.estimators_features_, strict=True):
         tree = estimator.tree_
-        subset = len(columns) < forest.n_features_in_
-        feature = columns[np.maximum(tree.feature, 0)] if subset else tree.feature
+        feature = tree.feature
+        if len(columns) < forest.n_features_in_:  # The tree numbers only the columns that it saw.
+            feature = columns[np.maximum(feature, 0)]
+        # A leaf that holds several rows adds the depth that would have parted them.
         paths = tree.compute_node_depths() - 1 + _expected_path(tree.n_node_samples)
-        links = tree.children_left, tree.children_right
-        trees.append((feature, tree.threshold, *links, paths / (unit or 1)))
+        value = paths / (unit or 1)
+        trees.append(Nodes(feature, tree.threshold, tree.children_left, tree.children_right, value))
     return Forest.of(trees)
 
 
@@ -89,35 +110,45 @@ def boosted_trees(classifier: Any) -> tuple[Forest, Floats]:
     """A fitted HistGradientBoostingClassifier's trees, and the logits that they start from."""
     # scikit-learn has no public view of these trees, so check what was read against its answers.
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        trees = []
-        for nodes in (tree.nodes for trees in classifier._predictors for tree in trees):
-            left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(np.intp))
-            links = left, nodes["right"].astype(np.intp)
-            trees.append((nodes["feature_idx"], nodes["num_threshold"], *links, nodes["value"]))
+        trees = [_boosted_nodes(tree.nodes) for step in classifier._predictors for tree in step]
         forest = Forest.of(trees, classifier.n_trees_per_iteration_)
         start = classifier._baseline_prediction.ravel()
-        probes = np.random.default_rng(0).choice(forest.threshold, (64, classifier.n_features_in_))
+        shape = (_PROBES, classifier.n_features_in_)
+        probes = np.random.default_rng(0).choice(forest.threshold, shape)
         logits = classifier.decision_function(probes).reshape(len(probes), -1)
         if np.allclose(forest.sums(probes) + start, logits):
             return forest, start
     raise InputError("This release of scikit-learn hides its trees. Upgrade fairflag, or use 1.9.")
 
 
+def _boosted_nodes(records: Any) -> Nodes:
+    return Nodes(
+        feature=records["feature_idx"],
+        threshold=records["num_threshold"],
+        left=np.where(records["is_leaf"], LEAF, records["left"].astype(np.intp)),
+        right=records["right"].astype(np.intp),
+        value=records["value"],
+    )
+
+
 def _expected_path(rows: Positions) -> Floats:
     """The mean depth at which a random tree isolates one of so many rows."""
+    # c(n) = 2 H(n − 1) − 2 (n − 1) / n, in Liu, Ting and Zhou, "Isolation Forest" (2008).
     many = np.maximum(rows, 2)
-    return np.where(rows > 2, 2 * (np.log(many - 1) + np.euler_gamma - (many - 1) / many), rows - 1)
+    harmonic = np.log(many - 1) + np.euler_gamma
+    return np.where(rows > 2, 2 * (harmonic - (many - 1) / many), rows - 1)
 
 
 @kernel
-def _walk(X: Floats, roots: Positions, tree: Tree) -> Floats:
+def _walk(X: Floats, roots: Positions, nodes: Nodes) -> Floats:
     totals = np.zeros((len(X), len(roots)))
-    feature, threshold, left, right, value = tree
+    feature, threshold, left, right, value = nodes
     for output in range(len(roots)):
         for root in roots[output]:
             for row in range(len(X)):
                 node = root
                 while left[node] != LEAF:
-                    node = left[node] if X[row, feature[node]] <= threshold[node] else right[node]
+                    goes_left = X[row, feature[node]] <= threshold[node]
+                    node = left[node] if goes_left else right[node]
                 totals[row, output] += value[node]
     return totals

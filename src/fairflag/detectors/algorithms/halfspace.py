@@ -10,7 +10,19 @@ from fairflag.threads import on_all_cores
 
 # Angles are whole numbers below 2^41, so rounding noise in decimals does not bend a straight line.
 _ANGLE_BITS = 41
-_LEAVING, _JOINING, _SIZE = range(3)
+_ANGLE_MASK = 2**_ANGLE_BITS - 1
+_QUARTER_TURN = 2 ** (_ANGLE_BITS - 1) - 1
+# Simple slopes fall on whole and half numbers, so angles are rounded at neither.
+_ANGLE_ROUNDING = 0.3
+_SMALLEST_FLOAT = 5e-324  # Added to a divisor that may be 0.
+# A projection varies in its last bits with its batch, and must still tie with itself.
+_PROJECTION_SLACK = 1e-13
+# The columns of a sector's tally.
+_LEAVING = 0
+_JOINING = 1
+_SIZE = 2
+_POINTS_IN_A_SECTOR = 16  # On average. Finer sectors bound better, but cost more to tally.
+# The sizes of one thread's job.
 _PAIRS_AT_ONCE = 2**24
 _PROJECTIONS_AT_ONCE = 2**21
 
@@ -18,8 +30,9 @@ _PROJECTIONS_AT_ONCE = 2**21
 def planar_depth(X: Floats, points: Floats, counts: Positions) -> Positions:
     """The exact depth of each row of X among counted points in the plane."""
     # Scaling by powers of two spreads the angles out, and rounds nothing.
-    gaps = [np.diff(np.quantile(np.unique(column), [0.25, 0.75]))[0] for column in points.T]
-    scale = np.ldexp(1.0, np.frexp(gaps)[1])
+    quartiles = np.array([np.quantile(np.unique(column), [0.25, 0.75]) for column in points.T])
+    _, exponents = np.frexp(quartiles[:, 1] - quartiles[:, 0])
+    scale = np.ldexp(1.0, exponents)
     xs, ys = np.ascontiguousarray((points / scale).T)
     step = max(1, _PAIRS_AT_ONCE // len(points))
     blocks = [X[start : start + step] / scale for start in range(0, len(X), step)]
@@ -31,8 +44,7 @@ def directional_depth(
     X: Matrix, points: Matrix, counts: Positions, directions: Floats
 ) -> Positions:
     """The least depth along any of the directions, which is never below the exact depth."""
-    # A row's projection varies in its last bits with its batch, and must still tie with itself.
-    slack = 1e-13 * (abs(X) @ np.abs(directions).max(axis=0))
+    slack = _PROJECTION_SLACK * (abs(X) @ np.abs(directions).max(axis=0))
     training = points[np.repeat(np.arange(points.shape[0]), counts)]
     depths = np.full(X.shape[0], training.shape[0])
     step = max(1, _PROJECTIONS_AT_ONCE // max(X.shape[0], training.shape[0]))
@@ -67,12 +79,14 @@ def _lower_depths(projected: Floats, ranked: Floats, slack: Floats, depths: Posi
 @kernel
 def _planar_depths(X: Floats, xs: Floats, ys: Floats, weights: Positions) -> Positions:
     depths = np.empty(len(X), np.intp)
-    angles, moves = np.empty_like(weights), np.empty_like(weights)
+    angles = np.empty_like(weights)
+    moves = np.empty_like(weights)
     size = weights.sum()
     for row in range(len(X)):
         above, below = _look_around(X[row, 0], X[row, 1], xs, ys, weights, angles, moves)
         emptiest = _emptiest_side(angles, moves, above, above + below)
-        depths[row] = size - above - below + emptiest
+        at_the_row = size - above - below  # These are in every half-space that holds it.
+        depths[row] = at_the_row + emptiest
     return depths
 
 
@@ -91,18 +105,22 @@ def _look_around(
     Fills in when each point crosses the line and how that moves the count. Returns the counts
     above and below at the start. Points at (x, y) are on neither side.
     """
-    above = below = 0
+    above = 0
+    below = 0
     for point in range(len(xs)):
-        across, up = xs[point] - x, ys[point] - y
+        across = xs[point] - x
+        up = ys[point] - y
+        # With `&` and `|`, which do not branch, the compiler can vectorise this loop.
         is_above = (up > 0) | ((up == 0) & (across > 0))
         is_below = (up < 0) | ((up == 0) & (across < 0))
-        side = int(is_above) - int(is_below)
-        turn = 1 - side * across / (abs(across) + abs(up) + 5e-324)  # Rises from 0 to 2.
+        side = 1 if is_above else -1 if is_below else 0
+        # A pseudo-angle, which rises from 0 to 2 in the order of the true angle.
+        turn = 1 - side * across / (abs(across) + abs(up) + _SMALLEST_FLOAT)
         # The mask keeps even a NaN within range.
-        angles[point] = int(turn * (2 ** (_ANGLE_BITS - 1) - 1) + 0.3) & (2**_ANGLE_BITS - 1)
+        angles[point] = int(turn * _QUARTER_TURN + _ANGLE_ROUNDING) & _ANGLE_MASK
         moves[point] = -side * weights[point]
-        above += is_above * weights[point]
-        below += is_below * weights[point]
+        above += weights[point] if is_above else 0
+        below += weights[point] if is_below else 0
     return above, below
 
 
@@ -120,18 +138,21 @@ def _emptiest_side(all_angles: Positions, all_moves: Positions, above: int, tota
         sectors, tallies = _tally_sectors(angles, moves)
         if len(tallies) == 1:
             continue  # These points are in line, and cross together.
-        entries, sizes = np.empty(len(tallies), np.intp), np.zeros(len(tallies), np.intp)
+        entries = np.empty(len(tallies), np.intp)  # The count as the line enters each sector.
+        sizes = np.zeros(len(tallies), np.intp)  # Of the sectors to split, and 0 for the others.
         for sector in range(len(tallies)):
             entries[sector] = count
             least = min(least, count, total - count)
             count += tallies[sector, _JOINING] - tallies[sector, _LEAVING]
         for sector, entry in enumerate(entries):
-            lowest, highest = entry - tallies[sector, _LEAVING], entry + tallies[sector, _JOINING]
+            lowest = entry - tallies[sector, _LEAVING]
+            highest = entry + tallies[sector, _JOINING]
             if min(lowest, total - highest) < least:
                 sizes[sector] = tallies[sector, _SIZE]
         kept_angles, kept_moves, starts = _gather(angles, moves, sectors, sizes)
         for chosen in np.flatnonzero(sizes):
-            start, end = starts[chosen], starts[chosen] + sizes[chosen]
+            start = starts[chosen]
+            end = start + sizes[chosen]
             pending.append((kept_angles[start:end], kept_moves[start:end], entries[chosen]))
     return least
 
@@ -141,28 +162,36 @@ def _gather(
     angles: Positions, moves: Positions, sectors: Positions, sizes: Positions
 ) -> tuple[Positions, Positions, Positions]:
     """The points of the sectors that have a size, grouped by sector, and where each starts."""
-    places = sizes.cumsum()
-    kept_angles, kept_moves = np.empty(places[-1], np.intp), np.empty(places[-1], np.intp)
+    places = sizes.cumsum()  # A counting sort, which fills each sector from its end.
+    kept_angles = np.empty(places[-1], np.intp)
+    kept_moves = np.empty(places[-1], np.intp)
     for point in range(len(sectors)):
         sector = sectors[point]
         if sizes[sector]:
             places[sector] -= 1
-            kept_angles[places[sector]], kept_moves[places[sector]] = angles[point], moves[point]
+            kept_angles[places[sector]] = angles[point]
+            kept_moves[places[sector]] = moves[point]
     return kept_angles, kept_moves, places
 
 
 @kernel
 def _tally_sectors(angles: Positions, moves: Positions) -> tuple[Positions, Positions]:
     """Cut the angles' range evenly. Tally each sector's leaving weight, joining weight and size."""
-    low, high, shift = angles[0], angles[0], 0
+    low = angles[0]
+    high = angles[0]
     for point in range(len(angles)):
-        low, high = min(low, angles[point]), max(high, angles[point])
-    while (high - low) >> shift > 3 + len(angles) // 16:
+        low = min(low, angles[point])
+        high = max(high, angles[point])
+    # A sector is 2^shift wide. There are at least two, unless all the angles are equal.
+    last_sector = 3 + len(angles) // _POINTS_IN_A_SECTOR
+    shift = 0
+    while (high - low) >> shift > last_sector:
         shift += 1
     sectors = np.empty_like(angles)
     tallies = np.zeros((((high - low) >> shift) + 1, 3), np.intp)
     for point in range(len(angles)):
-        sector = sectors[point] = (angles[point] - low) >> shift
+        sector = (angles[point] - low) >> shift
+        sectors[point] = sector
         tallies[sector, _JOINING if moves[point] > 0 else _LEAVING] += abs(moves[point])
         tallies[sector, _SIZE] += 1
     return sectors, tallies

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -13,13 +13,31 @@ from threadpoolctl import threadpool_limits
 from fairflag.arrays import Floats, Mask, Positions
 from fairflag.metrics import Groups, fairness
 
-MOST_ROWS = 100_000
-_KNOTS = 256
-# Each stage's width of the smooth flags, and its weight on evenness at other shares.
-_STAGES = ((0.25, 0.6), (0.08, 0.6), (0.02, 0.1), (0.006, 0.05))
+_MOST_ROWS_FITTED = 100_000  # More would hardly move the offsets.
+_KNOTS = 256  # The points of a `TailCurve`.
 # The price of a move of one unit, in squared standard errors of disparity. It keeps noise from
 # deciding who is flagged.
 _PRICE = 0.01
+# A curve keeps at least 0.3 of its slope, so that the base's order always counts, and at most 4.
+_STRETCH_BOUNDS = (-0.7, 3)
+# What a unit of the flagged rows' mean tail score is worth, in the units of `_PRICE`. With a
+# tolerance it is high, and lower on a second try if the ratio was missed.
+_WORTHS_FOR_PARITY = (1.0,)
+_WORTHS_FOR_TOLERANCE = (4.0, 0.5)
+_LARGEST_SHARE = 0.75  # Twice the share flagged can be everybody, who are always even.
+# A row this many widths below the cut has a smooth flag of under 0.003, and is left out.
+_NEAR_WIDTHS = 6
+
+
+class _Stage(NamedTuple):
+    """The width of the smooth flags, and the weight on evenness at other shares flagged."""
+
+    width: float
+    other_shares: float
+
+
+# Wide flags find the region of the best offsets, and narrow ones the offsets themselves.
+_STAGES = (_Stage(0.25, 0.6), _Stage(0.08, 0.6), _Stage(0.02, 0.1), _Stage(0.006, 0.05))
 
 
 @dataclass
@@ -33,13 +51,18 @@ class TailCurve:
     @classmethod
     def of(cls, scores: Floats) -> "TailCurve":
         values, counts = np.unique(scores, return_counts=True)
-        tails = -np.log(1 - (np.cumsum(counts) - counts / 2) / len(scores))
-        kept = np.unique(np.searchsorted(tails, np.linspace(tails[0], tails[-1], _KNOTS)))
-        return cls(values[kept], tails[kept], 1 / (scores.std() or 1))
+        share_below = (np.cumsum(counts) - counts / 2) / len(scores)  # Ties count as half.
+        tails = -np.log(1 - share_below)
+        knots = np.unique(np.searchsorted(tails, np.linspace(tails[0], tails[-1], _KNOTS)))
+        return cls(values[knots], tails[knots], 1 / (scores.std() or 1))
 
     def __call__(self, scores: Floats) -> Floats:
         beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
         return np.asarray(np.interp(scores, self.scores, self.tails) + self.slope * beyond)
+
+    def stretched(self, about: float, by: float) -> "TailCurve":
+        """The curve made steeper by the share `by`, and unmoved at the height `about`."""
+        return replace(self, tails=about + (self.tails - about) * (1 + by))
 
 
 def rescore(base: Floats, chances: Floats, curves: list[TailCurve], offsets: Floats) -> Floats:
@@ -49,14 +72,18 @@ def rescore(base: Floats, chances: Floats, curves: list[TailCurve], offsets: Flo
 
 
 def is_within(tolerance: float, flags: Mask, divisions: Sequence[Groups]) -> bool:
-    """Whether the flag rates are. Beyond its two largest groups, a division counts only those
-    that are further from the overall rate than chance would put them."""
+    """Whether the flag rates are within the tolerance in each division of the rows.
+
+    Beyond its two largest groups, a division counts only those that are more than two standard
+    errors from the overall rate.
+    """
     for groups in divisions:
         due = groups.sizes * flags.mean()
-        counts = np.abs(groups.count(flags) - due) > 2 * np.sqrt(due)
-        counts[np.argsort(groups.sizes)[-2:]] = True
-        rows = counts[groups.codes]
-        if not fairness(flags[rows], groups.take(rows)) * tolerance >= 1:
+        is_counted = np.abs(groups.count(flags) - due) > 2 * np.sqrt(due)
+        is_counted[np.argsort(groups.sizes)[-2:]] = True
+        rows = is_counted[groups.codes]
+        evenness = fairness(flags[rows], groups.take(rows))
+        if math.isnan(evenness) or evenness * tolerance < 1:
             return False
     return True
 
@@ -70,72 +97,124 @@ def fit_offsets(
     flagged against disparity beyond the tolerance, on smooth flags that sharpen by stages.
     Exact parity is also sought at half and twice the share. A tolerance asks for cases instead.
     """
-    curve, cut = TailCurve.of(base), -math.log(share)
-    rows = np.random.default_rng(0).permutation(len(base))[:MOST_ROWS]
-    tails, weights = curve(base[rows]) - cut, chances[rows]
-    cells = reduce(Groups.cross, divisions).take(rows)
-    # Each division as the group of each cell, so that the rows are counted only once.
-    examples = rows[np.unique(cells.codes, return_index=True)[1]]
-    codes = [groups.take(examples).codes for groups in divisions]
-    sizes: list[Any] = [np.bincount(column, cells.sizes) for column in codes]
-
-    def loss(moves: Floats, worth: float, width: float, aside: float) -> tuple[float, Floats]:
-        offsets, stretches = moves.reshape(2, -1) @ weights.T
-        scores = tails * (1 + stretches) + offsets
-        total, pulls = _PRICE * float(moves @ moves), np.zeros(len(scores))
-        for times, weight in [(1, 1), (0.5, aside), (2, aside / 2)][: 3 if tolerance == 1 else 1]:
-            part = min(share * times, 0.75)
-            near, flags, slopes = _smooth_flags(scores, part * len(scores), width)
-            counts, prices = np.bincount(cells.codes[near], flags, len(cells)), np.zeros(len(cells))
-            for column, size in zip(codes, sizes, strict=True):
-                penalty, gradient = _disparity(np.bincount(column, counts), part * size, tolerance)
-                total, prices = total + weight * penalty, prices + gradient[column]
-            costs = -worth * tails[near] / (part * len(scores))
-            total += weight * float(costs @ flags)
-            costs += prices[cells.codes[near]]
-            # A row that gains a flag takes it from those at the cut.
-            pulls[near] += weight * slopes * (costs - slopes @ costs / slopes.sum())
-        return total, (np.stack([pulls, pulls * tails]) @ weights).ravel() + 2 * _PRICE * moves
+    curve = TailCurve.of(base)
+    cut = -math.log(share)
+    rows = np.random.default_rng(0).permutation(len(base))[:_MOST_ROWS_FITTED]
+    sampled = [groups.take(rows) for groups in divisions]
+    loss = _OffsetLoss(curve(base[rows]) - cut, chances[rows], sampled, share, tolerance)
 
     count = chances.shape[1]
-    moves, bounds = np.zeros(2 * count), [(None, None)] * count + [(-0.7, 3)] * count
-    settings = {"jac": True, "bounds": bounds, "options": {"maxiter": 20 + 3 * count, "ftol": 3e-4}}
-    # What a unit of the flagged rows' mean tail score is worth. It falls if the ratio is missed.
-    for worth in [1] if tolerance == 1 else [4, 0.5]:
+    moves = np.zeros(2 * count)  # Each group's offset, and then each group's stretch.
+    bounds = [(None, None)] * count + [_STRETCH_BOUNDS] * count
+    limits = {"maxiter": 20 + 3 * count, "ftol": 3e-4}  # Each stage need only start the next.
+    for worth in _WORTHS_FOR_PARITY if tolerance == 1 else _WORTHS_FOR_TOLERANCE:
         with threadpool_limits(1):  # The products are too small to share out.
             for stage in _STAGES:
-                moves = optimize.minimize(loss, moves, (worth, *stage), **settings).x
+                moves = optimize.minimize(
+                    loss, moves, args=(worth, stage), jac=True, bounds=bounds, options=limits
+                ).x
         offsets, stretches = moves.reshape(2, -1)
-        curves = [replace(curve, tails=cut + (curve.tails - cut) * (1 + by)) for by in stretches]
+        curves = [curve.stretched(about=cut, by=stretch) for stretch in stretches]
         scores = rescore(base, chances, curves, offsets)
         if is_within(tolerance, scores > np.quantile(scores, 1 - share), divisions):
             break
     return curves, offsets
 
 
+class _OffsetLoss:
+    """Disparity, less the worth of the flagged rows, plus the price of the moves.
+
+    `tails` are the rows' base scores on the tail curve, measured from the cut. Calling it gives the
+    loss and its gradient in the moves.
+    """
+
+    def __init__(
+        self,
+        tails: Floats,
+        chances: Floats,
+        divisions: Sequence[Groups],
+        share: float,
+        tolerance: float,
+    ) -> None:
+        self.tails = tails
+        self.chances = chances
+        self.share = share
+        self.tolerance = tolerance
+        # Flags are counted once, by cell, and each division then adds up its cells.
+        self.cells = reduce(Groups.cross, divisions)
+        first_rows = np.unique(self.cells.codes, return_index=True)[1]
+        self.groups_of_cells = [groups.codes[first_rows] for groups in divisions]
+        self.sizes = [groups.sizes for groups in divisions]
+
+    def __call__(self, moves: Floats, worth: float, stage: _Stage) -> tuple[float, Floats]:
+        offsets, stretches = moves.reshape(2, -1) @ self.chances.T
+        scores = self.tails * (1 + stretches) + offsets
+        total = _PRICE * float(moves @ moves)
+        by_score = np.zeros(len(scores))  # The gradient in each row's score.
+        for share, weight in self._shares(stage):
+            due = share * len(scores)
+            near, flags, slopes = _smooth_flags(scores, due, stage.width)
+            cells = self.cells.codes[near]
+            by_cell = np.zeros(len(self.cells))
+            for penalty, gradient in self._disparities(cells, flags, share):
+                total += weight * penalty
+                by_cell += gradient
+            by_flag = -worth * self.tails[near] / due
+            total += weight * float(by_flag @ flags)
+            by_flag += by_cell[cells]
+            # A row that gains a flag takes it from those at the cut.
+            at_the_cut = slopes @ by_flag / slopes.sum()
+            by_score[near] += weight * slopes * (by_flag - at_the_cut)
+        by_move = np.stack([by_score, by_score * self.tails]) @ self.chances
+        return total, by_move.ravel() + 2 * _PRICE * moves
+
+    def _shares(self, stage: _Stage) -> list[tuple[float, float]]:
+        """The shares flagged at which to be even, each with its weight."""
+        if self.tolerance > 1:
+            return [(self.share, 1)]
+        half = self.share / 2
+        twice = min(2 * self.share, _LARGEST_SHARE)
+        return [(self.share, 1), (half, stage.other_shares), (twice, stage.other_shares / 2)]
+
+    def _disparities(
+        self, cells: Positions, flags: Floats, share: float
+    ) -> list[tuple[float, Floats]]:
+        """Each division's disparity, and its gradient in the flags of each cell."""
+        flags_by_cell = np.bincount(cells, flags, len(self.cells))
+        found = []
+        for groups, sizes in zip(self.groups_of_cells, self.sizes, strict=True):
+            flags_by_group = np.bincount(groups, flags_by_cell).astype(np.float64)
+            due = share * sizes.astype(np.float64)
+            penalty, gradient = _disparity(flags_by_group, due, self.tolerance)
+            found.append((penalty, gradient[groups]))
+        return found
+
+
 def _smooth_flags(scores: Floats, due: float, width: float) -> tuple[Positions, Floats, Floats]:
     """The rows near or above the cut, their smooth flags, which add up to `due`, and the slopes."""
     place = max(1, int(due))
     cut = np.partition(scores, -place)[-place]
-    near = np.flatnonzero(scores > cut - 6 * width)
+    near = np.flatnonzero(scores > cut - _NEAR_WIDTHS * width)
     margins = (scores[near] - cut) / width
-    for _ in range(2):  # Newton's method.
-        flags = 0.5 + np.tanh(margins / 2) / 2
+    for _ in range(2):  # Newton's method moves the cut until the flags add up.
+        flags = 0.5 + np.tanh(margins / 2) / 2  # The logistic function.
         slopes = flags * (1 - flags) + 1e-12
-        margins -= (step := np.clip((flags.sum() - due) / slopes.sum(), -1, 1))
+        step = np.clip((flags.sum() - due) / slopes.sum(), -1, 1)
+        margins -= step
     return near, flags - step * slopes, slopes / width
 
 
-def _disparity(flags: Any, due: Floats, ratio: float) -> tuple[float, Floats]:
+def _disparity(flags: Floats, due: Floats, ratio: float) -> tuple[float, Floats]:
     """How far pairs of groups' log rates are beyond `ratio`, and its gradient in their `flags`.
 
     At a ratio of 1 it is about the chi-squared statistic, so small groups weigh little. Each pair
     is aimed a standard error inside the ratio, so that new rows meet it too.
     """
-    counts = flags + 0.5
-    logs = np.log(counts / (due + 0.5))
-    allowed = np.maximum(math.log(ratio) - np.sqrt(1 / due[:, None] + 1 / due), 0)
-    excess = np.maximum(logs[:, None] - logs - allowed, 0)
+    counts = flags + 0.5  # Haldane's correction keeps the logarithm finite.
+    log_rates = np.log(counts / (due + 0.5))
+    standard_errors = np.sqrt(1 / due[:, None] + 1 / due)  # Of the log ratio of Poisson counts.
+    allowed = np.maximum(math.log(ratio) - standard_errors, 0)
+    excess = np.maximum(log_rates[:, None] - log_rates - allowed, 0)
     weighted = excess * np.outer(due, due) / due.sum()
     gradient = 2 * (weighted.sum(axis=1) - weighted.sum(axis=0)) / counts
     return float((weighted * excess).sum()), gradient

@@ -15,6 +15,12 @@ Array = Any  # A NumPy or a JAX array.
 Inputs = Any  # Some rows X, as their squared lengths `norms` and ``project(M)``, or M @ X.T.
 
 
+# Rows are scored in blocks that fit in the processor's cache, so wide rows go fewer at a time.
+_ROWS_IN_A_BLOCK = 1024
+_WIDE_ROWS_IN_A_BLOCK = 128
+_WIDEST_NARROW_ROW = 64
+
+
 class Recipe(NamedTuple):
     """A network's shape and penalty, the share of rows to flag, and the schedule of Adam."""
 
@@ -53,9 +59,10 @@ def initial_weights(features: int, hidden: Sequence[int], rng: np.random.Generat
     """Random hidden layers under a small decoder, so that training starts near the mean."""
     sizes = [features, *hidden]
     return Weights(
-        [rng.normal(0, inputs**-0.5, (units, inputs)) for inputs, units in pairwise(sizes)],
-        [rng.normal(0, 0.5, units) for units in hidden],
-        rng.normal(0, 0.01, (hidden[-1] + 1, features)),
+        # LeCun's scale, which gives each unit an input of variance 1.
+        layers=[rng.normal(0, inputs**-0.5, (units, inputs)) for inputs, units in pairwise(sizes)],
+        biases=[rng.normal(0, 0.5, units) for units in hidden],
+        decoder=rng.normal(0, 0.01, (hidden[-1] + 1, features)),
     )
 
 
@@ -86,23 +93,30 @@ def run_network(weights: Weights, rows: Inputs, xp: Any) -> tuple[Array, Array]:
     The error is expanded as ‖x‖² − 2 h·Dx + h·DDᵀh, so no reconstruction is built, and sparse rows
     stay sparse. `xp` is numpy or jax.numpy.
     """
-    first, decoder = weights.layers[0], weights.decoder
-    projected = rows.project(xp.concatenate([first, decoder]))
-    hidden = xp.tanh(projected[: len(first)] + weights.biases[0][:, None])
+    first_layer = weights.layers[0]
+    decoder = weights.decoder
+    # One pass over the rows serves both the first layer and the term Dx.
+    projected = rows.project(xp.concatenate([first_layer, decoder]))
+    first_inputs = projected[: len(first_layer)]
+    decoded_rows = projected[len(first_layer) :]
+    hidden = xp.tanh(first_inputs + weights.biases[0][:, None])
     for layer, bias in zip(weights.layers[1:], weights.biases[1:], strict=True):
         hidden = xp.tanh(layer @ hidden + bias[:, None])
-    code = xp.concatenate([hidden, xp.ones_like(hidden[:1])])
-    pull = (decoder @ decoder.T) @ code - 2 * projected[len(first) :]
-    return rows.norms + (code * pull).sum(axis=0), hidden
+    code = xp.concatenate([hidden, xp.ones_like(hidden[:1])])  # The ones meet the decoder's bias.
+    terms = code * ((decoder @ decoder.T) @ code - 2 * decoded_rows)
+    return rows.norms + terms.sum(axis=0), hidden
 
 
 def prototype_shares(prototypes: Array, rows: Inputs, xp: Any) -> tuple[Array, Array]:
     """Each row's softmax over its nearness to the prototypes, and the error of that mixture."""
-    products, gram = rows.project(prototypes), prototypes @ prototypes.T
+    products = rows.project(prototypes)
+    gram = prototypes @ prototypes.T
+    # Minus the squared distance, without the row's own norm, which the softmax would cancel.
     nearness = (2 * products - xp.diag(gram)[:, None]) / prototypes.shape[1] ** 0.5
     shares = xp.exp(nearness - nearness.max(axis=0))
     shares = shares / shares.sum(axis=0)
-    return shares, rows.norms + (shares * (gram @ shares - 2 * products)).sum(axis=0)
+    errors = rows.norms + (shares * (gram @ shares - 2 * products)).sum(axis=0)
+    return shares, errors
 
 
 @dataclass
@@ -116,17 +130,21 @@ class View:
     def of(cls, X: Matrix, row_weights: Floats) -> "View":
         """The view in which the rows are centred, with a mean square of 1 over all columns."""
         center = np.asarray(X.T @ row_weights) / row_weights.sum()
-        return cls(center, float(np.sqrt(squared_distances(X, center).mean() / X.shape[1])) or 1.0)
+        mean_square = squared_distances(X, center).mean() / X.shape[1]
+        return cls(center, float(np.sqrt(mean_square)) or 1.0)
 
     def apply(self, X: Matrix, formula: Callable[[Inputs], Floats]) -> Floats:
         """Evaluate a formula that puts the rows last, and return its result with the rows first."""
         # Every block has one shape, so a row gets the same arithmetic in any company.
-        size = 1024 if sparse.issparse(X) or X.shape[1] <= 64 else 128
-        return in_blocks(lambda rows: formula(self._block(rows, size)).T, X, size)[: X.shape[0]]
+        is_narrow = sparse.issparse(X) or X.shape[1] <= _WIDEST_NARROW_ROW
+        size = _ROWS_IN_A_BLOCK if is_narrow else _WIDE_ROWS_IN_A_BLOCK
+        padded = in_blocks(lambda rows: formula(self._block(rows, size)).T, X, size)
+        return padded[: X.shape[0]]
 
     def _block(self, rows: Matrix, size: int) -> Inputs:
         if sparse.issparse(rows):
-            block, center = rows / self.spread, self.center / self.spread
+            block = rows / self.spread
+            center = self.center / self.spread
             block.resize(size, block.shape[1])
             return _ShiftedRows(block, center, squared_distances(block, center))
         block = np.zeros((rows.shape[1], size))

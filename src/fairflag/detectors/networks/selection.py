@@ -18,7 +18,7 @@ from fairflag.detectors.preprocessing.groups import Protected, least_size
 from fairflag.metrics import fairness, group_fidelity
 
 # Each candidate's settings, and the object whose `errors(X)` gives its scores.
-Candidates = Iterable[tuple[dict[str, float], Any]]
+TrainedGrid = Iterable[tuple[dict[str, float], Any]]
 
 
 class Start(NamedTuple):
@@ -32,7 +32,8 @@ class Start(NamedTuple):
 
     def parities(self, scores: Floats) -> Floats:
         """The Fairness of these scores' flags on each attribute."""
-        share, flags = self.recipe.share, scores > threshold_for(scores, self.recipe.share)
+        share = self.recipe.share
+        flags = scores > threshold_for(scores, share)
         found = [fairness(flags, g, min_group=least_size(g, share)) for g in self.groups.varying]
         return np.nan_to_num(found)
 
@@ -60,7 +61,7 @@ class FairAutoEncoder(FairDetector, AutoEncoder):
         return self._twin(AutoEncoder, network_=self.base_network_, threshold_=self.base_threshold_)
 
     @abstractmethod
-    def _candidates(self, start: Start) -> Candidates:
+    def _candidates(self, start: Start) -> TrainedGrid:
         """Train a network for each setting."""
 
     def _fit(self, X: Matrix, groups: Protected) -> None:
@@ -71,7 +72,8 @@ class FairAutoEncoder(FairDetector, AutoEncoder):
         measures = [start.measure(network.errors(X)) for network in networks]
         self.candidates_ = [one | found for one, found in zip(settings, measures, strict=True)]
         kept = self._keep(networks, start)
-        self.best_params_, self.network_ = settings[kept], networks[kept]
+        self.best_params_ = settings[kept]
+        self.network_ = networks[kept]
         self._fit_splice(self.network_.errors(X), start.base_scores)
 
     def _fair_and_base(self, X: Matrix) -> tuple[Floats, Floats]:
@@ -84,5 +86,6 @@ class FairAutoEncoder(FairDetector, AutoEncoder):
 
 def as_grid(name: str, values: Any, most: float = math.inf) -> list[float]:
     """One number or several, each checked to lie between 0 and `most`."""
-    grid, allowed = np.ravel(values).tolist() or [values], f"one or more numbers from 0 to {most}"
+    grid = np.ravel(values).tolist() or [values]  # An empty grid is refused as no number.
+    allowed = f"one or more numbers from 0 to {most}"
     return [check_number(name, value, lambda n: 0 <= n <= most, allowed) for value in grid]

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Matrix, Positions, dense
 from fairflag.columns.kinds import Profile, is_plain
 from fairflag.columns.number_reader import NumberReader
+from fairflag.columns.restatements import find_restatements
 from fairflag.columns.spelling import category_key
-from fairflag.detectors.algorithms.matrices import dense
-from fairflag.detectors.preprocessing.groups import Protected, copies_in, named_in
+from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaler, Scaling, fit_scaler
 from fairflag.detectors.preprocessing.tables import column_names
 from fairflag.errors import InputError
@@ -102,7 +102,7 @@ def fit_encoder(
     """Learn the preprocessing, and apply it. The protected and `omitted` columns are left out."""
     rows, width = table.shape
     names = column_names(table)
-    protected = named_in(groups, names or [])
+    protected = groups.named_in(names or [])
     positions = np.delete(np.arange(width), [*protected, *omitted])
     rarities: list[Rarities | None] = [None] * width
     unseen = float(np.log(rows / (FEWEST_SIGHTINGS - 1)))
@@ -118,7 +118,8 @@ def fit_encoder(
         matrix = _stack(columns, rarities, unseen) if columns else np.empty((rows, 0))
     else:
         matrix = table if len(positions) == width else table[:, positions]
-    kept = np.delete(np.arange(len(positions)), copies_in(groups, matrix))
+    restatements = find_restatements(matrix, groups.values())
+    kept = np.delete(np.arange(len(positions)), list(restatements))
     if not kept.size:
         raise InputError("X has no columns but the protected ones, and those are never features.")
     if score is not None and score not in positions[kept]:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy import sparse
 
 from fairflag.arguments import check_choice
-from fairflag.arrays import Floats, Matrix, Positions
+from fairflag.arrays import Floats, Matrix, Positions, dense
 from fairflag.errors import InputError
 
-Method = Literal["robust", "standard", "minmax"]
-Scaling = Method | None
+ScalingName = Literal["robust", "standard", "minmax"]
+Scaling = ScalingName | None
 
-_LARGEST = 1e100
+_LARGEST = 1e100  # Its square is still finite.
 # Beyond 30 reaches from the median, compress less, so that extreme values stay extreme.
 _FAR = np.arcsinh(30.0)
+# Even a symmetric column bends at a thousand times its width, which keeps its reach finite.
+_LEAST_BENDING = 1e-3
+_VALUES_AT_ONCE = 2**16  # A block of columns that fits in the processor's cache.
 
 
 @dataclass
@@ -39,7 +42,8 @@ class Scaler:
         everywhere = slice(None)
         if not sparse.issparse(matrix):
             return np.ascontiguousarray(self._map(matrix, everywhere))
-        if self._map(np.zeros(matrix.shape[1]), everywhere).any():
+        moves_zeros = self._map(np.zeros(matrix.shape[1]), everywhere).any()
+        if moves_zeros:
             return self.transform(matrix.toarray())
         values = self._map(matrix.data, matrix.indices)
         return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
@@ -48,17 +52,29 @@ class Scaler:
         median = self.median[columns]
         values = np.where(np.isnan(values), median, values)
         if self.reaches is not None:
-            values = _bend(values - median, *self.reaches[:, columns])
+            below, above = self.reaches[:, columns]
+            values = _bend(values - median, below, above)
         values -= self.shift[columns]
         values /= self.scale[columns]
         # An absurd value must score as an outlier, not overflow into a NaN that flags nobody.
         return np.clip(values, -_LARGEST, _LARGEST, out=values)
 
 
+class _ColumnFits(NamedTuple):
+    """What a `Scaler` needs, with a value for each column."""
+
+    median: Floats
+    below: Floats
+    above: Floats
+    shift: Floats
+    scale: Floats
+
+
 def fit_scaler(matrix: Matrix, scaling: Scaling) -> Scaler:
+    """Learn each column's median, and the `scaling` of its values."""
     if scaling is not None:
-        check_choice("scaling", scaling, get_args(Method))
-    fits = np.empty((5, matrix.shape[1]))
+        check_choice("scaling", scaling, get_args(ScalingName))
+    fits = np.empty((len(_ColumnFits._fields), matrix.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
         for columns, block in _column_blocks(matrix):
             fits[:, columns] = _fit_columns(block, matrix.shape[0], scaling)
@@ -79,7 +95,8 @@ def _bend(offsets: Floats, below: Floats, above: Floats) -> Floats:
     Two would hide even an absurd amount, so far out the first one is added back.
     """
     logs = np.arcsinh(offsets / np.where(offsets < 0, below, above))
-    return np.asarray(np.arcsinh(logs) + (logs - np.clip(logs, -_FAR, _FAR)))
+    far_out = logs - np.clip(logs, -_FAR, _FAR)
+    return np.asarray(np.arcsinh(logs) + far_out)
 
 
 def _column_blocks(matrix: Matrix) -> Iterator[tuple[Positions, Floats]]:
@@ -88,40 +105,49 @@ def _column_blocks(matrix: Matrix) -> Iterator[tuple[Positions, Floats]]:
     A sparse column keeps only enough of its zeros to still have 0 as its median.
     """
     rows, width = matrix.shape
-    transposed, lengths = matrix.T, np.full(width, rows)
+    transposed = matrix.T
+    lengths = np.full(width, rows)
     if sparse.issparse(matrix):
+        # Move each column's stored values to its front, so that its zeros can be cut off.
         transposed = transposed.tocsr()
         stored = np.diff(transposed.indptr)
-        seats = np.arange(transposed.nnz) - np.repeat(transposed.indptr[:-1], stored)
-        transposed = sparse.csr_array((transposed.data, seats, transposed.indptr), (width, rows))
-        lengths = np.minimum(lengths, 2 ** np.ceil(np.log2(2 * stored + 1)).astype(int))
+        places = np.arange(transposed.nnz) - np.repeat(transposed.indptr[:-1], stored)
+        transposed = sparse.csr_array((transposed.data, places, transposed.indptr), (width, rows))
+        # Lengths are rounded up to powers of two, so that many columns share a block.
+        powers = np.ceil(np.log2(2 * stored + 1)).astype(int)
+        lengths = np.minimum(lengths, 2**powers)
     for length in np.unique(lengths):
-        alike, step = np.flatnonzero(lengths == length), max(1, 2**16 // length)
-        for columns in np.split(alike, range(step, len(alike), step)):
-            block = transposed[columns][:, :length]
-            yield columns, block.toarray() if sparse.issparse(block) else block
+        of_this_length = np.flatnonzero(lengths == length)
+        step = max(1, _VALUES_AT_ONCE // length)
+        for start in range(0, len(of_this_length), step):
+            columns = of_this_length[start : start + step]
+            yield columns, dense(transposed[columns][:, :length])
 
 
-def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> Floats:
-    """The fields of `Scaler`, for columns whose other values, up to `rows`, are zeros."""
+def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> _ColumnFits:
+    """Fit the columns of a block. Their other values, up to `rows`, are zeros."""
     ranked = np.sort(block, axis=1)  # Gaps sort last.
     present = (~np.isnan(block)).sum(axis=1)
-    median = np.nan_to_num(np.take_along_axis(ranked, (present[:, None] - 1) // 2, axis=1))
+    middle = (present[:, None] - 1) // 2
+    median = np.nan_to_num(np.take_along_axis(ranked, middle, axis=1))
     values = np.where(np.isnan(block), median, block)
-    offsets = values - median
     below, above = _reaches(ranked - median, present)
     if scaling == "robust":
-        values = _bend(offsets, below[:, None], above[:, None])
+        values = _bend(values - median, below[:, None], above[:, None])
     width = np.ptp(values, axis=1)
     if scaling is None:
-        shift, scale = np.zeros_like(width), np.ones_like(width)
+        shift = np.zeros_like(width)
+        scale = np.ones_like(width)
     elif scaling == "minmax":
-        shift, scale = values.min(axis=1), width
+        shift = values.min(axis=1)
+        scale = width
     else:
         shift = values.sum(axis=1) / rows
-        squares = ((values - shift[:, None]) ** 2).sum(axis=1) + (rows - block.shape[1]) * shift**2
+        zeros_cut_off = rows - block.shape[1]
+        squares = ((values - shift[:, None]) ** 2).sum(axis=1) + zeros_cut_off * shift**2
         scale = np.sqrt(squares / rows)
-    return np.array([median[:, 0], below, above, shift, np.where(width * scale == 0, 1, scale)])
+    is_constant = (width == 0) | (scale == 0)
+    return _ColumnFits(median[:, 0], below, above, shift, np.where(is_constant, 1, scale))
 
 
 def _reaches(offsets: Floats, present: Positions) -> tuple[Floats, Floats]:
@@ -132,19 +158,22 @@ def _reaches(offsets: Floats, present: Positions) -> tuple[Floats, Floats]:
     grow equal. So a bell-shaped column stays straight, and its outliers stay far out.
     """
     totals = np.pad(offsets.cumsum(axis=1), ((0, 0), (1, 0)))
-    fewer, more = (offsets < 0).sum(axis=1), (offsets > 0).sum(axis=1)
-    below = -_mean_between(totals, fewer // 4, fewer)
-    above = _mean_between(totals, present - more, present - more // 4)
+    count_below = (offsets < 0).sum(axis=1)
+    count_above = (offsets > 0).sum(axis=1)
+    below = -_mean_between(totals, count_below // 4, count_below)
+    above = _mean_between(totals, present - count_above, present - count_above // 4)
     two_sided = (below > 0) & (above > 0)
     # A side on which nothing was seen borrows the other's reach.
     either = np.where(below + above > 0, below + above, 1)
-    below, above = np.where(two_sided, [below, above], either)
+    below = np.where(two_sided, below, either)
+    above = np.where(two_sided, above, either)
     skew = np.where(two_sided, np.log2(above / below) ** 2, 1)
-    strength = np.clip(skew, 1e-3, 1)
+    strength = np.clip(skew, _LEAST_BENDING, 1)
     return below / strength, above / strength
 
 
 def _mean_between(totals: Floats, start: Positions, stop: Positions) -> Floats:
+    """Each column's mean from one place to another, given its running totals."""
     columns = np.arange(len(totals))
     sums = totals[columns, stop] - totals[columns, start]
     return np.asarray(sums / np.maximum(stop - start, 1))

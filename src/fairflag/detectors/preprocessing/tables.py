@@ -27,7 +27,8 @@ def as_table(data: Any) -> Any:
             "whole with fairflag.scoring.score_frame(detector, frame)."
         )
     try:
-        data = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else data
+        if np.ma.isMaskedArray(data):
+            data = np.ma.filled(data.astype(float), np.nan)
         matrix = check_array(
             data, accept_sparse="csr", dtype="numeric", ensure_all_finite="allow-nan"
         )
@@ -44,5 +45,8 @@ def column_names(table: Any) -> list[str] | None:
     """A frame's column names. A matrix has none, nor has a frame with numbered columns."""
     if not is_frame(table):
         return None
-    names = table.column_names if hasattr(type(table), "column_names") else table.columns
-    return list(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    is_arrow = hasattr(type(table), "column_names")
+    names = table.column_names if is_arrow else table.columns
+    if not any(isinstance(name, str) for name in names):
+        return None
+    return [str(name) for name in names]

@@ -15,10 +15,11 @@ from fairflag.detectors.base import Detector
 from fairflag.errors import InputError
 from fairflag.io.output import PathLike, atomic_path, expanded
 
-FORMAT = "fairflag model"
+MODEL_FORMAT = "fairflag model"
 VERSION = 2
 DOCUMENT = "model.json"
-_MOST_EXPANSION = 200
+_MOST_EXPANSION = 200  # A zip that unpacks to more times its size than this is a zip bomb.
+_LONGEST_REASON = 200  # A library's message can quote much of a damaged file.
 _SUPPORTED = (
     "fairflag's own detectors; scikit-learn's IsolationForest, LocalOutlierFactor, OneClassSVM "
     "and EllipticEnvelope; and PyOD's IForest, LOF, KNN, OCSVM, MCD, ECOD and COPOD, with "
@@ -57,9 +58,10 @@ _HOMES = {
 
 
 def write_model(model: Detector, path: PathLike) -> None:
+    """Write a fitted detector, whole or not at all."""
     arrays: list[Any] = []
     document = {
-        "format": FORMAT,
+        "format": MODEL_FORMAT,
         "version": VERSION,
         "written_by": f"fairflag {__version__}",
         "model": _pack(model, arrays),
@@ -86,9 +88,8 @@ def load(path: PathLike) -> Detector:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # A bad file can fail in any way, and each means the same.
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(
-            f"{path} is damaged, or is not a fairflag model: {reason[:200].rstrip('.')}."
-        ) from error
+        reason = reason[:_LONGEST_REASON].rstrip(".")
+        raise InputError(f"{path} is damaged, or is not a fairflag model: {reason}.") from error
     raise InputError(
         f"{path} is in model format {document['version']}, from a newer release. This one reads "
         f"up to format {VERSION}: pip install --upgrade fairflag."
@@ -99,7 +100,7 @@ def _read_document(archive: zipfile.ZipFile, size: int) -> Any:
     if sum(member.file_size for member in archive.infolist()) > _MOST_EXPANSION * size:
         raise ValueError("it would unpack to far more than its size")
     document = json.loads(archive.read(DOCUMENT))
-    if document["format"] != FORMAT or type(document["version"]) is not int:
+    if document["format"] != MODEL_FORMAT or type(document["version"]) is not int:
         raise ValueError("it has another format")
     return document
 
@@ -147,6 +148,7 @@ def _pack(value: Any, arrays: list[Any]) -> Any:
 
 
 def _state(value: Any) -> dict[str, Any]:
+    """What is stored of a detector, a data class or a named tuple."""
     if isinstance(value, Detector):
         settings = {name: _setting(item) for name, item in value.get_params(deep=False).items()}
         return settings | {name: item for name, item in vars(value).items() if _is_fitted(name)}
@@ -168,6 +170,7 @@ def _is_fitted(name: str) -> bool:
 
 
 def _unpack(node: Any, archive: zipfile.ZipFile, used: set[int]) -> Any:
+    """The reverse of `_pack`. `used` gathers the numbers of the arrays that have been read."""
     if isinstance(node, list):
         return [_unpack(item, archive, used) for item in node]
     if not isinstance(node, dict):
@@ -197,7 +200,8 @@ def _read_array(number: int, archive: zipfile.ZipFile, used: set[int]) -> Any:
     used.add(number)
     with archive.open(f"{number}.npy") as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
-        if member.read(1) or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        has_more = member.read(1)  # Reading to the end also checks the member's CRC.
+        if has_more or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise ValueError("it has an array that is not of plain, finite numbers")
     if not array.size and any(array.shape):
         raise ValueError("it has an array that claims a size but holds nothing")

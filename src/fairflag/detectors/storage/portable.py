@@ -13,13 +13,17 @@ from scipy import sparse
 from sklearn.metrics import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 
-from fairflag.arrays import Floats, Matrix, Positions, in_blocks
+from fairflag.arrays import Floats, Matrix, Positions, dense, in_blocks
 from fairflag.detectors.algorithms.forest import Forest, isolation_trees
-from fairflag.detectors.algorithms.matrices import dense
+
+_KERNEL_VALUES_AT_ONCE = 2**22  # Bounds the memory of rows times support vectors.
+_LEAST_REACH = 1e-10  # As scikit-learn adds, so that equal rows have a finite density.
 
 
 @dataclass
 class Isolation:
+    """An Isolation Forest, whose score is 2^−(mean path length / expected path length)."""
+
     forest: Forest
 
     def outlier_score(self, X: Matrix) -> Floats:
@@ -48,12 +52,15 @@ class Neighbors:
         if self.reaches is None or self.densities is None:
             summaries: dict[str, Any] = {"largest": np.max, "mean": np.mean, "median": np.median}
             return np.asarray(summaries[self.summary](distances, axis=1))
+        # LOF is the neighbours' mean density over the row's own (Breunig and others, 2000).
         sparseness = _sparseness(distances, nearest, self.reaches)
         return np.asarray(self.densities[nearest].mean(axis=1) * sparseness)
 
 
 @dataclass
 class SupportVectors:
+    """A one-class SVM, whose score is minus the weighted sum of its kernel at the points."""
+
     points: Matrix
     weights: Floats
     kernel: str
@@ -64,12 +71,14 @@ class SupportVectors:
     def outlier_score(self, X: Matrix) -> Floats:
         settings = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         kernel = partial(pairwise_kernels, metric=self.kernel, filter_params=True, **settings)
-        size = 2**22 // len(self.weights)
+        size = _KERNEL_VALUES_AT_ONCE // len(self.weights)
         return -in_blocks(lambda rows: (kernel(rows, self.points) * self.weights).sum(1), X, size)
 
 
 @dataclass
 class Ellipsoid:
+    """A robust covariance, whose score is the squared Mahalanobis distance."""
+
     center: Floats
     precision: Floats
 
@@ -92,9 +101,14 @@ class Tails:
         for values, known, skew in zip(columns, self.sorted_columns, self.skews, strict=True):
             at_most = np.searchsorted(known, values, side="right")
             at_least = len(known) - np.searchsorted(known, values)
-            low, high = np.log((len(known) + 1) / (np.array([at_most, at_least]) + 1))
-            either = (low + high) / 2 if self.copula else np.maximum(low, high)
-            total += np.maximum(low * (skew <= 0) + high * (skew >= 0), either)
+            # −log of each tail's share, counting the row itself among the training rows.
+            low = np.log((len(known) + 1) / (at_most + 1))
+            high = np.log((len(known) + 1) / (at_least + 1))
+            skewed_side = high if skew > 0 else low
+            if skew == 0:
+                skewed_side = low + high
+            either_side = (low + high) / 2 if self.copula else np.maximum(low, high)
+            total += np.maximum(skewed_side, either_side)
         return total
 
 
@@ -117,10 +131,15 @@ def restate(estimator: Any, X: Matrix) -> Any:
             densities = 1 / _sparseness(distances, nearest, reaches)
             return Neighbors(X, estimator.n_neighbors_, "lof", reaches, densities)
         case "sklearn", "OneClassSVM" if estimator.kernel in ("rbf", "linear", "poly", "sigmoid"):
-            weights = dense(estimator.dual_coef_).ravel()
-            # The name is private. Without it, the caller finds that the scores disagree.
-            settings = float(getattr(estimator, "_gamma", 1.0)), estimator.degree, estimator.coef0
-            return SupportVectors(X[estimator.support_], weights, estimator.kernel, *settings)
+            return SupportVectors(
+                points=X[estimator.support_],
+                weights=dense(estimator.dual_coef_).ravel(),
+                kernel=estimator.kernel,
+                # The name is private. Without it, the caller finds that the scores disagree.
+                gamma=float(getattr(estimator, "_gamma", 1.0)),
+                degree=estimator.degree,
+                coef0=estimator.coef0,
+            )
         case "sklearn", ("EllipticEnvelope" | "MinCovDet"):
             return Ellipsoid(estimator.location_, estimator.get_precision())
     return None
@@ -132,4 +151,5 @@ def _is_euclidean(search: Any) -> bool:
 
 
 def _sparseness(distances: Floats, nearest: Positions, reaches: Floats) -> Floats:
-    return np.asarray(np.maximum(distances, reaches[nearest]).mean(axis=1) + 1e-10)
+    """The mean reachability distance, which is 1 over the local density."""
+    return np.asarray(np.maximum(distances, reaches[nearest]).mean(axis=1) + _LEAST_REACH)

@@ -12,21 +12,29 @@ from fairflag.detectors.networks.network import Array, Inputs, Network, Weights,
 from fairflag.detectors.networks.selection import Start
 from fairflag.detectors.preprocessing.groups import least_size
 from fairflag.detectors.training import losses
-from fairflag.detectors.training.batches import EMPTY, deal, pack_rows, take
+from fairflag.detectors.training.batches import NO_ROW, deal, pack_rows, take
 from fairflag.detectors.training.loop import minimise
 from fairflag.metrics import Groups
 
 # Ranks and flags are taken on log scores squashed into (0, 1), with the base threshold at 1/2.
 BINS = 64
-SHARPNESS = 100.0
+SHARPNESS = 100.0  # The paper's c, in the sigmoid that stands for "scores higher than".
+SMALLEST_SCORE = 1e-6  # Keeps the logarithm finite.
 # A wide flag gives the gradient many rows to draw on, and a narrow one measures the true parity.
-NARROW_FLAG, WIDE_FLAG, WIDEST_FLAG = 0.002, 0.02, 0.12
+NARROW_FLAG = 0.002
+WIDE_FLAG = 0.02
+WIDEST_FLAG = 0.12
+# A dual this near its limit of 1 means that the rows near the cut cannot give parity.
+STRAINED = 0.6
 # The terms' units, in which the paper's grid runs from full parity to hardly leaving BASE.
-RECONSTRUCTION_UNIT, FIDELITY_UNIT = 0.005, 4.0
-DUAL_SPEED, DUAL_DAMPING = 2.0, 10.0
+RECONSTRUCTION_UNIT = 0.005
+FIDELITY_UNIT = 4.0
+# How fast the duals of `losses.absolute_mean` move beside the weights, and how they are damped.
+DUAL_SPEED = 2.0
+DUAL_DAMPING = 10.0
 
 
-class Batch(NamedTuple):
+class RankedBatch(NamedTuple):
     """`codes` and `gains` are (attributes, rows), and `base` is squashed."""
 
     rows: Inputs
@@ -36,7 +44,9 @@ class Batch(NamedTuple):
     base: Array
 
 
-class Setting(NamedTuple):
+class GridPoint(NamedTuple):
+    """One point of the grid, with what all points share: facts about the base's scores."""
+
     penalty: Array
     share: Array
     base_mean: Array
@@ -54,27 +64,33 @@ class Objective:
     parity: str
     fidelity: str | None
 
-    def __call__(self, parameters: tuple[Weights, Array], batch: Batch, setting: Setting) -> Array:
+    def __call__(
+        self, parameters: tuple[Weights, Array], batch: RankedBatch, setting: GridPoint
+    ) -> Array:
         weights, duals = parameters
+        groups = len(duals)
         scores, _ = run_network(weights, batch.rows, jnp)
         squashed = _squash(scores, setting, jnp)
-        one_hot = batch.codes[:, None] == jnp.arange(len(duals))[:, None]
-        members = one_hot.any(axis=0) * batch.present
+        one_hot = batch.codes[:, None] == jnp.arange(groups)[:, None]
+        members = jnp.where(one_hot.any(axis=0), batch.present, 0)
         ranks, above = losses.soft_ranks(
-            squashed, batch.codes, batch.present, len(duals), SHARPNESS, BINS
+            squashed, batch.codes, batch.present, groups, SHARPNESS, BINS
         )
 
+        # L_BASE
         error = losses.mean_over(scores, batch.present)
         error += setting.penalty * losses.path_penalty(weights)
         loss = setting.alpha * RECONSTRUCTION_UNIT * error / setting.base_mean
 
-        smooth = exact = scores
+        # L_SP is measured on `exact`, and its gradient flows through `smooth`.
+        smooth = scores
+        exact = scores
         if self.parity == "flags":
-            margins, exact = _flags(squashed, above.sum(axis=0) / len(batch.codes), batch, setting)
-            # A dual near its limit means that the rows near the cut cannot give parity.
+            everyone_above = above.sum(axis=0) / len(batch.codes)
+            margins, exact = _flags(squashed, everyone_above, batch, setting)
             strain = jax.lax.stop_gradient(DUAL_SPEED * jnp.abs(duals).max())
-            width = jnp.interp(strain, jnp.array([0.6, 1]), jnp.array([WIDE_FLAG, WIDEST_FLAG]))
-            smooth = jax.nn.sigmoid(margins / width)
+            widths = jnp.array([WIDE_FLAG, WIDEST_FLAG])
+            smooth = jax.nn.sigmoid(margins / jnp.interp(strain, jnp.array([STRAINED, 1]), widths))
         disparities = losses.absolute_mean(
             losses.correlations(smooth, members, batch.present),
             losses.correlations(exact, members, batch.present),
@@ -83,9 +99,10 @@ class Objective:
         )
         loss += (1 - setting.alpha) * (setting.parity_weights * disparities).sum()
 
+        # L_GF
         weight = setting.gamma * FIDELITY_UNIT
         if self.fidelity == "ndcg":
-            loss += weight * (len(duals) - losses.total_ndcg(ranks, batch.gains))
+            loss += weight * (groups - losses.total_ndcg(ranks, batch.gains))
         elif self.fidelity == "correlation":
             loss -= weight * losses.correlations_within(squashed, batch.base, members).sum()
         return loss
@@ -93,36 +110,49 @@ class Objective:
 
 def train_grid(start: Start, grid: list[dict[str, float]], objective: Objective) -> list[Network]:
     """One network for each α and γ in `grid`."""
-    X, protected, recipe, base, base_scores = start
-    sizes = [len(attribute) for attribute in protected.attributes]
-    firsts = np.cumsum([0, *sizes[:-1]])
-    logs = np.log(np.maximum(base_scores, 1e-6))
-    setting = Setting(
-        penalty=recipe.penalty,
-        share=recipe.share,
-        base_mean=base_scores.mean() + 1e-6,
-        log_threshold=np.quantile(logs, 1 - recipe.share),
+    shared = _shared_setting(start)
+    settings = [shared._replace(**point) for point in grid]
+    duals = np.zeros(len(shared.parity_weights))
+    initial = (start.base.weights, duals)
+    trained = minimise(
+        objective, initial, _batches(start, shared), settings, start.recipe, "FairOD"
+    )
+    return [Network(start.base.view, weights) for weights, _ in trained]
+
+
+def _shared_setting(start: Start) -> GridPoint:
+    share = start.recipe.share
+    logs = np.log(np.maximum(start.base_scores, SMALLEST_SCORE))
+    parity_weights = [_parity_weights(attribute, share) for attribute in start.groups.attributes]
+    # The small terms keep a constant base from dividing by 0.
+    return GridPoint(
+        penalty=start.recipe.penalty,
+        share=share,
+        base_mean=start.base_scores.mean() + SMALLEST_SCORE,
+        log_threshold=np.quantile(logs, 1 - share),
         log_spread=logs.std() + 1e-3,
-        parity_weights=np.concatenate(
-            [_parity_weights(attribute, recipe.share) for attribute in protected.attributes]
-        ),
+        parity_weights=np.concatenate(parity_weights),
     )
-    rising = np.argsort(base_scores)
-    hands = deal(_by_group(rising, protected.crossed.codes), recipe)
-    codes = [attribute.codes for attribute in protected.attributes]
-    batches = Batch(
-        rows=pack_rows(X, hands, base.view),
-        present=take(np.ones(len(logs)), hands),
-        codes=np.stack([take(c + first, hands) for c, first in zip(codes, firsts, strict=True)], 1),
-        gains=np.stack(
-            [dealt_gains(rising, column, hands, recipe.share) for column in codes], axis=1
-        ),
-        base=take(_squash(base_scores, setting, np), hands),
+
+
+def _batches(start: Start, setting: GridPoint) -> RankedBatch:
+    """Batches that each mirror the whole table, by group and by base score."""
+    rising = np.argsort(start.base_scores)
+    hands = deal(_by_group(rising, start.groups.crossed.codes), start.recipe)
+    codes = []
+    gains = []
+    groups_so_far = 0  # The groups of all attributes are numbered in one sequence.
+    for attribute in start.groups.attributes:
+        codes.append(take(attribute.codes + groups_so_far, hands))
+        gains.append(dealt_gains(rising, attribute.codes, hands, start.recipe.share))
+        groups_so_far += len(attribute)
+    return RankedBatch(
+        rows=pack_rows(start.X, hands, start.base.view),
+        present=take(np.ones(len(rising)), hands),
+        codes=np.stack(codes, axis=1),
+        gains=np.stack(gains, axis=1),
+        base=take(_squash(start.base_scores, setting, np), hands),
     )
-    settings = [setting._replace(**point) for point in grid]
-    initial = base.weights, np.zeros(sum(sizes))
-    trained = minimise(objective, initial, batches, settings, recipe, "FairOD")
-    return [Network(base.view, weights) for weights, _ in trained]
 
 
 def _parity_weights(attribute: Groups, share: float) -> Floats:
@@ -131,32 +161,39 @@ def _parity_weights(attribute: Groups, share: float) -> Floats:
     return np.where(attribute.sizes >= least_size(attribute, share), weight, 0.0)
 
 
-def _flags(squashed: Array, above: Array, batch: Batch, setting: Setting) -> tuple[Array, Array]:
+def _flags(
+    squashed: Array, above: Array, batch: RankedBatch, setting: GridPoint
+) -> tuple[Array, Array]:
     """Each row's margin over the batch's smooth cut, and its narrow flag at the exact cut."""
     due = setting.share * batch.present.sum()
-    margins = squashed - jnp.interp(-due, -above, jnp.linspace(0, 1, BINS, dtype=above.dtype))
-    smooth = margins
+    knots = jnp.linspace(0, 1, BINS, dtype=above.dtype)
+    smooth_cut = jnp.interp(-due, -above, knots)  # Negated, since the counts must rise.
+    smooth_margins = squashed - smooth_cut
+    margins = smooth_margins
     # Newton's method finds the exact cut, in a fraction of the time that a sort takes.
     for width in (3 * NARROW_FLAG, NARROW_FLAG):
         flags = jax.nn.sigmoid(margins / width) * batch.present
         slope = (flags * (1 - flags)).sum() + 1e-3
         margins -= width * jnp.clip((flags.sum() - due) / slope, -2, 2)
-    return smooth, jax.nn.sigmoid(margins / NARROW_FLAG)
+    return smooth_margins, jax.nn.sigmoid(margins / NARROW_FLAG)
 
 
-def _squash(scores: Array, setting: Setting, xp: Array) -> Array:
-    logs = xp.log(xp.maximum(scores, 1e-6))
+def _squash(scores: Array, setting: GridPoint, xp: Array) -> Array:
+    """The logistic function of the log scores, measured from the base's threshold."""
+    logs = xp.log(xp.maximum(scores, SMALLEST_SCORE))
     return (1 + xp.tanh((logs - setting.log_threshold) / (2 * setting.log_spread))) / 2
 
 
 def _by_group(rows: Positions, codes: Positions) -> Positions:
     """Sort rows by group, keeping their order within each."""
-    return rows[np.argsort(codes[rows].astype(np.min_scalar_type(codes.max())), kind="stable")]
+    narrow_codes = codes[rows].astype(np.min_scalar_type(codes.max()))  # These sort by radix.
+    return rows[np.argsort(narrow_codes, kind="stable")]
 
 
 def _places(rows: Positions, codes: Positions) -> Positions:
     """How many of its own group come before each of `rows`, indexed like `codes`."""
-    order, sizes = _by_group(rows, codes), np.bincount(codes)
+    order = _by_group(rows, codes)
+    sizes = np.bincount(codes)
     places = np.empty_like(order)
     places[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return places
@@ -168,11 +205,13 @@ def dealt_gains(rising: Positions, codes: Positions, hands: Positions, share: fl
     Raw base scores as b would give one row nearly all the gain. Here b falls from 1 to 0 as a row
     leaves its group's top `share`, so what is kept is whom the base would flag in each group.
     """
-    depth = (_places(rising[::-1], codes) + 0.5) / np.bincount(codes)[codes] / share
-    gains = np.exp2(1 / (1 + depth**4)) - 1
-    batch, seat = np.nonzero(hands != EMPTY)
+    group_sizes = np.bincount(codes)[codes]
+    depth = (_places(rising[::-1], codes) + 0.5) / group_sizes / share  # 1 at the group's own cut.
+    relevance = 1 / (1 + depth**4)
+    gains = np.exp2(relevance) - 1
+    batch, seat = np.nonzero(hands != NO_ROW)
     rows = hands[batch, seat]
-    lists = batch * (codes.max() + 1) + codes[rows]
+    lists = batch * (codes.max() + 1) + codes[rows]  # One ranked list for each batch and group.
     discounts = 1 / np.log2(2 + _places(np.argsort(depth[rows]), lists))
     # A group with no top row in this batch has no order here worth keeping.
     ideals = np.maximum(np.bincount(lists, gains[rows] * discounts), 1)

@@ -13,16 +13,16 @@ from fairflag.detectors.networks.network import Array, Recipe
 from fairflag.errors import InputError
 from fairflag.progress import advance
 
-Tree = Any  # Arrays nested in tuples and lists.
-Loss = Callable[[Tree, Tree, Tree], Array]
+PyTree = Any  # Arrays nested in tuples and lists.
+Loss = Callable[[PyTree, PyTree, PyTree], Array]
 
-_ADAM = optax.scale_by_adam(b2=0.99)
+_ADAM = optax.scale_by_adam(b2=0.99)  # The usual 0.999 would remember more steps than are taken.
 _STEPS_BETWEEN_REPORTS = 100
 
 
 def minimise(
-    loss: Loss, start: Tree, batches: Tree, settings: list[Tree], recipe: Recipe, name: str
-) -> list[Tree]:
+    loss: Loss, start: PyTree, batches: PyTree, settings: list[PyTree], recipe: Recipe, name: str
+) -> list[PyTree]:
     """Minimise ``loss(parameters, batch, setting)`` from `start`, once for each setting.
 
     Each array in `batches` has the batch as its first axis. The results are float64 NumPy arrays.
@@ -36,25 +36,40 @@ def minimise(
         batches = jax.device_put(batches)
         for done in range(0, recipe.steps, _STEPS_BETWEEN_REPORTS):
             until = min(done + _STEPS_BETWEEN_REPORTS, recipe.steps)
-            angles = np.pi * (done + np.arange(_STEPS_BETWEEN_REPORTS)) / recipe.steps
-            rates = recipe.learning_rate * (1 + np.cos(angles * recipe.decay)) / 2
-            state = _run(loss, state, batches, stacked, rates.astype(np.float32), done, until)
+            rates = _learning_rates(recipe, done + np.arange(_STEPS_BETWEEN_REPORTS))
+            state = _run(loss, state, batches, stacked, rates, done, until)
             jax.block_until_ready(state)  # type: ignore[no-untyped-call]
             advance(f"Training {name}", until, recipe.steps)
-    trained = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), state[0])
+    parameters, _ = state
+    trained = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), parameters)
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trained)):
         raise InputError("Training diverged. Lower learning_rate, or leave scaling at its default.")
     return [jax.tree.map(lambda leaf, at=at: leaf[at], trained) for at in range(len(settings))]
 
 
+def _learning_rates(recipe: Recipe, steps: Array) -> Array:
+    """The rate at each of these steps: constant, or by cosine decay (Loshchilov and Hutter)."""
+    if not recipe.decay:
+        return np.full(len(steps), recipe.learning_rate, np.float32)
+    angles = np.pi * steps / recipe.steps
+    return (recipe.learning_rate * (1 + np.cos(angles)) / 2).astype(np.float32)
+
+
 # A GPU would otherwise add scattered values in whatever order its threads finish.
 @partial(jax.jit, static_argnums=0, compiler_options={"xla_gpu_deterministic_ops": True})
 def _run(
-    loss: Loss, state: Tree, batches: Tree, settings: Tree, rates: Array, done: int, until: int
-) -> Tree:
+    loss: Loss,
+    state: PyTree,
+    batches: PyTree,
+    settings: PyTree,
+    rates: Array,
+    done: int,
+    until: int,
+) -> PyTree:
+    """Take the steps from `done` to `until`. Each setting has its own parameters."""
     gradient = jax.vmap(jax.grad(loss), in_axes=(0, None, 0))
 
-    def step(index: Array, state: Tree) -> Tree:
+    def step(index: Array, state: PyTree) -> PyTree:
         parameters, moments = state
         batch = jax.tree.map(lambda leaf: leaf[index % len(leaf)], batches)
         moves, moments = _ADAM.update(gradient(parameters, batch, settings), moments)

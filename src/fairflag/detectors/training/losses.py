@@ -5,6 +5,8 @@ import jax.numpy as jnp
 
 from fairflag.detectors.networks.network import Array, Weights
 
+_LEAST_SPREAD = 1e-6  # Added under each square root, whose slope at 0 is infinite.
+
 
 def mean_over(values: Array, weights: Array) -> Array:
     return (values * weights).sum() / weights.sum()
@@ -30,18 +32,21 @@ def correlations(values: Array, members: Array, present: Array) -> Array:
     centred = (values - mean_over(values, present)) * present
     sizes = members.sum(axis=1)
     spread = (centred**2).sum() * sizes * (1 - sizes / present.sum())
-    return (members * centred).sum(axis=1) * jax.lax.rsqrt(spread + 1e-6)
+    return (members * centred).sum(axis=1) * jax.lax.rsqrt(spread + _LEAST_SPREAD)
 
 
 def correlations_within(values: Array, others: Array, members: Array) -> Array:
     """Pearson's correlation of `values` with `others` inside each group."""
     sizes = jnp.maximum(members.sum(axis=1, keepdims=True), 1)
-    left, right = (
-        (column - (members * column).sum(axis=1, keepdims=True) / sizes) * members
-        for column in (values, others)
-    )
+
+    def centred(column: Array) -> Array:
+        means = (members * column).sum(axis=1, keepdims=True) / sizes
+        return (column - means) * members
+
+    left = centred(values)
+    right = centred(others)
     spread = (left**2).sum(axis=1) * (right**2).sum(axis=1)
-    return (left * right).sum(axis=1) * jax.lax.rsqrt(spread + 1e-6)
+    return (left * right).sum(axis=1) * jax.lax.rsqrt(spread + _LEAST_SPREAD)
 
 
 def soft_ranks(
@@ -53,6 +58,7 @@ def soft_ranks(
     nearest knots and only the knots are compared, so the work is linear in the rows. Also returns
     the smooth count of values above each knot, as (groups, bins).
     """
+    # Share each value between the knots on either side of it.
     place = values * (bins - 1)
     lower = jnp.clip(place.astype(jnp.int32), 0, bins - 2)
     upper_share = place - lower
@@ -60,10 +66,13 @@ def soft_ranks(
     shares = jnp.stack([1 - upper_share, upper_share], axis=-1) * present[:, None]
     pairs = jnp.zeros((groups * bins, 2), values.dtype).at[slots].add(shares)
     counts = (pairs[:, 0] + jnp.roll(pairs[:, 1], 1)).reshape(groups, bins)
+    # Rank the knots.
     knots = jnp.linspace(0, 1, bins, dtype=values.dtype)
     above = counts @ jax.nn.sigmoid(sharpness * (knots[:, None] - knots))
+    # Interpolate each value's rank between those of its two knots.
     ends = jnp.stack([above.ravel(), jnp.roll(above.ravel(), -1)], axis=-1)[slots]
-    return 0.5 + ends[..., 0] + (ends[..., 1] - ends[..., 0]) * upper_share, above
+    ranks = 0.5 + ends[..., 0] + (ends[..., 1] - ends[..., 0]) * upper_share
+    return ranks, above
 
 
 def total_ndcg(ranks: Array, gains: Array) -> Array:
@@ -73,9 +82,11 @@ def total_ndcg(ranks: Array, gains: Array) -> Array:
 
 def usage_gap(shares: Array, members: Array) -> Array:
     """LFR's disparity: how far each group's mean use of each prototype is from everyone's."""
-    sizes, totals = members.sum(axis=1), shares @ members.T
+    sizes = members.sum(axis=1)
+    totals = shares @ members.T
     overall = totals.sum(axis=1, keepdims=True) / sizes.sum()
-    return (jnp.abs(totals / jnp.maximum(sizes, 1) - overall) * (sizes > 0)).sum()
+    gaps = jnp.abs(totals / jnp.maximum(sizes, 1) - overall)
+    return jnp.where(sizes > 0, gaps, 0).sum()
 
 
 def absolute_mean(value: Array, measured: Array, dual: Array, gain: float) -> Array:
@@ -88,4 +99,5 @@ def absolute_mean(value: Array, measured: Array, dual: Array, gain: float) -> Ar
     measured = jax.lax.stop_gradient(measured)
     sign = jax.lax.stop_gradient(jnp.clip(dual + gain * measured, -1, 1))
     # Past ±1 the dual stops climbing, or it would take as long again to come back.
-    return sign * value - dual * measured * ((jnp.abs(dual) < 1) | (dual * measured < 0))
+    may_move = (jnp.abs(dual) < 1) | (dual * measured < 0)
+    return sign * value - jnp.where(may_move, dual * measured, 0)
