@@ -3,7 +3,14 @@
 import numpy as np
 import polars as pl
 
+from fairflag.modelling.extract import read_extract
+from fairflag.settings.training import ExtractSettings
+
 FEATURES = {"hours": "number", "amount": "number", "zip": "category", "channel": "category"}
+
+
+def extract_of(data, settings, **roles):
+    return read_extract(data, ExtractSettings(**settings), **roles)
 
 
 def messy_claims(rows=1000, seed=0):

@@ -5,7 +5,7 @@ import sys
 
 
 def test_nothing_below_report_loads_it():
-    packages = "auditing", "descriptors", "modelling.comparing", "modelling.fitted", "scoring"
+    packages = "auditing", "descriptors", "modelling.comparing", "modelling.trials", "scoring"
     packages += "explaining", "trends"
     imports = "".join(f"import fairflag.{package};" for package in packages)
     code = f"{imports} import sys; sys.exit('fairflag.report' in sys.modules)"

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from extracts import extract_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairflag
 from fairflag import InputError, metrics
 from fairflag.detectors import Detector
-from fairflag.modelling.extract import read_extract
 from fairflag.scoring import score_file, score_frame
 
 ROWS = 400
@@ -64,7 +64,7 @@ def test_groups_and_numbers_agree(tmp_path_factory, attribute, notation, seed):
 
     cells = fairflag.tabulate(folder / "in.csv", protected="who", score="paid", top=40)
     audited = Counter(dict(zip(cells.attributes[0].values, cells.rows, strict=True)))
-    extract = read_extract(folder / "in.csv", {"protected": "who"})
+    extract = extract_of(folder / "in.csv", {"protected": "who"})
     fitted = Amount().fit(extract.features, sensitive_features=extract.protected)
     estimator = Amount().fit(frame.to_pandas(), sensitive_features="who")
     for groups in (fitted.groups_.crossed, estimator.groups_.crossed, metrics.as_groups(who)):
@@ -109,8 +109,8 @@ def test_a_footer_is_refused_by_every_command(tmp_path):
     model = Amount().fit(pl.DataFrame({"paid": [1, 2, 3]}))
     for call in (
         lambda: fairflag.tabulate(path, protected="sex", flag="flag"),
-        lambda: read_extract(path, {"protected": "sex"}),
-        lambda: read_extract(pd.read_csv(path), {"protected": "sex"}),
+        lambda: extract_of(path, {"protected": "sex"}),
+        lambda: extract_of(pd.read_csv(path), {"protected": "sex"}),
         lambda: score_file(model, path, tmp_path / "out.csv"),
     ):
         with pytest.raises(InputError, match="'Source: finance', so it looks like a note"):

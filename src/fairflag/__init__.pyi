@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .explaining import Explanation as Explanation
 from .explaining import explain as explain
 from .modelling.comparing import compare as compare
+from .modelling.fitting import fit as fit
 from .tabulation.procedure import tabulate as tabulate
 from .trends import Trend as Trend
 from .trends import trend as trend

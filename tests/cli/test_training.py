@@ -171,7 +171,7 @@ def test_the_users_text_stays_text():
     [
         ("fit claims.csv -o model.fairflag", "--protected"),
         ("fit claims.csv --protected sex -o claims.csv", "over the input"),
-        (f"{FIT} --method oddball", "compare --methods oddball"),
+        (f"{FIT} --method oddball", "with --methods oddball"),
         (f"{FIT} --base lof", "--method rescorer"),
         (f"{FIT} --tolerance 1.25", "--method rescorer"),
         (f"{FIT} --score hours --base lof", "no --score"),

@@ -1,11 +1,10 @@
 import duckdb
 import polars as pl
 import pytest
-from extracts import messy_claims, with_cells
+from extracts import extract_of, messy_claims, with_cells
 from polars.testing import assert_frame_equal
 
 from fairflag import InputError
-from fairflag.modelling.extract import read_extract
 
 CLAIMS = messy_claims(300)
 
@@ -14,7 +13,7 @@ CLAIMS = messy_claims(300)
 def read(tmp_path):
     def from_file(frame, **options):
         frame.write_csv(tmp_path / "claims.csv")
-        return read_extract(tmp_path / "claims.csv", {"protected": ["sex", "age"], **options})
+        return extract_of(tmp_path / "claims.csv", {"protected": ["sex", "age"], **options})
 
     return from_file
 
@@ -62,7 +61,7 @@ def test_frames_give_what_the_file_gives(read, convert):
     typed = CLAIMS.cast({"age": pl.Int64, "hours": pl.Float64}).with_columns(
         pl.col("filed").str.to_date()
     )
-    found, expected = read_extract(convert(typed), {"protected": ["sex", "age"]}), read(CLAIMS)
+    found, expected = extract_of(convert(typed), {"protected": ["sex", "age"]}), read(CLAIMS)
     assert_frame_equal(found.features, expected.features)
     assert_frame_equal(found.protected, expected.protected)
 
@@ -98,6 +97,6 @@ def test_too_few_rows_are_refused(read):
 def test_a_description_with_few_values_is_a_category(read):
     kinds = pl.Series(["Theft from a parked car", "Fire", "Water"] * 100)
     assert (
-        read(CLAIMS.with_columns(type_description=kinds)).choice.kinds["type_description"]
+        read(CLAIMS.with_columns(type_description=kinds)).selection.kinds["type_description"]
         == "category"
     )

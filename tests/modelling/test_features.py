@@ -3,10 +3,9 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from extracts import FEATURES, messy_claims
+from extracts import FEATURES, extract_of, messy_claims
 
 from fairflag import InputError
-from fairflag.modelling.extract import read_extract
 
 ROWS = 600
 CLAIMS = messy_claims(ROWS)
@@ -24,12 +23,12 @@ def between(low, high):
 def fate(name, values, **options):
     """What becomes of one more column: its kind, or the reason for leaving it out."""
     frame = CLAIMS.with_columns(pl.Series(name, values))
-    choice = read_extract(frame, {"protected": ["sex", "age"], **options}).choice
+    choice = extract_of(frame, {"protected": ["sex", "age"], **options}).selection
     return {**choice.kinds, **choice.left_out}[name]
 
 
 def test_only_real_features_are_chosen_and_every_other_column_has_a_reason():
-    choice = read_extract(CLAIMS, {"protected": ["SEX", "age"]}).choice
+    choice = extract_of(CLAIMS, {"protected": ["SEX", "age"]}).selection
     assert choice.kinds == FEATURES
     assert choice.left_out == {
         "claim_id": "looks like an identifier",
@@ -110,7 +109,7 @@ def test_a_column_that_protected_ones_determine_together_is_left_out():
     frame = CLAIMS.with_columns(
         black=1 * (race == 0), hispan=1 * (race == 1), white=1 * (race == 2)
     )
-    choice = read_extract(frame, {"protected": ["sex", "black", "age", "hispan"]}).choice
+    choice = extract_of(frame, {"protected": ["sex", "black", "age", "hispan"]}).selection
     assert choice.left_out["white"] == "restates 'black' and 'hispan' together"
     assert choice.kinds == FEATURES
 
@@ -128,7 +127,7 @@ def test_empty_constant_and_earlier_score_columns_are_left_out():
 
 def test_the_user_overrules_every_guess():
     assert fate("serial", range(ROWS), features=["serial"]) == "number"
-    assert fate("hours", CLAIMS["hours"], features=["amount"]) == "not in --features"
+    assert fate("hours", CLAIMS["hours"], features=["amount"]) == "not among the features named"
     assert fate("hours", CLAIMS["hours"], ignore="Hours") == "ignored, as asked"
     assert fate("zip", CLAIMS["zip"], numeric=["zip"]) == "number"
     assert fate("grade", between(1, 5), categorical=["grade"]) == "category"
@@ -138,14 +137,14 @@ def test_the_user_overrules_every_guess():
 @pytest.mark.parametrize("column", ["sex", "fraud"])
 def test_nobody_can_make_a_protected_column_or_the_label_a_feature(role, column):
     with pytest.raises(InputError, match=f"'{column}' cannot be a feature"):
-        read_extract(CLAIMS, {"protected": "sex", "label": "fraud", role: [column]})
+        extract_of(CLAIMS, {"protected": "sex", "label": "fraud", role: [column]})
 
 
 def test_a_feature_that_is_usually_protected_is_pointed_out():
-    [note] = read_extract(CLAIMS, {"protected": "sex"}).reading.notes
+    [note] = extract_of(CLAIMS, {"protected": "sex"}).reading.notes
     assert note.startswith("'age' is a feature")
 
 
 def test_a_table_with_nothing_left_says_why():
-    with pytest.raises(InputError, match=r"'claim_id' \(looks like an identifier\).*--features"):
-        read_extract(CLAIMS["claim_id", "sex"], {"protected": "sex"})
+    with pytest.raises(InputError, match=r"'claim_id' \(looks like an identifier\).*`features`"):
+        extract_of(CLAIMS["claim_id", "sex"], {"protected": "sex"})

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from fairflag.metrics import each_attribute
-from fairflag.modelling.comparing.judging import Judge
+from fairflag.modelling.comparing.judging import HeldOutJudge
 from fairflag.modelling.comparing.result import GroupFlags
-from fairflag.modelling.fitted import Trial
 from fairflag.modelling.methods import METHODS
+from fairflag.modelling.trials import Trial
 
 
 def trial(name, flagged, rows):
@@ -23,7 +23,7 @@ def judge(table, labels=None, contamination=0.25):
     def audit(flags):
         return SimpleNamespace(verdict="inconclusive", rows=np.flatnonzero(flags))
 
-    return Judge(
+    return HeldOutJudge(
         groups, labels, audit, contamination, 1.25, 0.95, 0, np.arange(len(groups[0].codes))
     )
 
@@ -117,6 +117,18 @@ def test_a_gain_must_be_clear_and_outweigh_its_cost(second, cases, verdict):
     after = flagging("fairod", range(400 - len(second)), second)
     labels = np.isin(np.arange(4000), cases) * 1.0
     assert judge(HALVES, labels, 0.1).judge(after, before).change.verdict == verdict
+
+
+@pytest.mark.parametrize(("rivals", "verdict"), [(2, "worth it"), (5, "no clear gain")])
+def test_a_gain_must_pass_bonferronis_allowance_for_the_methods_tried(rivals, verdict):
+    # Seven flags leave one sex. Of the 2^7 ways to swap them, only none and all give so large a
+    # gap, so p is 2/128 = 0.0156. That is under 0.05/2, and over 0.05/5.
+    before = flagging("lof", range(27), range(20), rows=400)
+    after = flagging("rw", range(20), range(20), rows=400)
+    judging = judge({"sex": ["F"] * 200 + ["M"] * 200}, 1.0 * after.flags, 0.1)
+    change = replace(judging, rivals=rivals).judge(after, before).change
+    assert change.gain_p_value == pytest.approx(2 / 128, abs=0.006)
+    assert change.verdict == verdict
 
 
 def test_flagging_more_people_does_not_make_evenness_free():

@@ -29,7 +29,7 @@ def test_no_autoencoder_is_trained_unless_it_is_needed(methods, base):
 
 def test_an_existing_score_is_the_base():
     assert names(["fairod"], existing=[column_method("risk")]) == ["risk", AE, "fairod"]
-    with pytest.raises(InputError, match="leave --base out"):
+    with pytest.raises(InputError, match="leave `base` out"):
         names([], FOREST, [column_method("risk")])
 
 

@@ -1,23 +1,22 @@
 import numpy as np
 import polars as pl
 import pytest
-from extracts import messy_claims
+from extracts import extract_of, messy_claims
 
 import fairflag
 from fairflag.modelling.comparing.splitting import audit_held_out, hold_out
-from fairflag.modelling.extract import read_extract
 
 CLAIMS = messy_claims(900).with_columns(person=pl.int_range(pl.len()) // 3)
 
 
 def test_each_group_and_outcome_gives_its_share():
-    held = hold_out(read_extract(CLAIMS, {"protected": "sex", "label": "fraud"}), 0.3, seed=0)
+    held = hold_out(extract_of(CLAIMS, {"protected": "sex", "label": "fraud"}), 0.3, seed=0)
     strata = CLAIMS.with_columns(held=held).group_by("sex", "fraud").agg(pl.sum("held"), pl.len())
     assert (strata["held"] - 0.3 * strata["len"]).abs().max() < 1
 
 
 def test_the_seed_alone_decides_the_split():
-    extract = read_extract(CLAIMS, {"protected": "sex"})
+    extract = extract_of(CLAIMS, {"protected": "sex"})
     first, again, other = (hold_out(extract, 0.5, seed) for seed in (0, 0, 1))
     assert (first == again).all()
     assert 0.4 < (first == other).mean() < 0.6
@@ -25,7 +24,7 @@ def test_the_seed_alone_decides_the_split():
 
 def test_a_persons_rows_stay_together_and_count_once():
     people = CLAIMS.with_columns(pl.first("sex").over("person"))
-    extract = read_extract(people, {"protected": "sex"}, unit="person")
+    extract = extract_of(people, {"protected": "sex"}, unit="person")
     held = hold_out(extract, 0.3, seed=0)
     assert set(held.reshape(-1, 3).sum(axis=1)) == {0, 3}
     assert audit_held_out(extract, held, np.arange(270) < 30).rows == 90
@@ -33,7 +32,7 @@ def test_a_persons_rows_stay_together_and_count_once():
 
 def test_the_audit_is_that_of_the_held_out_rows_under_the_same_ranges():
     roles = {"protected": ["sex", "age"], "bins": {"age": list(range(21, 66, 4))}}
-    extract = read_extract(CLAIMS, roles)
+    extract = extract_of(CLAIMS, roles)
     held = hold_out(extract, 0.5, seed=0)
     flags = (CLAIMS["age"].cast(int) < 29).to_numpy()[held]
     found = audit_held_out(extract, held, flags)
@@ -44,4 +43,4 @@ def test_the_audit_is_that_of_the_held_out_rows_under_the_same_ranges():
 
 def test_a_split_with_an_empty_side_is_refused():
     with pytest.raises(fairflag.InputError, match="too few rows"):
-        hold_out(read_extract(CLAIMS.head(30), {"protected": "sex"}), 0.01, seed=0)
+        hold_out(extract_of(CLAIMS.head(30), {"protected": "sex"}), 0.01, seed=0)

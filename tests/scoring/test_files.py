@@ -140,7 +140,7 @@ def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
         (f"{HEADER}\ninf,7,0\n", "line 2"),
         (f"{HEADER}\n,7,0\nNA,8,1\n", "needs 'amount', but every row is empty"),
         ("amount,urgent\n1,0\n", "no column 'shop'"),
-        (f"{HEADER},fairflag_flag\n1,7,0,1\n", "--prefix"),
+        (f"{HEADER},fairflag_flag\n1,7,0,1\n", "prefix="),
         (f"id,{HEADER}\n1,1,7,0\nPage 1 of 1\n", "looks like a note"),
     ],
     ids=[

@@ -102,7 +102,7 @@ def test_a_lazy_frame_is_refused_before_anything_runs(forest):
 
 def test_no_column_is_overwritten(forest):
     scored = score_frame(forest, NEW)
-    with pytest.raises(InputError, match="--prefix"):
+    with pytest.raises(InputError, match="prefix="):
         score_frame(forest, scored.rename(str.upper))
     assert score_frame(forest, scored, prefix="new_").columns[-4:] == [
         "fairflag_score",

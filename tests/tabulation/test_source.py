@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from extracts import extract_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_tables import counts
@@ -13,7 +14,6 @@ from naive_tables import counts
 from fairflag import InputError, tabulate
 from fairflag.cli import main
 from fairflag.detectors import DistanceOutliers
-from fairflag.modelling.extract import read_extract
 from fairflag.scoring import score_file
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.source import open_input
@@ -241,7 +241,7 @@ def test_training_and_scoring_keep_and_blank_the_same_rows(save, tmp_path):
     )
     paths = [save("sex,odd,paid,kind\n" + text, name) for name in ("a.csv", "b.csv")]
     options = {"where": "odd=0", "missing": ["-1", "sex=X"]}
-    extract = read_extract(paths, {"protected": "sex", "categorical": "kind", **options})
+    extract = extract_of(paths, {"protected": "sex", "categorical": "kind", **options})
     assert extract.features["paid"].null_count() == 2
     assert extract.groups[0].attribute.values == ("F", "M", None)
     detector = DistanceOutliers().fit(extract.features)

@@ -97,29 +97,6 @@ class Profile:
             return "looks like an identifier"
         return None
 
-    def determines(self, other: "Profile") -> bool:
-        """Whether each of this column's values comes with one value of the other.
-
-        That proves nothing of a column whose values seldom repeat.
-        """
-        if not 1 < other.distinct.len() <= self.distinct.len() <= self.filled / 10:
-            return False
-        pairs = pl.DataFrame({"own": self.values, "other": other.values})
-        # The opening rows settle nearly every pair of columns.
-        parts = pairs.head(SAMPLE_VALUES), pairs
-        if any(part.n_unique() > part["own"].n_unique() for part in parts):
-            return False
-        return self.values.is_duplicated().sum() > 0.95 * len(self.values)
-
-    def predicts(self, labels: pl.Series) -> bool:
-        """Whether the column removes over 80% of majority-class errors (label leakage)."""
-        if len(self.distinct) > min(FEW_VALUES, len(labels) / 10):
-            return False
-        known = pl.DataFrame({"value": self.values, "label": labels}).drop_nans("label")
-        mistakes = pl.min_horizontal(pl.sum("label"), pl.len() - pl.sum("label")).alias("mistakes")
-        informed = known.group_by("value").agg(mistakes)["mistakes"].sum()
-        return bool(5 * informed < known.select(mistakes).item())
-
     @cached_property
     def _texts(self) -> pl.Series:
         return self.distinct.head(SAMPLE_VALUES).cast(pl.String)
@@ -160,7 +137,8 @@ class Profile:
 
     def _is_identifier(self) -> bool:
         """An identifier, or the key of people who have several rows, which repeats a little."""
-        count, span = len(self.distinct), self._whole_range
+        count = len(self.distinct)
+        span = self._whole_range
         if self.is_numeric and span is None:
             return False
         if named_as_identifier(self.name) and (count > FEW_VALUES or count == self.filled > 2):

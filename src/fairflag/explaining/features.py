@@ -12,13 +12,14 @@ from fairflag.cells import Cells
 from fairflag.columns.by_row import Grouped
 from fairflag.columns.identifiers import words_of
 from fairflag.columns.kinds import Profile
+from fairflag.columns.restatements import share_of_errors_left
 from fairflag.columns.spelling import category_key
 from fairflag.errors import InputError
 from fairflag.explaining.sampling import HIT, spaced
 from fairflag.io.frames import map_values
 from fairflag.io.rows import PEOPLE
 from fairflag.modelling.extract import cast_features
-from fairflag.modelling.features import Choice, FeatureOptions, choose_features
+from fairflag.modelling.features import FeatureOptions, FeatureSelection, choose_features
 from fairflag.tabulation.source import Source
 from fairflag.text import quoted
 
@@ -47,7 +48,7 @@ def candidates(source: Source, options: FeatureOptions) -> dict[str, str]:
 
 def read_features(
     frame: pl.DataFrame, rows: pl.DataFrame, source: Source, cells: Cells, options: FeatureOptions
-) -> tuple[pl.DataFrame, Choice]:
+) -> tuple[pl.DataFrame, FeatureSelection]:
     """Choose among the columns of `frame` as training does, but keep controls and drop scores."""
     # The rules expect a row for each person, in no special order.
     order, rng = rows.hash_rows().arg_sort().to_numpy(), np.random.default_rng(0)
@@ -71,7 +72,7 @@ def read_features(
         raise InputError(
             f"{quoted(copies[0])} {DECIDES}. If it is no score, name it in --features."
         )
-    return pl.DataFrame(frame[name] for name in kinds), Choice(kinds, left_out, [])
+    return pl.DataFrame(frame[name] for name in kinds), FeatureSelection(kinds, left_out, [])
 
 
 def as_numbers(column: pl.Series) -> Floats:
@@ -85,11 +86,9 @@ def as_numbers(column: pl.Series) -> Floats:
 
 def _restates_flag(column: pl.Series, rows: pl.DataFrame) -> bool:
     """Whether it is the score, or a copy of the flag, which would explain any gap away."""
-    kinds = np.unique(as_numbers(column), return_inverse=True)[1]
-    people, hit = rows[PEOPLE].to_numpy(), rows[HIT].to_numpy()
-    yes, no = np.bincount(kinds, people * hit), np.bincount(kinds, people * (1 - hit))
-    above = no.sum() + np.cumsum(yes - no)  # The mistakes at each threshold.
-    by_threshold = min(above.min(), people.sum() - above.max())
-    mistakes = by_threshold if column.dtype.is_numeric() else np.minimum(yes, no).sum()
-    allowed = NAMED_AS_SCORE if _SCORE.search(words_of(column.name)) else ANY_COLUMN
-    return bool(mistakes < allowed * min(yes.sum(), no.sum()))
+    people = rows[PEOPLE].to_numpy()
+    hit = rows[HIT].to_numpy()
+    errors_left = share_of_errors_left(
+        as_numbers(column), people * hit, people * (1 - hit), by_threshold=column.dtype.is_numeric()
+    )
+    return errors_left < (NAMED_AS_SCORE if _SCORE.search(words_of(column.name)) else ANY_COLUMN)

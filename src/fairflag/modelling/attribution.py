@@ -36,19 +36,24 @@ def column_steps(
     [[2.0, -10.0]]
     """
     shape = np.broadcast_shapes(rows.shape, references.shape)
-    orders = np.random.default_rng(seed).random(references.shape).argsort(axis=1)
-    ends, starts, orders = (
-        np.broadcast_to(part, shape).reshape(-1, shape[-1]) for part in (rows, references, orders)
-    )
-    hybrids = starts.astype(np.result_type(starts, ends))
+
+    def for_each_pair(part: NDArray[Any]) -> NDArray[Any]:
+        return np.broadcast_to(part, shape).reshape(-1, shape[-1])
+
+    # Permutation sampling of Shapley values (Štrumbelj and Kononenko, 2014).
+    orders = for_each_pair(np.random.default_rng(seed).random(references.shape).argsort(axis=1))
+    ends = for_each_pair(rows)
+    hybrids = for_each_pair(references).astype(np.result_type(references, rows))
     scores = np.resize(score(references), len(hybrids)).astype(np.float64)
-    steps, pairs = np.zeros(hybrids.shape), np.arange(len(hybrids))
+    steps = np.zeros(hybrids.shape)
+    pairs = np.arange(len(hybrids))
     for columns in orders.T:
         # Where a pair agrees on a column, the score cannot move.
         moved = np.flatnonzero(hybrids[pairs, columns] != ends[pairs, columns])
         if moved.size:
-            cells = moved, columns[moved]
+            cells = (moved, columns[moved])
             hybrids[cells] = ends[cells]
             after = score(hybrids[moved])
-            steps[cells], scores[moved] = after - scores[moved], after
+            steps[cells] = after - scores[moved]
+            scores[moved] = after
     return steps.reshape(shape)

@@ -1,7 +1,7 @@
 """Read a file or a frame into features, groups and outcomes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import polars as pl
@@ -11,16 +11,16 @@ from fairflag.columns.by_row import Grouped, read_flags, read_groups, read_label
 from fairflag.columns.conditions import without_words
 from fairflag.columns.kinds import Profile
 from fairflag.columns.number_reader import NumberReader
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.metrics import Groups
-from fairflag.modelling.features import Choice, FeatureOptions, choose_features
+from fairflag.modelling.features import FeatureOptions, FeatureSelection, choose_features
 from fairflag.settings.kinds import as_list
 from fairflag.settings.roles import ColumnSettings, Roles
-from fairflag.settings.training import ExtractSettings
+from fairflag.settings.training import ExtractSettings, FeatureSettings
 from fairflag.tabulation.source import open_input
 from fairflag.text import counted, listed, quoted
 
-FEWEST_ROWS = 10
+FEWEST_ROWS = 10  # No detector can tell an outlier among fewer.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +28,13 @@ class Extract:
     """A table ready for training. `labels` are 1, 0 and NaN. `outputs` are existing scores."""
 
     features: pl.DataFrame
-    choice: Choice
+    selection: FeatureSelection
     groups: tuple[Grouped, ...]
     labels: pl.Series | None
     units: pl.Series | None
     reading: Reading
     outputs: Mapping[str, pl.Series]
+    rows: int
 
     @property
     def protected(self) -> pl.DataFrame:
@@ -51,7 +52,8 @@ class Extract:
 
 def read_extract(
     data: Any,
-    options: Mapping[str, Any],
+    settings: ExtractSettings,
+    *,
     unit: str | None = None,
     scores: Sequence[str] = (),
     flags: Sequence[str] = (),
@@ -62,40 +64,59 @@ def read_extract(
 
     `scores` and `flags` name existing ones. Unless it `trains`, no feature is read.
     """
-    asked_for = ExtractSettings(**options)
-    roles = Roles(**asked_for.given(ColumnSettings), unit=unit)
+    roles = Roles(**settings.given(ColumnSettings), unit=unit)
     if roles.arrays:
-        raise InputError("label must be the name of a column. Add the outcomes to the table.")
-    named = {role: list(getattr(asked_for, role)) for role in FeatureOptions.__annotations__}
-    others = [name for names in named.values() for name in names]
-    source = open_input(data, roles, [*others, *scores, *flags], every_column=True)
-    table, units = source.table, source.table.match(as_list(unit))
-    columns = {role: table.match(names) for role, names in named.items()}
-    columns["ignore"] += units
-    given = dict(zip([*scores, *flags], table.match([*scores, *flags]), strict=True))
+        raise InputError(
+            f"{mention('label')} must be the name of a column. Add the outcomes to the table."
+        )
+    named = {option.name: getattr(settings, option.name) for option in fields(FeatureOptions)}
+    feature_names = [name for names in named.values() for name in names]
+    source = open_input(data, roles, [*feature_names, *scores, *flags], every_column=True)
+
+    # From the names as they were typed, to the table's own.
+    table = source.table
+    unit_columns = table.match(as_list(unit))
+    output_columns = {name: table.match([name])[0] for name in (*scores, *flags)}
+    options = FeatureOptions(**{option: table.match(names) for option, names in named.items()})
+    options = replace(options, ignore=[*options.ignore, *unit_columns])
+
     with source.reading():
         frame = source.load()
         if frame.height < FEWEST_ROWS:
-            rows = f"{table.source} has {frame.height} rows"
-            raise InputError(f"{rows}. Training needs {FEWEST_ROWS} or more.")
+            raise InputError(
+                f"{table.source} has {frame.height} rows. Training needs {FEWEST_ROWS} or more."
+            )
         groups = _read_protected(frame, table.match(roles.protected), roles)
-        labels, notes = None, [note for grouped in groups.values() for note in grouped.notes]
-        for column in table.match(as_list(roles.label)):
+        notes = [note for grouped in groups.values() for note in grouped.notes]
+        labels = None
+        if roles.label:
+            [column] = table.match([roles.label])
             outcomes, label_notes = read_labels(frame[column], roles.positive, roles.negative)
-            labels, notes = pl.Series(column, outcomes), [*notes, *label_notes]
+            labels = pl.Series(column, outcomes)
+            notes += label_notes
         protected = {column: grouped.values for column, grouped in groups.items()}
         usable = frame if trains else pl.DataFrame([frame[name] for name in protected])
-        asked = FeatureOptions(**columns)
-        choice = choose_features(usable, protected, labels, asked, given.values())
-        outputs = {n: _read_output(frame[c], roles, n in flags, flagged) for n, c in given.items()}
-        features = cast_features(frame, choice, roles)
-    notes += [note for _, flag_notes in outputs.values() for note in flag_notes]
-    reading = source.record([*notes, *choice.notes, *_gap_notes(features)])
-    settings = {**reading.settings, **{role: names for role, names in named.items() if names}}
-    owners = frame[units[0]] if units else None
-    reading = replace(reading, settings=settings)
-    series = {name: pl.Series(name, values) for name, (values, _) in outputs.items()}
-    return Extract(features, choice, tuple(groups.values()), labels, owners, reading, series)
+        selection = choose_features(usable, protected, labels, options, output_columns.values())
+        outputs = {name: _read_score(frame[output_columns[name]], roles) for name in scores}
+        for name in flags:
+            values = _without_gaps(frame[output_columns[name]], roles)
+            marks, flag_notes = read_flags(values, flagged)
+            outputs[name] = pl.Series(marks)
+            notes += flag_notes
+        features = cast_features(frame, selection, roles)
+
+    reading = source.record([*notes, *selection.notes, *_gap_notes(features)])
+    recorded = {**reading.settings, **settings.recorded(FeatureSettings)}
+    return Extract(
+        features=features,
+        selection=selection,
+        groups=tuple(groups.values()),
+        labels=labels,
+        units=frame[unit_columns[0]] if unit_columns else None,
+        reading=replace(reading, settings=recorded),
+        outputs={name: values.alias(name) for name, values in outputs.items()},
+        rows=frame.height,
+    )
 
 
 def _read_protected(frame: pl.DataFrame, columns: list[str], roles: Roles) -> dict[str, Grouped]:
@@ -109,28 +130,38 @@ def _read_protected(frame: pl.DataFrame, columns: list[str], roles: Roles) -> di
     return groups
 
 
-def _read_output(
-    column: pl.Series, roles: Roles, is_flag: bool, flagged: Any
-) -> tuple[Any, list[str]]:
+def _read_score(column: pl.Series, roles: Roles) -> pl.Series:
     values = without_words(column, roles.missing_in(column.name))
-    values = values if is_flag else NumberReader(roles.decimal).read(values)
-    if gaps := len(values) - Profile.of(values).filled:
-        advice = "Fill them in, or leave those rows out with --where."
-        raise InputError(f"{quoted(column.name)} is empty in {counted(gaps, 'row')}. {advice}")
-    return read_flags(values, flagged) if is_flag else (values, [])
+    return _without_gaps(NumberReader(roles.decimal).read(values), roles)
 
 
-def cast_features(frame: pl.DataFrame, choice: Choice, roles: Roles) -> pl.DataFrame:
+def _without_gaps(column: pl.Series, roles: Roles) -> pl.Series:
+    """An existing score or flag, which every row must have."""
+    values = without_words(column, roles.missing_in(column.name))
+    gaps = len(values) - Profile.of(values).filled
+    if gaps:
+        raise InputError(
+            f"{quoted(column.name)} is empty in {counted(gaps, 'row')}. Fill them in, or leave "
+            f"those rows out with {mention('where')}."
+        )
+    return values
+
+
+def cast_features(frame: pl.DataFrame, selection: FeatureSelection, roles: Roles) -> pl.DataFrame:
     """Numbers become floats, and categories categoricals, which no detector reads as numbers."""
     reader = NumberReader(roles.decimal)
-    reader.advice += " If the column holds no amounts, name it in --categorical or --ignore."
-    columns = [
-        reader.read(without_words(frame[name], roles.missing_in(name)))
-        if kind == "number"
-        else Profile.of(frame[name]).values.cast(pl.String).cast(pl.Categorical).alias(name)
-        for name, kind in choice.kinds.items()
-    ]
-    return pl.DataFrame(columns)  # From a generator, Polars takes at most 1,000.
+    reader.advice += (
+        f" If the column holds no amounts, name it in {mention('categorical')} or "
+        f"{mention('ignore')}."
+    )
+    columns = []
+    for name, kind in selection.kinds.items():
+        if kind == "number":
+            columns.append(reader.read(without_words(frame[name], roles.missing_in(name))))
+        else:
+            texts = Profile.of(frame[name]).values.cast(pl.String)
+            columns.append(texts.cast(pl.Categorical).alias(name))
+    return pl.DataFrame(columns)
 
 
 def _gap_notes(features: pl.DataFrame) -> list[str]:

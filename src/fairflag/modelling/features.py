@@ -3,11 +3,26 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from fairflag.columns.kinds import SAMPLE_VALUES, Profile, is_plain
-from fairflag.errors import InputError
+from fairflag.arrays import Floats
+from fairflag.columns.identifiers import FEW_VALUES
+from fairflag.columns.kinds import Profile, is_plain
+from fairflag.columns.restatements import (
+    ProtectedValues,
+    find_restatements,
+    is_finer_than,
+    share_of_errors_left,
+)
+from fairflag.errors import InputError, mention
 from fairflag.text import listed, quoted
+
+# A column of few values that leaves less than this share of the errors made without it was most
+# likely filled in after the outcome was known.
+_LEAKS_THE_LABEL = 0.2
+_ROWS_TO_A_VALUE = 10  # With fewer, a column would seem to predict any label.
+_MOST_REASONS_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -21,11 +36,12 @@ class FeatureOptions:
 
     @property
     def forced(self) -> set[str]:
+        """The columns that are features whatever they look like."""
         return {*self.features, *self.numeric, *self.categorical}
 
 
 @dataclass(frozen=True)
-class Choice:
+class FeatureSelection:
     """Each feature's kind, "number" or "category", and the reason against each other column."""
 
     kinds: dict[str, str]
@@ -39,95 +55,113 @@ def choose_features(
     label: pl.Series | None,
     options: FeatureOptions,
     outputs: Collection[str] = (),
-) -> Choice:
+) -> FeatureSelection:
     """Take every column that no rule speaks against, and any that the user insists on.
 
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
     `outputs` are existing scores and flags, which need no feature beside them.
     """
-    left_out = _by_role(frame, list(protected), label, options)
+    reasons = _barred_by_role(frame, list(protected), label, options)
     for name in outputs:
         if name in protected or (label is not None and name == label.name):
             raise InputError(f"The column {quoted(name)} is named twice. Give it one role.")
-        left_out[name] = "an existing score or flag"
-    # Age gives away an age band, and a band derived from age gives away part of that.
-    protected_columns = [
-        Profile.of(values)
-        for name, groups in protected.items()
-        for values in (
-            [groups] if groups.cast(pl.String).equals(frame[name]) else [groups, frame[name]]
-        )
-    ]
-    kinds, notes = {}, []
-    for name in [name for name in frame.columns if name not in left_out]:
-        profile = Profile.of(frame[name])
-        if name not in options.forced and (reason := _objection(profile, protected_columns, label)):
-            left_out[name] = reason
-            continue
-        is_amount = profile.is_amount and name not in options.categorical
-        kinds[name] = "number" if is_amount or name in options.numeric else "category"
-        if profile.seems_protected and name not in options.forced:
-            notes.append(
-                f"{quoted(name)} is a feature, since it is not in --protected. If it must not be, "
-                "name it there or in --ignore."
-            )
-    left_out = {name: left_out[name] for name in frame.columns if name in left_out}
+        reasons[name] = "an existing score or flag"
+
+    profiles = [Profile.of(column) for column in frame if column.name not in reasons]
+    unforced = [profile for profile in profiles if profile.name not in options.forced]
+    attributes = [ProtectedValues(name, groups, frame[name]) for name, groups in protected.items()]
+    reasons |= _objections(unforced, attributes, label)
+
+    kinds = {one.name: _kind(one, options) for one in profiles if one.name not in reasons}
+    left_out = {name: reasons[name] for name in frame.columns if name in reasons}
     if not kinds and not outputs:
-        reasons = listed((f"{quoted(name)} ({why})" for name, why in left_out.items()), most=30)
+        each = (f"{quoted(name)} ({why})" for name, why in left_out.items())
         raise InputError(
-            f"No column is left to be a feature: {reasons}. Name some with --features."
+            f"No column is left to be a feature: {listed(each, most=_MOST_REASONS_LISTED)}. "
+            f"Name some with {mention('features')}."
         )
-    return Choice(kinds, left_out, notes)
+    notes = [
+        f"{quoted(profile.name)} is a feature, since it was not named as protected. If it must not "
+        "be, name it as protected or ignore it."
+        for profile in unforced
+        if profile.name in kinds and profile.seems_protected
+    ]
+    return FeatureSelection(kinds, left_out, notes)
 
 
-def _by_role(
+def _barred_by_role(
     frame: pl.DataFrame, protected: list[str], label: pl.Series | None, options: FeatureOptions
 ) -> dict[str, str]:
     """The columns that can never be features. Insisting on one is an error."""
-    unreadable = ((name, kind) for name, kind in frame.schema.items() if not is_plain(kind))
     barred = {
-        **{name: f"holds {kind.base_type()} values" for name, kind in unreadable},
-        **dict.fromkeys(options.ignore, "ignored, as asked"),
-        **({} if label is None else {label.name: "the label"}),
-        **dict.fromkeys(protected, "protected"),
+        name: f"holds {dtype.base_type()} values"
+        for name, dtype in frame.schema.items()
+        if not is_plain(dtype)
     }
-    for name in sorted(options.forced & barred.keys()):
-        raise InputError(f"The column {quoted(name)} cannot be a feature ({barred[name]}).")
-    for name in sorted({*options.numeric} & {*options.categorical}):
-        raise InputError(f"The column {quoted(name)} cannot be both --numeric and --categorical.")
-    unnamed = set(frame.columns) - options.forced if options.features else ()
-    return {**dict.fromkeys(unnamed, "not in --features"), **barred}
+    barred |= dict.fromkeys(options.ignore, "ignored, as asked")
+    if label is not None:
+        barred[label.name] = "the label"
+    barred |= dict.fromkeys(protected, "protected")
+    for name in sorted(options.forced):
+        if name in barred:
+            raise InputError(f"The column {quoted(name)} cannot be a feature ({barred[name]}).")
+        if name in options.numeric and name in options.categorical:
+            raise InputError(
+                f"The column {quoted(name)} cannot be both {mention('numeric')} and "
+                f"{mention('categorical')}."
+            )
+    if options.features:
+        for name in set(frame.columns) - options.forced:
+            barred.setdefault(name, "not among the features named")
+    return barred
 
 
-def _objection(
-    profile: Profile, protected_columns: list[Profile], label: pl.Series | None
-) -> str | None:
-    if reason := profile.unfitness():
-        return reason
-    for protected in protected_columns:
-        if protected.determines(profile) or profile.determines(protected):
-            return f"restates {quoted(protected.name)}"
-    if names := _joint_sources(profile, protected_columns):
-        return f"restates {listed(map(quoted, names))} together"
-    if label is not None and profile.predicts(label):
-        return "nearly repeats the label"
-    return None
+def _kind(profile: Profile, options: FeatureOptions) -> str:
+    if profile.name in options.numeric:
+        return "number"
+    if profile.name in options.categorical:
+        return "category"
+    return "number" if profile.is_amount else "category"
 
 
-def _joint_sources(profile: Profile, protected_columns: list[Profile]) -> list[str]:
-    """Protected columns that give this one between them, as two one-hot columns give a third."""
+def _objections(
+    profiles: list[Profile], attributes: list[ProtectedValues], label: pl.Series | None
+) -> dict[str, str]:
+    """The reason against each column that has one."""
+    reasons = {}
+    for profile in profiles:
+        unfitness = profile.unfitness()
+        if unfitness:
+            reasons[profile.name] = unfitness
+    usable = [profile for profile in profiles if profile.name not in reasons]
+    if not usable:
+        return reasons
+    matrix = np.array([_as_numbers(profile) for profile in usable]).T
+    restatements = find_restatements(matrix, attributes)
+    for position, profile in enumerate(usable):
+        values = matrix[:, position]
+        given_away = [one.name for one in attributes if is_finer_than(values, one)]
+        sources = restatements.get(position) or given_away[:1]
+        if len(sources) == 1:
+            reasons[profile.name] = f"restates {quoted(sources[0])}"
+        elif sources:
+            reasons[profile.name] = f"restates {listed(map(quoted, sources))} together"
+        elif label is not None and _leaks(profile, values, label.to_numpy()):
+            reasons[profile.name] = "nearly repeats the label"
+    return reasons
 
-    def determine(sources: list[Profile]) -> bool:
-        pairs = pl.DataFrame({str(at): one.values for at, one in enumerate([profile, *sources])})
-        for part in (pairs.head(SAMPLE_VALUES), pairs):  # The opening rows settle most columns.
-            if (combinations := part.drop("0").n_unique()) < part.n_unique():
-                return False
-        return 10 * combinations <= pairs.height
 
-    # Those with the fewest values come first, so that a fine one cannot hide what the rest give.
-    ranked = sorted(protected_columns, key=lambda one: len(one.distinct))
-    sources = next(filter(determine, (ranked[:end] for end in range(2, len(ranked) + 1))), [])
-    for one in sources:
-        if len(sources) > 2 and determine(rest := [other for other in sources if other is not one]):
-            sources = rest
-    return list(dict.fromkeys(one.name for one in sources))
+def _as_numbers(profile: Profile) -> Floats:
+    """Numbers as they are, and anything else by the rank of its text. A gap is NaN."""
+    values = profile.values
+    if values.dtype == pl.String:
+        numbers = values.cast(pl.Float64, strict=False)
+        values = numbers if numbers.null_count() == values.null_count() else values.rank("dense")
+    return values.to_physical().cast(pl.Float64).to_numpy()
+
+
+def _leaks(profile: Profile, values: Floats, labels: Floats) -> bool:
+    if len(profile.distinct) > min(FEW_VALUES, len(labels) / _ROWS_TO_A_VALUE):
+        return False
+    known = ~np.isnan(labels)
+    return share_of_errors_left(values[known], labels[known], 1 - labels[known]) < _LEAKS_THE_LABEL

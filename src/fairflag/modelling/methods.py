@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from fairflag.arguments import check_contamination, check_tolerance, check_whole
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 
 GroupUse = Literal["never", "in training", "inferred"]
 
@@ -56,7 +56,7 @@ class Method:
         from fairflag.detectors import Detector
 
         check_contamination(contamination)
-        check_whole("--seed", seed, 0, 2**32 - 1)
+        check_whole(mention("seed"), seed, 0, 2**32 - 1)  # As much as scikit-learn takes.
         detector = self._estimator(seed)
         if self.scores_new_rows and not isinstance(detector, Detector):
             from fairflag.detectors import Wrapped  # Only now, since it loads much.
@@ -132,7 +132,7 @@ def find_base(wanted: Any) -> Method:
     method = find_method(wanted)
     if method.uses_groups != "never":
         plain = ", ".join(name for name, other in METHODS.items() if other.uses_groups == "never")
-        raise InputError(f"--base is a detector that ignores groups: one of {plain}.")
+        raise InputError(f"{mention('base')} is a detector that ignores groups: one of {plain}.")
     return method
 
 

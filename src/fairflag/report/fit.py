@@ -7,8 +7,7 @@ import numpy as np
 from fairflag import metrics
 from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Mask
-from fairflag.modelling.extract import Extract
-from fairflag.modelling.fitted import Trial
+from fairflag.modelling.result import FittedModel
 from fairflag.report.blocks import Fact, Line, Section, Table
 from fairflag.report.console import Block, read_back
 from fairflag.report.figures import decimal, percent
@@ -20,15 +19,19 @@ MOST_NAMES = 200
 MOST_GROUPS = 12
 
 
-def fit_blocks(fitted: Trial, extract: Extract) -> Iterator[Block]:
+def fit_blocks(model: FittedModel) -> Iterator[Block]:
     """What was read and used, and whom the detector flags among the training rows."""
-    flags, method, before = fitted.flags, fitted.method, None
+    fitted = model.trial
+    extract = model.extract
+    flags = fitted.flags
+    method = fitted.method
+    before = None
     opening = (
         f"{method.title} was trained on {counted(len(flags), 'row')}, and flags "
         f"{flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
     )
     yield from read_back(opening, extract.reading)
-    facts = list(map(": ".join, column_facts(extract.choice.kinds, extract.choice.left_out)))
+    facts = list(map(": ".join, column_facts(extract.selection.kinds, extract.selection.left_out)))
     advice = "--features, --ignore, --numeric and --categorical change this."
     yield Section("Columns", [facts, advice])
     if method.uses_groups != "never":

@@ -13,7 +13,7 @@ from fairflag.detectors.base import Detector
 from fairflag.io.folders import paths_in
 from fairflag.io.output import PathLike, check_destination
 from fairflag.io.table import without_blank_rows
-from fairflag.modelling.fitted import notes_on
+from fairflag.modelling.trials import notes_on
 from fairflag.progress import advance
 from fairflag.scoring import writing
 from fairflag.scoring.counts import RunningCounts

@@ -9,7 +9,7 @@ import polars as pl
 
 from fairflag.arguments import check_whole
 from fairflag.detectors.base import Detector
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.names import locate
 from fairflag.scoring.reasons import find_evening, find_reasons
 from fairflag.text import fold
@@ -32,14 +32,14 @@ class Scorer:
         cls, detector: Detector, columns: Sequence[str], prefix: str, reasons: int
     ) -> "Scorer":
         """Check the columns at once, since a lazy engine would only fail in a worker."""
-        check_whole("--reasons", reasons, 0, MOST_REASONS)
+        check_whole(mention("reasons"), reasons, 0, MOST_REASONS)
         wanted = features_of(widest(detector, reasons))
         scorer = cls(detector, [columns[at] for at in locate(wanted, columns)], prefix, reasons)
         for column in columns:
             if fold(column) in map(fold, scorer.added):
                 raise InputError(
                     f"The data already have a column named {column!r}, which would be lost. "
-                    "Give the new columns other names with --prefix, such as --prefix new_."
+                    f"Give the new columns other names, as with {mention('prefix', 'new_')}."
                 )
         return scorer
 

@@ -9,16 +9,18 @@ from fairflag.detectors.algorithms.offsets import fit_offsets, is_within, rescor
 from fairflag.detectors.base import threshold_for
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.rescorer import divide
-from fairflag.modelling.comparing.judging import Judge
+from fairflag.modelling.comparing.judging import HeldOutJudge
 from fairflag.modelling.comparing.result import CurvePoint
 from fairflag.modelling.extract import Extract
-from fairflag.modelling.fitted import Trial
+from fairflag.modelling.trials import Trial
 from fairflag.progress import advance
 
 TOLERANCES = (1.0, 1.25, 1.6, 2.0, 3.0)
 
 
-def trace_curve(trial: Trial, extract: Extract, held: Mask, judge: Judge) -> Iterator[CurvePoint]:
+def trace_curve(
+    trial: Trial, extract: Extract, held: Mask, judge: HeldOutJudge
+) -> Iterator[CurvePoint]:
     """Solve for the rescorer's offsets again at each tolerance. Nothing else is refitted."""
     rescorer, table = trial.detector, extract.inputs(trial.method.column)
     share, base = rescorer.contamination, rescorer.base_.outlier_score(table)

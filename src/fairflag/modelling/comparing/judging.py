@@ -15,8 +15,14 @@ from fairflag.auditing import AuditResult
 from fairflag.metrics import Desideratum, FairnessEstimate, Groups
 from fairflag.metrics.accuracy import furthest_from_one
 from fairflag.metrics.ranking import share_changed
-from fairflag.modelling.comparing.result import Accuracy, Change, GroupFlags, MethodResult, Status
-from fairflag.modelling.fitted import Trial
+from fairflag.modelling.comparing.result import (
+    Accuracy,
+    GainAndCost,
+    GroupFlags,
+    MethodResult,
+    ToleranceStatus,
+)
+from fairflag.modelling.trials import Trial
 
 # A group that is due fewer flags often gets none by chance, which would make every Fairness 0.
 FEWEST_EXPECTED_FLAGS = 5
@@ -27,7 +33,7 @@ DRAWS, BLOCKS = 2_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class HeldOutJudge:
     """The held-out rows' groups and outcomes, and the settings to judge by.
 
     `owners` numbers each row's person, and `rivals` counts the methods beside the base.
@@ -133,7 +139,9 @@ class Judge:
         value, low, high, _ = map(min, zip(*known, strict=True))
         return FairnessEstimate(value, low, high, float(ceiling))
 
-    def _status(self, flags: Mask, estimates: list[FairnessEstimate], audit: Any) -> Status:
+    def _status(
+        self, flags: Mask, estimates: list[FairnessEstimate], audit: Any
+    ) -> ToleranceStatus:
         if any(found.high * self.tolerance < 1 for found in estimates):
             return "not met"
         all_count = all(self._counted(flags, groups).all() for groups in self._divisions)
@@ -157,7 +165,7 @@ class Judge:
         gains = np.abs(np.subtract(*self._lowest(flags | before, count)))
         return float(np.mean(gains >= gains[0] - 1e-12))
 
-    def _change(self, trial: Trial, base: Trial, found: Accuracy | None) -> Change:
+    def _change(self, trial: Trial, base: Trial, found: Accuracy | None) -> GainAndCost:
         gain = self.fairness(trial.flags) - self.fairness(base.flags)
         gain_p = gain if math.isnan(gain) else self._gain_p_value(trial.flags, base.flags)
         pair = trial.scores, base.scores
@@ -170,10 +178,10 @@ class Judge:
             cost_p = min(1.0, 2 * bdtr(moved[0], sum(moved), 0.5))  # McNemar's exact test.
         figures = gain, gain_p, float(cost), float(cost_p)
         if not (gain >= LEAST_GAIN and gain_p * self.rivals < 1 - self.confidence):
-            return Change(*figures, "no clear gain")
+            return GainAndCost(*figures, "no clear gain")
         # Any rates can be evened by flagging most people.
         is_cheap = cost <= min(gain, MOST_COST) and trial.flags.sum() <= 2 * base.flags.sum()
-        return Change(*figures, "worth it" if is_cheap else "costs too much")
+        return GainAndCost(*figures, "worth it" if is_cheap else "costs too much")
 
     def _group_flags(self, flags: Mask, before: Mask) -> Iterator[GroupFlags]:
         for groups in self.attributes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.modelling import methods as known
 from fairflag.modelling.methods import FAMILIES, FOREST, METHODS, Method
 
@@ -16,7 +16,10 @@ FROM_AUTOENCODER = ("fairod", "fairod-l", "fairod-c", *FAMILIES["baselines"])
 def line_up(methods: Any, base: Any, existing: Sequence[Method] = ()) -> list[Method]:
     """The base, which all are measured against, and then the other methods."""
     if existing and base is not None:
-        raise InputError("The first --score or --flag is the base, so leave --base out.")
+        raise InputError(
+            f"The first {mention('score')} or {mention('flag')} is the base, so leave "
+            f"{mention('base')} out."
+        )
     methods = DEFAULT_METHODS if methods is None else methods
     asked = [*existing]
     for wanted in methods if isinstance(methods, list | tuple) else [methods]:
@@ -30,6 +33,7 @@ def line_up(methods: Any, base: Any, existing: Sequence[Method] = ()) -> list[Me
     lineup = []
     for method in {id(method): method for method in (first, *asked)}.values():
         seen[method.name] += 1  # The user's estimators of one class share a name.
-        name, method = f"{method.name} {seen[method.name]}", method.around(first)
+        name = f"{method.name} {seen[method.name]}"
+        method = method.around(first)
         lineup.append(replace(method, name=name, title=name) if seen[method.name] > 1 else method)
     return lineup

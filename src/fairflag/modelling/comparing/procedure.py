@@ -10,17 +10,17 @@ import numpy as np
 from fairflag import __version__
 from fairflag.arguments import TOLERANCE
 from fairflag.errors import InputError, mention
-from fairflag.modelling.comparing.judging import Judge
+from fairflag.modelling.comparing.judging import HeldOutJudge
 from fairflag.modelling.comparing.lineup import line_up
 from fairflag.modelling.comparing.result import Comparison, CurvePoint, MethodResult
 from fairflag.modelling.comparing.splitting import audit_held_out, hold_out, owners_of
 from fairflag.modelling.extract import Extract, read_extract
-from fairflag.modelling.fitted import run_trial
 from fairflag.modelling.methods import RESCORER, column_method
+from fairflag.modelling.trials import run_trial
 from fairflag.progress import advance
 from fairflag.settings.declaring import takes
 from fairflag.settings.kinds import as_list
-from fairflag.settings.training import CompareSettings, ExtractSettings
+from fairflag.settings.training import CompareSettings
 
 
 @takes(CompareSettings)
@@ -43,40 +43,51 @@ def compare(data: Any, settings: CompareSettings) -> Comparison:
     >>> forest.fairness.high < 0.5, forest.audit.findings[0].group
     (True, {'sex': ('F',)})
     """
-    methods, base, flagged, unit = settings.methods, settings.base, settings.flagged, settings.unit
-    tolerance, confidence, min_group = settings.tolerance, settings.confidence, settings.min_group
-    contamination, test_share, seed = settings.contamination, settings.test_share, settings.seed
-    low_is_outlier, table = settings.low_is_outlier, settings.given(ExtractSettings)
-    ratio = TOLERANCE if tolerance is None else tolerance
-    auditing: dict[str, Any] = {"confidence": confidence, "min_group": min_group}
+    ratio = TOLERANCE if settings.tolerance is None else settings.tolerance
+    auditing: dict[str, Any] = {"confidence": settings.confidence, "min_group": settings.min_group}
     if not settings.protected:
         example = mention("protected", ["sex", "age"])
         raise InputError(f"Name the attributes to compare by, as in {example}.")
-    scores, flags = settings.score, settings.flag
-    existing = [*(column_method(n, low_is_outlier) for n in scores), *map(column_method, flags)]
+    existing = [column_method(name, settings.low_is_outlier) for name in settings.score]
+    existing += [column_method(name) for name in settings.flag]
+    methods = settings.methods
     if existing and methods is None:
-        methods = [RESCORER] if len(scores) == 1 and not flags else []
-    lineup = line_up(methods, base, existing)
+        methods = [RESCORER] if len(settings.score) == 1 and not settings.flag else []
+    lineup = line_up(methods, settings.base, existing)
     trained = [method.name for method in lineup[len(existing) :]]
-    detectors = [method.build(contamination, seed, tolerance) for method in lineup]
-    extract = read_extract(data, table, unit, scores, flags, flagged, trains=bool(trained))
+    seed = settings.seed
+    detectors = [
+        method.build(settings.contamination, seed, settings.tolerance) for method in lineup
+    ]
+    extract = read_extract(
+        data,
+        settings,
+        unit=settings.unit,
+        scores=settings.score,
+        flags=settings.flag,
+        flagged=settings.flagged,
+        trains=bool(trained),
+    )
     owners = owners_of(extract)
-    held = hold_out(extract, test_share, seed) if trained else np.ones(len(owners), np.bool_)
+    held = hold_out(extract, settings.test_share, seed) if trained else np.ones(extract.rows, bool)
     trials = []
     for done, (method, detector) in enumerate(zip(lineup, detectors, strict=True)):
         advance(f"Training {method.title}", done, len(lineup))
         trials.append(run_trial(method, detector, extract, ~held if trained else held, held))
-    judge = Judge(
+    share = settings.contamination
+    if not trials[0].detector and trials[0].flags.any():
+        share = float(trials[0].flags.mean())
+    judge = HeldOutJudge(
         attributes=extract.attributes(held),
         labels=None if extract.labels is None else extract.labels.to_numpy()[held],
         audit=partial(audit_held_out, extract, held, tolerance=ratio, seed=seed, **auditing),
-        contamination=(not trials[0].detector and float(trials[0].flags.mean())) or contamination,
+        contamination=share,
         tolerance=ratio,
-        confidence=confidence,
+        confidence=settings.confidence,
         seed=seed,
         owners=owners[held],
         rivals=len(lineup) - 1,
-        min_group=min_group,
+        min_group=settings.min_group,
     )
     results = [judge.judge(trial, trials[0]) for trial in trials]
     curve: tuple[CurvePoint, ...] = ()
@@ -84,16 +95,21 @@ def compare(data: Any, settings: CompareSettings) -> Comparison:
         from fairflag.modelling.comparing.curve import trace_curve
 
         curve = tuple(trace_curve(rescored[0], extract, held, judge))
-    given = {"score": [*scores], "flag": [*flags], "flagged": as_list(flagged)}
+    given = {
+        "score": list(settings.score),
+        "flag": list(settings.flag),
+        "flagged": as_list(settings.flagged),
+        "low_is_outlier": settings.low_is_outlier,
+    }
     recorded = {
         **extract.reading.settings,
-        **{name: v for name, v in (*given.items(), ("low_is_outlier", low_is_outlier)) if v},
+        **{name: value for name, value in given.items() if value},
         "methods": trained,
         **({} if existing else {"base": lineup[0].name}),
-        "contamination": contamination,
-        "test_share": test_share,
+        "contamination": settings.contamination,
+        "test_share": settings.test_share,
         **auditing,
-        "tolerance": None if tolerance is None and RESCORER in trained else ratio,
+        "tolerance": settings.tolerance if RESCORER in trained else ratio,
         "seed": seed,
     }
     return Comparison(
@@ -102,11 +118,11 @@ def compare(data: Any, settings: CompareSettings) -> Comparison:
         tolerance=ratio,
         curve=curve,
         protected=tuple(grouped.attribute.name for grouped in extract.groups),
-        label=table.get("label"),
+        label=settings.label,
         training_rows=int((~held).sum()),
         held_out_rows=int(held.sum()),
-        features=extract.choice.kinds,
-        left_out=extract.choice.left_out,
+        features=extract.selection.kinds,
+        left_out=extract.selection.left_out,
         reading=replace(
             extract.reading,
             digest=extract.reading.digest or _digest(extract),

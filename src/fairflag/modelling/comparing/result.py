@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fairflag.report.blocks import Form, Report
 
 SCHEMA_VERSION = 1
-Status = Literal["met", "not met", "cannot be told"]
+ToleranceStatus = Literal["met", "not met", "cannot be told"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
-class Change:
+class GainAndCost:
     """A method's gain and cost against the base, each tested on the same people.
 
     `gain` is its Fairness less the base's. `cost` is the share of the base's true cases by which
@@ -135,8 +135,8 @@ class MethodResult:
     desiderata: tuple[Desideratum, ...]
     seconds: float
     audit: "AuditResult | None"
-    tolerance_status: Status
-    change: Change | None
+    tolerance_status: ToleranceStatus
+    change: GainAndCost | None
     dropped: Mapping[str, float]
     notes: tuple[str, ...] = ()
 

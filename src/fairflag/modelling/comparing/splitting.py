@@ -9,7 +9,7 @@ import polars as pl
 from fairflag.arrays import Mask, Positions
 from fairflag.auditing import AuditResult, audit
 from fairflag.columns.attribute import Attribute
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.modelling.extract import Extract
 from fairflag.tabulation.procedure import tabulate
 
@@ -27,7 +27,9 @@ def hold_out(extract: Extract, share: float, seed: int) -> Mask:
     # Evenly spaced picks from the sorted units give each stratum its share, to within one.
     chosen[order] = np.diff(np.floor(np.arange(len(order) + 1) * share + rng.random())) > 0
     if min(chosen.sum(), (~chosen).sum()) < 2:
-        raise InputError(f"--test-share {share} leaves too few rows to train on, or to judge by.")
+        raise InputError(
+            f"{mention('test_share', share)} leaves too few rows to train on, or to judge by."
+        )
     return chosen[owners]
 
 
@@ -53,10 +55,12 @@ def audit_held_out(extract: Extract, held: Mask, flags: Mask, **settings: Any) -
 def owners_of(extract: Extract) -> Positions:
     """Number each row's person."""
     if (units := extract.units) is None:
-        return np.arange(len(extract.groups[0].codes))
+        return np.arange(extract.rows)
     names = units.cast(pl.String).str.strip_chars().replace("", None)
     if names.has_nulls():
-        raise InputError(f"The --unit {units.name!r} is empty in {names.null_count():,} rows.")
+        raise InputError(
+            f"The {mention('unit')} {units.name!r} is empty in {names.null_count():,} rows."
+        )
     return names.rank("dense").to_numpy().astype(np.intp) - 1
 
 

@@ -27,7 +27,8 @@ class Trial:
 
 def run_trial(method: Method, detector: Any, extract: Extract, known: Mask, scored: Mask) -> Trial:
     """Train on the `known` rows, and keep that threshold for the `scored` ones, as in use."""
-    started, table = time.perf_counter(), extract.inputs(method.column)
+    started = time.perf_counter()
+    table = extract.inputs(method.column)
     if method.column and table[method.column].is_in([0.0, 1.0]).all():
         if method.base:
             raise InputError(f"{quoted(method.column)} is a flag. Evening out needs a score.")

@@ -1,0 +1,65 @@
+"""What `fit` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairflag.cells import Reading
+from fairflag.io.output import PathLike
+from fairflag.modelling.extract import Extract
+from fairflag.modelling.trials import Trial
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """A trained detector, with an account of what it read and whom it flags. Print it for that.
+
+    Attributes
+    ----------
+    detector
+        It scores new rows, by `fairflag.scoring.score_frame` or its own `predict`.
+    features
+        Each column that it reads, as a "number" or a "category".
+    left_out
+        Each other column, with the reason.
+    notes
+        What anyone who uses it must know.
+    reading
+        The source, its digest, and what was assumed.
+    """
+
+    trial: Trial = field(repr=False)
+    extract: Extract = field(repr=False)
+
+    @property
+    def detector(self) -> Any:
+        return self.trial.detector
+
+    @property
+    def features(self) -> Mapping[str, str]:
+        return self.extract.selection.kinds
+
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        return self.extract.selection.left_out
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.trial.notes
+
+    @property
+    def reading(self) -> Reading:
+        return self.extract.reading
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, which `fairflag.detectors.load` and ``fairflag score`` read."""
+        self.detector.save(path)
+
+    def __str__(self) -> str:
+        from fairflag.report.console import render
+        from fairflag.report.fit import fit_blocks
+
+        return render(fit_blocks(self))
+
+    def __repr__(self) -> str:
+        return f"<FittedModel: {self.trial.method.name} on {self.extract.rows:,} rows>"
