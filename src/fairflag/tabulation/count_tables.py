@@ -4,59 +4,88 @@ from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from fairflag.columns.numerals import NUMBER, read_numbers
-from fairflag.errors import InputError
+from fairflag.columns.numerals import NUMBER, Numbers, read_numbers
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import PEOPLE, Column, Rows, Values
 from fairflag.io.totals import adding_up, is_total, leaving_out, refuse_totals
 from fairflag.limits import MAX_PEOPLE
 from fairflag.tabulation.source import Source
 from fairflag.text import counted, quoted
 
-_WITHHELD = (
+LARGEST_WITHHELD = 9  # Publishers commonly withhold the counts below ten.
+
+_NEEDS_PEOPLE = (
     "It needs a whole number of people, 0 or more. If a small count was withheld, ask for it or "
     "for a coarser table: leaving such rows out would bias small groups' rates upwards."
 )
-_ZEROS = (
-    "The table has counts of 0 and none from 1 to 9. If small counts were withheld and written "
-    "as 0, rates of 0% and 100% are wrong."
+_DOUBTFUL_ZEROS = (
+    f"The table has counts of 0 and none from 1 to {LARGEST_WITHHELD}. If small counts were "
+    "withheld and written as 0, rates of 0% and 100% are wrong."
 )
 
 
-def weigh(source: Source, rows: Rows, count: Column, hits: Column | None) -> Rows:
-    """Weigh each row by its count. With `hits`, it becomes a flagged row and an unflagged one."""
-    frame, counts = rows.frame, []
-    for column in (count, hits) if hits else (count,):
-        numbers = read_numbers(rows, column, source.roles.decimal, whole=True)
-        if numbers.unread or numbers.low < 0 or not numbers.whole:
-            fault = NUMBER.is_null() | (NUMBER < 0) | (NUMBER.fill_null(0) % 1 != 0)
-            numbers.refuse(rows, fault, _WITHHELD)
-        frame = numbers.added_to(frame)
-        counts.append(nw.col(numbers.key))
-        source.notes += numbers.notes
-    people, last = counts[0], counts[-1]
-    tests = {"zeros": last == 0, "few": last.is_between(1, 9), "over": last > people}
-    found = rows.having(frame).summarise(
-        rows=nw.len(), people=people.sum(), **{k: rows.people_with(v) for k, v in tests.items()}
+def expand_counts(source: Source, rows: Rows, count: Column, flagged_count: Column | None) -> Rows:
+    """Let each row stand for the people in its `count`.
+
+    With a `flagged_count`, each row becomes a flagged one and an unflagged one, and that column
+    becomes their flag.
+    """
+    rows, people = _with_counts(source, rows, count)
+    flagged = None
+    if flagged_count:
+        rows, flagged = _with_counts(source, rows, flagged_count)
+    _check_counts(source, rows, people, flagged)
+
+    everybody = nw.col(people.key).cast(nw.Int64)
+    if flagged is None:
+        parts = [{PEOPLE: everybody}]
+    else:
+        hits = nw.col(flagged.key).cast(nw.Int64)
+        flag = flagged.column.key
+        parts = [{PEOPLE: hits, flag: nw.lit(1)}, {PEOPLE: everybody - hits, flag: nw.lit(0)}]
+    frame = nw.concat([rows.frame.with_columns(**part) for part in parts])
+    height = None if rows.height is None else rows.height * len(parts)
+    return replace(rows, frame=frame.filter(nw.col(PEOPLE) > 0), weighted=True, height=height)
+
+
+def _with_counts(source: Source, rows: Rows, column: Column) -> tuple[Rows, Numbers]:
+    """Add a column's counts to the rows as numbers, and refuse any that is not a count."""
+    numbers = read_numbers(rows, column, source.roles.decimal, whole=True)
+    if numbers.unread or numbers.low < 0 or not numbers.whole:
+        is_fraction = NUMBER.fill_null(0) % 1 != 0
+        numbers.refuse(rows, NUMBER.is_null() | (NUMBER < 0) | is_fraction, _NEEDS_PEOPLE)
+    source.notes += numbers.notes
+    return rows.having(numbers.added_to(rows.frame)), numbers
+
+
+def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers | None) -> None:
+    """Refuse counts that cannot be, and put their sum in the reconciliation."""
+    everybody = nw.col(people.key)
+    smallest = nw.col((flagged or people).key)  # The counts that a publisher would withhold.
+    found = rows.summarise(
+        rows=nw.len(),
+        people=everybody.sum(),
+        zeros=rows.people_with(smallest == 0),
+        small=rows.people_with(smallest.is_between(1, LARGEST_WITHHELD)),
+        excessive=rows.people_with(smallest > everybody),
     )
+    name = quoted(people.column.name)
     total = int(within_limit(found["people"] or 0))
     if found["rows"] and not total:
-        raise InputError(f"Every count in {quoted(count.name)} is 0, so there is nobody to audit.")
-    if hits and found["over"]:
+        raise InputError(f"Every count in {name} is 0, so there is nobody to audit.")
+    if flagged and found["excessive"]:
         raise InputError(
-            f"{quoted(hits.name)} exceeds {quoted(count.name)} in {counted(found['over'], 'row')}. "
-            "--count is everybody in the row, and --flagged-count those of them who were flagged."
+            f"{quoted(flagged.column.name)} exceeds {name} in "
+            f"{counted(found['excessive'], 'row')}. {mention('count')} is everybody in the row, "
+            f"and {mention('flagged_count')} those of them who were flagged."
         )
-    source.counts = source.counts or [("Rows read", int(found["rows"]))]
-    source.counts.append((f"People, adding up {quoted(count.name)}", total))
-    source.doubtful_zeros = bool(found["zeros"] and not found["few"])
-    source.notes += [_ZEROS] * source.doubtful_zeros
-    people, last = people.cast(nw.Int64), last.cast(nw.Int64)
-    parts = [{PEOPLE: people}]
-    if hits:
-        parts = [{PEOPLE: last, hits.key: nw.lit(1)}, {PEOPLE: people - last, hits.key: nw.lit(0)}]
-    frame = nw.concat([frame.with_columns(**part) for part in parts]).filter(nw.col(PEOPLE) > 0)
-    height = rows.height and rows.height * len(parts)
-    return replace(rows, frame=frame, weighted=True, height=height)
+
+    if not source.counts:
+        source.counts.append(("Rows read", int(found["rows"])))
+    source.counts.append((f"People, adding up {name}", total))
+    source.doubtful_zeros = bool(found["zeros"] and not found["small"])
+    if source.doubtful_zeros:
+        source.notes.append(_DOUBTFUL_ZEROS)
 
 
 def within_limit(people: int) -> int:
@@ -67,23 +96,27 @@ def within_limit(people: int) -> int:
 
 def unused_columns(source: Source) -> dict[str, str]:
     """Keys and names of the text columns that have no role. A total may hide in any of them."""
-    header, taken = source.table.header, source.keys(name for _, name in source.roles.columns)
-    return {
-        key: name
-        for name, (key, dtype) in zip(header, source.frame.collect_schema().items(), strict=True)
-        if key not in taken
-        and header.count(name) == 1
-        and dtype in (nw.String, nw.Categorical, nw.Enum)
-    }
+    header = source.table.header
+    in_use = source.keys(name for _, name in source.roles.columns)
+    unused = {}
+    for name, (key, dtype) in zip(header, source.frame.collect_schema().items(), strict=True):
+        is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
+        if is_text and key not in in_use and header.count(name) == 1:
+            unused[key] = name
+    return unused
 
 
 def check_totals(column: Column, values: Values | None) -> list[str]:
     """Refuse values that add up others, and give notes on those that may."""
-    refuse_totals(column.name, adding_up(values := values or {}))
+    values = values or {}
+    refuse_totals(column.name, adding_up(values))
     everybody = sum(values.values())
-    return [
-        f"In {quoted(column.name)}, {quoted(raw)} is read as a group. If it is a total, give "
-        f"{leaving_out(column.name, [raw])}."
-        for raw, people in values.items()
-        if is_total(raw) or (isinstance(raw, str) and len(values) > 3 and 2 * people == everybody)
-    ]
+    notes = []
+    for raw, people in values.items():
+        holds_half = isinstance(raw, str) and len(values) > 3 and 2 * people == everybody
+        if is_total(raw) or holds_half:
+            notes.append(
+                f"In {quoted(column.name)}, {quoted(raw)} is read as a group. If it is a total, "
+                f"give {leaving_out(column.name, [raw])}."
+            )
+    return notes

@@ -59,20 +59,23 @@ def cells_of(data: Any, settings: TabulateSettings) -> Cells:
 
 def tabulate_source(source: Source, settings: EvidenceSettings) -> Cells:
     """The cells of an input that is already open."""
-    roles, table = source.roles, source.table
+    roles = source.roles
+    table = source.table
     splitter = Splitter(settings.confidence, settings.min_group)
-    # In haste, a blank row shows as an empty flag or score, and is refused unless that is allowed.
+    # Finding a file's blank rows takes reading every column, and few files have any. Left in, a
+    # blank row shows as an empty flag or score, which is refused unless the roles allow one.
     allows_blanks = roles.count or roles.blank_flag or "" in roles.flagged
-    hasty = bool(table.paths) and not allows_blanks
+    skip_blank_row_check = bool(table.paths) and not allows_blanks
     with source.reading():
         try:
-            cells = reduce_rows(source, splitter, hasty)
+            cells = reduce_rows(source, splitter, skip_blank_row_check)
         except (BadValue, MayHoldBlankRows):
-            if not hasty:
+            if not skip_blank_row_check:
                 raise
-            cells = reduce_rows(source, splitter, hasty=False)
-    is_hashed = table.paths and table.size <= MOST_BYTES_DIGESTED
-    return replace(cells, reading=source.record(digest=None if is_hashed else _digest(cells)))
+            cells = reduce_rows(source, splitter, skip_blank_row_check=False)
+    has_own_digest = table.paths and table.size <= MOST_BYTES_DIGESTED
+    digest = None if has_own_digest else _digest(cells)
+    return replace(cells, reading=source.record(digest=digest))
 
 
 def _digest(cells: Cells) -> str:
@@ -80,5 +83,6 @@ def _digest(cells: Cells) -> str:
     design = cells.design
     digest = hashlib.sha256(ascii((cells.attributes, design.controls, design.metric)).encode())
     for counts in (cells.codes, cells.strata, cells.rows, cells.flagged):
-        digest.update(counts.astype(counts.dtype.newbyteorder("<")).tobytes())
+        little_endian = counts.astype(counts.dtype.newbyteorder("<"))  # The same on any machine.
+        digest.update(little_endian.tobytes())
     return f"cells-sha256:{digest.hexdigest()}"

@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 
 from fairflag.cells import Cells
 from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outcome
+from fairflag.columns.categories import Categories
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.columns.periods import read_periods
 from fairflag.io.rows import Column, Rows, Values, among, no_rows
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.assembly import assemble
-from fairflag.tabulation.count_tables import check_totals, unused_columns, weigh, within_limit
-from fairflag.tabulation.counting import OUTCOME, ProfileCounter
+from fairflag.tabulation.count_tables import (
+    check_totals,
+    expand_counts,
+    unused_columns,
+    within_limit,
+)
+from fairflag.tabulation.counting import OUTCOME, ProfileCounter, Profiles
 from fairflag.tabulation.rates import check_rate, left_out
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
@@ -21,117 +28,202 @@ from fairflag.tabulation.splitting import Splitter
 from fairflag.text import quoted
 
 _UNDATED = "Some rows have no period. They count only in the figures for the whole history."
-_GROUPED = ("controls", "protected")
+# These roles take several columns, so their keys are numbered.
+_GROUPED_ROLES = ("controls", "protected")
+# The columns of these roles have too many values to list.
+_UNLISTED_KEYS = ("count", "score", "unit")
 
 
-def reduce_rows(source: Source, splitter: Splitter, hasty: bool) -> Cells:
+class AnsweredRows(NamedTuple):
+    """Rows that each have their `LEVEL` and their `OUTCOME`.
+
+    `values` has those of each column by its key, or None where they are too many to list.
+    `skipped` counts the people who were left out for having no flag.
+    """
+
+    rows: Rows
+    levels: FlagLevels
+    values: dict[str, Values | None]
+    skipped: int
+
+
+def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) -> Cells:
     """Make cells from an input's rows. What the rows show goes into the source's record."""
-    roles, columns, schema = source.roles, _columns(source.roles), source.frame.collect_schema()
-    given = source.keys(column.name for column in columns.values())
-    dtypes = dict(zip(columns, map(schema.get, given), strict=True))
+    roles = source.roles
+    columns = _columns(roles)
+
     unused = unused_columns(source) if roles.count else {}
-    rows = _select(source, unused, hasty)
-    for key, found in rows.survey(list(unused)).items() if unused else ():
-        source.notes += check_totals(Column(key, unused[key]), found)
+    rows = _select(source, unused, skip_blank_row_check)
+    if unused:
+        for key, values in rows.survey(list(unused)).items():
+            source.notes += check_totals(Column(key, unused[key]), values)
     if roles.periods:
-        rows, periods, by = read_periods(rows, columns["by"], roles.periods, dtypes["by"])
-    rows, levels, values, skipped = _read_answers(source, rows)
-    for key in values if roles.count else ():
-        if key.startswith((*_GROUPED, "label")):
-            source.notes += check_totals(columns[key], values[key])
+        dtype = _dtype_as_given(source, columns["by"])
+        rows, periods, by_period = read_periods(rows, columns["by"], roles.periods, dtype)
+    answered = _read_answers(source, rows)
+    levels = answered.levels
+    if roles.count:
+        for key, values in answered.values.items():
+            if key.startswith((*_GROUPED_ROLES, "label")):
+                source.notes += check_totals(columns[key], values)
 
-    def group(key: str) -> Grouping:
-        flagged = nw.col(LEVEL) >= levels.chosen if key.startswith("controls") else None
-        cuts = roles.bins.get(columns[key].name, ())
-        options = GroupOptions(cuts, roles.decimal, dtypes[key], flagged)
-        return fit_grouping(rows, columns[key], values[key], options)
-
-    controls, attributes = ([group(k) for k in columns if k.startswith(role)] for role in _GROUPED)
-    counter = ProfileCounter(rows, controls, len(levels.thresholds) + 2, columns.get("unit"))
+    controls = _fit_groupings(source, answered, "controls")
+    attributes = _fit_groupings(source, answered, "protected")
+    level_count = len(levels.thresholds) + 2  # A plain flag has two levels and no threshold.
+    counter = ProfileCounter(answered.rows, controls, level_count, columns.get("unit"))
     attributes = splitter.split(attributes, counter, roles.metric, levels.chosen)
-    source.notes += [note for grouping in (*controls, *attributes) for note in grouping.notes]
+    for grouping in (*controls, *attributes):
+        source.notes += grouping.notes
 
-    people, records = counter.count_rows(attributes), None
-    total = within_limit(int(people.people.sum()))
-    steps = source.counts = source.counts or [("Rows read", total + skipped)]
-    if roles.blank_flag == "skip":
-        steps.append(("Left out: no flag", skipped))
-    if roles.unit:
-        people, records = counter.count_people(attributes), people
-        counter.check_units(attributes, people)
-        steps.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
-    steps += [step for step in left_out(people, roles.metric, levels.chosen) if step[1]]
-    source.notes += _design_notes(roles) + check_rate(people, roles, levels.chosen)
+    people, records = _count_people(source, counter, attributes, answered.skipped)
+    for reason, count in left_out(people, roles.metric, levels.chosen):
+        if count:
+            source.counts.append((reason, count))
+    source.notes += _design_notes(roles)
+    source.notes += check_rate(people, roles, levels.chosen)
 
-    dated = roles.periods and counter.count_people([*attributes, by])
+    dated = counter.count_people([*attributes, by_period]) if roles.periods else None
     cells = assemble(people, records, attributes, levels, roles, dated)
-    steps.append(("People audited", int(cells.rows.sum())))
-    if cells.history is None:
-        return cells
-    source.notes += periods.notes + [_UNDATED] * (None in periods.values)
-    names, recurrence = tuple(filter(None, periods.values)), counter.recurrence(by.column)
-    return replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
+    source.counts.append(("People audited", int(cells.rows.sum())))
+    if roles.periods:
+        return _name_periods(source, cells, periods, counter.recurrence(by_period.column))
+    return cells
 
 
 def answered_rows(source: Source, carried: Mapping[str, str]) -> tuple[Rows, FlagLevels]:
     """The rows that `reduce_rows` counts, with further columns under the keys of `carried`."""
-    return _read_answers(source, _select(source, carried), list(carried))[:2]
+    answered = _read_answers(source, _select(source, carried), list(carried))
+    return answered.rows, answered.levels
 
 
 def _columns(roles: Roles) -> dict[str, Column]:
     """Each column in use by its key, which starts with its role and is safe in every engine."""
     columns = {}
     for place, (role, name) in enumerate(sorted(roles.columns)):
-        key = f"{role}{place}" if role in _GROUPED else role.replace("flagged_count", "flag")
+        if role in _GROUPED_ROLES:
+            key = f"{role}{place}"
+        elif role == "flagged_count":
+            key = "flag"  # `expand_counts` turns it into one.
+        else:
+            key = role
         columns[key] = Column(key, name)
     return columns
 
 
-def _select(source: Source, others: Mapping[str, str], hasty: bool = False) -> Rows:
-    roles, columns = source.roles, _columns(source.roles)
-    rows = source.select({**others, **dict(columns.values())}, hasty)
-    hits = columns["flag"] if roles.flagged_count else None
-    return weigh(source, rows.tidy(), columns["count"], hits) if roles.count else rows
+def _dtype_as_given(source: Source, column: Column) -> Any:
+    """A column's type in the user's table, where it may be a date or an ordered category."""
+    [key] = source.keys([column.name])
+    return source.frame.collect_schema()[key]
 
 
-def _read_answers(
-    source: Source, rows: Rows, carried: Sequence[str] = ()
-) -> tuple[Rows, FlagLevels, dict[str, Values | None], int]:
-    """Give every row its `LEVEL` and its `OUTCOME`.
+def _select(source: Source, others: Mapping[str, str], skip_blank_row_check: bool = False) -> Rows:
+    """The kept rows, with the columns in use and the `others`, each standing for its people."""
+    roles = source.roles
+    columns = _columns(roles)
+    names = {column.key: column.name for column in columns.values()}
+    rows = source.select({**others, **names}, skip_blank_row_check)
+    if not roles.count:
+        return rows
+    flagged_count = columns["flag"] if roles.flagged_count else None
+    return expand_counts(source, rows.tidy(), columns["count"], flagged_count)
 
-    Also give the columns' values, and the people who were skipped for having no flag.
-    """
-    roles, columns = source.roles, _columns(source.roles)
-    keys = [key for key in columns if key not in ("count", "score", "unit")]
-    kept = [*carried, *keys]
+
+def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> AnsweredRows:
+    """Say of every row whether it was flagged, and with what outcome."""
+    roles = source.roles
+    columns = _columns(roles)
+    listed_keys = [key for key in columns if key not in _UNLISTED_KEYS]
+    kept_keys = [*carried, *listed_keys]
+
     if not roles.unit:
-        rows = rows.condensed([*kept, "score"] if roles.score else kept)
+        rows = rows.condensed([*kept_keys, "score"] if roles.score else kept_keys)
     rows = rows.tidy()
     if roles.score:
-        if roles.periods and roles.periods.cut_each:
-            rows, levels = cut_each_period(rows, columns["score"], roles)
-        else:
-            rows, levels = cut_score(rows, columns["score"], kept, roles)
-        # Scores may all differ, but their levels are few.
-        rows = rows if roles.unit else rows.condensed([*kept, LEVEL])
-    values, skipped = rows.survey(keys), 0
-    if roles.blank_flag == "skip" and (gaps := blank_flags(values["flag"], roles.flagged)):
-        skipped = sum((values["flag"] or {})[raw] for raw in gaps)
-        rows = rows.having(rows.frame.filter(~among("flag", gaps)))
-        values = rows.survey(keys)
-    if values[keys[0]] == {}:
+        rows, levels = _cut_scores(rows, columns["score"], kept_keys, roles)
+
+    values = rows.survey(listed_keys)
+    skipped = 0
+    if roles.blank_flag == "skip":
+        flags = values["flag"] or {}
+        if blanks := blank_flags(flags, roles.flagged):
+            skipped = sum(flags[raw] for raw in blanks)
+            rows = rows.having(rows.frame.filter(~among("flag", blanks)))
+            values = rows.survey(listed_keys)
+    if values[listed_keys[0]] == {}:
         raise no_rows()
-    frame, outcome = rows.frame, nw.lit(UNKNOWN)
+
     if not roles.score:
         blank_is_no = bool(roles.blank_flag)
         level, notes = read_flag(values["flag"], columns["flag"], roles.flagged, blank_is_no)
-        frame, levels = frame.with_columns(level.alias(LEVEL)), FlagLevels(notes)
+        rows = rows.having(rows.frame.with_columns(level.alias(LEVEL)))
+        levels = FlagLevels(notes)
     source.notes += levels.notes
+
+    outcome = nw.lit(UNKNOWN)
     if roles.label:
-        named = roles.positive, roles.negative
-        outcome, notes = read_outcome(values["label"], columns["label"], *named)
+        label = columns["label"]
+        outcome, notes = read_outcome(values["label"], label, roles.positive, roles.negative)
         source.notes += notes
-    return rows.having(frame.with_columns(outcome.alias(OUTCOME))), levels, values, skipped
+    rows = rows.having(rows.frame.with_columns(outcome.alias(OUTCOME)))
+    return AnsweredRows(rows, levels, values, skipped)
+
+
+def _cut_scores(
+    rows: Rows, score: Column, kept_keys: Sequence[str], roles: Roles
+) -> tuple[Rows, FlagLevels]:
+    if roles.periods and roles.periods.cut_each:
+        rows, levels = cut_each_period(rows, score, roles)
+    else:
+        rows, levels = cut_score(rows, score, kept_keys, roles)
+    if not roles.unit:
+        # Scores may all differ, but their levels are few.
+        rows = rows.condensed([*kept_keys, LEVEL])
+    return rows, levels
+
+
+def _fit_groupings(source: Source, answered: AnsweredRows, role: str) -> list[Grouping]:
+    """Group each of the columns that have this role."""
+    roles = source.roles
+    is_flagged = nw.col(LEVEL) >= answered.levels.chosen
+    groupings = []
+    for key, column in _columns(roles).items():
+        if key.startswith(role):
+            options = GroupOptions(
+                cuts=roles.bins.get(column.name, ()),
+                decimal=roles.decimal,
+                dtype=_dtype_as_given(source, column),
+                flagged=is_flagged if role == "controls" else None,
+            )
+            groupings.append(fit_grouping(answered.rows, column, answered.values[key], options))
+    return groupings
+
+
+def _count_people(
+    source: Source, counter: ProfileCounter, attributes: Sequence[Grouping], skipped: int
+) -> tuple[Profiles, Profiles | None]:
+    """The profiles of people and, under `unit`, of their rows. Both join the reconciliation."""
+    roles = source.roles
+    records = counter.count_rows(attributes)
+    total = within_limit(int(records.people.sum()))
+    if not source.counts:
+        source.counts.append(("Rows read", total + skipped))
+    if roles.blank_flag == "skip":
+        source.counts.append(("Left out: no flag", skipped))
+    if not roles.unit:
+        return records, None
+    people = counter.count_people(attributes)
+    counter.check_units(attributes, people)
+    source.counts.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
+    return people, records
+
+
+def _name_periods(source: Source, cells: Cells, periods: Categories, recurrence: float) -> Cells:
+    assert cells.history is not None
+    source.notes += periods.notes
+    if None in periods.values:
+        source.notes.append(_UNDATED)
+    names = tuple(name for name in periods.values if name)
+    return replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
 
 
 def _design_notes(roles: Roles) -> list[str]:
