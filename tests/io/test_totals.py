@@ -5,6 +5,7 @@ import pytest
 from naive_tables import counts
 
 from fairflag import InputError, tabulate
+from fairflag.errors import mention
 
 ROWS = "cover,sex,alert\nPartial,F,1\nNone,M,0\nNone,F,0\n"
 
@@ -87,8 +88,9 @@ OVERLAPS = {
 def test_a_total_in_any_column_is_refused_with_its_mend(form, protected):
     areas, mend = OVERLAPS[form]
     roles = {"protected": protected, "flag": "flag", "count": "n"}
-    with pytest.raises(InputError, match=f'counted twice. Give --where "?{mend}"?\\.'):
+    with pytest.raises(InputError, match="counted twice") as refusal:
         tabulate(by_area(*areas), **roles)
+    assert mention("where", mend.split(" --where ")) in refusal.value.message
     if form in ("all", "subtotals"):
         cells = tabulate(by_area(*areas), where=mend.split(" --where "), **roles)
         assert (cells.flagged.sum(), cells.rows.sum()) == (100, 1000)

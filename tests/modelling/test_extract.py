@@ -28,7 +28,7 @@ def test_a_stray_na_is_a_stated_gap_and_the_column_stays_numbers(read):
 def test_any_other_word_among_numbers_is_refused_with_its_line(read, count):
     frame = with_cells(CLAIMS, "amount", dict.fromkeys(range(100, 100 + count), "unknown"))
     with pytest.raises(
-        InputError, match=r"line 102: the column 'amount' holds 'unknown'.*--missing"
+        InputError, match=r"line 102: the column 'amount' holds 'unknown'.*`missing`"
     ):
         read(frame)
     assert read(frame, missing=["unknown"]).features["amount"].null_count() == count
@@ -77,7 +77,7 @@ def test_a_note_under_the_table_is_not_taken_for_a_person(read):
     [
         ({"ignore": ["amuont"]}, "no column 'amuont'. Its columns, nearest first: 'amount'"),
         ({"label": "sex"}, "Give it one role"),
-        ({"label": "channel"}, "--positive"),
+        ({"label": "channel"}, "`positive`"),
         ({"positive": "1"}, "`positive` needs `label`"),
         ({"bins": {"hours": [30]}}, "'hours', which is not protected"),
         ({"numeric": "zip", "categorical": "zip"}, "both"),

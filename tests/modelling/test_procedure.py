@@ -120,7 +120,7 @@ def test_two_scores_or_flags_are_compared_as_they_are_on_every_row():
         ({"score": "was"}, "is a flag"),
         ({"score": "gappy"}, "empty in 1 row"),
         ({"score": "fraud"}, "one role"),
-        ({"flag": "now"}, "--flagged"),
+        ({"flag": "now"}, "`flagged`"),
         ({"score": "old", "methods": "drop-columns"}, "cannot be refitted"),
     ],
 )

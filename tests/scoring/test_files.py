@@ -135,8 +135,8 @@ def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "lots,7,0\n", r"line 20,002: .*'lots'.*--missing"),
-        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "1.250,7,0\n", r"line 20,002: .*--decimal"),
+        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "lots,7,0\n", r"line 20,002: .*'lots'.*`missing`"),
+        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "1.250,7,0\n", r"line 20,002: .*`decimal"),
         (f"{HEADER}\ninf,7,0\n", "line 2"),
         (f"{HEADER}\n,7,0\nNA,8,1\n", "needs 'amount', but every row is empty"),
         ("amount,urgent\n1,0\n", "no column 'shop'"),

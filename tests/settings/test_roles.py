@@ -70,7 +70,7 @@ def test_settings_are_json_and_give_the_same_cells():
 def test_what_is_not_a_table():
     with pytest.raises(InputError, match="but got ndarray"):
         tabulate(np.zeros((2, 2)), protected="sex", **FLAG)
-    with pytest.raises(InputError, match="sheet is for reading a file"):
+    with pytest.raises(InputError, match="`sheet` is for reading a file"):
         tabulate(TABLE, protected="sex", sheet="May", **FLAG)
 
 

@@ -160,9 +160,9 @@ def test_unreviewed_is_never_negative():
     words = ["Fraud", "cleared", "Not yet reviewed", "not_investigated", "N/A", "open", "parked"]
     found, notes = read_labels(words, "fraud")
     np.testing.assert_equal(found, [1, 0, np.nan, np.nan, np.nan, np.nan, 0])
-    assert "--negative" in notes[0]
+    assert "name the true negatives" in notes[0]
     assert np.isnan(read_labels(words, "fraud", "cleared")[0][2:]).all()
-    with pytest.raises(InputError, match="--positive") as refusal:
+    with pytest.raises(InputError, match="`positive`") as refusal:
         read_labels(words)
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
 
@@ -192,7 +192,7 @@ def test_outcomes_and_not_a_majority_show_a_reversed_flag(metric):
 
 
 def test_a_third_code_beside_one_and_zero_is_not_taken_as_innocent():
-    with pytest.raises(InputError, match=r"holds '-1'.*--negative"):
+    with pytest.raises(InputError, match=r"holds '-1'.*`negative`"):
         read_labels([1, 0, -1], 1)
     np.testing.assert_equal(read_labels([1, 0, -1], 1, 0)[0], [1, 0, np.nan])
     np.testing.assert_equal(read_labels([1, -1], 1)[0], [1, 0])

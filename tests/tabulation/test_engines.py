@@ -63,6 +63,7 @@ def seem_large(monkeypatch, request):
     def shrink():
         for module in (rows, quantiles, source):
             monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
+        monkeypatch.setattr(rows, "FEW_COMBINATIONS", 250)
         monkeypatch.setattr(rows, "HANDFUL", 50)
         # Splitting a bucket again repeats the first query, which a cluster takes seconds to plan.
         is_cluster = request.node.get_closest_marker("cluster")

@@ -35,7 +35,7 @@ def test_flags_that_need_no_naming(column):
 
 
 def test_other_values_must_be_named():
-    with pytest.raises(InputError, match=r"'1' \(2\) and '-1' \(1\).*--flagged.*scikit-learn"):
+    with pytest.raises(InputError, match=r"'1' \(2\) and '-1' \(1\).*`flagged`.*scikit-learn"):
         flagged([1, -1, 1])
     assert flagged([1.0, -1.0, 1.0], flagged=-1) == [0, 1, 0]
     assert flagged(["High", "low", "Mid"], flagged=["high", "mid"]) == [1, 0, 1]
@@ -156,5 +156,5 @@ def test_python_floats_have_no_decimal_mark_to_doubt(container):
 @pytest.mark.parametrize(("sign", "low"), [(1, False), (-1, True)])
 def test_a_tie_that_would_flag_everybody_is_named_with_a_threshold(sign, low):
     table = {"sex": [*"FM"] * 200, "risk": [sign * 3] * 15 + [0] * 385}
-    with pytest.raises(InputError, match=f"tie of 385.* --threshold {sign * 3} flags the other 15"):
+    with pytest.raises(InputError, match=f"385.* `threshold={sign * 3}` flags the other 15"):
         tabulate(table, protected="sex", score="risk", top="5%", low_is_outlier=low)

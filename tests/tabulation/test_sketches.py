@@ -47,6 +47,7 @@ def as_if_large(data, **roles):
 
     with (
         patch.object(rows, "SAMPLE_ROWS", 1_000),
+        patch.object(rows, "FEW_COMBINATIONS", 500),
         patch.object(source, "SAMPLE_ROWS", 1_000),
         patch.object(score_cuts, "GUIDING_ROWS", 4_000),
         patch.object(sketches.Sketch, "rows", watched),

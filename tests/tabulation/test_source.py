@@ -83,9 +83,9 @@ def test_what_is_missing_meets_no_comparison_and_counts_as_empty():
         ("town>=Delft", "compares with a number or a date"),
         ("yaer=2020", "no column 'yaer'"),
         ("year=2022", "'2022', which never occurs"),
-        ("year=2019,2020", "Repeat --where"),
-        (["year=2019", "town=Delft"], "No row is left after --where town=Delft"),
-        ("town>3", r"Row 0 .* holds 'L’Aia'. --where town>3 compares numbers"),
+        ("year=2019,2020", "Repeat `where`"),
+        (["year=2019", "town=Delft"], "No row is left after `where` town=Delft"),
+        ("town>3", r"Row 0 .* holds 'L’Aia'. `where` town>3 compares numbers"),
         ("town>2020-01-01", "year first"),
     ],
 )
@@ -152,7 +152,7 @@ def test_missing_makes_a_code_the_missing_value(save, missing):
 
 def test_blank_flags_are_refused_skipped_or_read_as_no(save):
     path = save(lines("group,flag", a_1=30, a_0=70, a_=15, b_NA=5, b_1=10, b_0=90))
-    with pytest.raises(InputError, match=r"line 102: .* 20 of 220. Give --blank-flag skip"):
+    with pytest.raises(InputError, match=r"line 102: .* 20 of 220. Give `blank_flag=.skip"):
         tabulate(path, **ROLES)
     skipped = tabulate(path, blank_flag="skip", **ROLES)
     assert counts(skipped) == {("a",): (100, 30), ("b",): (100, 10)}
@@ -181,7 +181,7 @@ def test_a_count_of_flags_beside_a_population(save):
     cells = tabulate(path, flagged_count="stopped", **roles)
     assert counts(cells) == {("a",): (10_050, 305), ("b",): (400, 0)}
     assert not cells.reading.doubtful_zeros
-    with pytest.raises(InputError, match="--flagged-count"):
+    with pytest.raises(InputError, match="`flagged_count`"):
         tabulate(path, flag="stopped", **roles)
     with pytest.raises(InputError, match="'people' exceeds 'stopped' in 3 rows"):
         tabulate(path, protected="group", count="stopped", flagged_count="people")
@@ -293,7 +293,7 @@ def test_blank_rows_are_nobody_even_where_a_blank_means_flagged(save):
 
 def test_a_total_among_the_labels_is_refused(save):
     path = save("group,flag,found,n\na,1,fraud,10\na,0,ok,20\na,1,Total,10\na,0,Total,20\n")
-    with pytest.raises(InputError, match=r"line 4: .* --where found!=Total"):
+    with pytest.raises(InputError, match=r"line 4: .* `where.*found!=Total"):
         tabulate(path, count="n", label="found", positive="fraud", **ROLES)
 
 

@@ -9,16 +9,19 @@ import narwhals.stable.v2 as nw
 
 from fairflag.arguments import MIN_GROUP
 from fairflag.columns.spelling import is_gap, value_key
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import Column, Values, among, bad_values
 from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_VALUES
 from fairflag.text import as_text, fold, listed, quoted
 
-NEGATIVE, UNKNOWN, POSITIVE = 0, 1, 2
+# Outcomes, in an order that lets the highest among a person's rows stand for them all.
+NEGATIVE = 0
+UNKNOWN = 1
+POSITIVE = 2
 YES = frozenset({"1", "true", "yes", "y"})
 NO = frozenset({"0", "false", "no", "n"})
-MOST_RARE_SHOWN = 5
+MOST_RARE_SHOWN = 5  # So many rare values are strays or typing slips. More may be names.
 
 _UNREVIEWED = re.compile(
     r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
@@ -50,28 +53,29 @@ def read_flag(
     survey: Values | None, column: Column, flagged: Sequence[str], blank_is_no: bool = False
 ) -> tuple[nw.Expr, list[str]]:
     """An expression that is 1 for a flagged row and 0 for any other, and notes."""
-    values = _within_limit(survey, column, "flag", " If it is a score, name it with --score.")
-    if (gaps := blank_flags(values, flagged)) and not blank_is_no:
+    hint = f" If it is a score, name it with {mention('score')}."
+    values = _within_limit(survey, column, "flag", hint)
+    blanks = blank_flags(values, flagged)
+    if blanks and not blank_is_no:
         advice = (
-            f"That is so for {sum(values[raw] for raw in gaps):,} of {sum(values.values()):,}. "
-            "Give --blank-flag skip to leave them out, or --blank-flag no if it means not flagged."
+            f"That is so for {sum(values[raw] for raw in blanks):,} of {sum(values.values()):,}. "
+            f"Give {mention('blank_flag', 'skip')} to leave them out, or "
+            f"{mention('blank_flag', 'no')} if it means not flagged."
         )
-        raise bad_values(column.name, gaps, advice)
-    keys = {raw: "0" if raw in gaps and not flagged else _answer_key(raw) for raw in values}
+        raise bad_values(column.name, blanks, advice)
     if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
         raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
     sums = [*adding_up(values), *(raw for raw in values if is_total(raw) and values[raw] == 1)]
     refuse_totals(column.name, [raw for raw in sums if not _named(raw, flagged)])
-    if not flagged and (others := [raw for raw in values if keys[raw] not in YES | NO]):
-        signs = " scikit-learn marks outliers -1, and PyOD 1." if "-1" in keys.values() else ""
-        if all(key and re.fullmatch(r"[0-9][0-9,. ]*", key) for key in keys.values()):
-            signs = " If it counts flagged people, give it as --flagged-count, with --count."
-        advice = f"Its values are {list_values(values)}. Say which mean flagged, with --flagged."
-        raise _unread(column, values, others, advice + signs)
-    wanted = _find(flagged, values, column, "--flagged") if flagged else YES
-    yes = [raw for raw in values if keys[raw] in wanted]
+
+    if flagged:
+        wanted = _find(flagged, values, column, "flagged")
+    else:
+        _refuse_all_but_truths(column, values, blanks)
+        wanted = YES
+    yes = [raw for raw in values if _answer_key(raw) in wanted]
     notes = []
-    if (flagged or gaps) and len(yes) < len(values):
+    if (flagged or blanks) and len(yes) < len(values):
         notes.append(
             f"In {quoted(column.name)}, flagged means {list_values(values, yes)}, and not flagged "
             f"means {list_values(values, values.keys() - yes)}."
@@ -79,40 +83,93 @@ def read_flag(
     return among(column.key, yes).cast(nw.Int32), notes
 
 
+def _refuse_all_but_truths(column: Column, values: Values, blanks: Sequence[Any]) -> None:
+    """Nobody has said which values mean flagged, so each must be a yes or a no."""
+    keys = {raw: _answer_key(raw) or "" for raw in values if raw not in blanks}
+    others = [raw for raw, key in keys.items() if key not in YES | NO]
+    if not others:
+        return
+    advice = (
+        f"Its values are {list_values(values)}. Say which mean flagged, with {mention('flagged')}."
+    )
+    if all(re.fullmatch(r"[0-9][0-9,. ]*", key) for key in keys.values()):
+        advice += (
+            f" If it counts flagged people, give it as {mention('flagged_count')}, with "
+            f"{mention('count')}."
+        )
+    elif "-1" in keys.values():
+        advice += " scikit-learn marks outliers -1, and PyOD 1."
+    raise _unread(column, values, others, advice)
+
+
 def read_outcome(
     survey: Values | None, column: Column, positive: Sequence[str], negative: Sequence[str]
 ) -> tuple[nw.Expr, list[str]]:
     """An expression that is `POSITIVE`, `NEGATIVE` or `UNKNOWN` for each row, and notes."""
     values = _within_limit(survey, column, "label")
-    keys = {raw: _answer_key(raw) for raw in values}
+    named_negative = [name for name in negative if name]
+    yes, no = _sort_outcomes(values, column, positive, named_negative)
+    may_hold_unreviewed = not named_negative and _are_varied(no)
     # A blank joins whatever else is negative, and alone does not make the list complete.
-    blanks = [raw for raw in values if "" in negative and is_gap(as_text(raw))]
-    negative = [name for name in negative if name]
-    confirming = _find(positive, values, column, "--positive") if positive else YES
-    clearing = _find(negative, values, column, "--negative") if negative else None
-    yes = [raw for raw in values if keys[raw] in confirming]
-    if clearing is None:
-        no = [raw for raw in values if keys[raw] not in confirming and not _is_unreviewed(raw)]
-    elif set(no := [raw for raw in values if keys[raw] in clearing]) & set(yes):
-        raise InputError("A value cannot be both --positive and --negative.")
-    if not positive and not (negative and yes):
-        advice = f"Its values are {list_values(values)}. Say which confirm a flag, with --positive."
-        if others := [raw for raw in no if negative or keys[raw] not in NO]:
-            raise _unread(column, values, others, advice)
-    # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
-    if not negative and confirming <= YES and NO & set(keys.values()):
-        advice = f"Its values are {list_values(values)}. Say which clear a person, with --negative."
-        if others := [raw for raw in no if keys[raw] not in YES | NO]:
-            raise _unread(column, values, others, advice)
-    no += [raw for raw in blanks if raw not in (*yes, *no)]
-    parts = [("positive", yes), ("negative", no), ("unknown", values.keys() - {*yes, *no})]
-    meanings = [f"{word} means {list_values(values, raws)}" for word, raws in parts if raws]
-    note = f"In {quoted(column.name)}, {'; '.join(meanings)}."
-    kinds = {keys[raw] for raw in no if raw not in blanks}
-    if not negative and len(kinds) > 1 and kinds - NO:
-        note += " If any of those was never reviewed, name the true negatives with --negative."
+    if "" in negative:
+        no += [raw for raw in values if is_gap(as_text(raw)) and raw not in (*yes, *no)]
+
+    meanings = {"positive": yes, "negative": no, "unknown": values.keys() - {*yes, *no}}
+    clauses = [
+        f"{word} means {list_values(values, raws)}" for word, raws in meanings.items() if raws
+    ]
+    note = f"In {quoted(column.name)}, {'; '.join(clauses)}."
+    if may_hold_unreviewed:
+        note += (
+            " If any of those was never reviewed, name the true negatives with "
+            f"{mention('negative')}."
+        )
+    # Positive is one above unknown and negative one below. Not every engine can nest `when`.
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
+
+
+def _sort_outcomes(
+    values: Values, column: Column, positive: Sequence[str], negative: Sequence[str]
+) -> tuple[list[Any], list[Any]]:
+    """The raw values that confirm a flag, and those that clear a person."""
+    keys = {raw: _answer_key(raw) for raw in values}
+    confirming = _find(positive, values, column, "positive") if positive else YES
+    yes = [raw for raw in values if keys[raw] in confirming]
+    if negative:
+        clearing = _find(negative, values, column, "negative")
+        no = [raw for raw in values if keys[raw] in clearing]
+        if set(no) & set(yes):
+            raise InputError(
+                f"A value cannot be both {mention('positive')} and {mention('negative')}."
+            )
+    else:
+        no = [raw for raw in values if keys[raw] not in confirming and not _is_unreviewed(raw)]
+
+    def refuse(unclear: Sequence[Any], meaning: str, setting: str) -> None:
+        if unclear:
+            advice = (
+                f"Its values are {list_values(values)}. Say which {meaning}, with "
+                f"{mention(setting)}."
+            )
+            raise _unread(column, values, unclear, advice)
+
+    not_a_plain_no = [raw for raw in no if keys[raw] not in NO]
+    if not positive and not negative:
+        refuse(not_a_plain_no, "confirm a flag", "positive")
+    elif not positive and not yes:
+        refuse(no, "confirm a flag", "positive")
+    # Beside 1 and 0, a third value such as -1 or 9 is often a code for "not reviewed".
+    if not negative and confirming <= YES and NO & set(keys.values()):
+        third_values = [raw for raw in not_a_plain_no if keys[raw] not in YES]
+        refuse(third_values, "clear a person", "negative")
+    return yes, no
+
+
+def _are_varied(negatives: Sequence[Any]) -> bool:
+    """Whether there are several, and not all are ways to write "no"."""
+    keys = set(map(_answer_key, negatives))
+    return len(keys) > 1 and bool(keys - NO)
 
 
 def _unread(column: Column, values: Values, raws: Sequence[Any], advice: str) -> InputError:
@@ -125,14 +182,15 @@ def _within_limit(values: Values | None, column: Column, role: str, hint: str = 
     if values is None:
         raise InputError(
             f"The column {quoted(column.name)} has more than {MAX_VALUES:,} values, so it cannot "
-            f"be the --{role}.{hint}"
+            f"be the {mention(role)}.{hint}"
         )
     return values
 
 
 def _answer_key(raw: object) -> str | None:
     """As `value_key`, but +1, 1.000000 and 1e0 are all 1. Codes such as 1.1 and 1.10 differ."""
-    if (text := as_text(raw)) is None:
+    text = as_text(raw)
+    if text is None:
         return None
     key = value_key(text)
     is_numeral = re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?(e[-+]?[0-9]+)?", key)
@@ -160,20 +218,20 @@ def _is_unreviewed(raw: object) -> bool:
 
 
 def _find(
-    names: Sequence[str], values: Values, column: Column, option: str
+    names: Sequence[str], values: Values, column: Column, setting: str
 ) -> frozenset[str | None]:
     present = {_answer_key(raw) for raw in values}
     for name in names:
         if _answer_key(name) not in present:
-            raise never_occurs(option, name, column.name, values)
+            raise never_occurs(setting, name, column.name, values)
     return frozenset(map(_answer_key, names))
 
 
-def never_occurs(option: str, value: str, column: str, values: Values) -> InputError:
-    hint = f" Repeat {option} for each value." if "," in value else ""
+def never_occurs(setting: str, value: str, column: str, values: Values) -> InputError:
+    hint = f" Repeat {mention(setting)} for each value." if "," in value else ""
     return InputError(
-        f"{option} names {quoted(value)}, which never occurs in the column {quoted(column)}. "
-        f"Its values are {list_values(values)}.{hint}"
+        f"{mention(setting)} names {quoted(value)}, which never occurs in the column "
+        f"{quoted(column)}. Its values are {list_values(values)}.{hint}"
     )
 
 
@@ -185,9 +243,11 @@ def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
         counts["empty" if text is None else quoted(text)] += values[raw]
     fewest = MIN_GROUP if _are_personal(values) else 0
     shown = [text for text in counts if counts[text] >= fewest]
-    words = [f"{text} ({counts[text]:,})" for text in sorted(shown, key=lambda t: (-counts[t], t))]
-    rest = len(counts) - len(shown)
-    return listed([*words, f"{rest:,} too rare to show"] if rest else words)
+    shown.sort(key=lambda text: (-counts[text], text))
+    words = [f"{text} ({counts[text]:,})" for text in shown]
+    if hidden := len(counts) - len(shown):
+        words.append(f"{hidden:,} too rare to show")
+    return listed(words)
 
 
 def _are_personal(values: Values) -> bool:

@@ -40,10 +40,8 @@ def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Gr
     (('F', 'M', None), [0, 1, 1, 1, 2])
     """
     rows, column, dtype = _alone(values, "protected")
-    cuts, mark = (
-        () if bins is None else Roles.bins.check_cuts(bins),
-        decimal and Roles.decimal.check(decimal),
-    )
+    cuts = () if bins is None else Roles.bins.check_cuts(bins)
+    mark = Roles.decimal.check(decimal) if decimal else None
     grouping = fit_grouping(rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype))
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return Grouped(grouping.attribute, codes, grouping.notes)
@@ -53,7 +51,8 @@ def read_flags(values: Any, flagged: Any = None) -> tuple[Floats, list[str]]:
     """Read flags as an audit would: 1 is flagged and 0 is not. Gives notes too."""
     rows, column, _ = _alone(values, "flag")
     expression, notes = read_flag(rows.values(VALUE), column, parse_values(flagged))
-    return rows.fetch(rows.frame.select(flag=expression))["flag"].to_numpy() * 1.0, notes
+    flags = rows.fetch(rows.frame.select(flag=expression))["flag"]
+    return flags.to_numpy().astype(np.float64), notes
 
 
 def read_labels(
@@ -67,8 +66,9 @@ def read_labels(
     [1.0, 0.0, nan, nan]
     """
     rows, column, _ = _alone(values, "label")
-    named = parse_values(positive), parse_values(negative)
-    expression, notes = read_outcome(rows.values(VALUE), column, *named)
+    expression, notes = read_outcome(
+        rows.values(VALUE), column, parse_values(positive), parse_values(negative)
+    )
     outcome = rows.fetch(rows.frame.select(outcome=expression))["outcome"].to_numpy()
     return np.select([outcome == POSITIVE, outcome == NEGATIVE], [1.0, 0.0], np.nan), notes
 

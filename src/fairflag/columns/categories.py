@@ -34,27 +34,32 @@ def categorise(
         members[key].append(raw)
         if text is not None:
             spellings[key][text] += people
-    marks = sorted(spellings.pop(None, ()))
-    commonest = {
-        key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()
-    }
+    gap_marks = sorted(spellings.pop(None, ()))
+    commonest = {key: _commonest(seen) for key, seen in spellings.items()}
     places = {value_key(level): place for place, level in enumerate(levels)}
     order = sorted(
         commonest, key=lambda key: (places.get(key or "", 0), natural_order(commonest[key]))
     )
-    merges = [
-        f"{listed(map(quoted, sorted(spellings[key].keys() - {commonest[key]})), most=4)} "
-        f"as {quoted(commonest[key])}"
-        for key in order
-        if len(spellings[key]) > 1
-    ]
-    notes = []
-    if merges:
-        more = f"; and {len(merges) - MERGES_SHOWN:,} more" if merges[MERGES_SHOWN:] else ""
-        shown = "; ".join(merges[:MERGES_SHOWN])
-        notes.append(f"Spellings in {quoted(name)} were merged: {shown}{more}.")
+
+    notes = _merge_notes(name, [spellings[key] for key in order])
     if None in members:
         order.append(None)
-        also = f", and {listed(map(quoted, marks))}," if marks else ""
+        also = f", and {listed(map(quoted, gap_marks))}," if gap_marks else ""
         notes.append(f"Gaps in {quoted(name)}{also} count as one value, missing.")
     return Categories(tuple(map(commonest.get, order)), [members[key] for key in order], notes)
+
+
+def _commonest(spellings: Counter[str]) -> str:
+    return min(spellings, key=lambda text: (-spellings[text], text))
+
+
+def _merge_notes(name: str, spellings_by_value: Sequence[Counter[str]]) -> list[str]:
+    merges = []
+    for spellings in spellings_by_value:
+        if len(spellings) > 1:
+            kept = _commonest(spellings)
+            others = sorted(spellings.keys() - {kept})
+            merges.append(f"{listed(map(quoted, others), most=4)} as {quoted(kept)}")
+    if len(merges) > MERGES_SHOWN:
+        merges[MERGES_SHOWN:] = [f"and {len(merges) - MERGES_SHOWN:,} more"]
+    return [f"Spellings in {quoted(name)} were merged: {'; '.join(merges)}."] if merges else []

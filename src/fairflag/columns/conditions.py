@@ -10,8 +10,16 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from fairflag.columns.answers import never_occurs
-from fairflag.columns.numerals import NUMBER, Numbers, holds_gap, margined, read_numbers
+from fairflag.columns.numerals import (
+    NAME_IT_MISSING,
+    NUMBER,
+    Numbers,
+    holds_gap,
+    margined,
+    read_numbers,
+)
 from fairflag.columns.spelling import category_key
+from fairflag.errors import mention
 from fairflag.io.rows import VALUE, Column, Frame, Rows, among
 from fairflag.settings.conditions import DATE_BOUND, Condition
 
@@ -37,7 +45,8 @@ def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
 def _spellings(word: str) -> str:
     """A lower-case pattern for the ways to write a word. 9 may be 09 or 9.0, but not 9,000."""
     if numeral := re.fullmatch(_NUMERAL, word):
-        sign, whole, fraction = numeral[1], numeral[2], (numeral[3] or "").rstrip("0")
+        sign, whole, fraction = numeral.groups("")
+        fraction = fraction.rstrip("0")
         return f"{sign}0*{whole}" + (f"[.,]{fraction}0*" if fraction else r"(\.0*|,0?0?|,0000+)?")
     if re.fullmatch(_DAY, word):
         return f"{word}([ t].*)?"
@@ -75,10 +84,11 @@ def _equality(rows: Rows, condition: Condition, missing: Sequence[str]) -> Step:
     if (values := rows.values(VALUE)) is None:
         holds = spelt_as(VALUE, rows.frame.collect_schema()[VALUE], words)
     else:
-        keys, wanted = {raw: _keys(raw) for raw in values}, set(map(category_key, words))
+        keys = {raw: _keys(raw) for raw in values}
+        wanted = set(map(category_key, words))
         for word in filter(None, condition.values) if condition.sign == "=" and values else ():
             if category_key(word) not in set[str]().union(*keys.values()):
-                raise never_occurs("--where", word, condition.column, values)
+                raise never_occurs("where", word, condition.column, values)
         holds = among(VALUE, [raw for raw in values if keys[raw] & wanted])
     return lambda frame: frame.filter(holds if condition.sign == "=" else ~holds)
 
@@ -93,8 +103,10 @@ def _comparison(
     rows: Rows, condition: Condition, missing: Sequence[str], decimal: str | None
 ) -> Step:
     """A missing value meets no comparison, and a word is refused."""
-    [bound], column = condition.values, Column(VALUE, condition.column)
-    dtype, text = rows.frame.collect_schema()[VALUE], nw.col(VALUE).cast(nw.String).fill_null("")
+    [bound] = condition.values
+    column = Column(VALUE, condition.column)
+    dtype = rows.frame.collect_schema()[VALUE]
+    text = nw.col(VALUE).cast(nw.String).fill_null("")
     is_known = ~(holds_gap(VALUE, dtype) | spelt_as(VALUE, dtype, ["", *missing]))
     is_date = re.fullmatch(DATE_BOUND, bound)
     numbers = None if is_date else read_numbers(rows, column, decimal)
@@ -106,7 +118,7 @@ def _comparison(
         return frame.filter(is_known).with_columns(value_number=date)
 
     kind = "dates that are written year first" if is_date else "numbers"
-    advice = f"--where {condition} compares {kind}. If that means no value, name it with --missing."
+    advice = f"{mention('where')} {condition} compares {kind}. {NAME_IT_MISSING}"
     rows.refuse(column, lambda frame: read(frame).filter(NUMBER.is_null()), advice)
     limit = numbers.stored(float(bound)) if numbers else bound
     return lambda frame: read(frame).filter(_COMPARISONS[condition.sign](NUMBER, limit))

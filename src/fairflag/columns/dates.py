@@ -5,7 +5,7 @@ import re
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import bad_values
 from fairflag.text import quoted
 
@@ -51,7 +51,8 @@ def read_periods_of(name: str, texts: pl.Series, written: str, form: str) -> pl.
     words = texts.str.replace(TIME, "").str.replace_all(
         r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)", "$2"
     )
-    words, readings = words.str.replace_all(r"\W+", " ").str.strip_chars(), []
+    words = words.str.replace_all(r"\W+", " ").str.strip_chars()
+    readings = []
     for own in [_ORDERS[written]] if written else _ORDERS.values():
         dates = (pl.lit(words).str.to_date(each, strict=False) for each in (own, *_CLEAR))
         real = (pl.when(date.dt.year().is_between(1800, 2099)).then(date) for date in dates)
@@ -64,6 +65,6 @@ def read_periods_of(name: str, texts: pl.Series, written: str, form: str) -> pl.
         raise InputError(
             f"The column {quoted(name)} holds dates such as "
             f"{quoted(min(texts.filter(best != others[0])))}, where the day or the month could be "
-            f"first. Say which, as in --by {name}:month:dmy or :mdy."
+            f"first. Say which, as in {mention('by', f'{name}:month:dmy')} or :mdy."
         )
     return best

@@ -25,7 +25,7 @@ from fairflag.columns.numerals import NUMERAL, Numbers, read_numbers
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import choose_cuts, range_names, shown
 from fairflag.columns.spelling import value_key
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.frames import map_values
 from fairflag.io.rows import PEOPLE, Column, Frame, Rows, Values, among, bad_values
 from fairflag.limits import MAX_VALUES
@@ -33,10 +33,12 @@ from fairflag.settings.kinds import Cuts
 from fairflag.text import as_text, listed, quoted
 
 MOST_WORDS = 10  # A column with more distinct words than this is not numeric.
-SAMPLE_VALUES = 2_000
+SAMPLE_VALUES = 2_000  # So many distinct texts show whether a column holds numbers.
+MOST_WORDS_IN_SAMPLE = 5 * MOST_WORDS  # Several spellings of a word may yet merge.
 ATTRIBUTE_RANGES = 5
 # A coarse control leaves confounding inside each stratum, most of all where the flags are.
-CONTROL_RANGES, FLAGGED_RANGES = 20, 30
+CONTROL_RANGES = 20
+FLAGGED_RANGES = 30
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,13 @@ class GroupOptions:
     flagged: nw.Expr | None = None  # For a control: which rows are flagged.
 
     @property
+    def is_control(self) -> bool:
+        return self.flagged is not None
+
+    @property
     def few(self) -> int:
         """So many distinct numbers stay apart."""
-        return FEW_VALUES if self.flagged is None else CONTROL_RANGES + FLAGGED_RANGES
+        return CONTROL_RANGES + FLAGGED_RANGES if self.is_control else FEW_VALUES
 
 
 @dataclass(frozen=True)
@@ -80,8 +86,9 @@ class Grouping:
     def notes(self) -> list[str]:
         if self.numbers is None:
             return self.categories.notes
-        name, unit = quoted(self.column.name), " of years" if self.numbers.years else ""
-        advice = " --bins sets other cuts, or none." if self.distribution else ""
+        name = quoted(self.column.name)
+        unit = " of years" if self.numbers.years else ""
+        advice = f" {mention('bins')} sets other cuts, or none." if self.distribution else ""
         cuts = listed(map(shown, self.cuts), most=None)
         notes = [*self.numbers.notes, f"{name} was cut into ranges{unit} at {cuts}.{advice}"]
         if others := listed(quoted(text) for text in self.categories.values if text):
@@ -99,6 +106,7 @@ class Grouping:
             return frame
         cuts = [self.numbers.stored(cut) for cut in self.cuts]
         code = steps_reached(nw.col(self.numbers.key), cuts)
+        # A word is no number, and so has the code 0 until its own is added.
         for place, members in enumerate(self.categories.members, len(cuts) + 1):
             code += place * among(self.column.key, members).cast(nw.Int32)
         return self.numbers.added_to(frame).with_columns(code.alias(self.column.key))
@@ -131,8 +139,10 @@ def fit_grouping(
     is_declared = is_code or options.dtype in (nw.Categorical, nw.Enum)
     is_varied = values is None or len(values) > options.few
     may_cut = options.cuts is not None and is_varied and not is_declared
-    if (options.cuts or may_cut) and (ranged := _cut(rows, column, values, options)):
-        return ranged
+    if options.cuts or may_cut:
+        in_ranges = _cut(rows, column, values, options)
+        if in_ranges:
+            return in_ranges
     if values is None:
         _refuse_identifier(rows, column)
         raise InputError(
@@ -150,28 +160,36 @@ def _cut(
 ) -> Grouping | None:
     """Gives None if no cuts were asked for and the column proves to hold categories."""
     source = rows if values is None else _as_rows(values, rows, column)
-    if (numbers := _read(source, column, options)) is None:
+    numbers = _read(source, column, options)
+    if numbers is None:
         return None
     distribution = None if options.cuts else _distribution(source, numbers)
     if distribution and values is not None:
         if len(distribution.values) <= options.few and not numbers.years:
             return None
-        if (far := _far_value(distribution)) is not None:
-            numbers = replace(numbers, apart=far).measured(source)
+        far_value = _far_value(distribution)
+        if far_value is not None:
+            numbers = replace(numbers, apart=far_value).measured(source)
             distribution = _distribution(source, numbers)
-    if (words := _words(source, numbers, options)) is None:
+    words = _words(source, numbers, options)
+    if words is None:
         return None
     if distribution is None:
         return Grouping(column, words, numbers, options.cuts or ())
     if numbers.whole and not numbers.years:
         _refuse_identifier(source, column, (numbers.low, numbers.high))
-    cuts = choose_cuts(
-        distribution, ATTRIBUTE_RANGES if options.flagged is None else CONTROL_RANGES
-    )
-    if options.flagged is not None:
-        flagged = _distribution(rows.having(rows.frame.filter(options.flagged)), numbers)
-        cuts += choose_cuts(flagged, FLAGGED_RANGES) if flagged else []
-    return Grouping(column, words, numbers, sorted(set(cuts)), distribution) if cuts else None
+    cuts = _automatic_cuts(rows, distribution, options)
+    return Grouping(column, words, numbers, cuts, distribution) if cuts else None
+
+
+def _automatic_cuts(rows: Rows, distribution: Distribution, options: GroupOptions) -> list[float]:
+    if options.flagged is None:
+        return choose_cuts(distribution, ATTRIBUTE_RANGES)
+    cuts = choose_cuts(distribution, CONTROL_RANGES)
+    flagged_rows = rows.having(rows.frame.filter(options.flagged))
+    if among_flagged := _distribution(flagged_rows, distribution.numbers):
+        cuts += choose_cuts(among_flagged, FLAGGED_RANGES)
+    return sorted(set(cuts))
 
 
 def _read(rows: Rows, column: Column, options: GroupOptions) -> Numbers | None:
@@ -179,10 +197,10 @@ def _read(rows: Rows, column: Column, options: GroupOptions) -> Numbers | None:
     if rows.frame.collect_schema()[column.key] == nw.String:
         sample = rows.head().frame.select(column.key).drop_nulls().unique()
         texts = rows.fetch(sample.head(MAX_VALUES if rows.weighted else SAMPLE_VALUES)).to_series()
-        if 2 * texts.str.contains(ANY_DATE).sum() > len(texts):
+        if texts.str.contains(ANY_DATE).sum() > len(texts) / 2:
             return _read_years(rows, column, texts, options)
         numerals = int(texts.str.contains(NUMERAL).sum())
-        is_wordy = numerals <= options.few or len(texts) - numerals > 5 * MOST_WORDS
+        is_wordy = numerals <= options.few or len(texts) - numerals > MOST_WORDS_IN_SAMPLE
         if not options.cuts and (is_wordy or holds_padded_codes(column.name, texts)):
             return None
     return read_numbers(rows, column, options.decimal)
@@ -191,13 +209,16 @@ def _read(rows: Rows, column: Column, options: GroupOptions) -> Numbers | None:
 def _read_years(
     rows: Rows, column: Column, texts: pl.Series, options: GroupOptions
 ) -> Numbers | None:
-    short = texts.filter(texts.str.contains(ANY_DATE) & ~texts.str.contains(FULL_DATE))
-    if len(short) and options.flagged is None:
-        advice = "Write years in four digits, or keep each date a value of its own with --bins."
-        raise bad_values(column.name, short.to_list(), advice)
+    short_years = texts.filter(texts.str.contains(ANY_DATE) & ~texts.str.contains(FULL_DATE))
+    if len(short_years) and not options.is_control:
+        advice = (
+            "Write years in four digits, or keep each date a value of its own with "
+            f"{mention('bins')}."
+        )
+        raise bad_values(column.name, short_years.to_list(), advice)
     years = Numbers(column, nw.String, years=True).measured(rows)
     # Within a few years, a control's own dates make better strata than their years would.
-    is_brief = options.flagged is not None and years.high - years.low < CONTROL_RANGES
+    is_brief = options.is_control and years.high - years.low < CONTROL_RANGES
     return None if is_brief and not options.cuts else years
 
 
@@ -211,25 +232,28 @@ def _far_value(distribution: Distribution) -> float | None:
     values = distribution.values
     if not distribution.numbers.whole or len(values) <= FEW_VALUES:
         return None
-    for far, near, other in ((values[-1], values[-2], values[0]), (*values[:2], values[-1])):
+    for ordered in (values[::-1], values):
+        far = ordered[0]
+        distance = abs(far - ordered[1])
+        span_of_others = abs(ordered[1] - ordered[-1])
         people = distribution.people_through(far) - distribution.people_below(far)
-        if abs(far - near) > abs(near - other) and people > 1:
+        if distance > span_of_others and people > 1:
             return far
     return None
 
 
 def _words(rows: Rows, numbers: Numbers, options: GroupOptions) -> Categories | None:
     """What the column holds besides amounts, or None if that is too much to cut it."""
-    column, unread = numbers.column, nw.col(numbers.key).is_null()
-    frame = numbers.added_to(rows.frame).filter(unread)
-    raws = rows.having(frame).values(column.key) if numbers.unread else {}
+    column = numbers.column
+    unread = numbers.added_to(rows.frame).filter(nw.col(numbers.key).is_null())
+    raws = rows.having(unread).values(column.key) if numbers.unread else {}
     words = categorise(column.name, raws or {}, marks_are_gaps=True)
     others = [quoted(text) for text in words.values if text]
     if raws is None or len(others) > MOST_WORDS or numbers.low > numbers.high:
         if not options.cuts:
             return None
         raise InputError(
-            f"--bins needs numbers, but the column {quoted(column.name)} holds "
+            f"{mention('bins')} needs numbers, but the column {quoted(column.name)} holds "
             f"{listed(others, most=4) or 'none'}."
         )
     if wide := [raw for raw in raws if re.search("[\uff10-\uff19]", str(raw))]:
@@ -240,28 +264,28 @@ def _words(rows: Rows, numbers: Numbers, options: GroupOptions) -> Categories | 
 def _as_rows(values: Values, rows: Rows, column: Column) -> Rows:
     """A column's values as weighted rows in memory, which spares further passes over `rows`."""
     schema = nw.Schema({column.key: rows.frame.collect_schema()[column.key], PEOPLE: nw.Int64()})
-    return Rows.of(
-        pl.DataFrame([list(values), list(values.values())], schema.to_polars(), orient="col"), True
-    )
+    columns = [list(values), list(values.values())]
+    return Rows.of(pl.DataFrame(columns, schema.to_polars(), orient="col"), weighted=True)
 
 
 def _key(raw: Any) -> str | None:
-    return None if (text := as_text(raw)) is None else value_key(text)
+    text = as_text(raw)
+    return None if text is None else value_key(text)
 
 
 def _refuse_identifier(rows: Rows, column: Column, span: Span | None = None) -> None:
     """Counting the people first spares most columns the counting of their values."""
     people = rows.total() if span else MAX_VALUES
-    if is_identifier(column.name, people, people, span):
-        sample = rows.having(rows.frame.drop_nulls(column.key)).head()
-        if is_identifier(column.name, sample.distinct([column.key]), sample.total()):
-            raise _identifier(
-                column, " If it holds amounts, give its cut points with --bins." * bool(span)
-            )
+    if not is_identifier(column.name, people, people, span):
+        return
+    sample = rows.having(rows.frame.drop_nulls(column.key)).head()
+    if is_identifier(column.name, sample.distinct([column.key]), sample.total()):
+        mend = f" If it holds amounts, give its cut points with {mention('bins')}." if span else ""
+        raise _identifier(column, mend)
 
 
 def _identifier(column: Column, mend: str = "") -> InputError:
     return InputError(
         f"The column {quoted(column.name)} has a different value on nearly every row, so it looks "
-        f"like an identifier. Leave it out, or name it as the --unit.{mend}"
+        f"like an identifier. Leave it out, or name it as the {mention('unit')}.{mend}"
     )

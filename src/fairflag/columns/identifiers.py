@@ -4,9 +4,12 @@ import re
 
 import polars as pl
 
-FEW_VALUES = 20
-NEARLY_ALL = 0.9
-OLDEST = 120
+FEW_VALUES = 20  # A table of so many values can still be read, so they are kept apart.
+NEARLY_ALL = 0.9  # An identifier repeats a little where some people have a second row.
+OLDEST = 120  # Up to here, a run of whole numbers may be ages.
+# Assigned numbers hardly ever repeat, and from a million up they have one length.
+UNIQUE_SHARE = 0.99
+LEAST_LONG_NUMBER = 1_000_000
 
 Span = tuple[float, float]
 
@@ -48,8 +51,9 @@ def is_identifier(name: str, values: int, people: int, span: Span | None = None)
     if span is None or named_as_identifier(name):
         return True
     low, high = span
-    consecutive = people > OLDEST and high - low < 2 * people
-    return values >= 0.99 * people and (consecutive or (low >= 1e6 and high < 10 * low))
+    are_consecutive = people > OLDEST and high - low < 2 * people
+    are_of_one_length = low >= LEAST_LONG_NUMBER and high < 10 * low
+    return values >= UNIQUE_SHARE * people and (are_consecutive or are_of_one_length)
 
 
 def holds_padded_codes(name: str, texts: pl.Series) -> bool:

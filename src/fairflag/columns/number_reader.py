@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.columns.numerals import Numbers, read_numbers
+from fairflag.columns.numerals import NAME_IT_MISSING, Numbers, read_numbers
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.io.rows import VALUE, Column, Rows, bad_values
 from fairflag.settings.inputs import InputSettings
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_OPENING_CELLS = 1_000
+_OPENING_CELLS = 1_000  # These nearly always show the decimal mark.
 
 
 @dataclass
@@ -25,7 +25,7 @@ class NumberReader:
     """
 
     decimal: str | None = None
-    advice: str = "If that means no value, name it with --missing."  # Follows a refused word.
+    advice: str = NAME_IT_MISSING  # Follows a refused word.
     whole: pl.LazyFrame | None = None  # The batches' table. It settles a mark that one leaves open.
     marks: dict[str, str] = field(default_factory=dict)  # Each column's, once it has shown one.
 
@@ -34,26 +34,27 @@ class NumberReader:
         if values.dtype == pl.Duration:
             values = values.dt.total_microseconds() / 1e6
         if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-            numbers = values.cast(pl.Float64)
-            if not (finite := numbers.is_finite()).all():
-                if infinite := numbers.filter(numbers.is_infinite()).to_list():
-                    raise bad_values(column.name, infinite[:1], "It needs a finite number.")
-                numbers = numbers.scatter((~finite).arg_true(), None)
-            return numbers.alias(column.name)
-        return self._read_text(values.cast(pl.String), column.name).alias(column.name)
+            numbers = _finite(values.cast(pl.Float64), column.name)
+        else:
+            numbers = self._read_text(values.cast(pl.String), column.name)
+        return numbers.alias(column.name)
 
     def _read_text(self, text: pl.Series, name: str) -> pl.Series:
         """A plain cast reads most cells, many times faster than the patterns that read the rest."""
-        if not (whole := text.cast(pl.Int64, strict=False)).has_nulls():
-            return whole.cast(pl.Float64)
+        whole_numbers = text.cast(pl.Int64, strict=False)
+        if not whole_numbers.has_nulls():
+            return whole_numbers.cast(pl.Float64)
         if name not in self.marks and text.str.contains("[0-9][.,]|[.,][0-9]").any():
             self.marks[name] = self._mark(text, name)
         mark = self.marks.get(name, ".")
-        plain = pl.Float64 if mark == "." else pl.Int64
-        numbers = text.str.strip_chars().cast(plain, strict=False).cast(pl.Float64)
-        is_odd = ~numbers.is_finite().fill_null(False)
-        odd = (is_odd & text.is_not_null()).arg_true()
-        return numbers.scatter(odd, self._read_odd(text[odd], name, mark)) if len(odd) else numbers
+        # Beside a decimal comma, a cast would misread the point in 1.250.
+        plain_type = pl.Float64 if mark == "." else pl.Int64
+        numbers = text.str.strip_chars().cast(plain_type, strict=False).cast(pl.Float64)
+        is_read = numbers.is_finite().fill_null(False)
+        unread = (text.is_not_null() & ~is_read).arg_true()
+        if unread.is_empty():
+            return numbers
+        return numbers.scatter(unread, self._read_by_pattern(text[unread], name, mark))
 
     def _mark(self, text: pl.Series, name: str) -> str:
         if self.decimal:
@@ -68,15 +69,26 @@ class NumberReader:
         rows = Rows(nw.from_native(cells.select(pl.first().cast(pl.String).alias(VALUE))))
         return read_numbers(rows, Column(VALUE, name), None).decimal
 
-    def _read_odd(self, cells: pl.Series, name: str, mark: str) -> pl.Series:
+    def _read_by_pattern(self, cells: pl.Series, name: str, mark: str) -> pl.Series:
         words = cells.str.strip_chars().str.to_lowercase()
         is_gap = words.str.contains(f"^(?:{GAP_PATTERN})?$")
         numbers = words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
-        if len(rest := (numbers.is_null() & ~is_gap).arg_true()):
-            reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)
-            frame = reading.added_to(nw.from_native(cells[rest].to_frame().lazy()))
-            found = frame.to_native().collect()[reading.key]
-            if unread := cells[rest].filter(found.is_null()).head(1).to_list():
-                raise bad_values(name, unread, f"It needs a finite number. {self.advice}")
-            numbers.scatter(rest, found)
+        rest = (numbers.is_null() & ~is_gap).arg_true()
+        if rest.is_empty():
+            return numbers
+        reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)
+        frame = reading.added_to(nw.from_native(cells[rest].to_frame().lazy()))
+        found = frame.to_native().collect()[reading.key]
+        if unread := cells[rest].filter(found.is_null()).head(1).to_list():
+            raise bad_values(name, unread, f"It needs a finite number. {self.advice}")
+        return numbers.scatter(rest, found)
+
+
+def _finite(numbers: pl.Series, name: str) -> pl.Series:
+    """Refuse infinity, and make NaN null."""
+    is_finite = numbers.is_finite()
+    if is_finite.all():
         return numbers
+    if infinite := numbers.filter(numbers.is_infinite()).head(1).to_list():
+        raise bad_values(name, infinite, "It needs a finite number.")
+    return numbers.scatter((~is_finite).arg_true(), None)

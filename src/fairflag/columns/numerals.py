@@ -10,7 +10,7 @@ import polars as pl
 
 from fairflag.columns.dates import year_of
 from fairflag.columns.spelling import GAP_PATTERN
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import VALUE, Column, Frame, Rows
 from fairflag.text import MARGINS, quoted
 
@@ -19,6 +19,7 @@ _CURRENCY = f"{_SPACE}[$€£¥]?{_SPACE}"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
+    """A number with these marks, and with any sign, currency, exponent or percent sign."""
     grouped = f"[1-9][0-9]{{0,2}}(?:[{thousands} '’\u00a0\u202f][0-9]{{3}})+"
     digits = f"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
     amount = f"{_CURRENCY}{digits}{_CURRENCY}"
@@ -29,6 +30,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 NUMERAL = "|".join(_NUMBER.values())
 NUMBER = nw.col(f"{VALUE}_number")
+NAME_IT_MISSING = f"If that means no value, name it with {mention('missing')}."
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,11 @@ class Numbers:
             frame = nw.from_native(native.cast({self.key: pl.Float64}, strict=False))
         else:
             frame = frame.with_columns(self._castable().cast(nw.Float64).alias(self.key))
-        is_amount = number.is_finite() & (self.apart is None or number != self.apart)
-        # Adding zero turns -0.0, which some engines group apart, into 0.0.
-        amount = (number if self.sign > 0 else number * self.sign) + 0.0
+        is_amount = number.is_finite()
+        if self.apart is not None:
+            is_amount &= number != self.apart
+        signed = number if self.sign > 0 else number * self.sign
+        amount = signed + 0.0  # This turns -0.0, which some engines group apart, into 0.0.
         return frame.with_columns(nw.when(is_amount).then(amount).alias(self.key))
 
     def measured(self, rows: Rows) -> "Numbers":
@@ -90,11 +94,10 @@ class Numbers:
             high=number.max(),
             fraction=(number % 1).abs().max(),
         )
-        low, high = found["low"], found["high"]
-        if low is None or math.isnan(low):
-            low, high = math.inf, -math.inf
-        unread = int(found["unread"] or 0)
-        return replace(self, unread=unread, low=low, high=high, whole=not found["fraction"])
+        measured = replace(self, unread=int(found["unread"] or 0), whole=not found["fraction"])
+        if found["low"] is None or math.isnan(found["low"]):
+            return replace(measured, low=math.inf, high=-math.inf)
+        return replace(measured, low=found["low"], high=found["high"])
 
     def refuse(self, rows: Rows, fault: nw.Expr, advice: str) -> None:
         """Raise if any row has the `fault`, an expression in `VALUE` and its `NUMBER`."""
@@ -104,7 +107,9 @@ class Numbers:
         rows.refuse(self.column, lambda frame: alone.added_to(frame).filter(fault), advice)
 
     def _castable(self, lenient: bool = False) -> nw.Expr:
-        key, value = self.column.key, nw.col(self.column.key)
+        """The column in a form that casts to a float. Unless `lenient`, bad text is null."""
+        key = self.column.key
+        value = nw.col(key)
         if self.years:
             return year_of(key)
         if self.dtype != nw.String:
@@ -133,14 +138,16 @@ def read_numbers(
     if numbers.dtype != nw.String:
         return numbers.measured(rows)
     mark = decimal or _decimal_mark(rows.head(), column.key, whole)
-    if mark and not (first_try := replace(numbers, decimal=mark).measured(rows)).unread:
-        return first_try
+    if mark:
+        first_try = replace(numbers, decimal=mark).measured(rows)
+        if not first_try.unread:
+            return first_try
     # Whatever the opening rows left open or got wrong is settled by the whole column.
     if mark := decimal or _decimal_mark(rows, column.key, whole):
         return replace(numbers, decimal=mark, plain=False).measured(rows)
     advice = (
-        "The mark could separate thousands or decimals. "
-        "Say which mark comes before decimals, with --decimal point or --decimal comma."
+        "The mark could separate thousands or decimals. Say which mark comes before decimals, "
+        f"with {mention('decimal', 'point')} or {mention('decimal', 'comma')}."
     )
     numbers.refuse(rows, _matches(VALUE, NUMERAL) & _matches(VALUE, "[.,]"), advice)
     raise InputError(advice)
@@ -155,22 +162,25 @@ def guess_numbers(rows: Rows, column: Column, decimal: str | None, sign: float) 
 
 def _decimal_mark(rows: Rows, key: str, whole: bool = False) -> str | None:
     """The column's decimal mark, or None if its values could be read both ways."""
-    point, comma = _matches(key, _NUMBER["."]), _matches(key, _NUMBER[","])
-    counts = rows.summarise(
-        point=_count(point & ~comma),
-        comma=_count(comma & ~point),
-        open_point=_count(point & comma & _matches(key, "[.]")),
-        open_comma=_count(point & comma & _matches(key, ",")),
-        bare=_count(_matches(key, f"^{_SPACE}-?[1-9][0-9]{{0,2}}{_SPACE}$")),
+    fits_point = _matches(key, _NUMBER["."])
+    fits_comma = _matches(key, _NUMBER[","])
+    fits_both = fits_point & fits_comma
+    found = rows.summarise(
+        only_point=_count(fits_point & ~fits_comma),
+        only_comma=_count(fits_comma & ~fits_point),
+        open_point=_count(fits_both & _matches(key, "[.]")),
+        open_comma=_count(fits_both & _matches(key, ",")),
+        under_a_thousand=_count(_matches(key, f"^{_SPACE}-?[1-9][0-9]{{0,2}}{_SPACE}$")),
         hundreds=_count(_matches(key, f"^{_SPACE}-?[1-9][0-9][0-9]{_SPACE}$")),
     )
-    points, commas, open_points, open_commas, bare, hundreds = (n or 0 for n in counts.values())
-    if points or commas:
-        return "." if points >= commas else ","
+    count = {name: number or 0 for name, number in found.items()}
+    if count["only_point"] or count["only_comma"]:
+        return "." if count["only_point"] >= count["only_comma"] else ","
     # 1.250 beside 950 may well be over a thousand, and among counts it must be.
-    if whole and hundreds and not (open_points and open_commas):
-        return "," if open_points else "."
-    return None if open_commas or (open_points and (whole or bare)) else "."
+    if whole and count["hundreds"] and not (count["open_point"] and count["open_comma"]):
+        return "," if count["open_point"] else "."
+    point_may_group = count["open_point"] and (whole or count["under_a_thousand"])
+    return None if count["open_comma"] or point_may_group else "."
 
 
 def _matches(key: str, pattern: str) -> nw.Expr:

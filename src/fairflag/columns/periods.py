@@ -10,7 +10,7 @@ from fairflag.columns.categories import Categories, categorise
 from fairflag.columns.dates import ANY_DATE, TIME, YEAR, month_in, read_periods_of
 from fairflag.columns.grouping import Grouping
 from fairflag.columns.spelling import is_gap, natural_order, value_key
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import Column, Rows, Values
 from fairflag.io.totals import adding_up, is_total, refuse_totals
 from fairflag.limits import MAX_PERIODS
@@ -28,7 +28,8 @@ def read_periods(
 
     The `Grouping` is that of the numbers. Rows with no period have the last of them.
     """
-    key, is_typed = column.key, rows.frame.collect_schema()[column.key] in (nw.Date, nw.Datetime)
+    key = column.key
+    is_typed = rows.frame.collect_schema()[column.key] in (nw.Date, nw.Datetime)
     if is_typed:  # Far faster than writing each date as text.
         parts = nw.col(key).dt.year(), nw.col(key).dt.month(), nw.col(key).dt.day()
         year, month, day = (part.fill_null(0).cast(nw.Int32) for part in parts)
@@ -43,7 +44,7 @@ def read_periods(
     if not periods or len(periods.values) > MAX_PERIODS:
         raise InputError(
             f"The column {quoted(column.name)} has more than {MAX_PERIODS} periods. If it holds "
-            f"dates, give a longer unit, such as --by {column.name}:month."
+            f"dates, give a longer unit, such as {mention('by', f'{column.name}:month')}."
         )
     places = {raw: at for at, raws in enumerate(periods.members) for raw in raws if raw is not None}
     numbers = range(len(periods.values))
@@ -65,7 +66,7 @@ def _periods(name: str, values: Values, by: By, dtype: Any) -> Categories:
         periods = categorise(name, values, levels, marks_are_gaps=True)
         if by.order and {*map(value_key, by.order)} != {*map(value_key, texts.values())}:
             known = listed(map(quoted, filter(None, periods.values)))
-            raise InputError(f"--by must list the values of {quoted(name)}: {known}.")
+            raise InputError(f"{mention('by')} must list the values of {quoted(name)}: {known}.")
         return periods._replace(notes=[note for note in periods.notes if "merged" in note])
     each = read_periods_of(name, written, by.written, _FORMS[by.unit or "day"])
     names = dict(zip(texts, each, strict=True))
@@ -77,7 +78,8 @@ def _periods(name: str, values: Values, by: By, dtype: Any) -> Categories:
 
 def _in_time(text: str) -> tuple[Any, ...]:
     """A sort key for labels such as Q4 2019, Jan-20 and before."""
-    month, years = month_in(text), re.findall(rf"(?<!\d)({YEAR})(?!\d)", text)
+    month = month_in(text)
+    years = re.findall(rf"(?<!\d)({YEAR})(?!\d)", text)
     numbers = re.findall(r"\d+", text) if month else []
     year = years[0][0] if years else numbers[-1] if numbers else 0
     return int(year), month, not _EARLY.search(text.lower()), natural_order(text)

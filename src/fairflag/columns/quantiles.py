@@ -12,7 +12,8 @@ import polars as pl
 from fairflag.columns.numerals import Numbers
 from fairflag.io.rows import PEOPLE, SAMPLE_ROWS, Rows
 
-BUCKETS = 16_384
+BUCKETS = 16_384  # One split of a billion people leaves buckets that can be listed.
+NARROWEST_BUCKET = 1e-300  # Dividing by less could overflow.
 
 
 class Distribution:
@@ -24,10 +25,12 @@ class Distribution:
     """
 
     def __init__(self, rows: Rows, numbers: Numbers, buckets: pl.DataFrame | None = None) -> None:
-        self.rows, self.numbers = rows.having(numbers.added_to(rows.frame)), numbers
-        if buckets is None:
-            span = numbers.low, numbers.high
-            buckets = self._values([span]) if rows.is_small else self._split(*span)
+        self.rows = rows.having(numbers.added_to(rows.frame))
+        self.numbers = numbers
+        if buckets is None and rows.is_small:
+            buckets = self._values([(numbers.low, numbers.high)])
+        elif buckets is None:
+            buckets = self._split(numbers.low, numbers.high)
         self._buckets = buckets
         self.total = int(self._buckets[PEOPLE].sum())
 
@@ -47,7 +50,8 @@ class Distribution:
 
     def people_below(self, value: float) -> int:
         """The number of people whose value is less than this one."""
-        while self._refine(self._buckets.filter(pl.col("low") < value, pl.col("high") >= value)):
+        straddles = (pl.col("low") < value) & (pl.col("high") >= value)
+        while self._refine(self._buckets.filter(straddles)):
             pass
         return int(self._buckets.filter(pl.col("high") < value)[PEOPLE].sum())
 
@@ -60,9 +64,15 @@ class Distribution:
         wide = buckets.filter(pl.col("low") < pl.col("high")).unique()
         if wide.is_empty():
             return False
-        light = [(low, high) for low, high, people in wide.rows() if people <= SAMPLE_ROWS]
-        parts = [self._split(low, high) for low, high, _ in wide.rows() if (low, high) not in light]
-        parts += [self._values(light)] if light else []
+        parts = []
+        listable = []
+        for low, high, people in wide.rows():
+            if people <= SAMPLE_ROWS:
+                listable.append((low, high))
+            else:
+                parts.append(self._split(low, high))
+        if listable:
+            parts.append(self._values(listable))
         rest = self._buckets.join(wide, on="low", how="anti")
         self._buckets = pl.concat([rest, *parts]).sort("low")
         return True
@@ -71,8 +81,8 @@ class Distribution:
         return self._group(spans, nw.col(self.numbers.key))
 
     def _split(self, low: float, high: float) -> pl.DataFrame:
-        width = high / BUCKETS - low / BUCKETS
-        if width < 1e-300:
+        width = high / BUCKETS - low / BUCKETS  # The difference itself could overflow.
+        if width < NARROWEST_BUCKET:
             return self._values([(low, high)])
         # Rounding can make this coarser, but never reverses two values.
         return self._group([(low, high)], ((nw.col(self.numbers.key) - low) / width).floor())

@@ -4,37 +4,54 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
+from typing import NamedTuple
 
 from fairflag.columns.quantiles import Distribution
 
-TAILS = (0.001, 0.01, 0.05)
+TAILS = (0.001, 0.01, 0.05)  # The shares of people at each end that a cut may set apart.
+LEEWAY = 0.1  # To be round, a cut may miss its place by this share of its range.
+
+
+class _Target(NamedTuple):
+    """Where a cut should fall: the share of people `below` it, and the `size` of its range."""
+
+    below: float
+    size: float
 
 
 def choose_cuts(distribution: Distribution, ranges: int) -> list[float]:
     """Round cut points that make about this many ranges of about equal size."""
-    return _cuts_near(distribution, [(cut / ranges, 1 / ranges) for cut in range(1, ranges)])
+    targets = [_Target(cut / ranges, 1 / ranges) for cut in range(1, ranges)]
+    return _cuts_near(distribution, targets)
 
 
 def tail_cuts(distribution: Distribution) -> list[float]:
     """Round cut points that set apart the extremes, at either end."""
-    return _cuts_near(distribution, [(share, tail) for tail in TAILS for share in (tail, 1 - tail)])
+    targets = [_Target(below, tail) for tail in TAILS for below in (tail, 1 - tail)]
+    return _cuts_near(distribution, targets)
 
 
-def _cuts_near(distribution: Distribution, targets: Sequence[tuple[float, float]]) -> list[float]:
-    """Each target is the share of people below a cut, and the share in the range that it makes."""
-    total, numbers = distribution.total, distribution.numbers
-    ranks = [round(total * (at + size * side)) for at, size in targets for side in (-0.1, 0.1)]
+def _cuts_near(distribution: Distribution, targets: Sequence[_Target]) -> list[float]:
+    """The roundest number near each target. A tie at a target is kept whole."""
+    total = distribution.total
+    numbers = distribution.numbers
+    ranks = [
+        round(total * (target.below + target.size * side))
+        for target in targets
+        for side in (-LEEWAY, LEEWAY)
+    ]
     values = distribution.values_at(ranks)
     cuts = set()
-    for low, high, (_, size) in zip(values[::2], values[1::2], targets, strict=True):
+    for target, low, high in zip(targets, values[::2], values[1::2], strict=True):
         if low == high:
-            through = distribution.people_through(low)
+            through_tie = distribution.people_through(low)
             if low > numbers.low:
                 cuts.add(numbers.typed(low))
+                tied = through_tie - distribution.people_below(low)
+                if tied < target.size * total:
+                    continue
             # A value that fills a range, such as no income, gets one of its own.
-            if low > numbers.low and through - distribution.people_below(low) < size * total:
-                continue
-            [high] = distribution.values_at([through + 1])
+            [high] = distribution.values_at([through_tie + 1])
         if low < high:
             cuts.add(_roundest(numbers.typed(low), numbers.typed(high)))
     return sorted(cuts)
@@ -56,8 +73,9 @@ def range_names(cuts: Sequence[float], whole: bool, years: bool = False) -> list
         return shown(low) if high - low == 1 else f"{shown(low)} to {shown(high - 1)}"
 
     middle = [between(low, high) for low, high in pairwise(cuts)]
-    under, over = ("before", "later") if years else ("under", "over")
-    return [f"{under} {shown(cuts[0])}", *middle, f"{shown(cuts[-1])} and {over}"]
+    if years:
+        return [f"before {shown(cuts[0])}", *middle, f"{shown(cuts[-1])} and later"]
+    return [f"under {shown(cuts[0])}", *middle, f"{shown(cuts[-1])} and over"]
 
 
 def joined_range(first: str, last: str) -> str:
@@ -68,7 +86,8 @@ def joined_range(first: str, last: str) -> str:
     """
     if first == last:
         return first
-    low, high = first.split(" to ")[0], last.split(" to ")[-1]
+    low = first.split(" to ")[0]
+    high = last.split(" to ")[-1]
     from_lowest = first.startswith(("under ", "before "))
     if " and " in last:
         return "any number" if from_lowest else f"{low} and {last.split()[-1]}"
@@ -84,10 +103,12 @@ def shown(number: float) -> str:
 
 def _roundest(above: float, at_most: float) -> float:
     """The roundest number that is above the first and at most the second."""
-    low, high = Decimal(repr(above)), Decimal(repr(at_most))
+    low = Decimal(repr(above))
+    high = Decimal(repr(at_most))
     power = Decimal(10) ** (max(abs(low), abs(high)).adjusted() + 1)
     while True:
         for step in (power, power / 2):
-            if (cut := float(math.floor(high / step) * step)) > above:
+            cut = float(math.floor(high / step) * step)
+            if cut > above:
                 return cut
         power /= 10

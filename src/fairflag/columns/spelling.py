@@ -18,7 +18,8 @@ def value_key(text: str) -> str:
     key = fold(text)
     if whole := _WHOLE_WITH_POINT.fullmatch(key):
         return whole[1]
-    return key.removesuffix(".") if key[-2:-1].isalnum() else key
+    ends_a_word = key[-2:-1].isalnum()  # Dots alone are a value.
+    return key.removesuffix(".") if ends_a_word else key
 
 
 def is_gap(text: str | None) -> bool:
@@ -29,11 +30,13 @@ def is_gap(text: str | None) -> bool:
 def natural_order(text: str) -> tuple[list[tuple[int, float, str]], str]:
     """A sort key that puts "9 to 12" before "10 to 19"."""
     parts = re.split(r"(^-inf\b|(?:^-)?[0-9]+(?:\.[0-9]+)?)", fold(text).lstrip("(["))
-    return [
+    # Splitting on a group leaves the numbers in the odd places. They sort before words.
+    key = [
         (0, float(part), "") if place % 2 else (1, 0.0, part)
         for place, part in enumerate(parts)
         if part
-    ], text
+    ]
+    return key, text
 
 
 def category_key(value: object) -> str:
@@ -57,8 +60,11 @@ def find_value(wanted: object, values: Sequence[str | None]) -> int | None:
     [0, 1, 2, 2, None]
     """
     text = as_text(wanted)
-    for key in (str, value_key):
-        keys = [value and key(value) for value in values]
-        if (own := text and key(text)) in keys:
-            return keys.index(own)
-    return find_value(None, values) if text and fold(text) == MISSING else None
+    if text in values:
+        return values.index(text)
+    if text is None:
+        return None
+    keys = [value and value_key(value) for value in values]
+    if value_key(text) in keys:
+        return keys.index(value_key(text))
+    return find_value(None, values) if fold(text) == MISSING else None

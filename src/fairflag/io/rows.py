@@ -16,8 +16,10 @@ Frame = nw.LazyFrame[Any]
 Values = Mapping[Any, int]  # A column's raw values, and the people who hold each.
 PEOPLE = "people"
 VALUE = "value"
-SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 100_000  # So many rows are held in memory, or looked at to choose a route.
 HANDFUL = 5_000  # Python adds up this many rows sooner than an engine plans the query.
+FEW_COMBINATIONS = SAMPLE_ROWS // 2  # Bringing back more would save too little.
+MOST_EXACT_DIGITS = 15  # A float holds any whole number of this length.
 
 
 class Column(NamedTuple):
@@ -35,18 +37,20 @@ class BadValue(InputError):
     """
 
     def __init__(self, name: str, value: object, advice: str, pick: Callable[[Frame], Frame]):
-        self.name, self.advice, self.pick = name, advice, pick
+        self.name = name
+        self.advice = advice
+        self.pick = pick
         super().__init__(f"The {self._describe(value)}")
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
-        return InputError, (str(self),)
+        return InputError, (self.message,)  # `pick` cannot be sent to another process.
 
     def locate(self, rows: Frame, key: str, place: Callable[[int], str]) -> InputError:
         """Name the first at fault among Polars rows that hold their number as ``row``."""
         numbered = Rows(rows.select("row", nw.col(key).alias(VALUE))).tidy()
         first = self.pick(numbered.frame).to_native().head(1).collect()
         if first.is_empty():
-            return InputError(str(self))
+            return InputError(self.message)
         return InputError(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
 
     def _describe(self, value: object) -> str:
@@ -57,10 +61,13 @@ class BadValue(InputError):
 
 def among(column: str | nw.Expr, values: Sequence[Any]) -> nw.Expr:
     """Whether a column holds one of `values`, which may include None."""
-    present = [value for value in values if value is not None]
     column = nw.col(column) if isinstance(column, str) else column
+    present = [value for value in values if value is not None]
+    # Neither form is ever null, and a bare constant would not have the column's length.
     found = ~column.is_null() & column.is_in(present) if present else column.is_null() & False
-    return found | column.is_null() if len(present) < len(values) else found
+    if len(present) < len(values):
+        return found | column.is_null()
+    return found
 
 
 def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
@@ -105,13 +112,15 @@ class Rows:
 
     def people_with(self, test: nw.Expr) -> nw.Expr:
         """The number of people who pass a test."""
-        return (test.cast(nw.Int64) * (nw.col(PEOPLE) if self.weighted else 1)).sum()
+        passes = test.cast(nw.Int64)
+        return (passes * nw.col(PEOPLE)).sum() if self.weighted else passes.sum()
 
     def refuse(self, column: Column, pick: Callable[[Frame], Frame], advice: str) -> None:
         """Raise a `BadValue` if `pick` keeps any row."""
         values = self.frame.select(nw.col(column.key).alias(VALUE))
-        for value in self.fetch(pick(values).head(1))[VALUE]:
-            raise BadValue(column.name, value, advice, pick)
+        at_fault = self.fetch(pick(values).head(1))
+        if not at_fault.is_empty():
+            raise BadValue(column.name, at_fault[VALUE][0], advice, pick)
 
     def having(self, frame: Frame) -> "Rows":
         return replace(self, frame=frame)
@@ -121,7 +130,8 @@ class Rows:
         size = size or SAMPLE_ROWS
         if self.height is not None and self.height <= size:
             return self
-        return replace(self, frame=self.frame.head(size), height=self.height and size)
+        height = None if self.height is None else size
+        return replace(self, frame=self.frame.head(size), height=height)
 
     def fetch(self, query: Frame) -> pl.DataFrame:
         """Run a query on these rows."""
@@ -173,14 +183,15 @@ class Rows:
         if self.height is not None:
             return {key: self.values(key) for key in keys}
         sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
-        sources = {key: self for key in keys if sizes[key] <= MAX_VALUES}
-        for batch in _batches({key: sizes[key] for key in sources}):
+        listable = {key: sizes[key] for key in keys if sizes[key] <= MAX_VALUES}
+        sources = dict.fromkeys(listable, self)
+        for batch in _batches(listable):
             sources |= dict.fromkeys(batch, self._combinations(batch))
         return {key: sources[key]._values(key) if key in sources else None for key in keys}
 
     def repeats(self, keys: Sequence[str]) -> bool:
         """Whether the combinations of `keys` look few enough to bring back."""
-        return self.is_small or self.head().distinct(keys) <= SAMPLE_ROWS // 2
+        return self.is_small or self.head().distinct(keys) <= FEW_COMBINATIONS
 
     def condensed(self, keys: Sequence[str]) -> "Rows":
         """Bring back one weighted row for each combination of `keys`, if that saves much.
@@ -202,10 +213,11 @@ class Rows:
         changes = []
         schema = self.frame.collect_schema()
         for key in schema if keys is None else keys:
-            if (dtype := schema[key]).is_float():
+            dtype = schema[key]
+            if dtype.is_float():
                 changes.append(nw.col(key).fill_nan(None))
-            elif isinstance(dtype, nw.Decimal) and (dtype.scale or dtype.precision < 16):
-                changes.append(nw.col(key).cast(nw.Float64))  # Long IDs stay exact, as text.
+            elif isinstance(dtype, nw.Decimal) and not _is_long_whole_number(dtype):
+                changes.append(nw.col(key).cast(nw.Float64))
             elif dtype == nw.Duration:
                 changes.append(nw.col(key).dt.total_microseconds() / 1e6)
             elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
@@ -217,11 +229,17 @@ def no_rows() -> InputError:
     return InputError("The table has no rows, so there is nothing to audit.")
 
 
+def _is_long_whole_number(dtype: nw.Decimal) -> bool:
+    """Such as an ID, which stays exact only as text."""
+    return not dtype.scale and dtype.precision > MOST_EXACT_DIGITS
+
+
 def _batches(sizes: Mapping[str, int]) -> list[list[str]]:
     """Sets of two or more columns whose values have few combinations."""
     batches: list[list[str]] = [[]]
     for key in sorted(sizes, key=sizes.__getitem__):
-        if math.prod(int(sizes[other]) for other in (*batches[-1], key)) > SAMPLE_ROWS // 2:
+        combinations = math.prod(int(sizes[other]) for other in (*batches[-1], key))
+        if combinations > FEW_COMBINATIONS:
             batches.append([])
         batches[-1].append(key)
     return [batch for batch in batches if len(batch) > 1]

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fairflag.errors import mention
 from fairflag.io.rows import bad_values
-from fairflag.text import as_text, fold, printable, quoted
+from fairflag.text import as_text, fold, quoted
 
 TextRows = Sequence[Sequence[str]]
 
@@ -69,12 +70,8 @@ def _subtotals(people: Mapping[str, int]) -> set[str]:
 
 
 def leaving_out(column: str, values: Sequence[Any]) -> str:
-    """The options that leave out the rows with these values, quoted for any shell."""
-    conditions = (f"{column}!={as_text(value) or ''}" for value in values)
-    return " ".join(
-        f"--where {text}" if re.fullmatch(r"[\w.-]+!=[\w.-]*", text) else f'--where "{text}"'
-        for text in map(printable, conditions)
-    )
+    """Mention the setting that leaves out the rows with these values."""
+    return mention("where", [f"{column}!={as_text(value) or ''}" for value in values])
 
 
 def refuse_totals(column: str, totals: Sequence[Any]) -> None:
@@ -109,7 +106,8 @@ class Ending(NamedTuple):
             return len(seen) > 1 and filled[place] in seen and not _FIGURE.fullmatch(filled[place])
 
         first, *rest = filled
-        label, width = filled[first], max(map(len, self.others), default=0)
+        label = filled[first]
+        width = max(map(len, self.others), default=0)
         if label in _column(self.others, first):
             return None
         has_gaps = len(filled) < width

@@ -20,7 +20,7 @@ from fairflag.io.rows import PEOPLE, Rows
 
 Span = tuple[float, float]
 
-GUIDING_ROWS = 1_000_000
+GUIDING_ROWS = 1_000_000  # They narrow a bracket to well under 1% of the rows.
 MARGIN = 4.0  # Standard errors on each side of a guessed rank.
 
 
@@ -43,27 +43,30 @@ class Sketch:
         return Rows.of(self.counts.rename({"low": key}), weighted=True)
 
 
-def sketch(
+def sketch_scores(
     rows: Rows, key: str, others: Sequence[str], guide: NDArray[np.float64], shares: Sequence[float]
 ) -> Sketch | None:
     """Count Polars rows, exactly around each top share of the sorted `guide` scores.
 
     Gives None if a score is missing.
     """
-    score, brackets = nw.col(key), _brackets(guide, shares)
-    near = reduce(or_, (score.is_between(*bracket) for bracket in brackets))
+    score = nw.col(key)
+    brackets = _brackets(guide, shares)
     gaps = list(_between(brackets))
+    is_near = reduce(or_, (score.is_between(*bracket) for bracket in brackets))
     # As figures and not keys, the gaps add no groups, which keeps the group-by in its cache.
     reached = {f"from{gap}": (score >= low).sum() for gap, (low, _) in enumerate(gaps)}
-    rows = rows.having(rows.frame.with_columns(low=nw.when(near).then(score)))
+    rows = rows.having(rows.frame.with_columns(low=nw.when(is_near).then(score)))
     counts = rows.fetch(rows.grouped([*others, "low"], **reached))
-    if (counts["from0"] != counts[PEOPLE]).any():
+    if (counts["from0"] != counts[PEOPLE]).any():  # Every number reaches the first gap.
         return None
+
+    exact = counts.drop_nulls("low").select(*others, PEOPLE, "low", high="low")
     bulk = counts.filter(pl.col("low").is_null()).with_columns(beyond=0)
-    parts = [counts.drop_nulls("low").select(*others, PEOPLE, "low", high="low")]
-    for (low, high), (this, later) in zip(gaps, pairwise([*reached, "beyond"]), strict=True):
-        people = (pl.col(this) - pl.col(later)).alias(PEOPLE)
-        parts.append(bulk.with_columns(people, low=low, high=high).select(parts[0].columns))
+    parts = [exact]
+    for (low, high), (this_gap, next_gap) in zip(gaps, pairwise([*reached, "beyond"]), strict=True):
+        people = (pl.col(this_gap) - pl.col(next_gap)).alias(PEOPLE)
+        parts.append(bulk.with_columns(people, low=low, high=high).select(exact.columns))
     spans = pl.concat(part.cast({PEOPLE: pl.Int64}) for part in parts)
     return Sketch(spans.filter(pl.col(PEOPLE) > 0))
 
@@ -75,16 +78,21 @@ def _brackets(guide: NDArray[np.float64], shares: Sequence[float]) -> list[Span]
     """
     brackets: list[Span] = []
     for share in sorted(shares, reverse=True):
-        rank, slack = (1 - share) * len(guide), MARGIN * (math.sqrt(share * len(guide)) + MARGIN)
+        rank = (1 - share) * len(guide)
+        # The count above a cut is about Poisson. The added MARGIN covers one that is near 0.
+        slack = MARGIN * (math.sqrt(share * len(guide)) + MARGIN)
         low, high = guide.take([int(rank - slack), int(rank + slack)], mode="clip").tolist()
         if brackets and low <= brackets[-1][1]:
-            start, end = brackets.pop()
-            low, high = min(low, start), max(high, end)
+            earlier_low, earlier_high = brackets.pop()
+            low = min(low, earlier_low)
+            high = max(high, earlier_high)
         brackets.append((low, high))
     return brackets
 
 
 def _between(brackets: Sequence[Span]) -> Iterator[Span]:
     """The spans of all other finite numbers."""
-    for (_, end), (start, _) in pairwise([(0, -math.inf), *brackets, (math.inf, 0)]):
-        yield math.nextafter(end, math.inf), math.nextafter(start, -math.inf)
+    starts = [-math.inf, *(high for _, high in brackets)]
+    ends = [*(low for low, _ in brackets), math.inf]
+    for start, end in zip(starts, ends, strict=True):
+        yield math.nextafter(start, math.inf), math.nextafter(end, -math.inf)

@@ -13,7 +13,7 @@ import polars as pl
 from fairflag.cells import Reading
 from fairflag.columns.conditions import Step, keeper, spelt_as
 from fairflag.columns.spelling import category_key
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.folders import open_tables, paths_in
 from fairflag.io.frames import check_aligned, keyed, open_frame, with_arrays
 from fairflag.io.names import locate
@@ -28,7 +28,7 @@ _first_process = cache(os.getpid)
 
 
 class MayHoldBlankRows(Exception):
-    """Rows were selected in haste, and a blank one could have been counted."""
+    """The check for blank rows was skipped, and one could have been counted."""
 
 
 @dataclass
@@ -51,23 +51,29 @@ class Source:
         """A name for each of these columns that is safe in every engine."""
         return [f"column{at}" for at in locate(names, self.table.header, self.table.source)]
 
-    def select(self, columns: Mapping[str, str], hasty: bool = False) -> Rows:
+    def select(self, columns: Mapping[str, str], skip_blank_row_check: bool = False) -> Rows:
         """The rows that are kept, with the named `columns` under the mapping's keys.
 
-        Blank rows are found only by reading every column, so `hasty` leaves them in. Alike rows
-        may come back as one that is weighted, unless there is a `count` or a `unit`.
+        Blank rows are found only by reading every column, which `skip_blank_row_check` spares.
+        Alike rows may come back as one that is weighted, unless there is a `count` or a `unit`.
         """
-        roles, keys = self.roles, self.keys(columns.values())
-        used = list(dict.fromkeys([*self.keys(c.column for c in roles.conditions), *keys]))
+        roles = self.roles
+        keys = self.keys(columns.values())
         schema = self.frame.collect_schema()
         for key, name in zip(keys, columns.values(), strict=True):
-            if (dtype := schema[key]).is_nested() or dtype == nw.Binary:
+            dtype = schema[key]
+            if dtype.is_nested() or dtype == nw.Binary:
                 raise InputError(f"The column {quoted(name)} holds {dtype}. It needs plain values.")
-        rows = self._rows(used, hasty)
+
+        tested_keys = self.keys(condition.column for condition in roles.conditions)
+        used_keys = list(dict.fromkeys([*tested_keys, *keys]))
+        rows = self._rows(used_keys, skip_blank_row_check)
         # A pass over text costs much the same whatever it reads, so one should serve for all.
-        is_worth_it = roles.missing or (roles.where and self.table.is_text)
-        rows = rows.condensed(used) if is_worth_it and not (roles.count or roles.unit) else rows
-        rows = self._blank(self._keep(rows, hasty))
+        takes_several_passes = roles.missing or (roles.where and self.table.is_text)
+        if takes_several_passes and not (roles.count or roles.unit):
+            rows = rows.condensed(used_keys)
+        rows = self._apply_where(rows, skip_blank_row_check)
+        rows = self._apply_missing(rows)
         named = (nw.col(key).alias(new) for key, new in zip(keys, columns, strict=True))
         return rows.having(rows.frame.select(*named, *rows.weights))
 
@@ -75,12 +81,16 @@ class Source:
         """A file's kept rows as it has them. `without_blank_rows` must follow."""
         if not self.roles.where:
             return self.table.raw
-        return self._named(self._keep(self._rows(self.frame.columns)).frame.to_native())
+        rows = self._apply_where(self._rows(self.frame.columns))
+        return self._named(rows.frame.to_native())
 
     def load(self) -> pl.DataFrame:
         """The kept rows in memory. `missing` is applied to the columns that have a role."""
-        rows = self._keep(self._rows(self.frame.columns, hasty=not self.roles.where))
-        rows = self._blank(Rows.of(without_blank_rows(rows.fetch(rows.frame))))
+        # Blank rows are found sooner in memory, but `where` must not count them.
+        rows = self._rows(self.frame.columns, skip_blank_row_check=not self.roles.where)
+        rows = self._apply_where(rows)
+        rows = Rows.of(without_blank_rows(rows.fetch(rows.frame)))
+        rows = self._apply_missing(rows)
         return self._named(rows.frame.to_native()).collect()
 
     def record(self, notes: Iterable[str] = (), digest: str | None = None) -> Reading:
@@ -105,25 +115,34 @@ class Source:
         except BadValue as error:
             if not self.frame.implementation.is_polars():
                 raise
-            frame = self.frame.to_native().with_row_index("row")
-            frame = nw.from_native(
-                frame.filter(self.table.filled(1)) if self.table.paths else frame
-            )
-            for step in self._steps:
-                frame = step(frame)
-            raise error.locate(frame, self.keys([error.name])[0], self.table.place) from None
+            raise self._with_its_line(error) from None
         except pl.exceptions.PolarsError as error:
             self.table.diagnose()
             name = self.table.source if self.table.paths else "the frame"
             raise InputError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
 
+    def _with_its_line(self, error: BadValue) -> InputError:
+        """Number the rows and repeat the steps, to find the first row that is at fault."""
+        numbered = self.frame.to_native().with_row_index("row")
+        if self.table.paths:
+            numbered = numbered.filter(self.table.filled(1))
+        frame = nw.from_native(numbered)
+        for step in self._steps:
+            frame = step(frame)
+        [key] = self.keys([error.name])
+        return error.locate(frame, key, self.table.place)
+
     def _named(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return frame.rename(dict(zip(self.frame.columns, self.table.names, strict=True)))
 
-    def _rows(self, keys: Sequence[str], hasty: bool = False) -> Rows:
-        self.counts, self.notes, self._steps = [], [], []
-        table, frame = self.table, self.frame
-        if table.paths and not hasty:
+    def _rows(self, keys: Sequence[str], skip_blank_row_check: bool = False) -> Rows:
+        """Begin a new reading of these columns. A small table is brought into memory."""
+        self.counts = []
+        self.notes = []
+        self._steps = []
+        table = self.table
+        frame = self.frame
+        if table.paths and not skip_blank_row_check:
             frame = nw.from_native(frame.to_native().filter(table.filled()))
         rows = Rows(frame.select(keys), height=table.height, dictionary_coded=table.is_parquet)
         if rows.height is not None or not rows.is_polars:
@@ -131,47 +150,57 @@ class Source:
         head = rows.frame.to_native().head(SAMPLE_ROWS + 1).collect()
         return Rows.of(head) if head.height <= SAMPLE_ROWS else rows
 
-    def _keep(self, rows: Rows, hasty: bool = False) -> Rows:
+    def _apply_where(self, rows: Rows, may_hold_blank_rows: bool = False) -> Rows:
         """Each condition is counted among the rows that the earlier ones kept."""
-        if not (conditions := self.roles.conditions):
+        conditions = self.roles.conditions
+        if not conditions:
             return rows
         keys = self.keys(condition.column for condition in conditions)
-        kept = seen = rows.condensed(list(dict.fromkeys(keys)))
-        schema = seen.frame.collect_schema()
-        blank = nw.all_horizontal(*(spelt_as(k, schema[k], [""]) for k in keys), ignore_nulls=True)
-        if hasty and seen.having(seen.frame.filter(blank)).total():
+        tested = rows.condensed(list(dict.fromkeys(keys)))
+        if may_hold_blank_rows and _has_blank_row(tested, keys):
             raise MayHoldBlankRows
-        self.counts.append(("Rows read", left := seen.total()))
+
+        kept = tested
+        rows_left = tested.total()
+        self.counts.append(("Rows read", rows_left))
         for condition, key in zip(conditions, keys, strict=True):
-            among = kept if condition.is_comparison else seen
+            # A value is looked for among all rows, but a word spoils a comparison only if kept.
+            among = kept if condition.is_comparison else tested
             missing = self.roles.missing_in(condition.column)
-            self._steps.append(step := keeper(among, key, condition, missing, self.roles.decimal))
-            kept, rows = kept.having(step(kept.frame)), rows.having(step(rows.frame))
-            before, left = left, kept.total()
-            self.counts.append((f"Left out by --where {condition}", before - left))
-            if before and not left:
-                raise InputError(f"No row is left after --where {condition}.")
+            step = keeper(among, key, condition, missing, self.roles.decimal)
+            self._steps.append(step)
+            kept = kept.having(step(kept.frame))
+            rows = rows.having(step(rows.frame))
+
+            rows_before = rows_left
+            rows_left = kept.total()
+            rule = f"{mention('where')} {condition}"
+            self.counts.append((f"Left out by {rule}", rows_before - rows_left))
+            if rows_before and not rows_left:
+                raise InputError(f"No row is left after {rule}.")
         return rows
 
-    def _blank(self, rows: Rows) -> Rows:
+    def _apply_missing(self, rows: Rows) -> Rows:
         """Make null what `missing` names, and say how often."""
-        roles, schema = self.roles, rows.frame.collect_schema()
-        general = [name for role, name in roles.columns if role not in COUNTING_ROLES]
-        special = [name for name, _ in map(split_missing, roles.missing) if name]
-        named = dict(zip(self.keys(special + general), special + general, strict=True))
-        tests = {
-            key: spelt_as(key, schema[key], words)
-            for key, name in named.items()
-            if key in schema and (words := roles.missing_in(name, name in general))
-        }
+        roles = self.roles
+        schema = rows.frame.collect_schema()
+        with_a_role = [name for role, name in roles.columns if role not in COUNTING_ROLES]
+        names = [*_named_in_missing(roles), *with_a_role]
+        name_of = dict(zip(self.keys(names), names, strict=True))
+        tests = {}
+        for key, name in name_of.items():
+            words = roles.missing_in(name, general=name in with_a_role)
+            if words and key in schema:
+                tests[key] = spelt_as(key, schema[key], words)
         if not tests:
             return rows
+
         found = rows.summarise(**{key: rows.people_with(test) for key, test in tests.items()})
-        counts = listed(f"{found[key]:,} in {quoted(named[key])}" for key in tests if found[key])
+        counts = listed(f"{found[key]:,} in {quoted(name_of[key])}" for key in tests if found[key])
         self.notes.append(f"Values read as missing: {counts or 'none in the columns with a role'}.")
-        blanks = {key: nw.when(~test).then(nw.col(key)) for key, test in tests.items()}
-        self._steps.append(lambda frame: frame.with_columns(**blanks))
-        return rows.having(self._steps[-1](rows.frame))
+        blanked = {key: nw.when(~test).then(nw.col(key)) for key, test in tests.items()}
+        self._steps.append(lambda frame: frame.with_columns(**blanked))
+        return rows.having(rows.frame.with_columns(**blanked))
 
 
 def open_input(
@@ -193,33 +222,60 @@ def open_input(
             "Polars hangs in a process that was forked after a table was read. Start workers with "
             'multiprocessing.get_context("spawn").'
         )
-    named = [name for _, name in roles.columns if name not in roles.arrays]
-    named += [*others, *(condition.column for condition in roles.conditions)]
-    named += [name for name, _ in map(split_missing, roles.missing) if name]
-    wanted = list(dict.fromkeys(named))
-    if paths := paths_in(data):
-        options = {"sheet": roles.sheet, "encoding": roles.encoding, "names": roles.names}
-        table, foreign = open_tables(paths, wanted, every_column=every_column, **options), None
-    else:
-        for role in ("sheet", "encoding", "names"):
-            if getattr(roles, role):
-                raise InputError(f"{role} is for reading a file, but the data are already a frame.")
-        check_aligned(data, roles.arrays)
-        table, foreign = open_frame(data, wanted, every_column)
+    wanted = _wanted_columns(roles, others)
+    table, foreign_frame = _open_table(data, roles, wanted, every_column)
     for ending in table.endings:
-        if ending.fault and all(_may_keep(c, ending.cell(c.column)) for c in roles.conditions):
+        is_kept = all(_may_keep(each, ending.cell(each.column)) for each in roles.conditions)
+        if ending.fault and is_kept:
             raise InputError(f"{ending.place()}: the last row {ending.fault}")
-    if roles.arrays and foreign is not None:
+    if roles.arrays and foreign_frame is not None:
         raise InputError(
             "The rows of this frame have no fixed order, so an array cannot be lined up with "
             "them. Add it to the frame, and name the column."
         )
-    source = Source(table, keyed(table.raw) if foreign is None else foreign, roles)
+    source = Source(table, keyed(table.raw) if foreign_frame is None else foreign_frame, roles)
     if roles.arrays:
         with source.reading():
             table = with_arrays(table, table.header if every_column else wanted, roles.arrays)
         return replace(source, table=table, frame=keyed(table.raw))
     return source
+
+
+def _wanted_columns(roles: Roles, others: Sequence[str]) -> list[str]:
+    """The columns that the table must hold."""
+    names = [name for _, name in roles.columns if name not in roles.arrays]
+    names += others
+    names += [condition.column for condition in roles.conditions]
+    names += _named_in_missing(roles)
+    return list(dict.fromkeys(names))
+
+
+def _named_in_missing(roles: Roles) -> list[str]:
+    return [name for name, _ in map(split_missing, roles.missing) if name]
+
+
+def _open_table(
+    data: Any, roles: Roles, wanted: Sequence[str], every_column: bool
+) -> tuple[Table, Frame | None]:
+    """The table, and beside it any rows that stay in DuckDB, Dask or Spark."""
+    options = {"sheet": roles.sheet, "encoding": roles.encoding, "names": roles.names}
+    if paths := paths_in(data):
+        return open_tables(paths, wanted, every_column=every_column, **options), None
+    for name, value in options.items():
+        if value:
+            raise InputError(
+                f"{mention(name)} is for reading a file, but the data are already a frame."
+            )
+    check_aligned(data, roles.arrays)
+    return open_frame(data, wanted, every_column)
+
+
+def _has_blank_row(rows: Rows, keys: Sequence[str]) -> bool:
+    """Whether some row is empty in all of these columns."""
+    schema = rows.frame.collect_schema()
+    is_empty = (spelt_as(key, schema[key], [""]) for key in keys)
+    is_blank = nw.all_horizontal(*is_empty, ignore_nulls=True)
+    return rows.having(rows.frame.filter(is_blank)).total() > 0
 
 
 def _may_keep(condition: Condition, cell: str) -> bool:
