@@ -11,6 +11,7 @@ import fairflag
 from benchmarks.adult import FIVE
 from benchmarks.printing import option_parser, print_table
 from fairflag.datasets.public import load_adult
+from fairflag.tallies import Tally
 
 # Rows, the number of values of each attribute, and the share flagged.
 SHAPES = [
@@ -82,8 +83,12 @@ def holds(cells, group, excepted=False):
     return inside ^ excepted
 
 
+def with_flags(cells, flagged):
+    return replace(cells, tally=Tally(cells.rows, flagged))
+
+
 def audit_at(cells, rates, rng):
-    drawn = replace(cells, flagged=rng.binomial(cells.rows, rates))
+    drawn = with_flags(cells, rng.binomial(cells.rows, rates))
     return fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
 
 
@@ -222,7 +227,7 @@ def table_trials(size, shares, rates, audits, rng, strata=1, sample=None):
     for _ in range(audits):
         flagged = rng.binomial(cells.rows, chance)
         rows = flagged + rng.binomial(cells.rows, sample) if sample else cells.rows
-        drawn = replace(cells, rows=rows, flagged=flagged)
+        drawn = replace(cells, tally=Tally(rows, flagged))
         result = fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
         (line,) = result.scorecard
         pairs = [(v.against_reference, v.value, line.reference) for v in result.attributes["a"]]
@@ -252,7 +257,7 @@ def reversal_agreement(audits, rng):
         rates = np.minimum(rng.choice([0.05, 0.2, 0.5]) * np.prod(lifts, axis=0), 1)
         flagged = rng.binomial(cells.rows, rates)
         first, *others = (
-            fairflag.audit(replace(cells, flagged=flags), seed=seed, budget=0).verdict
+            fairflag.audit(with_flags(cells, flags), seed=seed, budget=0).verdict
             for seed, flags in enumerate([flagged, flagged, cells.rows - flagged])
         )
         same.append([verdict == first for verdict in others])

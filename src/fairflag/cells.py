@@ -9,21 +9,15 @@ import numpy as np
 from fairflag import __version__
 from fairflag.arrays import Codes, Counts
 from fairflag.columns.attribute import Attribute
-from fairflag.design import Design
 from fairflag.io.strict_json import jsonable
+from fairflag.naming import Naming
+from fairflag.tallies import Tally
 
 if TYPE_CHECKING:
     from fairflag.columns.grouping import Grouping
+    from fairflag.designs.design import Design
 
 SCHEMA_VERSION = 1
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """A second rate over the same cells: `hits` out of `rows` in each."""
-
-    rows: Counts
-    hits: Counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +55,11 @@ class History:
     cell: Counts
     tally: Tally
     recurrence: float = 1.0
+
+    def during(self, periods: Sequence[int], cells: int) -> Tally:
+        """The counts of these periods together, for each of so many cells."""
+        entries = np.isin(self.period, periods)
+        return self.tally.take(entries).added_up(self.cell[entries], cells)
 
 
 class RateCounts(NamedTuple):
@@ -112,13 +111,14 @@ class Cells:
     ----------
     codes
         One row for each cell and one column for each attribute.
-    rows, flagged
-        Denominator and numerator of the audited rate in each cell. For flag rates these are
-        people and flagged people. Under `population_sample`, ``rows - flagged`` is the sample.
+    tally
+        The audited rate's counts in each cell.
     strata
         Each cell's combination of `controls`, numbered from 0. All 0 without controls.
     design
-        How the counts are to be read, and what they are called.
+        How the counts are to be read.
+    naming
+        The user's own words for them.
     outcomes
         With a label and flag rates: reviewed flags, and those that proved right.
     records
@@ -133,10 +133,10 @@ class Cells:
 
     attributes: tuple[Attribute, ...]
     codes: Codes
-    rows: Counts
-    flagged: Counts
+    tally: Tally
     strata: Codes
-    design: Design = field(default_factory=Design)
+    design: "Design"
+    naming: Naming = field(default_factory=Naming)
     outcomes: Tally | None = None
     records: Tally | None = None
     cutoffs: tuple[Cutoff, ...] = ()
@@ -148,6 +148,16 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def rows(self) -> Counts:
+        """The people in the audited rate's denominator, in each cell."""
+        return self.tally.rows
+
+    @property
+    def flagged(self) -> Counts:
+        """Those in its numerator. Under `population_sample`, the rest are the sample."""
+        return self.tally.hits
 
     @property
     def sizes(self) -> Codes:

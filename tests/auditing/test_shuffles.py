@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from populations import audit_counts
 
 from fairflag import tabulate
+from fairflag.auditing.scanner import Scanner
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.auditing.space import PAIRS, SearchSpace
 from fairflag.search.groups.permutations import Batch, permute
 from fairflag.search.groups.scanning import LANES
+from fairflag.tallies import Tally
 
 
 @pytest.mark.parametrize(
@@ -52,13 +54,14 @@ def test_a_shuffle_scores_as_it_would_if_it_were_the_data(rate, controls):
     frame = pl.DataFrame({name: rng.integers(size, size=4000) for name, size in sizes.items()})
     roles = {"protected": list("abcde"), "controls": controls, "flag": rng.random(4000) < rate}
     cells = tabulate(frame.select(pl.all().cast(str) + "x"), **roles)
-    space = SearchSpace(cells, 10)
-    batch = permute(cells.rows, space.rarer, cells.strata, LANES, rng)
+    scanner = Scanner(SearchSpace(cells, 10))
+    batch = permute(cells.rows, scanner.rarer, cells.strata, LANES, rng)
     rarer = batch.by_cell(len(cells))[:, -1]
-    fresh = SearchSpace(replace(cells, flagged=rarer if rate < 0.5 else cells.rows - rarer), 10)
-    scores = space.search(batch)[-1]
-    assert scores == pytest.approx(fresh.search(Batch.of(*[rarer] * LANES))[0])
-    each = fresh.contrasts.scores * fresh.is_large_enough(fresh.contrasts)
-    assert scores[:3] == pytest.approx([each[fresh.family == depth].max() for depth in range(3)])
-    pairs = fresh.margins.contrast(fresh.pairs, cells.rows, fresh.cells.flagged)
+    tally = Tally(cells.rows, rarer if rate < 0.5 else cells.rows - rarer)
+    fresh = SearchSpace(replace(cells, tally=tally), 10)
+    scores = scanner.best_scores(batch)[-1]
+    assert scores == pytest.approx(Scanner(fresh).best_scores(Batch.of(*[rarer] * LANES))[0])
+    each = fresh.evidence.scores * fresh.is_large_enough(fresh.evidence)
+    assert scores[:3] == pytest.approx([each[fresh.groups.span(depth)].max() for depth in range(3)])
+    pairs = fresh.examine(fresh.values.comparisons(fresh.values.pairs))
     assert scores[PAIRS] == pytest.approx(max(scores[0], pairs.scores.max()))

@@ -12,6 +12,7 @@ from fairflag import find_descriptor, frontier, tabulate
 from fairflag.descriptors import PRESETS, battery, descriptor_tests
 from fairflag.search.cover import local_search, staircase
 from fairflag.search.groups.proof import prove_best_box
+from fairflag.tallies import Tally
 
 
 def people(seed, sizes=(2, 3, 4), count=1500, boost=1.0):
@@ -82,7 +83,7 @@ def test_coin_flips_leave_the_band_in_one_table_of_twenty():
     cells = cells_of(*people(0))
     rng, alarms = np.random.default_rng(0), 0
     for seed in range(150):
-        flips = replace(cells, flagged=rng.binomial(cells.rows, 0.1))
+        flips = replace(cells, tally=Tally(cells.rows, rng.binomial(cells.rows, 0.1)))
         alarms += is_beyond_chance(frontier(flips, chance=True, seed=seed))
     assert 1 <= alarms <= 15  # The 99.5% range of Binomial(150, 0.05).
 

@@ -10,9 +10,9 @@ from scipy.stats import binom, norm
 import fairflag
 from benchmarks.trends import ROLES, history, prepilot, sampled, times, with_ages
 from fairflag import InputError, trend
-from fairflag.auditing.ratios import Scale
-from fairflag.auditing.revisiting import revisit
+from fairflag.auditing.procedure import run_audit
 from fairflag.search.groups.contrasts import Members, contrast
+from fairflag.settings.auditing import AuditSettings
 from fairflag.trends import alarm
 from fairflag.trends.watching import Watch
 
@@ -195,7 +195,8 @@ def test_shares_of_the_error_rate_pay_for_ranges_that_the_flags_chose():
     shares = []
     for table in (rows.with_columns(pl.col("flag").shuffle(0)), spiked):
         audit = trend(table, by="month", protected="age", flag="flag").audit
-        measurer, leading = revisit(audit)
+        run = run_audit(audit.cells, AuditSettings())
+        measurer, leading = run.measurer, run.leading_groups()
         watch = Watch(measurer.space, audit.cells.history, leading)
         assert watch.shares.sum() <= 1
         shares.append(watch.shares[len(leading) :].min())
@@ -209,7 +210,7 @@ def test_no_bet_gains_on_average_at_the_tolerance(rows, rate):
     chances = binom.pmf(flags, rows, [1.25 * rate, rate]).prod(axis=1)
     members, strata = Members(np.array([0, 1]), np.zeros(1, np.int32)), np.zeros(2, np.int32)
     tables = [contrast(members, np.array(rows), own.copy(), strata) for own in flags]
-    gains = alarm._log_gains(tables[0].join(tables), Scale(odds=False), 1.25)
+    gains = alarm._log_gains(tables[0].join(tables), False, 1.25)
     assert (chances @ np.exp(gains) <= 1 + 1e-6).all()
 
 

@@ -1,161 +1,145 @@
-"""Work out which groups and pairs are shown to lie within the tolerance, and what could hide.
-
-All must pass together, so this is an intersection-union test. It needs no allowance for their
-number, and each gets a one-sided bound at the stated confidence.
-"""
-
-from collections.abc import Callable
-from functools import partial
-from statistics import NormalDist
-from typing import Any
+"""Work out which groups, pairs and attributes are shown to lie within the tolerance."""
 
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Mask
+from fairflag.auditing.bounds import CLEARED, Bounds, in_strata_all_flagged
 from fairflag.auditing.estimates import Clearance, Estimate
 from fairflag.auditing.groups import Group
-from fairflag.auditing.measuring import Compare, Measurer
-from fairflag.auditing.ratios import Scale, exceeds
-from fairflag.auditing.space import LARGE_SHARE, PAIRS, SearchSpace
-from fairflag.cells import Cells
-from fairflag.search.groups.contrasts import Contrasts
+from fairflag.auditing.measuring import Measurer
+from fairflag.auditing.space import PAIRS, SINGLE, SearchSpace
+from fairflag.designs.evidence import exceeds
 from fairflag.search.groups.pairs import MOST_VALUES, pair_up
 
+LARGE_SHARE = 0.05
+"""A group that holds this share of people must be cleared for `within_tolerance`."""
 MOST_VALUES_CLEARED = 1000
 """An attribute with more assessable values has too many pairs to check, and is never cleared."""
 _MOST_LISTED = 5
 
 
 class Clearing:
-    """Which `slots` and `attributes` are cleared, and how many `more_people` the others need."""
+    """What is cleared, among the comparisons that a pass requires.
+
+    Attributes
+    ----------
+    slots, attributes
+        Whether each value, and each attribute, is cleared.
+    more_people
+        For each attribute, about how many more people would clear it.
+    is_complete
+        Everything is cleared.
+    """
 
     def __init__(self, measurer: Measurer) -> None:
-        space, cells = measurer.space, measurer.space.cells
-        required, owner = _required(space), space.layout.attribute_of
-        compare = partial(space.contrast, required, strata=cells.strata)
-        family = space.family[required]
-        together = np.where(family > 0, (family > 0).sum(), 1)
-        groups = _Bounds(measurer, compare, space.contrasts[required], family, together)
-        singles = space.conditions[required[family == 0], 0]
-        # The factor by which each attribute's people must grow, which is 1 once it is cleared.
-        sizes = np.array(list(map(len, space.assessable)))
-        growth = np.where((sizes > 1) & (sizes <= MOST_VALUES_CLEARED), 1, np.inf)
-        np.maximum.at(growth, owner[singles], groups.growth[: len(singles)])
+        self._measurer = measurer
+        space = measurer.space
+        attribute_of = space.layout.attribute_of
 
-        # Pairs that the search left out matter only to an attribute whose every value passed.
-        most = np.where(growth == 1, MOST_VALUES_CLEARED, MOST_VALUES)
-        slots = np.concatenate(list(map(pair_up, space.assessable, most)))
-        slots = slots[space.pair_family(slots) == PAIRS]
-        compare_pairs = partial(space.margins.contrast, slots)
-        contrasts = compare_pairs(cells.rows, cells.flagged)
-        together = np.bincount(owner[slots[:, 0]])[owner[slots[:, 0]]]
-        pairs = _Bounds(measurer, compare_pairs, contrasts, PAIRS, together)
-        np.maximum.at(growth, owner[slots[:, 0]], pairs.growth)
+        self._groups = _required_groups(space)
+        family = space.groups.family[self._groups]
+        is_single = family == SINGLE
+        peers = np.where(is_single, 1, np.sum(~is_single))
+        self._on_groups = Bounds(measurer, space.groups.comparisons(self._groups), family, peers)
+        singles = space.groups.conditions[self._groups[is_single], 0]
 
-        self.attributes, self.more_people = growth == 1, [_more_people(cells, g) for g in growth]
-        self.slots = np.isin(range(len(owner)), singles[groups.growth[: len(singles)] == 1])
-        self.slots[slots[(pairs.growth > 1) & space.is_comparable(contrasts)]] = False
-        self.is_complete = groups.growth.max(initial=growth.max()) == 1
-        highest, worst = np.hstack([groups.highest, pairs.highest]), [groups.worst, pairs.worst]
-        self.summary = Clearance(
-            groups=len(required),
-            cleared=int((groups.growth == 1).sum()),
-            pairs=len(slots),
-            pairs_cleared=int((pairs.growth == 1).sum()),
+        # The factor by which the table must grow for each attribute to clear.
+        values = space.values.assessable_counts
+        growth = np.where((values > 1) & (values <= MOST_VALUES_CLEARED), CLEARED, np.inf)
+        np.maximum.at(growth, attribute_of[singles], self._on_groups.growth[is_single])
+
+        self._pairs = _required_pairs(space, growth)
+        pairs_attributes = attribute_of[self._pairs[:, 0]]
+        peers = np.bincount(pairs_attributes)[pairs_attributes]
+        self._on_pairs = Bounds(measurer, space.values.comparisons(self._pairs), PAIRS, peers)
+        np.maximum.at(growth, pairs_attributes, self._on_pairs.growth)
+
+        self.attributes = growth == CLEARED
+        self.more_people = [self._more_people(factor) for factor in growth]
+        self.slots = np.zeros(len(space.values), np.bool_)
+        self.slots[singles] = self._on_groups.is_cleared[is_single]
+        failed_pairs = ~self._on_pairs.is_cleared & space.is_comparable(self._on_pairs.evidence)
+        self.slots[self._pairs[failed_pairs]] = False
+        self._growth = self._on_groups.growth.max(initial=growth.max())
+        self.is_complete = bool(self._growth == CLEARED)
+
+    def summary(self) -> Clearance:
+        cells = self._measurer.space.cells
+        highest = np.hstack([self._on_groups.highest, self._on_pairs.highest])
+        return Clearance(
+            groups=len(self._groups),
+            cleared=int(self._on_groups.is_cleared.sum()),
+            pairs=len(self._pairs),
+            pairs_cleared=int(self._on_pairs.is_cleared.sum()),
             largest_ratio=float(highest.max()) if highest.size else None,
-            not_cleared=_examples(measurer, required, slots, np.hstack(worst)),
-            no_comparison=int(np.isnan(space.scale.ratios(space.contrasts[required])).sum()),
-            always_flagged=int(cells.rows @ _in_strata_without(cells, cells.rows - cells.flagged)),
-            above_per_row=int(exceeds(groups.per_row, measurer.tolerance).any(axis=0).sum()),
-            more_people=_more_people(cells, groups.growth.max(initial=growth.max())),
+            not_cleared=self._examples(),
+            no_comparison=int(np.isnan(self._on_groups.evidence.ratios).sum()),
+            always_flagged=int(cells.rows[in_strata_all_flagged(cells)].sum()),
+            above_per_row=int(self._on_groups.is_above_per_row.sum()),
+            more_people=self._more_people(self._growth),
         )
 
+    def _more_people(self, growth: float) -> int | None:
+        if not CLEARED < growth < np.inf:
+            return None
+        more = (growth - 1) * self._measurer.space.cells.rows.sum()
+        return int(float(f"{more:.2g}"))  # It is a planning figure, good to two digits at most.
 
-class _Bounds:
-    """How high comparisons could be, and in row 1 their inverses. Each clears with its `peers`."""
+    def _examples(self) -> tuple[Estimate, ...]:
+        """A few distinct comparisons that were not cleared. The worst comes first.
 
-    def __init__(
-        self, measurer: Measurer, compare: Compare, contrasts: Contrasts, family: Any, peers: Counts
-    ) -> None:
-        space, cells, scale = measurer.space, measurer.space.cells, measurer.space.scale
-        z, tolerance = NormalDist().inv_cdf(measurer.null.confidence), measurer.tolerance
-        bound = partial(scale.judged_bound, critical=z**2 / 2, upper=True)
-        bounds = [_both_ways(bound, contrasts)]
-        bounds[0][:, ~space.is_comparable(contrasts)] = np.inf
-        seen = _both_ways(scale.judged, contrasts)
-        # Strata without discretion pull one side's ratio towards 1, and add no variance.
-        mixed = ~_in_strata_without(cells, cells.flagged)
-        mixed &= ~_in_strata_without(cells, cells.rows - cells.flagged)
-        if not mixed.all():
-            rest = compare(cells.rows * mixed, cells.flagged * mixed)
-            bounds.append(_both_ways(bound, rest))
-            seen = _both_ways(scale.judged, rest)
-        # Rates near 0 in one stratum and near 1 in another pool to mild ratios on both sides. The
-        # odds ratio does not, and in each stratum it is the product of the two.
-        if cells.strata.any():
-            odds = partial(Scale(odds=True).highest, critical=z**2 / 2)
-            bounds.append(np.sqrt(_both_ways(odds, contrasts)))
-        self.highest, self.per_row = np.max(bounds, axis=0), np.zeros_like(seen)
-        if cells.records:
-            self.per_row = _both_ways(scale.judged, compare(cells.records.rows, cells.records.hits))
-        self.worst = np.fmax(self.highest, self.per_row)
+        After it, groups come before pairs and complements, whose wider ranges would fill the list.
+        """
+        measurer = self._measurer
+        worst = np.hstack([self._on_groups.worst, self._on_pairs.worst])
+        failed = exceeds(worst, measurer.tolerance)
+        rows, places = np.nonzero(failed)
+        # Row 1 has the inverses. There it is the other side that could be burdened.
+        is_turned = (rows == 1) != measurer.space.cells.design.lower_is_worse
+        is_pair = places >= len(self._groups)
+        precedence = np.select([is_pair, is_turned], [1, 2], 0)
+        order = np.argsort(-worst[failed], kind="stable")
+        after_first = order[1:]
+        order[1:] = after_first[np.argsort(precedence[after_first], kind="stable")]
 
-        # To clear four times in five takes room for z standard errors, and for the largest chance
-        # deviation of those that must clear together. Rates count as even unless significant.
-        errors = z + np.sqrt(2 * np.log1p(peers))
-        significant = contrasts.scores > measurer.null.critical[family]
-        room = np.log(tolerance) - np.log(np.where(significant, seen.max(axis=0), 1))
-        rate = cells.flagged.sum() / cells.rows.sum()
-        variance = (1 if scale.odds else max(rate, 1 - rate) ** 2) / (rate * (1 - rate))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            needed = np.fmax((errors / np.fmax(room, 0)) ** 2 * variance / contrasts.weight, 1.5)
-        failed = [exceeds(ratios, tolerance).any(axis=0) for ratios in (self.highest, self.per_row)]
-        self.growth = np.select(failed, [needed, np.inf], 1)
+        distinct: dict[tuple[bytes, int], Group] = {}
+        for index in order:
+            group = self._group_at(places[index], is_turned[index])
+            distinct.setdefault((group.holds.tobytes(), group.against), group)
+            if len(distinct) == _MOST_LISTED:
+                break
+        return tuple(measurer.estimates(list(distinct.values())))
 
-
-def _both_ways(measure: Callable[[Contrasts], Floats], contrasts: Contrasts) -> Floats:
-    return np.array([measure(contrasts), measure(contrasts.swapped())])
+    def _group_at(self, place: int, is_turned: bool) -> Group:
+        """One of the required groups and then pairs, or its other side."""
+        space = self._measurer.space
+        if place < len(self._groups):
+            return Group.of(space.layout, space.groups.conditions[self._groups[place]], is_turned)
+        first, second = self._pairs[place - len(self._groups)]
+        if is_turned:
+            return Group.pair(space.layout, second, first)
+        return Group.pair(space.layout, first, second)
 
 
-def _required(space: SearchSpace) -> Counts:
-    inside, outside = space.contrasts.inside, space.contrasts.outside
-    large = inside.rows >= LARGE_SHARE * (inside.rows + outside.rows) - 1e-9
-    own, rest = (space.cells.design.population(s.rows, s.flagged) for s in (inside, outside))
-    large |= own >= LARGE_SHARE * (own + rest) - 1e-9
-    return np.flatnonzero((large | (space.family == 0)) & space.is_large_enough(space.contrasts))
+def _required_groups(space: SearchSpace) -> Counts:
+    """The single values, and the large groups of two or three."""
+    inside = space.evidence.inside
+    outside = space.evidence.outside
+    population = space.cells.design.population
+    # Beside a sample, a group may be a large part of the rows or of the population.
+    is_large = _is_large(inside.rows, outside.rows) | _is_large(
+        population(inside.rows, inside.flagged), population(outside.rows, outside.flagged)
+    )
+    is_single = space.groups.family == SINGLE
+    return np.flatnonzero((is_large | is_single) & space.is_large_enough(space.evidence))
 
 
-def _in_strata_without(cells: Cells, counts: Counts) -> Mask:
-    """The cells of the strata where `counts` are all 0. Those do not sway an odds ratio."""
-    empty = np.bincount(cells.strata, counts) == 0
-    return np.asarray(empty[cells.strata] & cells.design.has_rates)
+def _is_large(people: Floats, others: Floats) -> Mask:
+    return people >= LARGE_SHARE * (people + others) - 1e-9  # Exactly 5% counts.
 
 
-def _more_people(cells: Cells, growth: float) -> int | None:
-    return int(float(f"{(growth - 1) * cells.rows.sum():.2g}")) if 1 < growth < np.inf else None
-
-
-def _examples(
-    measurer: Measurer, groups: Counts, pairs: Counts, worst: Floats
-) -> tuple[Estimate, ...]:
-    """A few distinct comparisons that were not cleared. The worst comes first.
-
-    After it, groups come before pairs and complements, whose wider intervals would fill the list.
-    """
-    space, failed = measurer.space, exceeds(worst, measurer.tolerance)
-    sides, places = np.nonzero(failed)
-    sides ^= space.cells.design.lower_is_worse
-    kinds = np.where(places < len(groups), 2 * sides, 1)
-    order = np.argsort(-worst[failed], kind="stable")
-    order[1:] = order[1:][np.argsort(kinds[order[1:]], kind="stable")]
-    listed: dict[tuple[bytes, int], Group] = {}
-    for place, side in zip(places[order], sides[order], strict=True):
-        if place < len(groups):
-            group = Group.of(space.layout, space.conditions[groups[place]], side)
-        else:
-            group = Group.pair(space.layout, *np.roll(pairs[place - len(groups)], side))
-        listed.setdefault((group.holds.tobytes(), group.against), group)
-        if len(listed) == _MOST_LISTED:
-            break
-    examples = list(listed.values())
-    return tuple(measurer.estimates(examples, list(map(space.family_of, examples))))
+def _required_pairs(space: SearchSpace, growth: Floats) -> Counts:
+    """Pairs that the search left out matter only to an attribute whose every value passed."""
+    most_values = np.where(growth == CLEARED, MOST_VALUES_CLEARED, MOST_VALUES)
+    pairs = np.concatenate(list(map(pair_up, space.values.assessable, most_values)))
+    return np.asarray(pairs[space.pair_family(pairs) == PAIRS])

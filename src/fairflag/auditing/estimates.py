@@ -8,7 +8,7 @@ from fairflag.io.strict_json import json_fields
 
 Conditions = Mapping[str, tuple[str | None, ...]]
 Standing = Literal["disparity", "cleared", "open"]
-Status = Literal["cleared", "not_cleared", "no_comparison", "too_small", "constant"]
+ValueStatus = Literal["cleared", "not_cleared", "no_comparison", "too_small", "constant"]
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class ValueEstimate(Estimate):
     """One value. It is `cleared` against everyone else and each other value, or not at all."""
 
     value: str | None
-    status: Status
+    status: ValueStatus
     against_reference: Ratios | None
 
 

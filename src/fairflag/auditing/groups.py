@@ -1,5 +1,6 @@
 """Groups as sets of cells, and their simplest wording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
@@ -9,8 +10,12 @@ import numpy as np
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.estimates import Conditions
 from fairflag.columns.attribute import Attribute
+from fairflag.designs.comparisons import Comparisons
 from fairflag.search.groups.climbing import start_masks
 from fairflag.search.groups.conjunctions import SlotIndex
+from fairflag.search.groups.contrasts import Contrasts, Members, contrast
+
+EVERYONE_ELSE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +28,7 @@ class Group:
     layout: SlotIndex
     mask: Mask
     excepted: bool = False
-    against: int = -1
+    against: int = EVERYONE_ELSE
 
     @classmethod
     def of(cls, layout: SlotIndex, conditions: Indices, excepted: bool = False) -> "Group":
@@ -34,6 +39,10 @@ class Group:
     def pair(cls, layout: SlotIndex, slot: int, against: int) -> "Group":
         """One value, to be compared with another."""
         return cls(layout, start_masks(layout, np.array([slot])), against=int(against))
+
+    @property
+    def is_pair(self) -> bool:
+        return self.against != EVERYONE_ELSE
 
     @cached_property
     def allowed(self) -> Counts:
@@ -48,17 +57,22 @@ class Group:
     @cached_property
     def holds(self) -> Mask:
         """Which cells are in the group."""
-        inside = np.ones(len(self.layout.slots), np.bool_)
+        in_box = np.ones(len(self.layout.slots), np.bool_)
         for attribute in self.named:
-            inside &= self.mask.take(self.layout.columns[attribute])
-        return inside ^ self.excepted
+            in_box &= self.mask.take(self.layout.columns[attribute])
+        return ~in_box if self.excepted else in_box
 
     @cached_property
     def others(self) -> Mask:
         """Which cells the group is compared with."""
-        if self.against < 0:
+        if not self.is_pair:
             return ~self.holds
         return np.asarray(self.layout.columns[self.named[0]] == self.against)
+
+    @property
+    def sides(self) -> tuple[bytes, bytes]:
+        """Equal for two groups that compare the same people, however they are worded."""
+        return self.holds.tobytes(), self.others.tobytes()
 
     def without(self, attribute: int) -> "Group":
         """Drop the condition on one attribute."""
@@ -73,35 +87,69 @@ class Group:
 
     def simplest(self) -> "Group":
         """The same people, without `excepted` where a box holds them, and with no idle words."""
-        if self.against >= 0:
+        if self.is_pair:
             return self
-        if self.excepted:
-            held = np.bincount(self.layout.slots[self.holds].ravel(), minlength=len(self.mask))
-            box = Group(self.layout, held > 0)
-            if not np.array_equal(box.holds, self.holds):
-                return self.opposite().simplest().opposite()
-            return box.simplest()
+        if not self.excepted:
+            return self._without_idle_conditions()
+        slots_held = self.layout.slots[self.holds].ravel()
+        smallest_box = Group(self.layout, np.bincount(slots_held, minlength=len(self.mask)) > 0)
+        if np.array_equal(smallest_box.holds, self.holds):
+            return smallest_box.simplest()
+        return self.opposite().simplest().opposite()
+
+    def _without_idle_conditions(self) -> "Group":
+        """Drop each condition that the others imply, trying the longest lists first."""
         box = self
         for attribute in sorted(self.named, key=lambda named: -self.allowed[named]):
-            if np.array_equal((wider := box.without(attribute)).holds, self.holds):
+            wider = box.without(attribute)
+            if np.array_equal(wider.holds, self.holds):
                 box = wider
         return box
 
     def price(self, ordered: Indices) -> float:
         """The score that the box's words must earn."""
-        return sum(map(condition_price, np.split(self.mask, self.layout.offsets[1:-1]), ordered))
+        return sum(map(condition_price, self._masks_by_attribute(), ordered))
 
     def conditions(self, attributes: tuple[Attribute, ...]) -> Conditions:
         """The values allowed, by name, for each attribute that has a condition."""
-        masks = np.split(self.mask, self.layout.offsets[1:-1])
-        named = ((attributes[at], masks[at]) for at in self.named)
-        return {each.name: tuple(compress(each.values, mask)) for each, mask in named}
+        masks = self._masks_by_attribute()
+        return {
+            attributes[named].name: tuple(compress(attributes[named].values, masks[named]))
+            for named in self.named
+        }
+
+    def _masks_by_attribute(self) -> list[Mask]:
+        return np.split(self.mask, self.layout.offsets[1:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class ListedGroups(Comparisons):
+    """A few groups of any kind, each against its own `others`."""
+
+    groups: Sequence[Group]
+    strata: Indices
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def contrast(self, rows: Counts, flagged: Counts) -> Contrasts:
+        if not any(group.is_pair for group in self.groups):
+            members = Members.of(group.holds for group in self.groups)
+            return contrast(members, rows, flagged, self.strata)
+        parts = []
+        for group in self.groups:
+            compared = group.holds | group.others
+            members = Members.of([group.holds])
+            parts.append(contrast(members, rows * compared, flagged * compared, self.strata))
+        return Contrasts.join(parts)
 
 
 def split_strata(strata: Indices, holds: Mask) -> Indices:
     """Cut every stratum in two by a group, and number those that hold any cell."""
     halves = 2 * strata + holds
-    return np.asarray((np.cumsum(np.bincount(halves) > 0) - 1)[halves], np.int32)
+    is_occupied = np.bincount(halves) > 0
+    numbers = np.cumsum(is_occupied) - 1
+    return np.asarray(numbers[halves], np.int32)
 
 
 @cache
@@ -114,16 +162,22 @@ def word_prices(size: int) -> Floats:
     >>> word_prices(4).round(1).tolist()
     [0.0, 2.4, 3.8, 3.4, 0.0]
     """
-    listed = np.arange(size)
-    log_lists = np.cumsum(np.log(np.append(1, (size - listed[:-1]) / listed[1:])))
-    return np.append(log_lists + np.minimum(listed, size - listed + 1), 0.0)
+    length = np.arange(size)
+    # There are C(size, k) lists of length k, and C(size, k) / C(size, k - 1) = (size - k + 1) / k.
+    growth = np.append(1, (size - length[:-1]) / length[1:])
+    log_lists = np.cumsum(np.log(growth))
+    words = np.minimum(length, size - length + 1)
+    return np.append(log_lists + words, 0.0)  # Allowing every value takes no words.
 
 
 def condition_price(allowed: Mask, ordered: int) -> float:
     """The price of one attribute's condition. Each end of a range costs as much as one value."""
-    prices, loose = word_prices(len(allowed)), int(allowed[ordered:].sum())
+    prices = word_prices(len(allowed))
+    others_allowed = int(allowed[ordered:].sum())
     if not ordered:
-        return float(prices[loose])
+        return float(prices[others_allowed])
     ranges = allowed[:ordered]
-    cuts = np.count_nonzero(ranges[1:] != ranges[:-1])
-    return float(prices[1] * (cuts + (len(allowed) - ordered - loose if ranges.all() else loose)))
+    ends = np.count_nonzero(ranges[1:] != ranges[:-1])
+    # With all the ranges allowed, it is the values left out that have to be named.
+    others_named = len(allowed) - ordered - others_allowed if ranges.all() else others_allowed
+    return float(prices[1] * (ends + others_named))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fairflag.descriptors import DescriptorTests
     from fairflag.report.blocks import Form, Report
 
-Verdict = Literal["disparity", "within_tolerance", "inconclusive"]
+AuditVerdict = Literal["disparity", "within_tolerance", "inconclusive"]
 PlotName = Literal["findings", "values", "heat_map", "frontier"]
 TableName = Literal["findings", "minor_differences", "not_cleared", "values", "scorecard", "rates"]
 
@@ -41,9 +41,11 @@ class AuditResult(Presented):
         Groups that differ significantly, at a ratio within the tolerance.
     attributes
         Every value of every attribute.
+    settings
+        The keywords that reproduce this audit.
     """
 
-    verdict: Verdict
+    verdict: AuditVerdict
     p_value: float
     scorecard: tuple[ScorecardLine, ...]
     findings: tuple[Finding, ...]
@@ -51,12 +53,7 @@ class AuditResult(Presented):
     attributes: Mapping[str, tuple[ValueEstimate, ...]]
     clearance: Clearance
     search: Search
-    tolerance: float
-    confidence: float
-    min_group: int
-    seed: int
-    budget: int | None
-    reference: Mapping[str, str | None]
+    settings: dict[str, Any]
     cells: Cells = field(compare=False)
     null: NullDistribution = field(compare=False)
 
@@ -92,12 +89,25 @@ class AuditResult(Presented):
         return not self.search.cut_short and (box.proved or box.bound is None)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The keywords that reproduce this audit."""
-        names = ("tolerance", "confidence", "min_group", "seed", "budget")
-        own = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        shown = {"reference": dict(self.reference), "favourable": self.cells.design.favourable}
-        return {**self.cells.reading.settings, **{k: v for k, v in shown.items() if v}, **own}
+    def tolerance(self) -> float:
+        return float(self.settings["tolerance"])
+
+    @property
+    def confidence(self) -> float:
+        return float(self.settings["confidence"])
+
+    @property
+    def min_group(self) -> int:
+        return int(self.settings["min_group"])
+
+    @property
+    def seed(self) -> int:
+        return int(self.settings["seed"])
+
+    @property
+    def reference(self) -> Mapping[str, str]:
+        """The references that the user named."""
+        return dict(self.settings.get("reference", {}))
 
     @cached_property
     def descriptor_tests(self) -> "DescriptorTests":

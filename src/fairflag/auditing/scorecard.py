@@ -5,104 +5,161 @@ from typing import Any
 
 import numpy as np
 
-from fairflag.arrays import Counts
+from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.clearance import Clearing
 from fairflag.auditing.estimates import Gap, ScorecardLine, Standing
 from fairflag.auditing.groups import Group, word_prices
-from fairflag.auditing.measuring import Measurer
-from fairflag.auditing.ratios import exceeds
-from fairflag.auditing.selection import Choice
+from fairflag.auditing.measuring import NO_REFERENCE, Measurer
+from fairflag.auditing.selection import Chosen
 from fairflag.auditing.space import SearchSpace
 from fairflag.columns.spelling import find_value
-from fairflag.errors import InputError
-from fairflag.io.names import locate
+from fairflag.designs.evidence import Evidence, exceeds
+from fairflag.errors import InputError, mention
 from fairflag.search.groups.pairs import MOST_VALUES
 from fairflag.text import as_text, listed, quoted
 
 REFERENCE_SHARE = 0.02  # A smaller value is often the most selected only by chance.
 
 
-class Scorecard:
-    """Each attribute's gap and reference. The gaps in `disparities` are fit to be findings."""
+class AttributeGaps:
+    """Each attribute's gap, by its position.
 
-    def __init__(self, measurer: Measurer, given: Mapping[int, int]) -> None:
-        self._space, self._gaps, self.disparities = measurer.space, {}, dict[int, Choice]()
-        space, cells, tolerance = measurer.space, measurer.space.cells, measurer.tolerance
-        contrasts = space.margins.contrast(space.pairs, cells.rows, cells.flagged)
-        family, owner = space.pair_family(space.pairs), space.layout.attribute_of[space.pairs[:, 0]]
-        critical = measurer.null.critical[family]
-        _, above, beyond = space.scale.standing(contrasts, critical, tolerance)
-        lower, scores = contrasts.surplus < 0, contrasts.scores
-        # The strongest of many pairs overstates its ratio, so it must pass after shrinkage too.
-        values = np.array(list(map(len, space.assessable)))[owner]
-        kept = 1 - np.log(values / 2) / np.maximum(scores, np.log(values))
-        shrunk = space.scale.judged(contrasts.swapped(lower)) ** kept
-        above &= beyond | exceeds(shrunk, tolerance)
-        turned = lower ^ cells.design.lower_is_worse
-        pairs = np.where(turned[:, None], space.pairs[:, ::-1], space.pairs)
-        usable = space.is_comparable(contrasts) & ~space.missing[pairs[:, 1]]
+    Attributes
+    ----------
+    groups
+        The gaps as groups, with the burdened value first.
+    disparities
+        Those that are fit to be findings.
+    references
+        The slot that each attribute's values are shown against.
+    """
 
-        # The strongest pair is the gap, unless it is no disparity and another surely is.
-        ranked, chosen = np.argsort(-scores.round(6), kind="stable"), dict[int, int]()
-        for pair in ranked[usable[ranked]].tolist():
-            if not above[chosen.setdefault(owner[pair], pair)] and beyond[pair]:
-                chosen[owner[pair]] = pair
+    def __init__(self, measurer: Measurer, given_references: Mapping[int, int]) -> None:
+        self._space = space = measurer.space
+        values = space.values
+        evidence = space.examine(values.comparisons(values.pairs))
+        family = space.pair_family(values.pairs)
+        attribute_of = values.attribute_of[values.pairs[:, 0]]
+        value_counts = values.assessable_counts[attribute_of]
+
+        strength = evidence.strength(measurer.null.critical[family], measurer.tolerance)
+        survives_shrinkage = exceeds(_shrunk_ratios(evidence, value_counts), measurer.tolerance)
+        is_disparity = strength.above & (strength.beyond | survives_shrinkage)
+
+        is_turned = (evidence.surplus < 0) != space.cells.design.lower_is_worse
+        pairs = np.where(is_turned[:, None], values.pairs[:, ::-1], values.pairs)
+        usable = space.is_comparable(evidence) & ~values.is_missing[pairs[:, 1]]
+        chosen = _choose_pairs(evidence.scores, attribute_of, usable, is_disparity, strength.beyond)
+
+        self.groups: dict[int, Group] = {}
+        self.disparities: dict[int, Chosen] = {}
+        self._gaps: dict[int, Gap] = {}
         measured = measurer.pairs(pairs[list(chosen.values())])
-        for (at, pair), ratios in zip(chosen.items(), measured, strict=True):
-            names = {"value": space.values[pairs[pair, 0]], "against": space.values[pairs[pair, 1]]}
-            self._gaps[at] = Gap(**vars(ratios), **names, beyond_tolerance=bool(beyond[pair]))
-            if above[pair]:
-                group, price = Group.pair(space.layout, *pairs[pair]), word_prices(values[pair])[1]
-                self.disparities[at] = Choice(group, family[pair], scores[pair], 2 * price)
+        for (attribute, pair), ratios in zip(chosen.items(), measured, strict=True):
+            burdened, spared = pairs[pair]
+            group = self.groups[attribute] = Group.pair(space.layout, burdened, spared)
+            self._gaps[attribute] = Gap(
+                **vars(ratios),
+                value=values.names[burdened],
+                against=values.names[spared],
+                beyond_tolerance=bool(strength.beyond[pair]),
+            )
+            if is_disparity[pair]:
+                price = 2 * word_prices(value_counts[pair])[1]  # It names two values.
+                score = evidence.scores[pair]
+                self.disparities[attribute] = Chosen(group, family[pair], score, price)
+
         self.references = [
-            given.get(at, _default_reference(space, at, self._gaps.get(at)))
-            for at in range(len(cells.attributes))
+            given_references.get(attribute, self._default_reference(attribute))
+            for attribute in range(len(space.cells.attributes))
         ]
 
-    def line(self, at: int, clearing: Clearing) -> ScorecardLine:
+    def line(self, attribute: int, clearing: Clearing) -> ScorecardLine:
         """The line of the attribute in this position."""
-        status: Standing = "cleared" if clearing.attributes[at] else "open"
-        status = "disparity" if at in self.disparities else status
-        reference = self._space.values[slot] if (slot := self.references[at]) >= 0 else None
-        more = clearing.more_people[at] if status == "open" else None
-        name = self._space.cells.attributes[at].name
-        return ScorecardLine(name, status, reference, self._gaps.get(at), more)
+        status: Standing
+        if attribute in self.disparities:
+            status = "disparity"
+        else:
+            status = "cleared" if clearing.attributes[attribute] else "open"
+        reference = self.references[attribute]
+        return ScorecardLine(
+            attribute=self._space.cells.attributes[attribute].name,
+            status=status,
+            reference=None if reference == NO_REFERENCE else self._space.values.names[reference],
+            gap=self._gaps.get(attribute),
+            more_people=clearing.more_people[attribute] if status == "open" else None,
+        )
+
+    def _default_reference(self, attribute: int) -> int:
+        """The most selected value, or the lower side of the gap, or the largest value."""
+        space = self._space
+        slots = _possible_references(space, attribute)
+        if len(slots) > MOST_VALUES:  # Only the ranges of searched pairs allow for a choice.
+            slots = slots[np.isin(slots, space.values.pairs[:, 0])]
+        if not len(slots):
+            return NO_REFERENCE
+        if space.cells.design.lower_is_worse:
+            return _most_selected(space, slots)
+        gap = self._gaps.get(attribute)
+        # Against a value with no flags, every ratio would be infinite.
+        if gap and gap.ratio != np.inf and self.groups[attribute].against in slots:
+            return self.groups[attribute].against
+        return int(slots[0])
 
 
-def given_references(space: SearchSpace, reference: Mapping[str, Any] | None) -> dict[int, int]:
+def find_references(space: SearchSpace, reference: Mapping[str, Any]) -> dict[int, int]:
     """The slot that the user names for each attribute. It must be large enough to assess."""
-    if not isinstance(reference, Mapping | None):
-        raise InputError("reference maps an attribute to a value, such as {'race': 'White'}.")
-    names, slots = [attribute.name for attribute in space.cells.attributes], {}
-    for given, value in (reference or {}).items():
-        (at,) = locate([str(given)], names, "For --reference, --protected")
-        usable = {space.values[slot] or "": slot for slot in _possible(space, at)}
-        if (place := find_value(value, list(usable))) is None:
+    slots = {}
+    for name, value in reference.items():
+        attribute = space.values.find_attribute(name, "reference")
+        possible = _possible_references(space, attribute)
+        names = [space.values.names[slot] or "" for slot in possible]
+        place = find_value(value, names)
+        if place is None:
             raise InputError(
-                f"--reference needs a value of {quoted(names[at])} that {space.min_group:,} or "
-                f"more people hold: {listed(map(quoted, usable), 'or') or 'there is none'}. "
+                f"{mention('reference')} needs a value of "
+                f"{quoted(space.cells.attributes[attribute].name)} that {space.min_group:,} or "
+                f"more people hold: {listed(map(quoted, names), 'or') or 'there is none'}. "
                 f"It got {quoted(as_text(value) or '')}."
             )
-        slots[at] = list(usable.values())[place]
+        slots[attribute] = int(possible[place])
     return slots
 
 
-def _possible(space: SearchSpace, attribute: int) -> Counts:
+def _shrunk_ratios(evidence: Evidence, value_counts: Counts) -> Floats:
+    """The strongest of many pairs overstates its ratio, so it is pulled towards 1.
+
+    Picking among k values gains a score of about log(k / 2) by chance. As in James and Stein's
+    estimator, the log ratio keeps the share of its score that is not due to that.
+    """
+    by_chance = np.log(value_counts / 2)
+    share_kept = 1 - by_chance / np.maximum(evidence.scores, np.log(value_counts))
+    return np.asarray(evidence.swapped(evidence.surplus < 0).judged ** share_kept)
+
+
+def _choose_pairs(
+    scores: Floats, attribute_of: Counts, usable: Mask, is_disparity: Mask, is_beyond: Mask
+) -> dict[int, int]:
+    """Each attribute's strongest pair, unless that is no disparity and another surely is."""
+    strongest_first = np.argsort(-scores.round(6), kind="stable")
+    chosen: dict[int, int] = {}
+    for pair in strongest_first[usable[strongest_first]].tolist():
+        attribute = int(attribute_of[pair])
+        leader = chosen.setdefault(attribute, pair)
+        if is_beyond[pair] and not is_disparity[leader]:
+            chosen[attribute] = pair
+    return chosen
+
+
+def _possible_references(space: SearchSpace, attribute: int) -> Counts:
     """The values that may be a reference, largest first."""
-    slots = space.assessable[attribute]
-    return slots.compress(~space.missing[slots])
+    slots = space.values.assessable[attribute]
+    return slots.compress(~space.values.is_missing[slots])
 
 
-def _default_reference(space: SearchSpace, attribute: int, gap: Gap | None) -> int:
-    """The most selected value, or the lower side of the gap, or the largest value, or -1."""
-    slots = _possible(space, attribute)
-    if len(slots) > MOST_VALUES:  # Only the ranges of pairs that were searched allow for a choice.
-        slots = slots[np.isin(slots, space.pairs[:, 0])]
-    if space.cells.design.lower_is_worse and len(slots):
-        singles = np.searchsorted(space.conditions[: space.bounds[1], 0], slots)
-        expected = np.maximum(space.contrasts.tables["expected_flags"][singles], 1e-9)
-        is_large = space.contrasts.inside.rows[singles] >= REFERENCE_SHARE * space.cells.rows.sum()
-        return int(slots[np.lexsort((-space.contrasts.surplus[singles] / expected, ~is_large))[0]])
-    against = gap.against if gap and gap.ratio != np.inf else None  # Else all would be infinite.
-    lower_side = [slot for slot in slots if space.values[slot] == against]
-    return int([*lower_side, *slots, -1][0])
+def _most_selected(space: SearchSpace, slots: Counts) -> int:
+    """The value with the most flags for those expected of it, preferring those of some size."""
+    evidence = space.evidence[space.groups.of_slots(slots)]
+    expected = np.maximum(evidence.contrasts.tables["expected_flags"], 1e-9)
+    is_small = evidence.inside.rows < REFERENCE_SHARE * space.cells.rows.sum()
+    return int(slots[np.lexsort((-evidence.surplus / expected, is_small))[0]])

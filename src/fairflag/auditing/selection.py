@@ -13,22 +13,25 @@ import numpy as np
 from fairflag.arrays import Floats, Mask
 from fairflag.auditing.candidates import Candidates
 from fairflag.auditing.groups import Group, split_strata
-from fairflag.auditing.ratios import exceeds
 from fairflag.auditing.space import FREE
+from fairflag.designs.evidence import exceeds
 
 MOST_FINDINGS = 5
 # Two groups are one finding if they share more than this part of the people in either.
 _MOST_OVERLAP = 2 / 3
-# A plainer group with this part of the evidence says the same thing more clearly.
-_FREE_DISCOUNT, _BROAD_DISCOUNT = 0.8, 0.5
+# A plainer group says the same thing more clearly if it has this part of a free box's score, or
+# this part of a broad group's.
+_FREE_DISCOUNT = 0.8
+_BROAD_DISCOUNT = 0.5
+_PRICE_OF_EXCEPT = 1  # The word counts as one more value named.
 
 
-class Choice(NamedTuple):
+class Chosen(NamedTuple):
     """A group to report. It is `broad` if it holds most people and is not a single value."""
 
     group: Group
     family: int
-    evidence: float
+    score: float
     price: float
     broad: bool = False
 
@@ -37,87 +40,131 @@ class Selection:
     """The distinct groups above the tolerance are `findings`, and those within it are `minor`."""
 
     def __init__(self, candidates: Candidates, tolerance: float) -> None:
-        self.findings, self.minor = list[Choice](), list[Choice]()
-        self._candidates, scale = candidates, candidates.space.scale
-        standing = scale.standing(candidates.contrasts, candidates.critical, tolerance)
-        self._remaining, self._above, self._beyond = standing
-        self._evidence = candidates.contrasts.scores.copy()
-        self._strata, any_above = candidates.space.cells.strata, False
+        self.findings: list[Chosen] = []
+        self.minor: list[Chosen] = []
+        self._candidates = candidates
+        self._tolerance = tolerance
+        strength = candidates.evidence.strength(candidates.critical, tolerance)
+        self._remaining = strength.significant
+        self._above = strength.above
+        self._beyond = strength.beyond
+        # Each group's lowest score so far, as controls are added to `_strata`.
+        self._scores = candidates.evidence.scores.copy()
+        self._strata = candidates.space.cells.strata
+        self._controls_for_a_disparity = False
+
         while self._remaining.any() and len(self.findings) < MOST_FINDINGS:
-            if (group := self._take(best := self._next())) is None:
-                continue
-            any_above |= self._above[best]
-            self._strata = split_strata(self._strata, group.holds)
-            tested = np.flatnonzero(self._remaining)
-            within, significant = candidates.within(tested, self._strata)
-            still_above = exceeds(scale.judged(within), tolerance)
-            explained = any_above & self._above[tested] & ~still_above
-            self._remaining[tested] = significant & ~explained
-            self._evidence[tested] = np.minimum(self._evidence[tested], within.scores)
+            self._take(self._next())
 
     def _next(self) -> int:
-        candidates, remaining, above = self._candidates, self._remaining, self._above
+        candidates = self._candidates
         discount = np.where(candidates.family == FREE, _FREE_DISCOUNT, 1)
         # Whether a finding comes next must not depend on which outcome is called the flag.
-        best = _argmax(discount * self._evidence - candidates.price, remaining)
-        if candidates.spares_only_missing(best):  # Or a large value would take the blame for it.
-            return best
-        is_last, pool = len(self.findings) == MOST_FINDINGS - 1, remaining & above
-        # A stark group is neither explained away by a mild one, nor crowded out of the list.
-        if (remaining & self._beyond).any() and (is_last or not above[best]):
-            pool = remaining & self._beyond
-        elif not above[best]:
-            return best
-        discount[candidates.broad] = _BROAD_DISCOUNT
-        merit = discount * self._evidence - candidates.price - candidates.excepted
-        best = _argmax(merit, pool)
-        # Main effects go before the combination that holds them, if they matter outside it too.
-        if len((whole := candidates.group(best)).named) == 1 or is_last:
-            return best
-        singles = pool & np.isin(candidates.attribute, whole.named)
-        strata = split_strata(self._strata, whole.holds)
-        singles[singles] = candidates.within(np.flatnonzero(singles), strata)[1]
-        return _argmax(merit, singles) if singles.any() else best
+        strongest = _argmax(discount * self._scores - candidates.price, self._remaining)
+        if candidates.spares_only_missing(strongest):
+            return strongest  # Or a large value would take the blame for it.
 
-    def _take(self, index: int) -> Group | None:
-        """List the group if it is new, and give it back if it is to become a control."""
-        candidates, rows = self._candidates, self._candidates.space.cells.rows
-        group, broad = candidates.group(index).simplest(), candidates.broad[index]
-        listed = self.findings if self._above[index] else self.minor
-        earlier = [(group.holds & was.group.holds, group.holds | was.group.holds) for was in listed]
-        repeats = any(rows @ both > _MOST_OVERLAP * (rows @ either) for both, either in earlier)
-        if repeats and self._above[index]:
+        is_last = len(self.findings) == MOST_FINDINGS - 1
+        is_mild = not self._above[strongest]
+        stark = self._remaining & self._beyond
+        # A stark group is neither explained away by a mild one, nor crowded out of the list.
+        if stark.any() and (is_last or is_mild):
+            pool = stark
+        elif is_mild:
+            return strongest
+        else:
+            pool = self._remaining & self._above
+
+        discount[candidates.broad] = _BROAD_DISCOUNT
+        price = candidates.price + _PRICE_OF_EXCEPT * candidates.excepted
+        merit = discount * self._scores - price
+        best = _argmax(merit, pool)
+        main_effects = np.zeros_like(pool) if is_last else self._main_effects(best, pool)
+        return _argmax(merit, main_effects) if main_effects.any() else best
+
+    def _main_effects(self, index: int, pool: Mask) -> Mask:
+        """The single values that go before a combination, since they matter outside it too."""
+        candidates = self._candidates
+        combination = candidates.group(index)
+        if len(combination.named) == 1:
+            return np.zeros_like(pool)
+        singles = pool & np.isin(candidates.attribute, combination.named)
+        strata = split_strata(self._strata, combination.holds)
+        _, still_significant = candidates.within(np.flatnonzero(singles), strata)
+        singles[singles] = still_significant
+        return singles
+
+    def _take(self, index: int) -> None:
+        """List the group if it is new, and make it a control."""
+        candidates = self._candidates
+        group = candidates.group(index).simplest()
+        is_disparity = bool(self._above[index])
+        listed = self.findings if is_disparity else self.minor
+        repeats = any(self._overlaps(group, earlier.group) for earlier in listed)
+        if repeats and is_disparity:
             # As a control, it would explain away the few people whom it adds, and name none.
             self._remaining[index] = False
-            return None
+            return
         if not repeats and not candidates.spares_only_missing(index):
-            evidence, price = self._evidence[index], candidates.price[index]
-            listed.append(Choice(group, candidates.family[index], evidence, price, broad))
-        self._remaining &= self._above | (len(self.minor) < MOST_FINDINGS)
-        return group
+            chosen = Chosen(
+                group,
+                family=candidates.family[index],
+                score=self._scores[index],
+                price=candidates.price[index],
+                broad=candidates.broad[index],
+            )
+            listed.append(chosen)
+        if len(self.minor) >= MOST_FINDINGS:
+            self._remaining &= self._above
+        self._controls_for_a_disparity |= is_disparity
+        self._control_for(group)
+
+    def _overlaps(self, group: Group, other: Group) -> bool:
+        people = self._candidates.space.cells.rows
+        in_both = people @ (group.holds & other.holds)
+        in_either = people @ (group.holds | other.holds)
+        return bool(in_both > _MOST_OVERLAP * in_either)
+
+    def _control_for(self, group: Group) -> None:
+        """Keep only the groups that still differ among people on the same side of this one."""
+        self._strata = split_strata(self._strata, group.holds)
+        tested = np.flatnonzero(self._remaining)
+        evidence, keep = self._candidates.within(tested, self._strata)
+        if self._controls_for_a_disparity:
+            is_explained = self._above[tested] & ~exceeds(evidence.judged, self._tolerance)
+            keep &= ~is_explained
+        self._remaining[tested] = keep
+        self._scores[tested] = np.minimum(self._scores[tested], evidence.scores)
 
 
-def _is_vague(found: Choice) -> bool:
+def with_gaps(findings: list[Chosen], gaps: Iterable[Chosen]) -> list[Chosen]:
+    """Add the gaps that name who is burdened where no finding does, and put the strongest first."""
+    kept = list(findings)
+    added = []
+    for gap in sorted(gaps, key=lambda gap: -gap.score):
+        attribute = gap.group.named[0]
+        naming_it = [found for found in findings if attribute in found.group.named]
+        vague = [found for found in naming_it if _is_vague(found)]
+        # A long list, such as of postcodes, may tell far more than any two of its values.
+        replaced = [found for found in vague if found.score <= 2 * gap.score]
+        kept = [found for found in kept if found not in replaced]
+        repeats = any(np.array_equal(found.group.holds, gap.group.holds) for found in naming_it)
+        if (vague or not naming_it) and not repeats:
+            added.append(gap)
+    both = kept + added[:MOST_FINDINGS]
+    return sorted(both, key=lambda found: (found.broad, found.price - found.score))
+
+
+def _is_vague(found: Chosen) -> bool:
     """Whether it is most people, or most of the values, of one attribute."""
-    group, attribute = found.group, found.group.named[0]
-    many = group.allowed[attribute] > max(2, np.diff(group.layout.offsets)[attribute] / 2)
-    return len(group.named) == 1 and bool(found.broad or many)
+    group = found.group
+    if len(group.named) > 1:
+        return False
+    attribute = group.named[0]
+    values = np.diff(group.layout.offsets)[attribute]
+    return bool(found.broad or group.allowed[attribute] > max(2, values / 2))
 
 
 def _argmax(merit: Floats, among: Mask) -> int:
+    """Rounding makes equal merits tie on every machine, and then the first wins."""
     return int(np.argmax(np.where(among, merit.round(6), -np.inf)))
-
-
-def with_gaps(findings: list[Choice], gaps: Iterable[Choice]) -> list[Choice]:
-    """Add the gaps that name who is burdened where no finding does, and put the strongest first."""
-    kept, added = list(findings), list[Choice]()
-    for gap in sorted(gaps, key=lambda gap: -gap.evidence):
-        naming = [found for found in findings if gap.group.named[0] in found.group.named]
-        vague = [found for found in naming if _is_vague(found)]
-        # A long list, such as of postcodes, tells more than any two of its values.
-        kept = [found for found in kept if found not in vague or found.evidence > 2 * gap.evidence]
-        repeats = any(np.array_equal(found.group.holds, gap.group.holds) for found in naming)
-        if (vague or not naming) and not repeats:
-            added.append(gap)
-    both = kept + added[:MOST_FINDINGS]
-    return sorted(both, key=lambda found: (found.broad, found.price - found.evidence))

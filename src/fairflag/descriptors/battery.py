@@ -72,8 +72,9 @@ def _test(problem: Problem, name: str, known: Staircase) -> SettingTest:
     alpha, beta = limits(given[0], given[1], name, problem.all_flagged, problem.all_unflagged)
     answer = solve(problem.query(alpha, beta, "min"), Rounds(SETTING_BUDGET, _TASK), known)
     options = {"alpha": alpha, "beta": beta, "preset": name, "objective": "min"}
-    explanation = (preset.explanation + remark).format(**problem.cells.design.words._asdict())
-    return SettingTest(name, preset.title, explanation, as_result(problem, answer, options))
+    result = as_result(problem, answer, options)
+    explanation = (preset.explanation + remark).format(**result.words._asdict())
+    return SettingTest(name, preset.title, explanation, result)
 
 
 def _tighten(problem: Problem, known: Staircase, measure: str) -> bool:

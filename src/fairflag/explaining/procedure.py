@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fairflag.auditing.procedure import audit_cells
-from fairflag.auditing.revisiting import group_of, revisit
+from fairflag.auditing.procedure import run_audit
 from fairflag.detectors import load
 from fairflag.errors import InputError
 from fairflag.explaining.features import as_numbers, candidates, read_features
@@ -57,12 +56,14 @@ def explain(data: Any, settings: ExplainSettings) -> Explanation:
     others = list(chain(*asked.values())) if asked["features"] else []
     every_column = not others or bool(settings.count)
     source = audited = open_input(data, settings, others, every_column)
-    audit = audit_cells(tabulate_source(source, settings), settings)
-    if source.roles.controls and not any(line.gap for line in audit.scorecard):
+    run = run_audit(tabulate_source(source, settings), settings)
+    if source.roles.controls and not any(line.gap for line in run.result.scorecard):
         # The strata ran out of people, so the raw gaps are adjusted for the controls instead.
-        audited = replace(source, roles=_without_controls(settings))
-        audit = audit_cells(tabulate_source(audited, settings), settings)
-    cells, (measurer, groups) = audit.cells, revisit(audit)
+        raw = _without_controls(settings)
+        audited = replace(source, roles=raw)
+        run = run_audit(tabulate_source(audited, raw), raw)
+    audit, measurer, groups = run.result, run.measurer, run.leading_groups()
+    cells = audit.cells
     if not cells.design.has_rates:
         raise InputError(
             "explain needs everyone, not a --population-sample. Audit with --controls."
@@ -72,7 +73,7 @@ def explain(data: Any, settings: ExplainSettings) -> Explanation:
             "explain needs one row for each person, and some in --unit have several. Sum up each "
             "person's rows first, and keep their number as a column: it often accounts for a gap."
         )
-    groups = [group_of(measurer.space, group, against)] if group else groups
+    groups = [measurer.space.named_group(group, against)] if group else groups
     families = list(map(measurer.space.family_of, groups[:MOST_GAPS]))
     gaps = measurer.estimates(groups[:MOST_GAPS], families)
     if not gaps or min(gaps[0].rows, gaps[0].other_rows) < audit.min_group:

@@ -7,8 +7,9 @@ import numpy as np
 
 from fairflag.cells import Cells
 from fairflag.descriptors import Descriptor, Frontier, Measure
-from fairflag.design import Design
+from fairflag.designs.design import Design
 from fairflag.report.figures import p_value, percent, ratio
+from fairflag.report.vocabulary import words_for
 from fairflag.report.wording import describe_group
 from fairflag.text import counted
 
@@ -70,7 +71,7 @@ def frontier_sentences(
 
 def measure_sentence(measure: Measure) -> str:
     cells, value = measure.cells, measure.value
-    words, flagged = cells.design.words, int(cells.flagged.sum())
+    words, flagged = words_for(cells), int(cells.flagged.sum())
     if value is None:
         return f"No descriptor covers all the {words.flagged}, since some have no 1 in any column."
     subject = "A descriptor" if measure.proved else "The best descriptor found"

@@ -8,6 +8,7 @@ from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.ranges import joined_range
 from fairflag.report.figures import percent
+from fairflag.report.vocabulary import words_for
 from fairflag.text import MISSING, counted, listed, printable
 
 Conditions = Mapping[str, Sequence[str | None]]
@@ -32,7 +33,7 @@ def text_of(value: str | None) -> str:
 
 def flag_count(cells: Cells) -> str:
     """The line that reads the input back: how many were flagged, and of how many."""
-    rows, flagged, words = int(cells.rows.sum()), int(cells.flagged.sum()), cells.design.words
+    rows, flagged, words = int(cells.rows.sum()), int(cells.flagged.sum()), words_for(cells)
     counts, share = f"{flagged:,} of {rows:,}", percent(flagged, rows)
     if words.among:
         return f"{counts} {words.among} were {words.verb}: a {words.rate} of {share}."

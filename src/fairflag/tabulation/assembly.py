@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from fairflag.arrays import Codes, Counts
-from fairflag.cells import Cells, Cutoff, History, Tally
+from fairflag.cells import Cells, Cutoff, History
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.grouping import Grouping
-from fairflag.design import Design
+from fairflag.designs.design import Design, PopulationSample
 from fairflag.limits import cell_limit
 from fairflag.settings.roles import Metric, Roles
 from fairflag.tabulation.counting import Profiles, too_many_cells
 from fairflag.tabulation.rates import rate_masks, unflagged_reviewed, value_rates
 from fairflag.tabulation.score_cuts import FlagLevels
+from fairflag.tallies import Tally
 
 
 def assemble(
@@ -84,13 +85,13 @@ def assemble(
     return Cells(
         attributes=attributes,
         codes=attribute_codes,
-        rows=audited.rows[kept],
-        flagged=audited.hits[kept],
+        tally=audited.take(kept),
         strata=distinct_rows(control_codes)[1].astype(np.int32),
-        design=Design(
+        design=(
+            PopulationSample if roles.population_sample and roles.metric == "flag-rate" else Design
+        )(
             roles.metric,
             tuple(sorted(roles.controls)),
-            population_sample=roles.population_sample and roles.metric == "flag-rate",
             by_unit=records is not None,
         ),
         outcomes=outcomes,
@@ -125,5 +126,7 @@ def _without_unused_values(
         used = np.bincount(codes[:, place]) > 0
         renumbered[:, place] = (np.cumsum(used) - 1)[codes[:, place]]
         values = tuple(attribute.values[code] for code in np.flatnonzero(used))
-        trimmed.append(Attribute(attribute.name, values, int(used[: attribute.ordered].sum())))
+        trimmed.append(
+            replace(attribute, values=values, ordered=int(used[: attribute.ordered].sum()))
+        )
     return tuple(trimmed), renumbered

@@ -8,12 +8,16 @@ from fairflag.arrays import Codes, Counts, Mask
 from fairflag.cells import RateCounts, Rates, Share
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.attribute import Attribute
-from fairflag.design import WORDS
 from fairflag.errors import InputError
 from fairflag.settings.roles import Metric, Roles
 from fairflag.tabulation.counting import Profiles
 
 REVERSED = "may be reversed"
+_COUNTED = {
+    "false-positive-rate": "people who were not true cases were wrongly flagged",
+    "false-discovery-rate": "flagged people with a known outcome were wrongly flagged",
+    "miss-rate": "true cases were missed",
+}
 _LEFT_OUT = {
     "false-positive-rate": "Left out: outcome positive",
     "false-discovery-rate": "Left out: not flagged",
@@ -108,8 +112,7 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             "Audit the flag-rate or the false-discovery-rate, with --metric."
         )
     below, above = (_people(profiles, mask) for mask in rate_masks(profiles, roles.metric, level))
-    words = WORDS[roles.metric]
-    counts = f"{above:,} of the {below:,} {words.among} were {words.verb}"
+    counts = f"{above:,} of the {below:,} {_COUNTED[roles.metric]}"
     if above in (0, below):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
     return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]

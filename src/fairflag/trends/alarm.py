@@ -10,7 +10,7 @@ import numpy as np
 
 from fairflag.arrays import Floats
 from fairflag.auditing.groups import Group
-from fairflag.auditing.ratios import Scale
+from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.contrasts import Contrasts
 from fairflag.trends.watching import Watch
 
@@ -32,25 +32,29 @@ def first_alarms(watch: Watch, tolerance: float, level: float) -> dict[int, Ring
     forward, grown = Contrasts(watch.sums.reshape(-1, width)), np.zeros((2, 2, count, periods))
     # The other side of the decision leads only where two rates add up to more than 1.
     common = (forward.rates.sum(axis=0) > 1).reshape(-1, periods).any(axis=1)
-    common &= not space.scale.odds
+    common &= not space.evidence.odds
     for turned, contrasts in enumerate((forward, forward.swapped())):
-        grown[0, turned] = _grow(contrasts, periods, space.scale, tolerance)
+        grown[0, turned] = _grow(contrasts, periods, space.evidence.odds, tolerance)
         unflagged = contrasts[np.repeat(common, periods)].complement()
-        grown[1, turned, common] = _grow(unflagged, periods, space.scale, tolerance)
+        grown[1, turned, common] = _grow(unflagged, periods, space.evidence.odds, tolerance)
     grown *= level * watch.pooled(watch.shares)[:, None] / 4
     rings = np.argwhere((grown >= 1) & ((grown >= 1).cumsum(axis=3) == 1))
     order = np.lexsort((rings[:, 2], -np.log(grown[*rings.T]).round(6), rings[:, 3]))
     for side, turned, at, period in rings[order].tolist():
         group = watch.group(at, turned != space.cells.design.lower_is_worse)
         # That people with no recorded value are spared is a fault of the data, as in an audit.
-        if not space.missing[space.layout.slots[group.others][:, group.named]].any(axis=1).all():
+        if (
+            not space.values.is_missing[space.layout.slots[group.others][:, group.named]]
+            .any(axis=1)
+            .all()
+        ):
             alarms.setdefault(at, Ring(period, group, bool(side)))
     return alarms
 
 
-def _grow(contrasts: Contrasts, periods: int, scale: Scale, tolerance: float) -> Floats:
+def _grow(contrasts: Contrasts, periods: int, odds: bool, tolerance: float) -> Floats:
     """A part of the stake enters in each period, so that a fair past cannot mask a late rise."""
-    gains = np.exp(np.minimum(_log_gains(contrasts, scale, tolerance), _MOST_LOG))
+    gains = np.exp(np.minimum(_log_gains(contrasts, odds, tolerance), _MOST_LOG))
     gains = gains.reshape(-1, periods, len(BETS))
     unspent = 12 / (np.arange(periods + 1) + 12)
     held, grown = np.zeros_like(gains[:, 0]), np.empty(gains.shape[:2])
@@ -60,13 +64,14 @@ def _grow(contrasts: Contrasts, periods: int, scale: Scale, tolerance: float) ->
     return grown
 
 
-def _log_gains(contrasts: Contrasts, scale: Scale, tolerance: float) -> Floats:
+def _log_gains(contrasts: Contrasts, odds: bool, tolerance: float) -> Floats:
     """The likelihood ratio of each bet against the tolerance, given the number of flags."""
-    if scale.odds:
+    evidence = Evidence(contrasts, odds)
+    if odds:
         ratios = np.tile(tolerance * np.append(1, BETS), (len(contrasts), 1))
-        misfits = scale.misfits(contrasts, ratios)
+        misfits = evidence.misfits(ratios)
         return misfits[:, :1] - misfits[:, 1:]
-    rows_in, rate_in, rows_out, rate_out = scale.tables(contrasts).T[:, :, None]
+    rows_in, rate_in, rows_out, rate_out = evidence.tables.T[:, :, None]
     due = tolerance * rows_in / np.maximum(tolerance * rows_in + rows_out, 1e-300)
     own, flags = rows_in * rate_in, rows_in * rate_in + rows_out * rate_out
     return np.asarray(own * np.log(BETS) - flags * np.log1p(due * (BETS - 1)))

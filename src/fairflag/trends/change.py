@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from fairflag.arrays import Counts, Floats
-from fairflag.auditing.ratios import Scale
+from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.contrasts import Contrasts
 from fairflag.trends.watching import Watch
 
@@ -32,26 +32,26 @@ def find_changes(watch: Watch, recurrence: float, level: float) -> tuple[Counts,
 
     A quick normal score picks the run, and a likelihood ratio tests it.
     """
-    sums, scale, (count, periods, width) = watch.sums, watch.space.scale, watch.sums.shape
+    sums, odds, (count, periods, width) = watch.sums, watch.space.evidence.odds, watch.sums.shape
     runs, each, whole = runs_of(periods), Contrasts(sums.reshape(-1, width)), Contrasts(sums.sum(1))
-    hits = (side.hits - each.joint * scale.odds for side in (each.inside, each.outside))
+    hits = (side.hits - each.joint * odds for side in (each.inside, each.outside))
     series = np.reshape([*hits, each.inside.spread + each.outside.spread], (3, count, periods))
     parts = np.pad(series.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
     own, other, part = (parts[:, :, runs[:, 1]] - parts[:, :, runs[:, 0]]) / parts[:, :, -1:]
-    tables = scale.tables(whole)
+    tables = Evidence(whole, odds).tables
     fewest = (tables[:, ::2] * tables[:, 1::2]).min(axis=1, keepdims=True)
     balance = np.where(fewest * np.minimum(part, 1 - part) >= FEWEST_DUE, part * (1 - part), 0)
     runs = runs[np.where(balance > 0, (own - other) ** 2 / balance, -1).round(12).argmax(axis=1)]
     # Someone who recurs with a lasting flag adds the same evidence in each period.
     inflation = max(min(recurrence, periods - 1), 1)
-    deviate = np.sqrt(2 * _least_misfit(*split(sums, runs), scale) / inflation)
+    deviate = np.sqrt(2 * _least_misfit(*split(sums, runs), odds) / inflation)
 
     # The audit chose by totals, which say nothing of change, so its groups may have half.
     tried = (balance > 0).sum(axis=1)
     halves = np.array([watch.shares, np.arange(count) < len(watch.leading)]) * (tried > 0)
     shares = np.nansum(halves / halves.sum(axis=1, keepdims=True), axis=0)
     shares = np.where(tried > 0, watch.pooled(shares / shares.sum()) / tried, np.nan)
-    error = np.log(scale.highest(whole, 0.5) / scale.lowest(whole, 0.5)) / 2
+    error = np.log(Evidence(whole, odds).highest(0.5) / Evidence(whole, odds).lowest(0.5)) / 2
     error *= np.sqrt(inflation / balance.max(axis=1))
     detectable = np.exp(error * (ndtri(POWER) - ndtri(level * shares / 2)))
     return runs, np.fmin(2 * ndtr(-deviate) / shares, 1)[watch.twins], detectable
@@ -65,13 +65,14 @@ def split(sums: Floats, runs: Counts) -> tuple[Contrasts, Contrasts]:
     return inside, outside
 
 
-def _least_misfit(inside: Contrasts, outside: Contrasts, scale: Scale) -> Floats:
+def _least_misfit(inside: Contrasts, outside: Contrasts, odds: bool) -> Floats:
     """The log-likelihood ratio against one ratio for both. The best lies between their own."""
-    ratios = np.nan_to_num([scale.ratios(inside), scale.ratios(outside)], nan=1)
+    first, second = Evidence(inside, odds), Evidence(outside, odds)
+    ratios = np.nan_to_num([first.ratios, second.ratios], nan=1)
     ends = np.log(ratios.clip(1e-9, 1e9))
     middle, reach = ends.mean(axis=0), np.ptp(ends, axis=0) / 2
     for _ in range(_HALVINGS):
         tried = middle[:, None] + reach[:, None] * np.linspace(-1, 1, 7)
-        misfits = scale.misfits(inside, np.exp(tried)) + scale.misfits(outside, np.exp(tried))
+        misfits = first.misfits(np.exp(tried)) + second.misfits(np.exp(tried))
         middle, reach = np.choose(misfits.argmin(axis=1), tried.T), reach / 3
     return np.asarray(misfits.min(axis=1).clip(0))

@@ -3,9 +3,8 @@
 import numpy as np
 
 from fairflag.arrays import Floats
-from fairflag.auditing.measuring import Compare
 from fairflag.cells import Cells, History
-from fairflag.trends.watching import by_period
+from fairflag.trends.watching import Compare, by_period
 
 PRIOR_FLAGS = 10  # Or a sparse cell's luck would pass for its nature, and any change for mix.
 _ROUNDS = 20

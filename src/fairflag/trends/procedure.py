@@ -1,17 +1,16 @@
 """`trend`, from data to a test of change and an alarm."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairflag.arrays import Floats
 from fairflag.auditing.groups import Group
-from fairflag.auditing.measuring import Measurer, defined
-from fairflag.auditing.procedure import audit_cells
-from fairflag.auditing.revisiting import revisit
+from fairflag.auditing.measuring import Measurer, defined, intervals
+from fairflag.auditing.procedure import run_audit
 from fairflag.auditing.space import SearchSpace
 from fairflag.cells import Cells
+from fairflag.designs.evidence import Evidence
 from fairflag.errors import InputError
 from fairflag.search.groups.contrasts import Contrasts
 from fairflag.settings.declaring import takes
@@ -46,8 +45,8 @@ def trend(data: Any, settings: TrendSettings) -> Trend:
     """
     if isinstance(data, Cells):
         raise InputError("A trend needs the table itself, since cells have no periods.")
-    audit = audit_cells(cells_of(data, settings), settings)
-    measurer, leading = revisit(audit)
+    run = run_audit(cells_of(data, settings), settings)
+    audit, measurer, leading = run.result, run.measurer, run.leading_groups()
     space, history, level = measurer.space, audit.cells.history, 1 - audit.confidence
     assert history
     watch, periods, recur = Watch(space, history, leading), history.periods, history.recurrence > 1
@@ -59,7 +58,7 @@ def trend(data: Any, settings: TrendSettings) -> Trend:
     for ranked in (list(alarms), changed):
         for at in _telling(watch, ranked, shown):
             shown[at] = alarms[at].group if at in alarms else watch.group(at)
-    compare, groups = partial(space.compare_on, list(shown.values())), {}
+    compare, groups = space.listed(list(shown.values())).contrast, {}
     due = expected_sums(compare, audit.cells, history)
     for (at, group), expected in zip(shown.items(), due, strict=True):
         turned = not np.array_equal(group.holds, watch.group(at).holds)
@@ -104,8 +103,8 @@ def _telling(watch: Watch, ranked: list[int], shown: dict[int, Group]) -> list[i
 @np.errstate(divide="ignore", invalid="ignore")
 def _change(space: SearchSpace, periods: tuple[str, ...], sums: Floats, *run: int) -> Change:
     """`sums` are those that were seen, and those that the mix gives."""
-    sides = Contrasts.join(split(sums, np.array([run, run])))
-    ratios = space.scale.ratios(sides)
+    sides = Evidence(Contrasts.join(split(sums, np.array([run, run]))), space.evidence.odds)
+    ratios = sides.ratios
     whole, mix = np.log(ratios[:2] / ratios[2:])
     within, without = map(defined, np.where(space.is_large_enough(sides), ratios, np.nan)[::2])
     share = float(mix / whole) if np.isfinite([whole, mix]).all() else None
@@ -116,9 +115,10 @@ def _change(space: SearchSpace, periods: tuple[str, ...], sums: Floats, *run: in
 def _by_period(
     measurer: Measurer, periods: tuple[str, ...], sums: Floats, expected: Floats
 ) -> tuple[PeriodRatio, ...]:
-    scale, seen = measurer.space.scale, Contrasts(sums)
-    *mix, usual = scale.ratios(Contrasts(np.vstack([expected, expected.sum(axis=0)])))
-    spans = measurer.intervals(seen, np.full(len(seen), measurer.null.lone_critical))
+    odds = measurer.space.evidence.odds
+    seen = Evidence(Contrasts(sums), odds)
+    *mix, usual = Evidence(Contrasts(np.vstack([expected, expected.sum(axis=0)])), odds).ratios
+    spans = intervals(seen, np.full(len(seen), measurer.null.lone_critical))
     counts = np.array([*seen.inside[:2], *seen.outside[:2]], int).T.tolist()
     assessed, ratios = measurer.space.is_large_enough(seen), list(map(PeriodRatio, periods))
     for at in np.flatnonzero(assessed):

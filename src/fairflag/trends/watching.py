@@ -4,7 +4,7 @@ No share depends on the flags. So an audit may pick any of them, and the alarm s
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import mul
 from typing import Any
 
@@ -12,10 +12,11 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats
 from fairflag.auditing.groups import Group
-from fairflag.auditing.measuring import Compare
 from fairflag.auditing.space import FREE, PAIRS, SearchSpace
 from fairflag.cells import History
 from fairflag.search.groups.contrasts import Contrasts
+
+Compare = Callable[[Counts, Counts], Contrasts]
 
 SHARES = np.array([0.35, 0.15, 0.05, 0.1, 0.35])  # In the order of the audit's families.
 MOST_CROSSED = 1_000
@@ -30,8 +31,10 @@ class Watch:
 
     def __init__(self, space: SearchSpace, history: History, leading: list[Group]) -> None:
         self.space, self.leading = space, leading
-        smaller = np.minimum(space.contrasts.inside.rows, space.contrasts.outside.rows)
-        ranked = np.lexsort((-smaller, space.family > 0))[: space.bounds[1] + MOST_CROSSED]
+        smaller = np.minimum(space.evidence.inside.rows, space.evidence.outside.rows)
+        ranked = np.lexsort((-smaller, space.groups.family > 0))[
+            : space.groups.bounds[1] + MOST_CROSSED
+        ]
         self._groups = np.sort(ranked[smaller[ranked] >= space.min_group])
         self.sums = by_period(self._compare, history, history.tally.rows, history.tally.hits)
         # Several names for the same two sides, such as F and F against M, pool their shares.
@@ -52,9 +55,9 @@ class Watch:
         if listed < 0:
             group = self.leading[index]
         elif listed < len(self._groups):
-            group = Group.of(space.layout, space.conditions[self._groups[listed]])
+            group = Group.of(space.layout, space.groups.conditions[self._groups[listed]])
         else:
-            group = Group.pair(space.layout, *space.pairs[listed - len(self._groups)])
+            group = Group.pair(space.layout, *space.values.pairs[listed - len(self._groups)])
         if turned and group.against >= 0:
             own = np.flatnonzero(group.mask & (space.layout.attribute_of == group.named[0]))
             return Group.pair(space.layout, group.against, own[0])
@@ -63,9 +66,9 @@ class Watch:
     def _compare(self, rows: Counts, flagged: Counts) -> Contrasts:
         space = self.space
         parts = [
-            space.compare_on(self.leading, rows, flagged),
-            space.contrast(self._groups, rows, flagged, space.cells.strata),
-            space.margins.contrast(space.pairs, rows, flagged),
+            space.listed(self.leading).contrast(rows, flagged),
+            space.groups.comparisons(self._groups).contrast(rows, flagged),
+            space.values.comparisons(space.values.pairs).contrast(rows, flagged),
         ]
         return Contrasts.join(parts)
 
@@ -74,14 +77,16 @@ class Watch:
         space, width = self.space, len(self.space.cells.attributes)
         chosen = np.append(list(_choices(space)), 1.0)  # Slot -1 is no condition.
         sizes = np.append(space.cells.sizes[space.layout.attribute_of], 1.0)
-        family, slots = space.family[self._groups], space.conditions[self._groups]
+        family, slots = space.groups.family[self._groups], space.groups.conditions[self._groups]
         crossings = np.array([math.comb(width, depth + 1) for depth in range(FREE)])
         groups = SHARES[family] / crossings[family] / (sizes * chosen)[slots].prod(axis=1)
-        values = sizes[space.pairs[:, 0]]
-        pairs = SHARES[PAIRS] / width / (values * (values - 1) / 2) / chosen[space.pairs].prod(1)
+        values = sizes[space.values.pairs[:, 0]]
+        pairs = (
+            SHARES[PAIRS] / width / (values * (values - 1) / 2) / chosen[space.values.pairs].prod(1)
+        )
         # Over all the boxes that there are, these terms add up to less than 2.
         boxes = [
-            math.exp(-box.price(space.landscape.ordered))
+            math.exp(-box.price(space.values.ordered))
             * (box.against < 0)
             / width ** len(box.named)
             / chosen[:-1][box.mask & np.isin(space.layout.attribute_of, box.named)].prod()

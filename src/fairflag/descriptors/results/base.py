@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairflag.cells import Cells
-from fairflag.design import Words
+
+if TYPE_CHECKING:
+    from fairflag.report.vocabulary import Words
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,9 +28,11 @@ class Result:
         return int(self.cells.rows.sum()) - self.flagged
 
     @property
-    def words(self) -> Words:
+    def words(self) -> "Words":
         """What to call the two sides under this design."""
-        return self.cells.design.words
+        from fairflag.report.vocabulary import words_for
+
+        return words_for(self.cells)
 
     def __str__(self) -> str:
         from fairflag.report.descriptors import as_text

@@ -133,7 +133,7 @@ def _side(view: AuditView, attribute: Attribute, kept: Sequence[int]) -> _Side:
     lines = np.full(len(values), len(kept))
     order = [at for at in scale_order(attribute) or range(len(values)) if at in kept]
     lines[order] = range(len(kept))
-    named = view.design.naming.values(attribute.name, attribute.values)
+    named = view.cells.naming.values(attribute.name, attribute.values)
     labels = [view.value(attribute.name, values[at].value) for at in order]
     if rest := [(named[at], v.rows >= least) for at, v in enumerate(values) if at not in kept]:
         labels.append(pooled(rest))

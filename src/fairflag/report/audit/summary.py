@@ -42,7 +42,7 @@ def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> 
 
 def begin_report(view: AuditView, verb: str, form: Form, settings: Mapping[str, Any]) -> Report:
     """The opening of an audit's report, or that of a command that follows from one."""
-    title, scope = view.design.naming.title, [] if form == "text" else _scope(view)
+    title, scope = view.cells.naming.title, [] if form == "text" else _scope(view)
     return Report(verb, flag_count(view.cells), view.reading, settings, title, view, scope=scope)
 
 

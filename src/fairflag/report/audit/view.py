@@ -10,6 +10,7 @@ from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit.disclosure import AuditDisclosure
 from fairflag.report.blocks import RangeChart, RangeRow
+from fairflag.report.vocabulary import words_for
 from fairflag.report.wording import (
     Conditions,
     capitalised,
@@ -28,7 +29,7 @@ class AuditView:
 
     def __init__(self, result: AuditResult) -> None:
         self.result, self.cells = result, result.cells
-        self.design, self.words = self.cells.design, self.cells.design.words
+        self.design, self.words = self.cells.design, words_for(self.cells)
         self.disclosure = AuditDisclosure(result)
         self.values = [value for values in result.attributes.values() for value in values]
         people, reading = capitalised(self.words.people), result.reading
@@ -37,7 +38,7 @@ class AuditView:
         self.attributes = list(map(self._labelled, self.cells.attributes))
         self.same = f"the same {listed(map(self.name, self.design.controls), most=5)}"
         self.rest, self.whose = "everyone else", "whose"
-        if self.design.naming.row_word:  # Rows such as stops or claims are not people.
+        if self.cells.naming.row_word:  # Rows such as stops or claims are not people.
             self.rest, self.whose = f"all other {self.words.people}", "where"
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
@@ -51,11 +52,11 @@ class AuditView:
 
     def name(self, column: str) -> str:
         """A column, by the user's label if it has one."""
-        return text_of(self.design.naming.column(column))
+        return text_of(self.cells.naming.column(column))
 
     def value(self, column: str, value: str | None) -> str:
         """A value, by the user's label if it has one."""
-        return text_of(*self.design.naming.values(column, [value]))
+        return text_of(*self.cells.naming.values(column, [value]))
 
     def group(self, group: Conditions, excepted: bool = False, most: int | None = 5) -> str:
         """Conditions, for a table or a chart."""
@@ -175,7 +176,7 @@ class AuditView:
         return own, other
 
     def _named(self, group: Conditions) -> Conditions:
-        naming = self.design.naming
+        naming = self.cells.naming
         return {naming.column(name): naming.values(name, own) for name, own in group.items()}
 
     def _labelled(self, attribute: Attribute) -> Attribute:
