@@ -1,19 +1,26 @@
-"""Whatever is wrong with Numba's cache, a kernel compiles again and gives the right answer."""
+"""Cached machine code is reused, and never outlives the source that it was compiled from."""
 
+import ast
 import importlib
-import os
 import sys
+from pathlib import Path
 
 import pytest
 
-CALLEE = "from fairflag import kernels\n@kernels.inner\ndef inner(x):\n    return x + {}\n"
-CALLER = """from typing import NamedTuple
-from fairflag.kernels import kernel
-from callee import inner
-import shapes
+import fairflag
+
+CALLEE = """from fairflag.kernels import inner
+STEP = {step}
+@inner
+def advance(x):
+    return x + {added}
+"""
+CALLER = """from fairflag.kernels import kernel
+from product.loops.callee import STEP, advance
+from product.loops.shapes import Pair
 @kernel
 def outer(pair):
-    return inner(pair[0])
+    return advance(pair[0]) * STEP
 """
 SHAPES = "from typing import NamedTuple\nclass {0}(NamedTuple):\n    x: int\nPair = {0}\n"
 
@@ -23,34 +30,59 @@ def run(tmp_path, monkeypatch):
     """Give a function that writes modules, and calls the kernel as a new process would."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    folder = tmp_path / "product" / "loops"
+    folder.mkdir(parents=True)
+    (folder / "__init__.py").touch()
 
     def call(**modules):
         for name, text in modules.items():
-            (tmp_path / f"{name}.py").write_text(text, encoding="utf-8")
-        for name in ("callee", "caller", "shapes"):
-            sys.modules.pop(name, None)
-        caller = importlib.import_module("caller")
-        return caller.outer(caller.shapes.Pair(1)), len(caller.outer.stats.cache_hits)
+            (folder / f"{name}.py").write_text(text, encoding="utf-8")
+        for name in [name for name in sys.modules if name.split(".")[0] == "product"]:
+            del sys.modules[name]
+        importlib.import_module("fairflag.kernels")._source_digest.cache_clear()
+        caller = importlib.import_module("product.loops.caller")
+        result = caller.outer(caller.Pair(1))
+        return result, "cached" if caller.outer.stats.cache_hits else "compiled"
 
-    assert call(callee=CALLEE.format(1), caller=CALLER, shapes=SHAPES.format("Old")) == (2, 0)
+    first = call(callee=CALLEE.format(step=1, added=1), caller=CALLER, shapes=SHAPES.format("Old"))
+    assert first == (2, "compiled")
     return call
 
 
-def test_an_edit_to_a_callee_or_a_renamed_class_is_noticed(run, tmp_path):
-    assert run(callee=CALLEE.format(10))[0] == 11
-    assert run(shapes=SHAPES.format("New")) == (11, 0)
+def test_an_edit_to_a_callee_or_a_constant_in_another_file_is_noticed(run):
+    assert run(callee=CALLEE.format(step=1, added=5)) == (6, "compiled")
+    assert run(callee=CALLEE.format(step=3, added=5)) == (18, "compiled")
 
 
-def test_a_damaged_or_unwritable_cache_is_passed_by(run, tmp_path, monkeypatch):
-    files = list(tmp_path.rglob("*.nb[ic]"))
-    assert files
-    for file in files:
-        file.write_bytes(file.read_bytes()[:40])
-    assert run() == (2, 0)
-    assert run(callee=CALLEE.format(1).replace("x + 1", "1 + x")) == (2, 0)
+def test_a_cache_that_names_a_class_of_an_earlier_release_is_not_opened(run):
+    assert run(shapes=SHAPES.format("New")) == (2, "compiled")
 
-    def refuse(*_):
-        raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(os, "replace", refuse)
-    assert run(callee=CALLEE.format(5)) == (6, 0)
+def test_unchanged_source_is_compiled_once(run):
+    plain = CALLER.replace("from product.loops.shapes import Pair", "Pair = lambda x: (x,)")
+    assert run(caller=plain) == (2, "compiled")
+    assert run() == (2, "cached")
+
+
+def names_in_compiled_code(module):
+    for function in module.body:
+        decorators = {ast.unparse(each) for each in getattr(function, "decorator_list", [])}
+        if decorators & {"kernel", "in_place_kernel", "inner", "inlined"}:
+            for statement in function.body:
+                yield from (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+
+
+def test_compiled_code_uses_nothing_from_another_package():
+    root = Path(fairflag.__file__).parent
+    strays = []
+    for file in root.rglob("*.py"):
+        module = ast.parse(file.read_text(encoding="utf-8"))
+        own_package = f"fairflag.{file.relative_to(root).parts[0]}"
+        used = set(names_in_compiled_code(module))
+        for node in module.body:
+            if not isinstance(node, ast.ImportFrom) or not node.module.startswith("fairflag"):
+                continue
+            imported = {alias.asname or alias.name for alias in node.names}
+            if not node.module.startswith(own_package) and imported & used:
+                strays.append((file.name, imported & used))
+    assert strays == []

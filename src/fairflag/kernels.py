@@ -1,52 +1,69 @@
-"""Compile the inner loops with Numba."""
+"""Compile the inner loops with Numba.
 
+A kernel may call the functions, and read the constants, of its own package only, such as
+`fairflag.search`. That is what keeps its cached machine code fresh, and a test enforces it.
+"""
+
+import hashlib
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
 from numba.extending import register_jitable
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
-_Cache: Any = caching.FunctionCache
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",  # Dividing by zero gives infinity or NaN, with no test in the loop.
+    "no_cfunc_wrapper": True,  # No kernel is passed as a value, so that way in is not compiled.
+}
 
 
 def kernel(function: Kernel) -> Kernel:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError, OSError):
-        compiled._cache = _ForgivingCache(function)
-    return cast(Kernel, compiled)
+    return _cached(function, _OPTIONS)
+
+
+def in_place_kernel(function: Kernel) -> Kernel:
+    """A `kernel` that makes and returns no array, but works in those that it is given.
+
+    Numba then counts no references to arrays, so it compiles sooner and takes slices for nothing.
+    """
+    return _cached(function, _OPTIONS | {"_nrt": False})
 
 
 def inner(function: Kernel) -> Kernel:
     """Compile into the kernels that call it, which spares compiling a way in from Python."""
-    vars(function)["py_func"] = function  # As a kernel has, by which a cache finds its callees.
-    return register_jitable(error_model="numpy")(function)
+    return register_jitable(error_model=_OPTIONS["error_model"])(function)
 
 
-class _ForgivingCache(_Cache):  # type: ignore[misc]
-    """What cannot be loaded or saved is compiled again, as is a kernel whose callee changed."""
+def inlined(function: Kernel) -> Kernel:
+    """An `inner` function of a line or two, which is quicker to paste in than to compile apart."""
+    return cast(Kernel, numba.njit(inline="always", **_OPTIONS)(function))
 
-    def load_overload(self, *arguments: Any) -> Any:
-        try:
-            return super().load_overload(*arguments)
-        except Exception:  # A damaged pickle, or one that names a renamed class, raises anything.
-            with suppress(OSError):
-                self.flush()
-            return None
 
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*arguments)
+def _cached(function: Kernel, options: dict[str, Any]) -> Kernel:
+    # Numba notices an edit to the kernel's own file, but not to a callee or a constant in another.
+    # It names the cache's files after the function, so a name that changes with the whole package
+    # never finds stale code.
+    package = ".".join(function.__module__.split(".")[:2])
+    function.__qualname__ += f"_{_source_digest(package)}"
+    try:
+        return cast(Kernel, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder can be written to.
+        return cast(Kernel, numba.njit(**options)(function))
 
-    def _index_key(self, *arguments: Any) -> Any:
-        reached = [self._py_func]
-        for function in reached:
-            used = (function.__globals__.get(name) for name in function.__code__.co_names)
-            reached += {getattr(each, "py_func", function) for each in used} - set(reached)
-        files = sorted({Path(function.__code__.co_filename) for function in reached})
-        return super()._index_key(*arguments), *(file.stat().st_mtime_ns for file in files)
+
+@cache
+def _source_digest(package: str) -> str:
+    """A short hash of all that goes into a package's machine code, which includes this file."""
+    folder = Path(str(sys.modules[package].__file__)).parent
+    files = [Path(__file__), *sorted(folder.rglob("*.py"))]
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]

@@ -10,8 +10,14 @@ from typing import TypeVar
 from fairflag.progress import advance
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
+# Each core has this many jobs queued: enough never to wait, and few enough to bound the results
+# that are held at once.
+_JOBS_AHEAD = 4
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+# In a thread of `on_all_cores`, this has the event that says that its caller has `stopped`.
 _worker = threading.local()
 
 
@@ -24,11 +30,11 @@ def core_count() -> int:
 
 
 def on_all_cores(
-    work: Callable[[Job], Result],
+    work: Callable[[Job], Output],
     jobs: Sequence[Job],
     task: str = "Searching",
     most_at_once: int | None = None,
-) -> Iterator[Result]:
+) -> Iterator[Output]:
     """Yield ``work(job)`` for each job in order, computed on threads.
 
     Threads compile several times faster than Numba's parallel loops, and are safe to start from
@@ -37,14 +43,21 @@ def on_all_cores(
     if len(jobs) == 1:
         yield work(jobs[0])
         return
-    cores = min(core_count(), most_at_once or core_count())
+    cores = core_count()
+    if most_at_once is not None:
+        cores = min(cores, most_at_once)
     stopped = threading.Event()
-    pool = ThreadPoolExecutor(cores, initializer=lambda: setattr(_worker, "stopped", stopped))
-    pending: deque[Future[Result]] = deque()
+
+    def watch_for_stop() -> None:
+        _worker.stopped = stopped
+
+    pool = ThreadPoolExecutor(cores, initializer=watch_for_stop)
+    pending: deque[Future[Output]] = deque()
     try:
         for done in range(len(jobs)):
-            ahead = jobs[done + len(pending) : done + 4 * cores]
-            pending.extend(pool.submit(work, job) for job in ahead)
+            submitted = done + len(pending)
+            for job in jobs[submitted : done + _JOBS_AHEAD * cores]:
+                pending.append(pool.submit(work, job))
             yield pending.popleft().result()
             advance(task, done + 1, len(jobs))
     finally:
@@ -52,17 +65,18 @@ def on_all_cores(
         pool.shutdown(cancel_futures=True)
 
 
-def stoppable(work: Callable[[], Result], stop: Callable[[], object]) -> Result:
+def stoppable(work: Callable[[], Output], stop: Callable[[], object]) -> Output:
     """Run a library's long call on another thread, so that this one still hears signals."""
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(work)
         try:
-            while wait([running], 0.1).not_done:
+            while wait([running], _SECONDS_BETWEEN_LOOKS).not_done:
                 pass
         finally:
+            # A request to stop is lost if it comes before the call has begun, so it is repeated.
             while not running.done():
                 stop()
-                wait([running], 0.1)
+                wait([running], _SECONDS_BETWEEN_LOOKS)
     return running.result()
 
 

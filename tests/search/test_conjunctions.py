@@ -39,5 +39,5 @@ def test_batches_change_nothing(table):
 
     whole = everything()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conjunctions, "_BATCH_VISITS", 7)
+        patch.setattr(conjunctions, "_RUN_VISITS", 7)
         assert everything() == whole

@@ -24,7 +24,7 @@ def scans(table):
     for level in enumerate_levels(layout, table.rows, table.flagged, 1):
         contrasts = level.contrast(np.arange(len(level)), table.rows, table.flagged, table.strata)
         leaders = best_groups(count_cells(digits, level), contrasts.tables)
-        assert np.array_equal(leaders, best_groups(count_bits(*sets, level), contrasts.tables))
+        assert np.array_equal(leaders, best_groups(count_bits(sets, level), contrasts.tables))
         yield level, batch.by_cell(cells).T.copy(), leaders
 
 

@@ -14,18 +14,26 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Indices
-from fairflag.kernels import kernel
-from fairflag.search.groups.contrasts import Contrasts, Members, contrast
+from fairflag.kernels import in_place_kernel
+from fairflag.search.groups.contrasts import Amounts, Contrasts, Members, contrast
 from fairflag.threads import on_all_cores
 
 DEPTH = 3
+"""The most conditions in an enumerated group."""
 
 # The work budget. A level that would pass any of these is left out, and the search says so.
-MOST_GROUPS = 3_000_000
+MOST_GROUPS_IN_LEVEL = 3_000_000
 MOST_VISITS = 2_000_000_000
-MOST_PARENT_CELLS = 250_000_000
+MOST_PARENT_CELLS = 250_000_000  # Their list takes 1 GB.
 
-_BATCH_VISITS = 4_000_000
+# Work is cut into runs of about this many visits of a cell, which take a few milliseconds.
+_RUN_VISITS = 4_000_000
+# A group's flags in every lane count as this many visits, which keeps a run's counts to 2 MB.
+_VISITS_PER_GROUP = 1000
+
+# Rows sit above a count of cells in one integer, so that one addition sums both.
+_ROWS_SHIFT = 32
+_CELL_BITS = (1 << _ROWS_SHIFT) - 1
 
 
 class SlotIndex(NamedTuple):
@@ -52,13 +60,16 @@ class Parents(NamedTuple):
 
     def visits(self, layout: SlotIndex) -> Counts:
         """The additions that counting each parent's children takes."""
-        later = len(layout.columns) - self.first_attribute
-        return np.asarray(np.diff(self.members.starts) * later)
+        later_attributes = len(layout.columns) - self.first_attribute
+        return np.asarray(np.diff(self.members.starts) * later_attributes)
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """All groups with the same number of conditions. `conditions` has a row of slots for each."""
+    """All groups with the same number of conditions, in the order of their `parent`.
+
+    `conditions` has a row of slots for each.
+    """
 
     layout: SlotIndex
     parents: Parents
@@ -72,30 +83,51 @@ class Level:
         return len(self.conditions)
 
     @cached_property
-    def visits(self) -> Counts:
-        return self.parents.visits(self.layout)
+    def last_slot(self) -> Indices:
+        """The condition that each group adds to its parent's."""
+        return self.conditions[:, -1].copy()
 
     @cached_property
-    def runs(self) -> tuple[Counts, list[slice]]:
-        """Where each parent's children start, and runs of parents that take about equal work."""
-        starts = np.searchsorted(self.parent, np.arange(len(self.visits) + 1))
-        return starts, batches(self.visits + 1000 * np.diff(starts))
+    def first_child(self) -> Counts:
+        """Parent p has the groups ``first_child[p]:first_child[p + 1]``."""
+        parents_and_end = np.arange(len(self.parents.first_attribute) + 1)
+        return np.searchsorted(self.parent, parents_and_end)
+
+    @cached_property
+    def total_visits(self) -> int:
+        """The additions that counting all the groups takes."""
+        return int(self.parents.visits(self.layout).sum())
+
+    @cached_property
+    def runs_of_parents(self) -> list[slice]:
+        """Parents whose children take about equal work to count."""
+        children = np.diff(self.first_child)
+        return equal_runs(self.parents.visits(self.layout) + _VISITS_PER_GROUP * children)
 
     def members(self, groups: Counts) -> Members:
         """List the cells of `groups`, which must be in rising order."""
-        starts = np.concatenate([[0], np.cumsum(self.cell_count[groups])])
+        starts = np.concatenate([[0], self.cell_count[groups].cumsum()])
         members = Members(starts, np.empty(starts[-1], np.int32))
-        cursor, slot = np.full(self.layout.offsets[-1], -1), self.conditions[groups, -1]
-        _list_members(self.layout, self.parents.members, self.parent[groups], slot, cursor, members)
+        _list_members(
+            self.layout.columns,
+            self.layout.attribute_of,
+            self.parents.members,
+            self.parent[groups],
+            self.last_slot[groups],
+            np.full(self.layout.offsets[-1], -1),
+            members,
+        )
         return members
 
-    def contrast(self, groups: Counts, rows: Counts, flagged: Counts, strata: Indices) -> Contrasts:
-        """Compare `groups` with everyone else, listing only a batch of their cells at a time."""
+    def contrast(
+        self, groups: Counts, rows: Amounts, flagged: Amounts, strata: Indices
+    ) -> Contrasts:
+        """Compare `groups` with everyone else, listing only a run of their cells at a time."""
 
-        def compare(batch: slice) -> Contrasts:
-            return contrast(self.members(groups[batch]), rows, flagged, strata)
+        def compare(run: slice) -> Contrasts:
+            return contrast(self.members(groups[run]), rows, flagged, strata)
 
-        parts = on_all_cores(compare, batches(self.cell_count[groups]), "Comparing groups")
+        parts = on_all_cores(compare, equal_runs(self.cell_count[groups]), "Comparing groups")
         return Contrasts.join(list(parts))
 
 
@@ -103,81 +135,154 @@ def enumerate_levels(
     layout: SlotIndex, rows: Counts, flagged: Counts, min_rows: int
 ) -> Iterator[Level]:
     """Yield the groups of `min_rows` people with one, two and three conditions, within budget."""
-    parents = Parents(Members.of([rows >= 0]), np.zeros(1, np.int32))
-    conditions = np.empty((1, 0), np.int32)
-    # A cell's rows and its count of one share an integer, so that one addition sums both.
-    counts = np.column_stack([rows << 32 | 1, flagged])
-
-    def find(batch: slice) -> Counts:
-        most = min(visits[batch].sum() + layout.offsets[-1], MOST_GROUPS + 1)
-        room = np.empty((most, 5), np.int64)
-        return room[: _find_children(layout, parents, batch, counts, min_rows, room)].copy()
-
+    cell_counts = np.column_stack([(rows << _ROWS_SHIFT) + 1, flagged])
+    everyone = Members(np.array([0, len(rows)]), np.arange(len(rows), dtype=np.int32))
+    parents = Parents(everyone, first_attribute=np.zeros(1, np.int32))
+    parent_conditions = np.empty((1, 0), np.int32)
     for depth in range(1, DEPTH + 1):
-        visits, parts, total = parents.visits(layout), [np.empty((0, 5), np.int64)], 0
-        if visits.sum() > MOST_VISITS:
+        children = _children_within_budget(layout, parents, cell_counts, min_rows)
+        if children is None:
             return
-        for part in on_all_cores(find, batches(visits), "Listing groups"):
-            parts.append(part)
-            if (total := total + len(part)) > MOST_GROUPS:
-                return
-        slot, parent, *tallies = np.vstack(parts).T.copy()
-        conditions = np.column_stack([conditions[parent], slot.astype(np.int32)])
-        yield (level := Level(layout, parents, conditions, parent, *tallies))
-        following = layout.attribute_of[slot] + np.int32(1)
-        growing = np.flatnonzero(following < len(layout.columns))
-        if depth == DEPTH or level.cell_count[growing].sum() > MOST_PARENT_CELLS:
+        slot, parent, rows_and_cells, child_flagged = children.T.copy()
+        level = Level(
+            layout=layout,
+            parents=parents,
+            conditions=np.column_stack([parent_conditions[parent], slot.astype(np.int32)]),
+            parent=parent,
+            cell_count=rows_and_cells & _CELL_BITS,
+            rows=rows_and_cells >> _ROWS_SHIFT,
+            flagged=child_flagged,
+        )
+        yield level
+
+        next_attribute = layout.attribute_of[slot] + np.int32(1)
+        extendable = np.flatnonzero(next_attribute < len(layout.columns))
+        if depth == DEPTH or level.cell_count[extendable].sum() > MOST_PARENT_CELLS:
             return
-        parents = Parents(level.members(growing), following[growing])
-        conditions = conditions[growing]
+        parents = Parents(level.members(extendable), next_attribute[extendable])
+        parent_conditions = level.conditions[extendable]
 
 
-def batches(visits: Counts) -> list[slice]:
-    """Cut a run of items into slices of about equal work."""
-    starts = np.flatnonzero(np.diff(np.cumsum(visits) // _BATCH_VISITS, prepend=-1))
-    return [slice(*ends) for ends in pairwise([*starts.tolist(), len(visits)])]
+def _children_within_budget(
+    layout: SlotIndex, parents: Parents, cell_counts: Counts, min_rows: int
+) -> Counts | None:
+    """A row for each child: its slot, its parent, and its sums of the two `cell_counts`."""
+    visits = parents.visits(layout)
+    if visits.sum() > MOST_VISITS:
+        return None
+    slot_count = layout.offsets[-1]
+
+    def children_of(run: slice) -> Counts:
+        # Each child takes a visit, except that with `min_rows` of 0 a single value can be empty.
+        room = min(visits[run].sum() + slot_count, MOST_GROUPS_IN_LEVEL + 1)
+        children = np.empty((room, 4), np.int64)
+        by_slot = np.zeros((slot_count, 2), np.int64)
+        found = _find_children(
+            layout.slots,
+            layout.offsets,
+            parents,
+            run.start,
+            run.stop,
+            cell_counts,
+            min_rows,
+            by_slot,
+            children,
+        )
+        return children[:found].copy()
+
+    parts = [np.empty((0, 4), np.int64)]
+    total = 0
+    for part in on_all_cores(children_of, equal_runs(visits), "Listing groups"):
+        parts.append(part)
+        total += len(part)
+        if total > MOST_GROUPS_IN_LEVEL:
+            return None
+    return np.concatenate(parts)
 
 
-@kernel
+def equal_runs(visits: Counts) -> list[slice]:
+    """Cut a sequence of items, which take so many `visits` each, into runs of about equal work."""
+    if len(visits) == 0:
+        return []
+    run_of = visits.cumsum() // _RUN_VISITS
+    later_starts = (run_of[1:] != run_of[:-1]).nonzero()[0] + 1
+    return [
+        slice(start, stop) for start, stop in pairwise([0, *later_starts.tolist(), len(visits)])
+    ]
+
+
+@in_place_kernel
 def _find_children(
-    layout: SlotIndex, parents: Parents, batch: slice, counts: Counts, min_rows: int, room: Counts
+    slots: Indices,
+    offsets: Indices,
+    parents: Parents,
+    first_parent: int,
+    stop_parent: int,
+    cell_counts: Counts,
+    min_rows: int,
+    by_slot: Counts,
+    children: Counts,
 ) -> int:
-    """List children, while they fit, as slot, parent, cells, rows and flags. Return how many."""
-    members, held, found = parents.members, np.zeros((layout.offsets[-1], 2), np.int64), 0
-    for parent in range(batch.start, batch.stop):
-        first = parents.first_attribute[parent]
-        for cell in members.cells[members.starts[parent] : members.starts[parent + 1]]:
-            rows, flags = counts[cell, 0], counts[cell, 1]
-            for attribute in range(np.uint64(first), np.uint64(len(layout.columns))):
-                own = np.uint64(layout.slots[cell, attribute])
-                held[own, 0], held[own, 1] = held[own, 0] + rows, held[own, 1] + flags
-        for slot in range(layout.offsets[first], len(held)):
-            rows, cells = held[slot, 0] >> 32, held[slot, 0] & 0xFFFFFFFF
-            if rows >= min_rows and found < len(room):
-                room[found, 0], room[found, 1], room[found, 2] = slot, parent, cells
-                room[found, 3], room[found, 4], found = rows, held[slot, 1], found + 1
-            held[slot, 0] = held[slot, 1] = 0
+    """List `children` while they fit, and return how many. `by_slot` is zero between parents."""
+    found = 0
+    for parent in range(first_parent, stop_parent):
+        first_attribute = np.uint64(parents.first_attribute[parent])
+        for member in range(parents.members.starts[parent], parents.members.starts[parent + 1]):
+            cell = np.uint64(parents.members.cells[member])
+            rows_and_cell = cell_counts[cell, 0]
+            flags = cell_counts[cell, 1]
+            for attribute in range(first_attribute, np.uint64(slots.shape[1])):
+                cell_slot = np.uint64(slots[cell, attribute])
+                by_slot[cell_slot, 0] += rows_and_cell
+                by_slot[cell_slot, 1] += flags
+
+        for slot in range(offsets[first_attribute], len(by_slot)):
+            if by_slot[slot, 0] >> _ROWS_SHIFT >= min_rows and found < len(children):
+                children[found, 0] = slot
+                children[found, 1] = parent
+                children[found, 2] = by_slot[slot, 0]
+                children[found, 3] = by_slot[slot, 1]
+                found += 1
+            by_slot[slot, 0] = 0
+            by_slot[slot, 1] = 0
     return found
 
 
-@kernel
+@in_place_kernel
 def _list_members(
-    layout: SlotIndex, parents: Members, parent: Counts, slot: Indices, cursor: Counts, out: Members
+    columns: Indices,
+    attribute_of: Indices,
+    parents: Members,
+    parent_of: Counts,
+    slot_of: Indices,
+    next_place: Counts,
+    members: Members,
 ) -> None:
-    # Siblings on one attribute are adjacent, and share one pass over their parent.
+    """Fill in the `members` of the groups that add the slots `slot_of` to `parent_of`.
+
+    Siblings on one attribute are adjacent, and share one pass over their parent. In that pass,
+    `next_place` says where each slot's next cell goes, and is -1 for a slot that is not wanted.
+    """
     start = 0
-    while start < len(slot):
-        owner, attribute, stop = parent[start], layout.attribute_of[slot[start]], start
-        while stop < len(slot) and parent[stop] == owner:
-            if layout.attribute_of[slot[stop]] != attribute:
+    while start < len(slot_of):
+        parent = parent_of[start]
+        attribute = attribute_of[slot_of[start]]
+        stop = start
+        while stop < len(slot_of):
+            if parent_of[stop] != parent or attribute_of[slot_of[stop]] != attribute:
                 break
-            cursor[slot[stop]] = out.starts[stop]
+            next_place[slot_of[stop]] = members.starts[stop]
             stop += 1
-        for cell in parents.cells[parents.starts[owner] : parents.starts[owner + 1]]:
-            held = np.uint64(layout.columns[attribute, np.uint64(cell)])
-            if cursor[held] >= 0:
-                out.cells[np.uint64(cursor[held])] = cell
-                cursor[held] += 1
+
+        for member in range(
+            np.uint64(parents.starts[parent]), np.uint64(parents.starts[parent + 1])
+        ):
+            cell = parents.cells[member]
+            slot = np.uint64(columns[attribute, np.uint64(cell)])
+            if next_place[slot] >= 0:
+                members.cells[np.uint64(next_place[slot])] = cell
+                next_place[slot] += 1
+
         for sibling in range(start, stop):
-            cursor[slot[sibling]] = -1
+            next_place[slot_of[sibling]] = -1
         start = stop

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.kernels import inner, kernel
+from fairflag.kernels import in_place_kernel, inner
 from fairflag.search.groups.scores import EFFECTIVE_TABLE, Tables, table_scores
 
 Amounts = Counts | Floats
@@ -233,7 +233,7 @@ def _contrast_with(
     return Contrasts(sums)
 
 
-@kernel
+@in_place_kernel
 def _sum_group_strata(
     members: Members,
     rows: Amounts,

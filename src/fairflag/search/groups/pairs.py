@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Floats, Indices
-from fairflag.kernels import inner, kernel
-from fairflag.search.groups.conjunctions import SlotIndex, batches
+from fairflag.kernels import in_place_kernel, inlined
+from fairflag.search.groups.conjunctions import SlotIndex, equal_runs
 from fairflag.search.groups.contrasts import COLUMNS, Amounts, Contrasts, add_stratum
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scanning import LANES
@@ -83,7 +83,7 @@ class Margins(NamedTuple):
         best = np.zeros(LANES)
         lane_sums = np.empty((_LANE_SUMS, LANES))
         entries_visited = np.diff(self.starts)[pairs[:, 0]]
-        for part in interruptible(batches(entries_visited)):
+        for part in interruptible(equal_runs(entries_visited)):
             _scan_pairs(self.starts, self.stratum, pairs[part], rows, flags, lane_sums, best)
         return best
 
@@ -99,7 +99,7 @@ def pair_up(slots: Counts, most: int = MOST_VALUES) -> Counts:
     return np.column_stack([slots[first], slots[second]])
 
 
-@kernel
+@in_place_kernel
 def _add_lanes_to_entries(entry_of: Indices, batch: Batch, sums: Indices) -> None:
     # A lane's padding has no flags, so it adds nothing to the cell that -1 stands for.
     for place in range(batch.cells.shape[1]):
@@ -108,14 +108,14 @@ def _add_lanes_to_entries(entry_of: Indices, batch: Batch, sums: Indices) -> Non
                 sums[np.uint64(entry), lane] += batch.flags[lane, place]
 
 
-@kernel
+@in_place_kernel
 def _add_cells_to_entries(entry_of: Indices, amounts: Floats, sums: Floats) -> None:
     for cell in range(len(entry_of)):
         for attribute in range(entry_of.shape[1]):
             sums[np.uint64(entry_of[cell, attribute])] += amounts[cell]
 
 
-@inner
+@inlined
 def _skip_to_stratum(stratum: Counts, entry: int, stop: int, wanted: int) -> int:
     """The first entry from `entry` on whose stratum is not before the one `wanted`, or `stop`."""
     while entry < stop and stratum[entry] < wanted:
@@ -123,7 +123,7 @@ def _skip_to_stratum(stratum: Counts, entry: int, stop: int, wanted: int) -> int
     return entry
 
 
-@kernel
+@in_place_kernel
 def _sum_pair_strata(
     starts: Counts, stratum: Counts, pairs: Counts, rows: Floats, flagged: Floats, sums: Floats
 ) -> None:
@@ -144,7 +144,7 @@ _LANE_SUMS = 4
 _SURPLUS, _POOLED, _SPREAD_IN, _SPREAD_OUT = range(_LANE_SUMS)
 
 
-@kernel
+@in_place_kernel
 def _scan_pairs(
     starts: Counts,
     stratum: Counts,
