@@ -6,6 +6,7 @@ from contextvars import ContextVar
 
 Listener = Callable[[str, int, int], None]
 
+# A context variable keeps two threads' or two requests' listeners apart.
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
@@ -21,5 +22,6 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def advance(task: str, done: int, total: int) -> None:
     """Report that `done` of the `total` steps of `task` are finished."""
-    if (listener := _listener.get()) is not None:
+    listener = _listener.get()
+    if listener is not None:
         listener(task, done, total)

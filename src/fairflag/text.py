@@ -10,9 +10,14 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 MISSING = "(missing)"  # How a missing value is shown, and may be typed back.
-_PADDING = "\0\u200b\ufeff"
-# Engines differ in what they take for a space.
+EXACT_INTEGERS = 2**53  # Below this, a float holds every whole number exactly.
+LONGEST_QUOTATION = 60  # Characters of a user's text in a message.
+_FLOAT32_DIGITS = 6  # Any decimal of this many digits survives single precision.
+_FLOAT32_LIMIT = 1e38
+_PADDING = "\0\u200b\ufeff"  # Invisible, but not white space to `str.strip`.
+# Engines differ in what they take for a space, so it is spelled out for them.
 MARGINS = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
+# Curly quotes and dashes become plain ones, and padding is dropped.
 _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----", _PADDING
 )
@@ -27,7 +32,11 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     \x1b[31mred
     """
     lines = text.split("\n") if keep_lines else [text]
-    return "\n".join(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], line) for line in lines)
+    return "\n".join(_UNSAFE.sub(_escaped, line) for line in lines)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode()
 
 
 def as_text(value: object) -> str | None:
@@ -38,28 +47,41 @@ def as_text(value: object) -> str | None:
     """
     if isinstance(value, str):
         text = value.encode(errors="backslashreplace").decode()  # Polars takes no lone surrogate.
-        return unicodedata.normalize("NFC", text).strip().strip(_PADDING).strip() or None
+        composed = unicodedata.normalize("NFC", text)
+        return composed.strip().strip(_PADDING).strip() or None
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, numbers.Integral):
-        if math.isnan(value):
-            return None
-        if abs(float(value)) < 2**53 and float(value).is_integer():
-            return str(int(float(value)))
-        # Single precision arrives widened, so that 0.1 would show as 0.10000000149011612.
-        if abs(short := float(f"{float(value):.6g}")) < 1e38 and array("f", [short])[0] == value:
-            return repr(short)
+        return _fraction_as_text(value)
     return None if value is None else str(value)
+
+
+def _fraction_as_text(value: numbers.Real | Decimal) -> str | None:
+    number = float(value)
+    if math.isnan(number):
+        return None
+    if abs(number) < EXACT_INTEGERS and number.is_integer():
+        return str(int(number))
+    # Single precision arrives widened, so that 0.1 would show as 0.10000000149011612.
+    short = float(f"{number:.{_FLOAT32_DIGITS}g}")
+    if abs(short) < _FLOAT32_LIMIT:
+        [widened] = array("f", [short])
+        if widened == value:
+            return repr(short)
+    return str(value)
 
 
 def fold(text: str) -> str:
     """What is left of a name when case, spacing and typography are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+    plain = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return " ".join(plain.casefold().split())
 
 
 def quoted(text: str) -> str:
     """Set a user's text apart in a message, cut short if it is long."""
-    return printable(f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'")
+    if len(text) > LONGEST_QUOTATION:
+        text = text[: LONGEST_QUOTATION - len("...")] + "..."
+    return printable(f"'{text}'")
 
 
 def listed(items: Iterable[str], last: str = "and", most: int | None = 12) -> str:
@@ -69,9 +91,11 @@ def listed(items: Iterable[str], last: str = "and", most: int | None = 12) -> st
     ('a, b or c', 'a, b and 3 more')
     """
     words = list(items)
-    if most is not None and len(words) > most + 1:
+    if most is not None and len(words) > most + 1:  # "1 more" is no shorter than the item.
         words[most:] = [f"{len(words) - most:,} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:
@@ -80,4 +104,6 @@ def counted(number: int, singular: str, plural: str = "") -> str:
     >>> counted(1, "person", "people"), counted(1200, "flag")
     ('1 person', '1,200 flags')
     """
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+    if number == 1:
+        return f"1 {singular}"
+    return f"{number:,} {plural or singular + 's'}"

@@ -11,6 +11,7 @@ from fairflag.text import printable
 # Spreadsheets take the full-width signs as the start of a formula too. Where the list separator
 # is a semicolon, what follows one starts a cell of its own.
 FORMULA = r"(^|;)(\s*[-=+@\uff1d\uff0b\uff0d\uff20])"
+# A signed number or amount, or dashes alone, start as a formula does but run nothing.
 HARMLESS = r"^\s*([-+] ?[$€£¥]? ?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[$€£¥%]?|-+|\+)\s*$"
 
 
@@ -23,10 +24,12 @@ def defused(values: pl.Series) -> tuple[pl.Series, int]:
     if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return values, 0
     text = values.alias("text").cast(pl.String)
-    signed = text.str.contains(FORMULA).arg_true()
-    formulas = signed.filter(~text.gather(signed).str.contains(HARMLESS))
-    safe = text.scatter(formulas, text.gather(formulas).str.replace_all(FORMULA, "$1'$2"))
-    return safe.alias(values.name), len(formulas)
+    # Each step looks only at the rows that the one before left, which are few.
+    signed_rows = text.str.contains(FORMULA).arg_true()
+    is_harmless = text.gather(signed_rows).str.contains(HARMLESS)
+    formula_rows = signed_rows.filter(~is_harmless)
+    escaped = text.gather(formula_rows).str.replace_all(FORMULA, "$1'$2")
+    return text.scatter(formula_rows, escaped).alias(values.name), len(formula_rows)
 
 
 def save_csv(
@@ -36,10 +39,17 @@ def save_csv(
     inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write `rows` atomically, and never over one of `inputs`."""
-    cells = [columns, *([row[column] for column in columns] for row in rows)]
-    texts = [[None if cell is None else printable(str(cell)) for cell in row] for row in cells]
-    frame = pl.DataFrame(texts, dict.fromkeys(columns, pl.String), orient="row")
-    # Without the byte-order mark, Excel reads UTF-8 as the local code page.
-    with atomic_path(path, inputs) as scratch, scratch.open("wb") as file:
-        safe = pl.DataFrame([defused(values)[0] for values in frame])
-        file.write(safe.write_csv(include_header=False, line_terminator="\r\n").encode("utf-8-sig"))
+    lines: list[Sequence[str | None]] = [[printable(column) for column in columns]]
+    for row in rows:
+        lines.append([_cell_text(row[column]) for column in columns])
+    # The header is written as a row, so that it is defused too.
+    frame = pl.DataFrame(lines, dict.fromkeys(columns, pl.String), orient="row")
+    safe_columns = [safe for safe, _ in map(defused, frame)]
+    text = pl.DataFrame(safe_columns).write_csv(include_header=False, line_terminator="\r\n")
+    with atomic_path(path, inputs) as scratch:
+        # Without the byte-order mark, Excel reads UTF-8 as the local code page.
+        scratch.write_bytes(text.encode("utf-8-sig"))
+
+
+def _cell_text(value: object) -> str | None:
+    return None if value is None else printable(str(value))

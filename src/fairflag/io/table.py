@@ -1,6 +1,5 @@
 """An opened file or frame: its rows, its columns, and the way from a row back to its line."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -39,12 +38,12 @@ class Table:
     digest: Callable[[], str] = str  # Gives the SHA-256 of the file's bytes.
     size: int = 0  # The number of those bytes.
     plain_utf8: bool = True  # False for text that had a byte-order mark or another encoding.
-    separator: str | None = None
+    separator: str | None = None  # Of a delimited file.
     endings: Sequence[Ending] = ()  # The last row of each file, which may be a note or a total.
-    paths: Sequence[str] = ()
+    paths: Sequence[str] = ()  # The files and folders as they were given. A frame has none.
     height: int | None = None  # Known for a frame in memory.
-    is_parquet: bool = False
-    is_text: bool = False
+    is_parquet: bool = False  # Or Feather. Both store text as codes, which group faster.
+    is_text: bool = False  # A pass then costs much the same, whichever columns it reads.
 
     @property
     def names(self) -> list[str]:
@@ -52,12 +51,13 @@ class Table:
 
     def filled(self, first: int = 0) -> pl.Expr:
         """Whether a row holds anything, in a frame that has its columns from the `first` on."""
-        return pl.any_horizontal(
-            pl.nth(place).str.contains(r"\S").fill_null(False)
-            if dtype == pl.String
-            else pl.nth(place).is_not_null()
-            for place, dtype in enumerate(self.raw.collect_schema().dtypes(), first)
-        )
+        tests = []
+        for place, dtype in enumerate(self.raw.collect_schema().dtypes(), first):
+            if dtype == pl.String:
+                tests.append(pl.nth(place).str.contains(r"\S").fill_null(False))
+            else:
+                tests.append(pl.nth(place).is_not_null())
+        return pl.any_horizontal(tests)
 
     def match(self, wanted: Iterable[str]) -> list[str]:
         """The name in `raw` of each wanted column, whatever its case and spacing."""
@@ -66,25 +66,36 @@ class Table:
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
-    """Name every column once, numbering those that are blank or repeat an earlier one."""
-    taken, seen = set(header), Counter[str]()
+    """Name every column once, numbering those that are blank or repeat an earlier one.
+
+    >>> unique_names(["age", "", "age"])
+    ['age', 'column_2', 'age_3']
+    """
+    taken = set(header)
+    seen = set()
     names = []
-    for place, name in enumerate(header, 1):
-        seen[name] += 1
-        if not name.strip() or seen[name] > 1:
-            name = f"{name.strip() or 'column'}_{place}"
-            while name in taken:
-                name += "_"
-        names.append(name)
+    for number, name in enumerate(header, 1):
+        if name.strip() and name not in seen:
+            seen.add(name)
+            names.append(name)
+            continue
+        numbered = f"{name.strip() or 'column'}_{number}"
+        while numbered in taken:
+            numbered += "_"
+        names.append(numbered)
     return names
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """Drop the rows that hold nothing. The first column or two clear most tables."""
-    blank = pl.int_range(frame.height, eager=True)
+    blank_so_far = pl.int_range(frame.height, eager=True)
     for column in frame:
-        cells = column.alias("cells").gather(blank)
-        cells = cells.str.strip_chars().replace("", None) if cells.dtype == pl.String else cells
-        if (blank := blank.filter(cells.is_null())).is_empty():
+        # Polars would take a name such as ^a$ for a pattern.
+        cells = column.alias("cells").gather(blank_so_far)
+        if cells.dtype == pl.String:
+            cells = cells.str.strip_chars().replace("", None)
+        blank_so_far = blank_so_far.filter(cells.is_null())
+        if blank_so_far.is_empty():
             return frame
-    return frame.filter(~pl.int_range(pl.len()).is_in(blank.implode()))
+    row_number = pl.int_range(pl.len())
+    return frame.filter(~row_number.is_in(blank_so_far.implode()))
