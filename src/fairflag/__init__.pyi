@@ -6,6 +6,7 @@ from .descriptors import frontier as frontier
 from .errors import InputError as InputError
 from .explaining import Explanation as Explanation
 from .explaining import explain as explain
+from .io.input_files import InputFiles as InputFiles
 from .modelling.comparing import compare as compare
 from .modelling.fitting import fit as fit
 from .tabulation.procedure import tabulate as tabulate

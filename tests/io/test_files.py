@@ -15,9 +15,8 @@ import pytest
 import xlsxwriter
 from naive_tables import counts
 
-from fairflag import InputError, tabulate
+from fairflag import InputError, InputFiles, tabulate
 from fairflag.io import streams
-from fairflag.io.files import open_table
 from fairflag.io.table import without_blank_rows
 from fairflag.tabulation import procedure
 
@@ -102,19 +101,18 @@ REFUSED = {
     ),
     "misspelt": (CLEAN.replace("town", "towns"), "no column 'town'.*nearest first: 'towns'"),
     "twice": (CLEAN.replace("note", "town"), "2 columns named 'town'"),
-    "no header": (CLEAN.partition("\n")[2], "--names"),
+    "no header": (CLEAN.partition("\n")[2], "`names`"),
     "header alone": (CLEAN.partition("\n")[0], "no rows"),
     "empty": ("", "is empty"),
-    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "--encoding"),
+    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "`encoding='utf-16-le'`"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
     "cut parquet": (b"PAR1" + bytes(20), "Cannot read"),
-    "cut workbook": (b"PK\x03\x04" + bytes(20), "as a workbook"),
+    "cut workbook": (b"PK\x03\x04" + bytes(20), "zip file or workbook that was cut short"),
     "broken array": (json.dumps(RECORDS, indent=0).replace('"NA"', "NA"), "line 16 is not"),
     "two tables": (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 2 tables"),
     "cut short": (CLEAN[:-4], "line 5: the last row has 3 of 4 fields"),
-    "cyrillic": (CLEAN.replace("Zürich", "Цюрих").encode("cp1251"), "Name its --encoding"),
-    "japanese": (CLEAN.replace("Zürich", "東京、大阪").encode("shift-jis"), "Name its --encoding"),
-    "two encodings": (CLEAN.encode() + b"5,Gen\xe8ve,0.1,e\n", "Name its --encoding"),
+    "japanese": (CLEAN.replace("Zürich", "東京、大阪").encode("shift-jis"), "Name its `encoding`"),
+    "two encodings": (CLEAN.encode() + b"5,Gen\xe8ve,0.1,e\n", "Name its `encoding`"),
     "stata": (b"<stata_dta><header><release>118", "is a Stata file"),
     "spss": (b"$FL2@(#) IBM SPSS", "is an SPSS file"),
     "sas": (bytes(12) + b"\xc2\xea\x81\x60", "is a SAS file"),
@@ -187,7 +185,7 @@ def test_names_stand_in_for_a_header(save):
     cells = tabulate(save("|junk\n" + CLEAN.partition("\n")[2]), names=ROWS[0], **ROLES)
     assert counts(cells) == EXPECTED
     assert "starts on line 2" in cells.reading.notes[0]
-    with pytest.raises(InputError, match="--names gives 2 columns"):
+    with pytest.raises(InputError, match="`names` gives 2 columns"):
         tabulate(save(CLEAN), names=["town", "risk"], **ROLES)
 
 
@@ -200,11 +198,19 @@ def test_a_look_that_changes_late(save):
 def test_a_late_bad_byte_names_the_option_that_mends_it(save, monkeypatch):
     monkeypatch.setattr(streams, "OPENING_BYTES", 16)
     path = save(CLEAN.encode("cp1252"))
-    with pytest.raises(InputError, match=r"line 2, is not valid UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=r"line 2, is not valid UTF-8.*`encoding`"):
         tabulate(path, **ROLES)
     assert counts(tabulate(path, encoding="windows-1252", **ROLES)) == EXPECTED
-    with pytest.raises(InputError, match="--encoding klingon is not known"):
+    with pytest.raises(InputError, match="`encoding='klingon'` is not known"):
         tabulate(path, encoding="klingon", **ROLES)
+
+
+def test_another_encoding_that_passes_for_windows_1252_is_stated_and_can_be_named(save):
+    path = save(CLEAN.replace("Zürich", "Цюрих").encode("cp1251"))
+    cells = tabulate(path, **ROLES)
+    assert sorted(counts(cells).values()) == sorted(EXPECTED.values())
+    assert cells.reading.notes[0].endswith("If letters look wrong, give --encoding.")
+    assert counts(tabulate(path, encoding="cp1251", **ROLES))["Цюрих",] == (2, 1)
 
 
 def test_the_digest_is_of_the_bytes_unless_they_are_many(save, monkeypatch):
@@ -229,7 +235,7 @@ def test_the_one_sheet_with_the_columns_is_read(save_workbook):
 
 def test_a_choice_of_sheets_is_the_users(save_workbook):
     path = save_workbook(May=ROWS, June=[*ROWS, [5, "NA", "late text"]])
-    with pytest.raises(InputError, match=r"'May' and 'June'. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"'May' and 'June'. Choose one with `sheet`"):
         tabulate(path, **ROLES)
     with pytest.raises(InputError, match="no sheet 'July'"):
         tabulate(path, sheet="July", **ROLES)
@@ -258,7 +264,7 @@ def test_an_array_lines_up_with_the_rows_that_are_not_blank(save):
 
 
 def test_a_table_keeps_every_column_and_its_text(save):
-    table = open_table(save("Report;;;\n\n;a;a;b\n1; x ;2;\n\n".encode("utf-8-sig")))
+    table = InputFiles(save("Report;;;\n\n;a;a;b\n1; x ;2;\n\n".encode("utf-8-sig"))).table()
     rows = without_blank_rows(table.raw.collect())
     assert rows.to_dicts() == [{"column_1": "1", "a": " x ", "a_3": "2", "b": None}]
     assert (table.header, table.separator, table.plain_utf8) == (["", "a", "a", "b"], ";", False)
@@ -267,7 +273,9 @@ def test_a_table_keeps_every_column_and_its_text(save):
 def test_json_keys_that_appear_late(save):
     path = save('{"a": 1}\n' * 1_500 + '{"a": 2, "b": 3}\n')
     assert (
-        open_table(path, ["b"]).header == open_table(path, every_column=True).header == ["a", "b"]
+        InputFiles(path).table(["b"]).header
+        == InputFiles(path).table(every_column=True).header
+        == ["a", "b"]
     )
 
 
@@ -288,7 +296,7 @@ def test_a_typed_number_is_not_read_again_as_text(save, save_workbook, other):
             tabulate(
                 path,
                 protected="town",
-                flag=[1, 0, 0][: len(open_table(path).raw.collect())],
+                flag=[1, 0, 0][: len(InputFiles(path).table().raw.collect())],
                 count="risk",
             )
 
@@ -313,7 +321,7 @@ def test_a_stray_space_far_below_a_table_adds_no_rows(tmp_path):
         for place, row in enumerate(ROWS):
             sheet.write_row(place, 0, row)
         sheet.write(100_000, 0, " ")
-    assert open_table(path).raw.collect().height == 4
+    assert InputFiles(path).table().raw.collect().height == 4
 
 
 def test_pandas_types_keep_their_order(tmp_path):

@@ -3,8 +3,7 @@
 import pytest
 from naive_tables import counts
 
-from fairflag import InputError, tabulate
-from fairflag.io.files import open_table
+from fairflag import InputError, InputFiles, tabulate
 
 
 def test_compas_false_positives_are_propublicas(data_folder):
@@ -41,13 +40,13 @@ def test_files_with_no_header(data_folder):
 
 def test_a_header_with_line_breaks_below_titles(data_folder):
     path = data_folder / "duo/DUO_CUB_Netherlands_Statistics.xlsx"
-    table = open_table(path, ["category", "Total (number)"], sheet="Table 1")
+    table = InputFiles(path).table(["category", "Total (number)"], sheet="Table 1")
     columns = table.match(["category", "Total (number)"])
     assert table.raw.select(columns).collect().row(0) == ("Total", 248_650)
 
 
 def test_amsterdams_confusion_matrices(data_folder):
-    rows = open_table(data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx").raw
+    rows = InputFiles(data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx").table().raw
     cells = tabulate(
         rows.filter(Dataset="Pilot", Model="BR", Feature="geslacht"),
         protected="Feature_Value",

@@ -240,7 +240,7 @@ def test_training_and_scoring_keep_and_blank_the_same_rows(save, tmp_path):
         f"{'FMX'[n % 3]},{n % 2},{-1 if n == 4 else n * 1.5},{n % 5}\n" for n in range(40)
     )
     paths = [save("sex,odd,paid,kind\n" + text, name) for name in ("a.csv", "b.csv")]
-    options = {"where": "odd=0", "missing": ["-1", "sex=X"]}
+    options = {"where": "odd=0", "missing": ["-1", "sex=X"], "accept": [str(paths[1])]}
     extract = extract_of(paths, {"protected": "sex", "categorical": "kind", **options})
     assert extract.features["paid"].null_count() == 2
     assert extract.groups[0].attribute.values == ("F", "M", None)
@@ -302,13 +302,3 @@ def test_files_whose_types_cannot_be_joined_are_refused(tmp_path):
         pl.DataFrame({"group": ["a"], "flag": [flag]}).write_parquet(tmp_path / f"{name}.parquet")
     with pytest.raises(InputError, match="Cannot read"):
         tabulate(tmp_path, **ROLES)
-
-
-def test_a_copy_of_a_file_in_its_folder_is_pointed_out(months, save):
-    def notes():
-        return [n for n in tabulate(months[0].parent, **ROLES).reading.notes if "twice" in n]
-
-    save(lines("group,flag", a_1=4, b_0=6), "months/3.csv")
-    assert notes() == []
-    save(months[0].read_text(encoding="utf-8"), "months/4.csv")
-    assert notes()[0].endswith("4.csv.")

@@ -1,114 +1,201 @@
 """Open CSV and its relatives."""
 
 import csv
-import os
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from fairflag.errors import InputError
-from fairflag.io.field_checks import is_regular
 from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
-from fairflag.io.quoting import requoted, split_rows
-from fairflag.io.streams import check_utf8, scannable, text_lines
+from fairflag.io.quoting import is_regular, numbered_rows, requoted, split_rows
+from fairflag.io.streams import Content, bounded_lines
 from fairflag.io.table import Request, Table, unique_names
 from fairflag.io.totals import Ending
 
 SEPARATORS = ",;\t|"
-TAIL_BYTES = 1 << 16
+SPACE = " "
+TAIL_BYTES = 1 << 16  # Enough for the last row, and for some above it to compare it with.
 
 
 class Dialect(NamedTuple):
-    """The opening `rows` under one separator, the line on which each ends, and their header."""
+    """The opening `rows` under one separator, the line on which each starts, and their header."""
 
     separator: str
     rows: list[list[str]]
-    ends: list[int]
+    line_numbers: list[int]  # There is one more than there are rows, for whatever follows them.
     header: Header
 
 
-def open_delimited(stream: IO[bytes], request: Request) -> Table:
-    """Open UTF-8 text whose separator is whichever gives a header with the wanted names."""
-    source, (separator, rows, ends, header) = request.source, _find_dialect(stream, request)
-    check_header(header, rows, request)
-    skip = ends[header.start - 1] if header.start else 0
-    body = [row for row in rows[header.start :] if any(cell.strip() for cell in row)]
-    columns = header.names + [""] * _trailing_separators(body, len(header.names))
-    try:
-        if separator == " " or not is_regular(stream, separator, len(columns), skip):
-            stream = requoted(stream, separator, len(columns), skip, source)
-    except UnicodeDecodeError:
-        check_utf8(stream, source)
+class DelimitedFile:
+    """UTF-8 text whose separator is whichever gives a header with the wanted names."""
 
-    def place(row: int | None) -> str:
-        return f"{source}, line {_line_of(stream, separator, skip, row):,}"
+    def __init__(self, content: Content, source: str) -> None:
+        self._content = content
+        self._source = source
+        with content.as_text(errors="replace") as text:
+            self._opening_lines = list(islice(bounded_lines(text, source), OPENING_ROWS))
+        self._regular_forms: dict[tuple[str, int], Content] = {}
 
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - TAIL_BYTES))
-    lines = stream.read().decode(errors="replace").splitlines(keepends=True)[1:][-OPENING_ROWS:]
-    *lines, tail = [line for line in lines if line.strip(f' \t\r\n"{separator}')] or ["\n"]
-    *above, last = (next(split_rows(iter([line]), separator), []) for line in (*lines, tail))
-    ending = Ending(columns, last, [*body[:-1], *above], lambda: place(None))
-    is_short = len(last) < len(columns) and all(len(row) >= len(columns) for row in body[:-1])
-    if is_short and not (tail.endswith(("\n", "\r")) or ending.fault or tail.count('"') % 2):
-        raise InputError(
-            f"{place(None)}: the last row has {len(last)} of {len(columns)} fields and no line "
-            "end, so the file seems to be cut short. Copy or export it again."
+    def table(self, request: Request) -> Table:
+        dialect = _find_dialect(self._opening_lines, request)
+        header = dialect.header
+        check_header(header, dialect.rows, request)
+        opening_rows = [row for row in dialect.rows[header.start :] if "".join(row).strip()]
+        columns = header.names + [""] * _trailing_separators(opening_rows, len(header.names))
+        skip = dialect.line_numbers[header.start] - 1
+        regular = self._regular_form(dialect.separator, skip)
+        body = Body(regular, self._source, dialect.separator, skip, columns)
+        has_line_end = self._content.last(1) in (b"\n", b"\r")
+        return Table(
+            self._source,
+            columns,
+            body.scan(),
+            body.place,
+            notes=skipped_note(dialect.rows, header, "line", dialect.line_numbers),
+            diagnose=body.refuse_broken_row,
+            separator=dialect.separator,
+            endings=[body.checked_ending(opening_rows, has_line_end)],
         )
-    raw = pl.scan_csv(
-        scannable(stream),
-        glob=False,
-        has_header=False,
-        separator=separator,
-        skip_lines=skip,
-        schema=dict.fromkeys(unique_names(columns), pl.String),
-        missing_columns="insert",
-    )
-    notes = skipped_note(rows, header, "line", lambda row: ends[row - 1] + 1)
-    table = Table(source, columns, raw, place, notes, lambda: check_utf8(stream, source))
-    return replace(table, separator=separator, endings=[ending])
+
+    def _regular_form(self, separator: str, skip: int) -> Content:
+        """The text as Polars reads it rightly. Finding out takes a pass, so it is done once."""
+        if (separator, skip) not in self._regular_forms:
+            form = self._content
+            # Polars would find an empty field between each two spaces.
+            if separator == SPACE or not is_regular(form, separator, skip):
+                form = requoted(form, separator, skip, self._source)
+            self._regular_forms[separator, skip] = form
+        return self._regular_forms[separator, skip]
 
 
-def _find_dialect(stream: IO[bytes], request: Request) -> Dialect:
-    with text_lines(stream, errors="replace") as text:
-        lines = list(islice(iter(lambda: text.readline(1 << 22), ""), OPENING_ROWS))
-    dialects = []
-    for separator in SEPARATORS + " ":
-        reader, rows, ends = split_rows(iter(lines), separator), [], []
-        with suppress(csv.Error):  # The rows before a broken one may still hold the header.
-            for row in reader:
-                rows.append(row)
-                ends.append(reader.line_num)
-        dialects.append(Dialect(separator, rows, ends, find_header(rows, request)))
-    # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
-    spaced = dialects.pop()
+@dataclass(frozen=True)
+class Body:
+    """The rows of regular text, which start after `skip` lines."""
+
+    content: Content
+    source: str
+    separator: str
+    skip: int
+    columns: Sequence[str]
+
+    def scan(self) -> pl.LazyFrame:
+        rows = pl.scan_csv(
+            self.content.for_polars(),
+            glob=False,
+            has_header=False,
+            separator=self.separator,
+            skip_lines=self.skip,
+            schema=dict.fromkeys(unique_names(self.columns), pl.String),
+            missing_columns="insert",
+        )
+        # Polars refuses a row with too many fields only if it reads every column. This step
+        # changes nothing, but keeps a query from asking the file for fewer.
+        return rows.map_batches(
+            lambda batch: batch, projection_pushdown=False, slice_pushdown=True, streamable=True
+        )
+
+    def refuse_broken_row(self) -> None:
+        """Name the first line that Polars would fail on, since its own error names none."""
+        width = len(self.columns)
+        with closing(numbered_rows(self.content, self.separator, self.skip, self.source)) as rows:
+            for line_number, row in rows:
+                if len(row) > width:
+                    raise InputError(
+                        f"{self.source}, line {line_number:,}: the row has {len(row)} fields, but "
+                        f"the header has {width}. Put quotes around a value that holds "
+                        f"{self.separator!r}."
+                    )
+
+    def checked_ending(self, opening_rows: Sequence[list[str]], has_line_end: bool) -> Ending:
+        """The last row, unless it was cut short, or it or an opening row is too wide."""
+        width = len(self.columns)
+        *lines_above, last_line = self._last_lines() or [""]
+        last_row = self._split(last_line)
+        # Polars overlooks an empty extra field at the very end of a file.
+        if any(len(row) > width for row in (*opening_rows, last_row)):
+            self.refuse_broken_row()
+
+        other_rows = opening_rows[:-1]  # In a short file, the last of them is the last row.
+        rows_above = [*other_rows, *map(self._split, lines_above)]
+        ending = Ending(self.columns, last_row, rows_above, lambda: self.place(None))
+
+        is_only_short_row = len(last_row) < width and all(len(row) >= width for row in other_rows)
+        is_whole = has_line_end or not last_row or self._is_followed_by_blank_line()
+        is_end_of_long_value = last_line.count('"') % 2 == 1
+        if is_only_short_row and not (is_whole or is_end_of_long_value or ending.fault):
+            raise InputError(
+                f"{self.place(None)}: the last row has {len(last_row)} of {width} fields and no "
+                "line end, so the file seems to be cut short. Copy or export it again."
+            )
+        return ending
+
+    def place(self, row: int | None) -> str:
+        """Name the line on which a row starts. None asks for the last that holds something."""
+        found = self.skip + 1
+        rows_passed = 0
+        quotes_passed = 0
+        with self.content.as_text(errors="replace") as text:
+            for line_number, line in islice(enumerate(text, 1), self.skip, None):
+                is_start_of_row = quotes_passed % 2 == 0
+                quotes_passed += line.count('"')
+                if not is_start_of_row:
+                    continue
+                if rows_passed == row or not self._is_blank(line):
+                    found = line_number
+                if rows_passed == row:
+                    break
+                rows_passed += 1
+        return f"{self.source}, line {found:,}"
+
+    def _tail(self) -> list[str]:
+        lines = self.content.last(TAIL_BYTES).decode(errors="replace").splitlines()
+        return lines[1:]  # The first is the header, or only the end of a line.
+
+    def _last_lines(self) -> list[str]:
+        return [line for line in self._tail()[-OPENING_ROWS:] if not self._is_blank(line)]
+
+    def _is_followed_by_blank_line(self) -> bool:
+        return self._is_blank(self._tail()[-1])
+
+    def _is_blank(self, line: str) -> bool:
+        return not line.strip(f' \t\r\n"{self.separator}')
+
+    def _split(self, line: str) -> list[str]:
+        return next(split_rows([line], self.separator), [])
+
+
+def _find_dialect(lines: Sequence[str], request: Request) -> Dialect:
+    dialects = [_split_by(separator, lines, request) for separator in SEPARATORS]
     best = max(dialects, key=lambda dialect: (dialect.header.complete, dialect.header.fit))
-    may_be_spaced = request.names or (request.wanted and len(best.header.names) < 2)
-    return spaced if may_be_spaced and not best.header.complete else best
+    if best.header.complete:
+        return best
+    # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
+    is_one_column = len(best.header.names) < 2
+    if request.names or (request.wanted and is_one_column):
+        return _split_by(SPACE, lines, request)
+    return best
 
 
-def _trailing_separators(body: Sequence[Sequence[str]], width: int) -> int:
+def _split_by(separator: str, lines: Sequence[str], request: Request) -> Dialect:
+    reader = split_rows(lines, separator)
+    rows = []
+    line_numbers = [1]
+    with suppress(csv.Error):  # The rows before a broken one may still hold the header.
+        for row in reader:
+            rows.append(row)
+            line_numbers.append(reader.line_num + 1)
+    return Dialect(separator, rows, line_numbers, find_header(rows, request))
+
+
+def _trailing_separators(rows: Sequence[Sequence[str]], width: int) -> int:
     """How many empty fields most rows have past the header's end."""
-    extras = Counter(len(row) - width for row in body if not "".join(row[width:]).strip())
-    return max(
-        (extra for extra, rows in extras.items() if 2 * rows > len(body) and extra > 0), default=0
-    )
-
-
-def _line_of(stream: IO[bytes], separator: str, skip: int, row: int | None) -> int:
-    """The line on which a row starts. None asks for the last row that holds something."""
-    with text_lines(stream, errors="replace") as text:
-        lines = enumerate(islice(text, skip, None), skip + 1)
-        found, place, quotes = skip + 1, 0, 0
-        for number, line in lines:
-            if quotes % 2 == 0:
-                if place == row:
-                    return number
-                place += 1
-                found = number if line.strip(f' \t\n"{separator}') else found
-            quotes += line.count('"')
-    return found
+    extras = Counter(len(row) - width for row in rows if not "".join(row[width:]).strip())
+    for extra, count in extras.items():
+        if extra > 0 and count > len(rows) / 2:
+            return extra
+    return 0

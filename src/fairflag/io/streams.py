@@ -1,25 +1,27 @@
-"""Bytes that Polars can scan: seekable, not compressed, and in UTF-8."""
+"""Bytes that can be read any number of times, and their text in UTF-8."""
 
 import bz2
 import codecs
 import gzip
+import hashlib
 import io
 import lzma
-import re
 import shutil
-import signal
-import sys
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
-from fairflag.errors import InputError
-from fairflag.io.output import expanded
+from fairflag.errors import InputError, mention
+from fairflag.limits import MAX_LINE_LENGTH
 
+# The bytes that decide a text's encoding. Reading all of a large file would take a pass of its own.
 OPENING_BYTES = 16 << 20
+# Small enough to stay in a processor's cache while it is searched several times.
 CHUNK_BYTES = 2 << 20
 # For each ending, how such a file starts and the module that opens it.
 COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
@@ -27,130 +29,160 @@ COMPRESSIONS: dict[str, tuple[bytes, Any]] = {
     ".bz2": (rb"BZh\d1AY&SY", bz2),
     ".xz": (rb"\xfd7zXZ\0", lzma),
 }
-# Western text has neither long runs of accents, nor the pairs that UTF-8 makes of them.
-_NOT_WESTERN = rb"[\x81\x8d\x8f\x90\x9d]|([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{3}|\xc3[\x80-\xbf]"
+_WESTERN = "windows-1252"
 
 
-def open_source(source: str) -> IO[bytes]:
-    """A file, a pipe or standard input, as a stream that can be read more than once."""
-    if source == "-":
-        return _from_pipe(sys.stdin.buffer)
-    path = expanded(source)
-    if path.is_file():
-        return _self_closing(path.open("rb"), path.absolute())
+class Content:
+    """The bytes of the file at `path`, or else of a new private file that has no name.
+
+    A private file is closed, and so deleted, once nothing refers to it. A `with` block would not
+    do, since a lazy frame outlives it.
+    """
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        if path is None:
+            self._private = tempfile.TemporaryFile()  # noqa: SIM115
+            self._turn = threading.RLock()  # Threads share the private file's position.
+            weakref.finalize(self, self._private.close)
+
+    @classmethod
+    def copied_from(cls, stream: IO[bytes] | io.BufferedIOBase) -> "Content":
+        """Keep what can be read only once."""
+        copy = cls()
+        with copy.opened() as file:
+            shutil.copyfileobj(stream, file)
+        return copy
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        """The bytes, from their start. Only a private file can be written to."""
+        if self._path is not None:
+            with self._path.open("rb") as file:
+                yield file
+            return
+        with self._turn:
+            self._private.seek(0)
+            yield self._private
+            self._private.flush()
+
+    @contextmanager
+    def as_text(self, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[IO[str]]:
+        """The text, in which every kind of line end is read as a line feed."""
+        with self.opened() as file:
+            text = io.TextIOWrapper(file, encoding, errors)
+            try:
+                yield text
+            finally:
+                text.detach()  # Or it would close the file.
+
+    @property
+    def size(self) -> int:
+        with self.opened() as file:
+            return file.seek(0, io.SEEK_END)
+
+    @cached_property
+    def sha256(self) -> str:
+        with self.opened() as file:
+            return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+
+    def version(self) -> tuple[int, int] | None:
+        """What changes when another program writes to the file."""
+        if self._path is None:
+            return None
+        status = self._path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    def first(self, count: int) -> bytes:
+        with self.opened() as file:
+            return file.read(count)
+
+    def last(self, count: int) -> bytes:
+        start = max(0, self.size - count)
+        with self.opened() as file:
+            file.seek(start)
+            return file.read()
+
+    def for_polars(self) -> Path | IO[bytes]:
+        """The path if there is one, since on Windows Polars loads an open file whole."""
+        if self._path is not None:
+            return self._path
+        with self.opened() as file:
+            return file
+
+
+def chunks_of_lines(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of a file, in pieces that end with a line unless `has_endless_line` says not."""
+    while chunk := file.read(CHUNK_BYTES):
+        yield chunk + file.readline(MAX_LINE_LENGTH)
+
+
+def has_endless_line(chunk: bytes) -> bool:
+    """Whether `chunks_of_lines` gave up looking for this chunk's last line feed."""
+    return len(chunk) == CHUNK_BYTES + MAX_LINE_LENGTH
+
+
+def bounded_lines(text: IO[str], source: str) -> Iterator[str]:
+    """The lines of a text. One that is too long is refused before it can fill the memory."""
+    number = 0
+    while line := text.readline(MAX_LINE_LENGTH + 1):
+        number += 1
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{source}, line {number:,} has over {MAX_LINE_LENGTH:,} characters, which is the "
+                "limit. Export the table with each row on a line of its own."
+            )
+        yield line
+
+
+def in_utf8(content: Content, encoding: str | None, source: str) -> tuple[Content, list[str]]:
+    """The text in UTF-8, and a note if another encoding could have been meant."""
+    chosen = encoding or _encoding_of(content.first(OPENING_BYTES))
     try:
-        pipe = path.open("rb")
-    except ValueError:
-        raise InputError(f"{source!a} cannot be the name of a file.") from None
-    with pipe:
-        return _from_pipe(pipe)
-
-
-def _from_pipe(pipe: IO[bytes]) -> IO[bytes]:
-    if sys.platform != "win32":  # Polars' handler restarts reads, so Ctrl-C would wait for input.
-        signal.siginterrupt(signal.SIGINT, True)
-    return spooled(pipe)
-
-
-def scratch() -> IO[bytes]:
-    """A private file with no name, which the system deletes when the last reader is gone."""
-    return _self_closing(tempfile.TemporaryFile())
-
-
-def _self_closing(file: IO[bytes], path: Path | None = None) -> IO[bytes]:
-    """Close a file once nothing refers to it, since a lazy frame outlives any `with` block."""
-    raw = io.FileIO(file.fileno(), "r" if path else "r+", closefd=False)
-    raw.name = path
-    stream = io.BufferedReader(raw) if path else io.BufferedRandom(raw)
-    weakref.finalize(stream, file.close)
-    return stream
-
-
-def scannable(stream: IO[bytes]) -> Path | IO[bytes]:
-    """The stream's path if it has one, since on Windows Polars loads an open file whole."""
-    name: object = stream.name
-    return name if isinstance(name, Path) else rewound(stream)
-
-
-def spooled(stream: IO[bytes] | io.BufferedIOBase) -> IO[bytes]:
-    """Copy a stream that can be read only once."""
-    copy = scratch()
-    shutil.copyfileobj(stream, copy)
-    return rewound(copy)
-
-
-def rewound(stream: IO[bytes]) -> IO[bytes]:
-    stream.flush()
-    stream.seek(0)
-    return stream
-
-
-def opening(stream: IO[bytes], size: int) -> bytes:
-    data = rewound(stream).read(size)
-    stream.seek(0)
-    return data
-
-
-@contextmanager
-def text_lines(stream: IO[bytes], errors: str = "strict") -> Iterator[IO[str]]:
-    """Read UTF-8 from the start with any kind of line end, and leave the stream open."""
-    text = io.TextIOWrapper(rewound(stream), "utf-8-sig", errors)
-    try:
-        yield text
-    finally:
-        text.detach()
-
-
-def in_utf8(stream: IO[bytes], encoding: str | None, source: str) -> tuple[IO[bytes], list[str]]:
-    """The text in UTF-8, and a note if its encoding had to be guessed."""
-    guess = None if encoding else _encoding_of(stream, source)
-    try:
-        codec = codecs.lookup(encoding or guess or "utf-8").name
-        if codec in ("utf-8", "utf-8-sig"):
-            return stream, []
-        text = io.TextIOWrapper(rewound(stream), codec)
+        if codecs.lookup(chosen).name in ("utf-8", "utf-8-sig"):
+            return content, []
+        copy = Content()
+        with content.as_text(chosen) as text, copy.opened() as file:
+            shutil.copyfileobj(text, codecs.getwriter("utf-8")(file))
+    except UnicodeError:
+        raise _not_encoded_as(encoding or "UTF-8, UTF-16 or Windows-1252", source) from None
     except (LookupError, ValueError):
         raise InputError(
-            f"--encoding {encoding} is not known. Try utf-8, utf-16 or windows-1252."
+            f"{mention('encoding', encoding)} is not known. Try utf-8, utf-16 or {_WESTERN}."
         ) from None
-    copy = scratch()
-    try:
-        shutil.copyfileobj(text, codecs.getwriter("utf-8")(copy))
-    except UnicodeError:
-        raise _not_encoded_as(codec, source) from None
-    finally:
-        text.detach()
-    note = f"The text was read as {guess}. If letters look wrong, give --encoding."
-    return rewound(copy), [note] if codec == "cp1252" and guess else []
+    if encoding is None and chosen == _WESTERN:
+        note = f"The text was read as {chosen}. If letters look wrong, give {mention('encoding')}."
+        return copy, [note]
+    return copy, []
 
 
-def check_utf8(stream: IO[bytes], source: str) -> None:
+def check_utf8(content: Content, source: str) -> None:
     """Refuse the first line that is not UTF-8."""
-    for number, line in enumerate(rewound(stream), 1):
-        try:
-            line.decode()
-        except UnicodeDecodeError:
-            raise _not_encoded_as("UTF-8", f"{source}, line {number:,},") from None
+    with content.opened() as file:
+        for number, line in enumerate(file, 1):
+            try:
+                line.decode()
+            except UnicodeDecodeError:
+                raise _not_encoded_as("UTF-8", f"{source}, line {number:,},") from None
 
 
-def _encoding_of(stream: IO[bytes], source: str) -> str | None:
-    data = opening(stream, OPENING_BYTES)
-    if data.isascii():
-        return None  # Spares most files the import below.
-    from bs4 import UnicodeDammit
+def _encoding_of(opening: bytes) -> str:
+    """The first character beyond ASCII decides. A later one in another encoding is then refused.
 
-    if len(data) == OPENING_BYTES and b"\0" not in data[:4]:
-        data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"))]  # Never half a character.
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    name = found.original_encoding or ""
-    # Any other answer is a guess by whichever detector happens to be installed.
-    is_sure = found.detector.sniffed_encoding or found.tried_encodings == [("utf-8", "strict")]
-    if not is_sure and (name != "windows-1252" or re.search(_NOT_WESTERN, data)):
-        raise _not_encoded_as("UTF-8 or Windows-1252", source)
-    return name
+    No statistical detector is asked: on short labels they take valid UTF-8 for something else.
+    """
+    if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        codecs.utf_8_decode(opening)  # Unlike `decode`, it lets the last character be cut in two.
+    except UnicodeDecodeError as error:
+        if opening[: error.start].isascii():
+            return _WESTERN
+    return "utf-8"
 
 
-def _not_encoded_as(codec: str, where: str) -> InputError:
+def _not_encoded_as(encoding: str, where: str) -> InputError:
     return InputError(
-        f"{where} is not valid {codec}. Name its --encoding, such as windows-1252 or shift-jis."
+        f"{where} is not valid {encoding}. Name its {mention('encoding')}, such as {_WESTERN} or "
+        "shift-jis."
     )

@@ -1,134 +1,230 @@
 """Open a sheet of a spreadsheet."""
 
-import re
-import zipfile
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import IO, Any
-from xml.etree import ElementTree
+from typing import Any
 
 import polars as pl
 import python_calamine as calamine
+from xlsxwriter.utility import xl_rowcol_to_cell
 
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.frames import to_series
-from fairflag.io.headers import OPENING_ROWS, check_header, find_header, skipped_note
-from fairflag.io.names import locate
+from fairflag.io.headers import OPENING_ROWS, Header, check_header, find_header, skipped_note
+from fairflag.io.names import MOST_NAMES_LISTED, locate
+from fairflag.io.sheet_markup import Markup, Merge, read_markup, with_huge_times_as_numbers
+from fairflag.io.streams import Content
 from fairflag.io.table import Request, Table, unique_names
 from fairflag.io.totals import Ending
-from fairflag.text import as_text, counted, fold, listed, quoted
+from fairflag.text import EXACT_INTEGERS, as_text, counted, fold, listed, quoted
 
-_FORMULA = rb'<c r="([A-Z]+)(\d+)"([^>/]*)><f\b[^<]*(?:</f>)?(?:<v>([^<]*))?'
-
-
-def open_workbook(stream: IO[bytes], request: Request) -> Table:
-    """Open the named sheet, or else the only one that has the wanted columns."""
-    source, sheet = request.source, request.sheet
-    try:
-        book = calamine.CalamineWorkbook.from_filelike(stream)
-        sheets = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        chosen = _named(sheet, sheets, source) if sheet else _fitting(book, sheets, request)
-        filled, first_column = _cells(book, chosen)
-    except calamine.CalamineError as error:
-        raise InputError(f"Cannot read {source} as a workbook: {error}.") from error
-    where, numbers, rows = f"{source}, sheet {quoted(chosen)}", list(filled), list(filled.values())
-    header = find_header(opening := _as_text(rows[:OPENING_ROWS]), request)
-    check_header(header, opening, request._replace(source=f"{where},"))
-    body, keys = rows[header.start :], unique_names(header.names)
-    raw = pl.LazyFrame({key: to_series([row[at] for row in body]) for at, key in enumerate(keys)})
-    notes = [f"The sheet {quoted(chosen)} was read."] if len(sheets) > 1 and not sheet else []
-    notes += skipped_note(opening, header, "row", lambda row: numbers[row] + 1)
-    used = range(len(keys)) if request.every_column else locate(request.wanted, header.names)
-    with suppress(zipfile.BadZipFile, KeyError):  # Only xlsx has this markup.
-        columns = [first_column + at for at in used]
-        notes += _check_markup(stream, chosen, where, columns, numbers[header.top])
-
-    def place(row: int) -> str:
-        return f"{where}, row {numbers[header.start + row] + 1:,}"
-
-    *others, last = _as_text([*body[:-1][:OPENING_ROWS], *body[-OPENING_ROWS:]]) or [[]]
-    ending = Ending(header.names, last, others, lambda: place(len(body) - 1))
-    return Table(source, header.names, raw, place, notes, endings=[ending])
+# The rows that hold something, by their place in the sheet, which counts from 0.
+PlacedRows = dict[int, list[Any]]
 
 
-def _named(sheet: str, sheets: Sequence[str], source: str) -> str:
-    for name in sorted(sheets, key=lambda name: name != sheet):
-        if fold(name) == fold(sheet):
-            return name
-    others = listed(map(quoted, sheets), most=30)
-    raise InputError(f"{source} has no sheet {quoted(sheet)}. Its sheets: {others}.")
+@dataclass
+class Sheet:
+    """A sheet's filled `rows`, their `numbers` as a spreadsheet shows them, and its markup."""
+
+    rows: list[list[Any]]
+    numbers: list[int]
+    first_column: int  # The empty columns to its left are not in `rows`.
+    markup: Markup
+    _columns: dict[int, list[pl.Series]] = field(default_factory=dict)
+
+    def columns_from(self, start: int) -> list[pl.Series]:
+        """The columns of the rows from `start` on. They are converted once."""
+        if start not in self._columns:
+            body = self.rows[start:]
+            places = range(len(self.rows[0]))
+            self._columns[start] = [to_series([row[place] for row in body]) for place in places]
+        return self._columns[start]
 
 
-def _fitting(book: Any, sheets: Sequence[str], request: Request) -> str:
-    if len(sheets) == 1:
-        return sheets[0]
-    headers = {
-        name: find_header(_as_text(_cells(book, name, OPENING_ROWS)[0].values()), request)
-        for name in sheets
-    }
-    fitting = [name for name, header in headers.items() if header.complete]
-    if len(fitting) > 1 or not sheets:
-        raise InputError(
-            f"{request.source} has {len(fitting)} sheets that could hold the table: "
-            f"{listed(map(quoted, fitting), most=30)}. Choose one with --sheet."
+class Workbook:
+    """An xlsx, xls, xlsb or ods file. A sheet is read once, when it is first needed."""
+
+    def __init__(self, content: Content, source: str) -> None:
+        self._source = source
+        self._load(content)
+        self.sheet_names: list[str] = [
+            sheet.name
+            for sheet in self._book.sheets_metadata
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        self._sheets: dict[str, Sheet] = {}
+        self._openings: dict[str, list[list[str]]] = {}
+
+    def table(self, request: Request) -> Table:
+        """The named sheet, or else the only one that has the wanted columns."""
+        name = self._named(request.sheet) if request.sheet else self._only_fitting(request)
+        where = f"{self._source}, sheet {quoted(name)}"
+        sheet = self._sheet(name)
+        opening = _as_texts(sheet.rows[:OPENING_ROWS])
+        header = find_header(opening, request)
+        check_header(header, opening, request._replace(source=f"{where},"))
+        _refuse_uncalculated(sheet, header, request, where)
+
+        notes = []
+        if len(self.sheet_names) > 1 and not request.sheet:
+            notes.append(f"The sheet {quoted(name)} was read.")
+        notes += skipped_note(opening, header, "row", sheet.numbers)
+        if sheet.markup.hidden_rows:
+            hidden = counted(sheet.markup.hidden_rows, "row")
+            notes.append(f"The sheet hides {hidden}. Hidden rows are read like any others.")
+
+        def place(row: int) -> str:
+            return f"{where}, row {sheet.numbers[header.start + row]:,}"
+
+        # Names that a user gives may be fewer than the sheet's columns.
+        columns = zip(unique_names(header.names), sheet.columns_from(header.start), strict=False)
+        body = sheet.rows[header.start :]
+        *rows_above, last_row = body or [[]]
+        some_rows_above = [*rows_above[:OPENING_ROWS], *rows_above[-OPENING_ROWS:]]
+        [last_texts] = _as_texts([last_row])
+        ending = Ending(
+            header.names, last_texts, _as_texts(some_rows_above), lambda: place(len(body) - 1)
         )
-    return fitting[0] if fitting else max(sheets, key=lambda name: headers[name].fit)
+        raw = pl.LazyFrame(dict(columns))
+        return Table(self._source, header.names, raw, place, notes, endings=[ending])
+
+    def _named(self, wanted: str) -> str:
+        if wanted in self.sheet_names:
+            return wanted
+        for name in self.sheet_names:
+            if fold(name) == fold(wanted):
+                return name
+        raise InputError(
+            f"{self._source} has no sheet {quoted(wanted)}. Its sheets: {_list(self.sheet_names)}."
+        )
+
+    def _only_fitting(self, request: Request) -> str:
+        """If no sheet has the wanted columns, this is the nearest, whose header is then refused."""
+        if not self.sheet_names:
+            raise InputError(f"{self._source} has no sheet of cells.")
+        if len(self.sheet_names) == 1:
+            return self.sheet_names[0]
+        headers = {name: find_header(self._opening(name), request) for name in self.sheet_names}
+        fitting = [name for name, header in headers.items() if header.complete]
+        if len(fitting) > 1:
+            raise InputError(
+                f"{self._source} has {len(fitting)} sheets that could hold the table: "
+                f"{_list(fitting)}. Choose one with {mention('sheet')}."
+            )
+        if fitting:
+            return fitting[0]
+        return max(self.sheet_names, key=lambda name: headers[name].fit)
+
+    def _opening(self, name: str) -> list[list[str]]:
+        if name not in self._openings:
+            rows, _, _ = self._read(name, OPENING_ROWS)
+            self._openings[name] = _as_texts(rows.values())
+        return self._openings[name]
+
+    def _sheet(self, name: str) -> Sheet:
+        if name not in self._sheets:
+            rows, first_column, merges = self._read(name)
+            markup = read_markup(self._content, name)
+            _fill_merges(rows, first_column, [*merges, *markup.merges])
+            # A cell of spaces counted as something until it was tidied.
+            rows = {place: row for place, row in rows.items() if _holds_something(row)}
+            numbers = [place + 1 for place in rows]
+            self._sheets[name] = Sheet(list(rows.values()), numbers, first_column, markup)
+        return self._sheets[name]
+
+    def _read(self, name: str, height: int | None = None) -> tuple[PlacedRows, int, list[Merge]]:
+        try:
+            return _read_cells(self._book, name, height)
+        except calamine.CalamineError as error:
+            raise _unreadable(self._source, error) from error
+        except BaseException as error:
+            # Calamine gives up a whole row for one time that Python cannot hold. If that is far
+            # below zero it panics, with an exception that cannot be imported.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+        mended = with_huge_times_as_numbers(self._content, name)
+        if mended is None:
+            raise InputError(
+                f"{self._source}, sheet {quoted(name)}, holds a time of over a billion days. "
+                "Format that cell as a number, or save the workbook as xlsx."
+            )
+        self._load(mended)
+        return _read_cells(self._book, name, height)
+
+    def _load(self, content: Content) -> None:
+        self._content = content
+        try:
+            with content.opened() as file:
+                self._book = calamine.CalamineWorkbook.from_filelike(file)
+        except calamine.CalamineError as error:
+            raise _unreadable(self._source, error) from error
 
 
-def _cells(book: Any, name: str, height: int | None = None) -> tuple[dict[int, list[Any]], int]:
-    """The rows that hold something, by their place in the sheet, and their first column's place."""
+def _read_cells(book: Any, name: str, height: int | None) -> tuple[PlacedRows, int, list[Merge]]:
+    """Up to `height` rows, the place of their first column, and the merges that Calamine knows."""
     try:
-        merges = (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).merged_cell_ranges
-    except calamine.MergedCellsNotSupported:
-        sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
-    every_row = islice(sheet.iter_rows(preserve_errors=True, empty_as_none=True), height)
-    rows = {
-        at: list(map(_value, row)) for at, row in enumerate(every_row) if row.count(None) < len(row)
-    }
-    first = sheet.start[1] if sheet.start else 0
-    # A value merged down over several rows belongs to each of them.
-    for (top, left), (bottom, _) in merges:
-        for at in range(top + 1, bottom + 1) if top in rows and left >= first else ():
-            cell = slice(left - first, left - first + 1)
-            rows.get(at, [])[cell] = rows[top][cell]
-    return {at: row for at, row in rows.items() if row.count(None) < len(row)}, first
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # Those of ods come from its markup.
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        ranges = []
+    every_row = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+    rows = {}
+    for place, row in enumerate(islice(every_row, height)):
+        if _holds_something(row):
+            rows[place] = [_plain_value(cell) for cell in row]
+    first_column = sheet.start[1] if sheet.start else 0
+    merges = [Merge(left, top, bottom) for (top, left), (bottom, _) in ranges]
+    return rows, first_column, merges
 
 
-def _value(cell: Any) -> Any:
+def _holds_something(row: list[Any]) -> bool:
+    return row.count(None) < len(row)
+
+
+def _plain_value(cell: Any) -> Any:
     if isinstance(cell, float):  # A workbook has no other kind of number.
-        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+        return int(cell) if cell.is_integer() and abs(cell) < EXACT_INTEGERS else cell
     if isinstance(cell, calamine.CellError):
         return cell.value
     return as_text(cell) if isinstance(cell, str) else cell
 
 
-def _as_text(rows: Collection[Sequence[Any]]) -> list[list[str]]:
+def _fill_merges(rows: PlacedRows, first_column: int, merges: Iterable[Merge]) -> None:
+    """A value that is merged down over several rows belongs to each of them."""
+    last_place = max(rows, default=0)
+    for merge in merges:
+        column = merge.column - first_column
+        top_row = rows.get(merge.top, [])
+        if not 0 <= column < len(top_row):
+            continue  # The merged cell is empty, and lies outside the table.
+        for place in range(merge.top + 1, min(merge.bottom, last_place) + 1):
+            if place in rows:
+                rows[place][column] = top_row[column]
+
+
+def _refuse_uncalculated(sheet: Sheet, header: Header, request: Request, where: str) -> None:
+    """Calamine reads a formula that was never worked out as an empty cell, or as 0."""
+    used: Collection[int] = range(len(header.names))
+    if not request.every_column:
+        used = locate(request.wanted, header.names)
+    top = sheet.numbers[header.top] - 1
+    for row, column in sheet.markup.uncalculated:
+        if row >= top and column - sheet.first_column in used:
+            raise InputError(
+                f"{where}, cell {xl_rowcol_to_cell(row, column)} holds a formula with no stored "
+                "value. Open the workbook in a spreadsheet, let it calculate, and save it."
+            )
+
+
+def _as_texts(rows: Iterable[Sequence[Any]]) -> list[list[str]]:
     return [[as_text(cell) or "" for cell in row] for row in rows]
 
 
-def _check_markup(
-    stream: IO[bytes], sheet: str, where: str, columns: Collection[int], top: int
-) -> list[str]:
-    """Refuse formulas that were never worked out, and note hidden rows. Calamine tells neither."""
-    with zipfile.ZipFile(stream) as archive:
-        book = archive.read("xl/workbook.xml")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        sheets = ElementTree.fromstring(book).iterfind("{*}sheets/*")
-        [entry] = (found.attrib.values() for found in sheets if found.get("name") == sheet)
-        [target] = (link.attrib["Target"] for link in links if link.get("Id") in entry)
-        markup = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    formulas = re.findall(_FORMULA, markup)
-    # Some programs store 0 for every formula, and ask the spreadsheet to work them out.
-    are_stubs = b'fullCalcOnLoad="1"' in book and all(value == b"0" for *_, value in formulas)
-    for letters, row, attributes, value in formulas:
-        column = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1])) - 1
-        is_unknown = are_stubs or not (value or b't="str"' in attributes)
-        if is_unknown and column in columns and int(row) > top:
-            raise InputError(
-                f"{where}, cell {(letters + row).decode()} holds a formula with no stored value. "
-                "Open the workbook in a spreadsheet, let it calculate, and save it."
-            )
-    hidden = len(re.findall(rb'<row [^>/]*hidden="(?:1|true)"[^>/]*>', markup))
-    note = f"The sheet hides {counted(hidden, 'row')}. Hidden rows are read like any others."
-    return [note] if hidden else []
+def _list(sheets: Iterable[str]) -> str:
+    return listed(map(quoted, sheets), most=MOST_NAMES_LISTED)
+
+
+def _unreadable(source: str, error: Exception) -> InputError:
+    return InputError(f"Cannot read {source} as a workbook: {error}.")

@@ -10,7 +10,7 @@ from fairflag.cells import Reading
 from fairflag.columns.conditions import without_words
 from fairflag.columns.number_reader import NumberReader
 from fairflag.detectors.base import Detector
-from fairflag.io.folders import paths_in
+from fairflag.io.input_files import InputFiles, PathOrFile
 from fairflag.io.output import PathLike, check_destination
 from fairflag.io.table import without_blank_rows
 from fairflag.modelling.trials import notes_on
@@ -40,7 +40,7 @@ class Scored:
 
 def score_file(
     detector: Detector,
-    path: PathLike | Sequence[PathLike],
+    path: PathOrFile | Sequence[PathOrFile] | InputFiles,
     output: PathLike,
     *,
     prefix: str = PREFIX,
@@ -73,11 +73,13 @@ def score_file(
     >>> scored.rows, scored.flagged
     (2, 1)
     """
-    roles, paths = Roles(**InputSettings(**options).given()), paths_in(path)
+    roles = Roles(**InputSettings(**options).given())
+    files = path if isinstance(path, InputFiles) else InputFiles(path)
+    paths = files.paths
     check_destination(output, paths)
     kind = writing.kind_of(output)
     wanted = features_of(reading_as := widest(detector, reasons))
-    source = open_input(paths, roles, wanted, every_column=True)
+    source = open_input(files, roles, wanted, every_column=True)
     table = source.table
     scorer = Scorer.for_columns(detector, table.names, prefix, reasons)
     score, flag, *_ = scorer.added

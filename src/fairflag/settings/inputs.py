@@ -20,6 +20,13 @@ class InputSettings(Settings):
     sheet: ExactText = ExactText("The sheet to read in a workbook.", takes="NAME")
     encoding: ExactText = ExactText("The text's encoding, if it is misread.", takes="NAME")
     names: ColumnNames = ColumnNames("The name of every column, for a file with no header.")
+    skip_files: ValueList = ValueList(
+        "Files or subfolders of a folder to leave out, by name or by a pattern such as *.zip.",
+        takes="NAME",
+    )
+    accept: ValueList = ValueList(
+        "Answer a question about this column or file: it is what it seems.", takes="NAME"
+    )
     decimal: DecimalMark = DecimalMark(
         "The decimal mark, for numbers such as 1,250 that could be read both ways."
     )

@@ -14,8 +14,8 @@ from fairflag.cells import Reading
 from fairflag.columns.conditions import Step, keeper, spelt_as
 from fairflag.columns.spelling import category_key
 from fairflag.errors import InputError, mention
-from fairflag.io.folders import open_tables, paths_in
 from fairflag.io.frames import check_aligned, keyed, open_frame, with_arrays
+from fairflag.io.input_files import as_input_files
 from fairflag.io.names import locate
 from fairflag.io.rows import SAMPLE_ROWS, BadValue, Frame, Rows
 from fairflag.io.table import Table, without_blank_rows
@@ -258,9 +258,10 @@ def _open_table(
     data: Any, roles: Roles, wanted: Sequence[str], every_column: bool
 ) -> tuple[Table, Frame | None]:
     """The table, and beside it any rows that stay in DuckDB, Dask or Spark."""
-    options = {"sheet": roles.sheet, "encoding": roles.encoding, "names": roles.names}
-    if paths := paths_in(data):
-        return open_tables(paths, wanted, every_column=every_column, **options), None
+    options = {name: getattr(roles, name) for name in ("sheet", "encoding", "names", "skip_files")}
+    files = as_input_files(data)
+    if files is not None:
+        return files.table(wanted, every_column=every_column, accept=roles.accept, **options), None
     for name, value in options.items():
         if value:
             raise InputError(
