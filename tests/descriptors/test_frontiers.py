@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from fairflag import find_descriptor, frontier, tabulate
 from fairflag.descriptors import PRESETS, battery, descriptor_tests
-from fairflag.search.cover import local_search, staircase
+from fairflag.search.cover import staircase
 from fairflag.search.groups.proof import prove_best_box
 from fairflag.tallies import Tally
 
@@ -61,8 +61,7 @@ def test_a_spent_budget_is_stated():
 
 def test_a_frontier_too_large_to_list_is_thinned_and_not_called_complete(monkeypatch):
     cells = cells_of(*people(0, (20, 20, 20), count=20_000))
-    for module in (staircase, local_search):
-        monkeypatch.setattr(module, "MOST_ENTRIES", 200)
+    monkeypatch.setattr(staircase, "MOST_POINTS_TIMES_TERMS", 200)
     result = frontier(cells)
     assert not result.complete
     assert len(result.points) < 100

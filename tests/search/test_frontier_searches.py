@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairflag.search.branching import ANY, FEWEST, MOST
-from fairflag.search.cover import bitsets, frontier, queries
-from fairflag.search.cover.bounds import even_charges
-from fairflag.search.cover.covering import LongestSearch, Wanted
+from fairflag.search.cover import queries, tracing
+from fairflag.search.cover.bitsets import Bitsets
+from fairflag.search.cover.covering import Wanted
 from fairflag.search.cover.local_search import Explorer
+from fairflag.search.cover.longest import LongestSearch, even_charges
 from fairflag.search.cover.queries import Query, solve
+from fairflag.search.cover.window import Goal
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
 
@@ -56,10 +57,10 @@ def test_frontier_equals_trying_every_descriptor(local_search, table):
     matrix, unflagged, flagged = table
     terms = terms_of(matrix)
     if local_search:
-        stairs, complete = frontier.trace_frontier(terms, flagged, unflagged, AMPLE)
+        stairs, complete = tracing.trace_frontier(terms, flagged, unflagged, AMPLE)
     else:  # Local search alone solves most small tables, and would hide a fault in the windows.
         stairs = Explorer(terms, flagged, unflagged).staircase
-        complete = frontier.search_windows(terms, flagged, unflagged, stairs, Rounds(AMPLE, ""))
+        complete = tracing.search_windows(terms, flagged, unflagged, stairs, Rounds(AMPLE, ""))
     points = list(zip(stairs.cost, unflagged.sum() - stairs.gain, strict=True))
     assert complete
     assert points == naive.frontier(*table)
@@ -75,10 +76,10 @@ def test_query_equals_trying_every_descriptor(searches, table, data):
     alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 0, 1, alpha // 10, alpha // 2])))
     with pytest.MonkeyPatch.context() as patch:
         if searches == "box alone":
-            patch.setattr(bitsets, "MOST_WORDS", -1)
+            patch.setattr(queries, "MOST_BITSET_WORDS", -1)
             patch.setattr(Rounds, "finish", lambda *_, **__: None)
         patch.setattr(queries, "_HEAD_START", AMPLE if searches == "by size alone" else 0)
-        for goal, objective in (FEWEST, "min"), (MOST, "max"), (ANY, "min"):
+        for goal, objective in (Goal.FEWEST, "min"), (Goal.MOST, "max"), (Goal.ANY, "min"):
             usable = np.ones(matrix.shape[1], dtype=bool)
             query = Query(terms_of(matrix), flagged, unflagged, alpha, beta, goal, usable)
             answer = solve(query, Rounds(100 * AMPLE, ""))
@@ -89,7 +90,7 @@ def test_query_equals_trying_every_descriptor(searches, table, data):
                 missed, covered = counts_of(*table, answer.chosen)
                 assert missed <= beta
                 assert covered <= alpha
-                assert goal == ANY or answer.chosen.sum() == answer.bound == size
+                assert goal == Goal.ANY or answer.chosen.sum() == answer.bound == size
 
 
 @settings(max_examples=150)
@@ -99,7 +100,7 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
     beta, alpha = data.draw(st.sampled_from(naive.frontier(*table)))
     alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 1, alpha // 10, alpha // 2])))
     size, terms = naive.best_size(*table, alpha, beta, "max"), terms_of(matrix)
-    bits = bitsets.bitsets(terms, flagged), bitsets.bitsets(terms, unflagged)
+    bits = Bitsets.of(terms, flagged), Bitsets.of(terms, unflagged)
     search = LongestSearch(Wanted(*bits, flagged.sum() - beta, alpha))
     while not search.finished:
         search.run(100)
@@ -116,11 +117,13 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
 def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
     matrix, unflagged, flagged = random_table(1, (4, 5, 6, 7, 8), 1500, 20)
     terms, usable = terms_of(matrix), np.ones(30, dtype=bool)
-    query = Query(terms, flagged, unflagged, unflagged.sum() // 2, flagged.sum() // 2, MOST, usable)
+    query = Query(
+        terms, flagged, unflagged, unflagged.sum() // 2, flagged.sum() // 2, Goal.MOST, usable
+    )
     answers = set()
     for cores in "137":
         monkeypatch.setenv("NUMBA_NUM_THREADS", cores)
-        stairs, complete = frontier.trace_frontier(terms, flagged, unflagged, budget)
+        stairs, complete = tracing.trace_frontier(terms, flagged, unflagged, budget)
         chosen, *rest = solve(query, Rounds(budget, ""))
         answers.add((stairs.chosen.tobytes(), complete, chosen.tobytes(), *rest))
     assert len(answers) == 1

@@ -11,9 +11,9 @@ from fairflag.descriptors.frontiers import as_frontier
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.battery import DescriptorTests, SettingTest
 from fairflag.descriptors.settings import PRESETS, limits
-from fairflag.search.cover.frontier import trace_frontier
 from fairflag.search.cover.queries import BestCover, solve
 from fairflag.search.cover.staircase import Staircase
+from fairflag.search.cover.tracing import trace_frontier
 from fairflag.search.rounds import Rounds
 
 FRONTIER_BUDGET = 200_000_000

@@ -13,8 +13,8 @@ from itertools import count
 import numpy as np
 
 from fairflag.arrays import Mask
-from fairflag.search.branching import ANY, MOST
 from fairflag.search.cover.queries import BestCover, Query, solve
+from fairflag.search.cover.window import Goal
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
 
@@ -41,7 +41,7 @@ def escapes(terms: Terms, people: Mask) -> Escapes:
 
 def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -> BestCover:
     """Solve, and whenever the answer repeats an exclusion, try each way out, best bound first."""
-    sign = -1 if query.goal == MOST else 1  # Sizes carry this sign, so that less is better.
+    sign = -1 if query.goal == Goal.MOST else 1  # Sizes carry this sign, so that less is better.
     best: Mask | None = None
     record = unsettled = query.terms.total + 1
     forced = frozenset[int]().union(*(ways[0] for ways in exclusions if len(ways) == 1))
@@ -52,10 +52,10 @@ def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -
         usable = query.usable.copy()
         usable[list(banned)] = False
         answer = solve(query._replace(usable=usable), rounds, not_worth_proving=ways_out_of)
-        bound = 0 if query.goal == ANY else max(bound, sign * answer.bound)
+        bound = 0 if query.goal == Goal.ANY else max(bound, sign * answer.bound)
         ways_out = ways_out_of(answer.chosen)
         if answer.chosen is not None and not ways_out:
-            if query.goal == ANY:
+            if query.goal == Goal.ANY:
                 return answer
             if sign * answer.chosen.sum() < record:
                 best, record = answer.chosen, sign * int(answer.chosen.sum())

@@ -13,8 +13,8 @@ from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import DescriptorResult, Status
 from fairflag.descriptors.settings import limits
 from fairflag.errors import InputError
-from fairflag.search.branching import ANY
 from fairflag.search.cover.queries import BestCover
+from fairflag.search.cover.window import Goal
 from fairflag.search.rounds import Rounds
 from fairflag.settings.declaring import takes
 from fairflag.settings.descriptors import DescriptorSettings
@@ -80,7 +80,7 @@ def find_descriptor(data: Any, settings: DescriptorSettings) -> DescriptorResult
         answer = solve_without(query, exclusions, Rounds(budget, "Searching for a descriptor"))
 
     def exists(flagged: Integers, unflagged: Integers) -> BestCover:
-        shuffled = query._replace(flagged=flagged, unflagged=unflagged, goal=ANY)
+        shuffled = query._replace(flagged=flagged, unflagged=unflagged, goal=Goal.ANY)
         return solve_without(shuffled, exclusions, Rounds(min(budget, _SHUFFLE_BUDGET), ""))
 
     options: dict[str, Any] = {"alpha": counts[0], "beta": counts[1], "preset": preset}

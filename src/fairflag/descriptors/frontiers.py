@@ -7,8 +7,8 @@ from typing import Any
 from fairflag.descriptors import chance as shuffling
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
-from fairflag.search.cover.frontier import trace_frontier
 from fairflag.search.cover.staircase import Staircase
+from fairflag.search.cover.tracing import trace_frontier
 from fairflag.settings.declaring import takes
 from fairflag.settings.descriptors import FrontierSettings
 from fairflag.tabulation.procedure import cells_of

@@ -9,8 +9,8 @@ from scipy import sparse
 from fairflag.arrays import Integers
 from fairflag.descriptors.exclusions import Escapes
 from fairflag.errors import InputError
-from fairflag.search.branching import ANY, MOST
 from fairflag.search.cover.queries import BestCover, Query
+from fairflag.search.cover.window import Goal
 from fairflag.threads import core_count, stoppable
 
 _WORK_IN_A_SECOND = 50_000_000  # CP-SAT counts its own work, in "deterministic seconds".
@@ -59,7 +59,7 @@ def integer_program(query: Query, exclusions: Sequence[Escapes] = ()) -> Program
     counts = {"x": shape[1], "y": y.sum(), "z": z.sum(), "w": len(ways)}
     names = [f"{letter}{number}" for letter in counts for number in range(counts[letter])]
     costs = np.zeros(len(names), dtype=np.int64)
-    costs[: shape[1]] = {ANY: 0, MOST: -1}.get(query.goal, 1)
+    costs[: shape[1]] = {Goal.ANY: 0, Goal.MOST: -1}.get(query.goal, 1)
     return Program(names, costs, matrix, most)
 
 

@@ -11,11 +11,11 @@ from fairflag.columns.answers import read_truth
 from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.terms import Descriptor, Term
 from fairflag.errors import InputError
-from fairflag.search.branching import ANY, FEWEST, MOST
 from fairflag.search.cover.queries import Query
+from fairflag.search.cover.window import Goal
 from fairflag.search.trie import Terms, settling_order
 
-GOALS = {"min": FEWEST, "max": MOST, "any": ANY}
+GOALS = {"min": Goal.FEWEST, "max": Goal.MOST, "any": Goal.ANY}
 MOST_CROSSED_TERMS = 50_000
 MOST_CROSSED_ENTRIES = 50_000_000
 

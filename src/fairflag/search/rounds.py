@@ -2,6 +2,8 @@
 
 Searches learn from each other only between rounds, and slices are counted in work, so answers do
 not depend on the number of cores or their speed. Ctrl-C waits for one slice at most.
+
+A unit of work is about one visit of a cell, which takes a nanosecond or two.
 """
 
 from collections.abc import Sequence
@@ -10,11 +12,18 @@ from typing import Protocol
 from fairflag.progress import advance, listening
 from fairflag.threads import on_all_cores
 
-_FIRST_SLICE, _LONGEST_SLICE = 50_000, 20_000_000
+# A shorter slice would be mostly Python's overhead, and a longer one would keep Ctrl-C waiting.
+_SHORTEST_SLICE = 50_000
+_LONGEST_SLICE = 20_000_000
+# A round adds a third to the work so far, so little is wasted when one search finishes early.
+_SPENT_PER_ROUND = 3
+# Less work than this takes no longer than starting threads does.
 _WORTH_THREADS = 400_000
 
 
 class Resumable(Protocol):
+    """A search that can stop, and go on from where it was."""
+
     @property
     def finished(self) -> bool:
         """Whether nothing is left to search."""
@@ -27,7 +36,9 @@ class Rounds:
     """A budget of work, spent in slices that grow with the work already done."""
 
     def __init__(self, budget: int, task: str) -> None:
-        self.budget, self.spent, self._task = budget, 0, task
+        self.budget = budget
+        self.spent = 0
+        self._task = task
 
     @property
     def exhausted(self) -> bool:
@@ -35,10 +46,8 @@ class Rounds:
 
     def run(self, searches: Sequence[Resumable]) -> None:
         """Give each search one slice."""
-        count = len(searches)
-        work = min(max(self.spent // (3 * count), _FIRST_SLICE), _LONGEST_SLICE)
-        work = max(1, min(work, int(self.budget - self.spent) // count + 1))
-        if count > 1 and work * count >= _WORTH_THREADS:
+        work = self._slice_for(len(searches))
+        if len(searches) > 1 and work * len(searches) >= _WORTH_THREADS:
             with listening(lambda *_: None):  # Progress is the budget's, not the round's.
                 self.spent += sum(on_all_cores(lambda search: search.run(work), searches))
         else:
@@ -50,3 +59,9 @@ class Rounds:
         stop = self.spent + share * (self.budget - self.spent)
         while not search.finished and self.spent < stop:
             self.run([search])
+
+    def _slice_for(self, searches: int) -> int:
+        grown = self.spent // (_SPENT_PER_ROUND * searches)
+        wanted = min(max(grown, _SHORTEST_SLICE), _LONGEST_SLICE)
+        affordable = int(self.budget - self.spent) // searches + 1
+        return max(min(wanted, affordable), 1)

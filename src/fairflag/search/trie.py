@@ -14,9 +14,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Indices, Integers, Mask
-from fairflag.kernels import kernel
+from fairflag.kernels import in_place_kernel
 
-Parents = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
+Nodes = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
+ROOT = 0
+
+
+class Trie(NamedTuple):
+    """Term `t` has the nodes from ``first[t]`` up to ``first[t + 1]``, which follow the root."""
+
+    first: Integers
+    parent: Nodes
+    node_of_cell: Indices
+
+    @property
+    def term_count(self) -> int:
+        return len(self.first) - 1
+
+    def gather(self, weights: Integers) -> Integers:
+        """Put each cell's count on the node where its path ends."""
+        totals = np.zeros(len(self.parent), dtype=np.int64)
+        np.add.at(totals, self.node_of_cell, weights)
+        return totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,67 +46,71 @@ class Terms:
     members: Indices
     cell_count: int
 
+    @classmethod
+    def of_lengths(cls, lengths: Integers, members: Indices, cell_count: int) -> "Terms":
+        """Terms that take so many of the `members` each, in order."""
+        return cls(np.concatenate([[0], np.cumsum(lengths)]), members, cell_count)
+
     @property
     def total(self) -> int:
+        """The number of terms."""
         return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Integers:
+        """The number of cells in each term."""
+        return np.diff(self.starts)
 
     def sums(self, weights: Integers) -> Integers:
         """Add up a count over the cells of each term."""
         totals = np.zeros(self.total, dtype=np.int64)
-        _add_up(self.starts, self.members, np.ascontiguousarray(weights, dtype=np.int64), totals)
+        weights = np.ascontiguousarray(weights, dtype=np.int64)
+        _sum_by_term(self.starts, self.members, weights, totals)
         return totals
 
     def take(self, terms: Integers) -> "Terms":
-        lengths = np.diff(self.starts)[terms]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        positions = np.arange(starts[-1]) + np.repeat(self.starts[terms] - starts[:-1], lengths)
-        return Terms(starts, self.members[positions], self.cell_count)
+        """Just these terms, in this order."""
+        lengths = self.lengths[terms]
+        new_starts = np.cumsum(lengths) - lengths
+        moved_by = np.repeat(self.starts[terms] - new_starts, lengths)
+        old_places = np.arange(len(moved_by)) + moved_by
+        return Terms.of_lengths(lengths, self.members[old_places], self.cell_count)
 
     @cached_property
     def by_cell(self) -> "Terms":
         """The same table the other way round: for each cell, its terms."""
-        owners = np.repeat(np.arange(self.total, dtype=np.int32), np.diff(self.starts))
-        counts = np.bincount(self.members, minlength=self.cell_count)
-        by_cell = owners[np.argsort(self.members, kind="stable")]
-        return Terms(np.concatenate([[0], np.cumsum(counts)]), by_cell, self.total)
+        term_of_member = np.repeat(np.arange(self.total, dtype=np.int32), self.lengths)
+        terms_by_cell = term_of_member[np.argsort(self.members, kind="stable")]
+        term_counts = np.bincount(self.members, minlength=self.cell_count)
+        return Terms.of_lengths(term_counts, terms_by_cell, self.total)
 
     def union(self, chosen: Mask) -> Mask:
         """Mark the cells that are in any chosen term."""
         covered = np.zeros(self.cell_count, dtype=np.bool_)
-        covered[self.members[np.repeat(chosen, np.diff(self.starts))]] = True
+        covered[self.members[np.repeat(chosen, self.lengths)]] = True
         return covered
 
     @cached_property
-    def trie(self) -> "Trie":
-        room, first = len(self.members) + 1, np.ones(self.total + 1, np.int64)
-        trie = Trie(first, np.zeros(room, np.uint32), np.zeros(self.cell_count, np.int32))
-        _grow(self.starts, self.members, trie, np.zeros(room, np.int32))
-        return trie._replace(parent=trie.parent[: first[-1]])
-
-
-class Trie(NamedTuple):
-    """Node 0 is the root, and term `t` has the nodes from ``first[t]`` up to ``first[t + 1]``."""
-
-    first: Integers
-    parent: Parents
-    node_of_cell: Indices
-
-    def gather(self, weights: Integers) -> Integers:
-        """Put each cell's count on the node where its path ends."""
-        totals = np.zeros(len(self.parent), dtype=np.int64)
-        np.add.at(totals, self.node_of_cell, weights)
-        return totals
+    def trie(self) -> Trie:
+        most_nodes = len(self.members) + 1
+        first = np.ones(self.total + 1, np.int64)
+        parent = np.zeros(most_nodes, np.uint32)
+        node_of_cell = np.full(self.cell_count, ROOT, np.int32)
+        newest_child = np.zeros(most_nodes, np.int32)
+        _build_trie(self.starts, self.members, Trie(first, parent, node_of_cell), newest_child)
+        return Trie(first, parent[: first[-1]], node_of_cell)
 
 
 def value_terms(codes: Indices, sizes: Indices) -> Terms:
     """One term for each value, attribute after attribute."""
-    members, counts = [], []
+    members = []
+    lengths = []
     for column, size in zip(codes.T, sizes, strict=True):
-        # NumPy sorts 16-bit keys by radix.
-        members.append(np.argsort(column.astype(np.min_scalar_type(size)), kind="stable"))
-        counts.append(np.bincount(column, minlength=size))
-    starts = np.cumsum(np.concatenate([[0], *counts]))
-    return Terms(starts, np.concatenate(members, dtype=np.int32), len(codes))
+        narrow_codes = column.astype(np.min_scalar_type(size))  # NumPy sorts 16 bits by radix.
+        members.append(np.argsort(narrow_codes, kind="stable"))
+        lengths.append(np.bincount(column, minlength=size))
+    all_members = np.concatenate(members, dtype=np.int32)
+    return Terms.of_lengths(np.concatenate(lengths), all_members, len(codes))
 
 
 def settling_order(rows: Integers, siblings: Integers) -> Integers:
@@ -99,25 +122,27 @@ def settling_order(rows: Integers, siblings: Integers) -> Integers:
     return np.argsort(rows / siblings, kind="stable")
 
 
-@kernel
-def _add_up(starts: Integers, members: Indices, weights: Integers, totals: Integers) -> None:
+@in_place_kernel
+def _sum_by_term(starts: Integers, members: Indices, weights: Integers, totals: Integers) -> None:
     for term in range(len(totals)):
         total = 0
-        for position in range(starts[term], starts[term + 1]):
-            total += weights[members[position]]
+        for place in range(starts[term], starts[term + 1]):
+            total += weights[members[place]]
         totals[term] = total
 
 
-@kernel
-def _grow(starts: Integers, members: Indices, trie: Trie, newest_child: Indices) -> None:
+@in_place_kernel
+def _build_trie(starts: Integers, members: Indices, trie: Trie, newest_child: Indices) -> None:
+    """Move each term's cells down to a child of their node, which is made if it is their first."""
     first, parent, node_of_cell = trie
-    count = 1
+    node_count = 1
     for term in range(len(starts) - 1):
         for cell in members[starts[term] : starts[term + 1]]:
             node = node_of_cell[cell]
+            # Nodes are numbered as they are made, so an older child belongs to an earlier term.
             if newest_child[node] < first[term]:
-                newest_child[node] = count
-                parent[count] = node
-                count += 1
+                newest_child[node] = node_count
+                parent[node_count] = node
+                node_count += 1
             node_of_cell[cell] = newest_child[node]
-        first[term + 1] = count
+        first[term + 1] = node_count

@@ -1,22 +1,47 @@
-"""A quick, unproved frontier: add or drop one term at a time, from every point worth keeping."""
+"""A quick, unproved frontier: add or drop one term at a time, from every point worth keeping.
+
+This is a Pareto local search. Its first points come from a greedy path across the frontier.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fairflag.arrays import Indices, Integers, Mask
-from fairflag.kernels import inner, kernel
-from fairflag.search.cover.staircase import MOST_ENTRIES, Staircase, undominated
+from fairflag.kernels import in_place_kernel, inlined, inner
+from fairflag.search.cover import staircase
+from fairflag.search.cover.staircase import Staircase, undominated
 from fairflag.search.trie import Terms
 
+# The staircase takes new points after so many greedy steps, or so many moves.
+_STEPS_AT_ONCE = 500
 _MOVES_AT_ONCE = 20_000
+# The work of sorting a point into the staircase, and of looking up where a move would land.
+_SORT_WORK = 40
+_LOOK_UP_WORK = 12
+# Added to a term's unflagged, so that of the terms that have none, the largest comes first.
+_HALF_A_PERSON = 0.5
+
+# The columns of `_Walker.effect`, and its last row.
+_CELLS, _COST, _GAIN = range(3)
+_BOX = -1
 
 
 class _Walker(NamedTuple):
     """One descriptor, and what switching each term would do.
 
-    `change[t]` is the cells, cost and gain that term `t` would take out of the box, or put back if
-    it is chosen. The last row is the box itself.
+    Attributes
+    ----------
+    starts, members, cell_starts, cell_terms
+        Each term's cells, and each cell's terms, as in `Terms`.
+    cost, gain
+        Each cell's flagged and unflagged.
+    cover_count, cover_xor
+        For each cell, how many `chosen` terms cover it, and the exclusive or of their numbers.
+        Where only one does, that names it.
+    effect
+        For each term, the cells, cost and gain that it would take out of the box, or put back if it
+        is chosen. The last row is the box itself.
     """
 
     starts: Integers
@@ -26,144 +51,211 @@ class _Walker(NamedTuple):
     cost: Integers
     gain: Integers
     chosen: Mask
-    blockers: Indices  # For each cell, how many chosen terms hold it,
-    blocker_sum: Indices  # and the exclusive or of their numbers, which names a lone one.
-    change: Integers
+    cover_count: Indices
+    cover_xor: Indices
+    effect: Integers
+
+    @classmethod
+    def with_no_terms(cls, terms: Terms, cost: Integers, gain: Integers) -> "_Walker":
+        counts = (np.ones_like(cost), cost, gain)
+        effects = [np.append(terms.sums(count), count.sum()) for count in counts]
+        return cls(
+            starts=terms.starts,
+            members=terms.members,
+            cell_starts=terms.by_cell.starts,
+            cell_terms=terms.by_cell.members,
+            cost=cost,
+            gain=gain,
+            chosen=np.zeros(terms.total, dtype=np.bool_),
+            cover_count=np.zeros(len(cost), dtype=np.int32),
+            cover_xor=np.zeros(len(cost), dtype=np.int32),
+            effect=np.column_stack(effects),
+        )
+
+
+class _Points(NamedTuple):
+    """The arrays of a `Staircase`."""
+
+    chosen: Mask
+    cost: Integers
+    gain: Integers
+    explored: Mask
 
 
 class Explorer:
     """Improves a staircase by local search, as a resumable search."""
 
     def __init__(self, terms: Terms, cost: Integers, gain: Integers) -> None:
-        by_cell, counts = terms.by_cell, (np.ones_like(cost), cost, gain)
-        change = np.stack([np.append(terms.sums(each), each.sum()) for each in counts], axis=1)
-        blockers, blocker_sum = np.zeros((2, len(cost)), dtype=np.int32)
-        nothing = np.zeros(terms.total, dtype=np.bool_)
-        lists = terms.starts, terms.members, by_cell.starts, by_cell.members
-        self._walker = _Walker(*lists, cost, gain, nothing.copy(), blockers, blocker_sum, change)
-        uncovered = np.diff(by_cell.starts) == 0
+        self._walker = _Walker.with_no_terms(terms, cost, gain)
+        self._is_on_greedy_path = True
+        # The frontier's two ends are the descriptors with no terms, and with all of them.
+        no_terms = np.zeros(terms.total, dtype=np.bool_)
+        in_no_term = terms.by_cell.lengths == 0
         self.staircase = Staircase(
-            np.stack([nothing, ~nothing]),
-            np.array([cost.sum(), cost @ uncovered]),
-            np.array([gain.sum(), gain @ uncovered]),
+            chosen=np.stack([no_terms, ~no_terms]),
+            cost=np.array([cost.sum(), cost @ in_no_term]),
+            gain=np.array([gain.sum(), gain @ in_no_term]),
         )
-        self._peeling = True
 
     @property
     def finished(self) -> bool:
-        return not self._peeling and (self.staircase.full or bool(self.staircase.explored.all()))
+        if self._is_on_greedy_path:
+            return False
+        return self.staircase.full or bool(self.staircase.explored.all())
 
     def run(self, work: int) -> int:
         done = 0
         while done < work and not self.finished:
-            done += self._peel(work - done) if self._peeling else self._sweep(work - done)
+            if self._is_on_greedy_path:
+                done += self._extend_greedy_path(work - done)
+            else:
+                done += self._explore(work - done)
         return done
 
-    def _peel(self, work: int) -> int:
-        """Lay a first path of points across the frontier."""
-        before = self._walker.chosen.copy()
-        path = np.empty((min(len(before), 500) + 1, 3), dtype=np.int64)
-        done, steps = _peel(self._walker, path, work)
-        step_of_term = np.where(before, -1, steps)
-        step_of_term[path[:steps, 0]] = np.arange(steps)
-        kept = np.arange(steps)[:: -(1 + len(before) ** 2 // MOST_ENTRIES)]
-        self.staircase.add(step_of_term <= kept[:, None], *path[kept, 1:].T)
-        self._peeling = steps > 0
-        return done + self.staircase.chosen.size // 8
+    def _extend_greedy_path(self, work: int) -> int:
+        chosen_before = self._walker.chosen.copy()
+        term_count = len(chosen_before)
+        path = np.empty((min(term_count, _STEPS_AT_ONCE) + 1, 3), dtype=np.int64)
+        done, steps = _choose_greedily(self._walker, path, work)
+        self._is_on_greedy_path = steps > 0
+        term, cost, gain = path[:steps].T
 
-    def _sweep(self, work: int) -> int:
-        stairs = self.staircase
+        chosen_at_step = np.where(chosen_before, -1, steps)
+        chosen_at_step[term] = np.arange(steps)
+        # A whole path has a point for each term. Where those would not fit, keep every few.
+        stride = 1 + term_count**2 // staircase.MOST_POINTS_TIMES_TERMS
+        kept = np.arange(steps)[::-stride]
+        self.staircase.add(chosen_at_step <= kept[:, None], cost[kept], gain[kept])
+        return done + self.staircase.work_to_add
+
+    def _explore(self, work: int) -> int:
+        known = self.staircase
+        points = _Points(known.chosen, known.cost, known.gain, known.explored)
         moves = np.empty((_MOVES_AT_ONCE + len(self._walker.chosen), 4), dtype=np.int64)
-        points = stairs.chosen, stairs.cost, stairs.gain, stairs.explored
-        done, count = _sweep(self._walker, points, moves, work)
-        point, term, cost, gain = moves[undominated(*moves[:count, 2:].T)].T
-        chosen = stairs.chosen[point]
-        chosen[np.arange(len(term)), term] ^= True
-        stairs.add(chosen, cost, gain)
-        return done + 40 * (count + len(stairs)) + stairs.chosen.size // 8
+        done, move_count = _list_moves(self._walker, points, moves, work)
+        point, term, cost, gain = moves[:move_count].T
+
+        best = undominated(cost, gain)
+        chosen = known.chosen[point[best]]
+        chosen[np.arange(len(best)), term[best]] ^= True
+        known.add(chosen, cost[best], gain[best])
+        return done + _SORT_WORK * (move_count + len(known)) + known.work_to_add
+
+
+@inlined
+def _take_from_effect(effect: Integers, row: int, cells: int, cost: int, gain: int) -> None:
+    effect[row, _CELLS] -= cells
+    effect[row, _COST] -= cost
+    effect[row, _GAIN] -= gain
 
 
 @inner
-def _switch(walker: _Walker, term: int) -> int:
+def _switch_term(walker: _Walker, term: int) -> int:
     """Choose a term, or drop it. Return the work done."""
-    change, blockers, blocker_sum = walker.change, walker.blockers, walker.blocker_sum
-    step = -1 if walker.chosen[term] else 1
-    walker.chosen[term] = step > 0
+    is_dropped = walker.chosen[term]
+    walker.chosen[term] = not is_dropped
+    step = -1 if is_dropped else 1
     work = 0
     for cell in walker.members[walker.starts[term] : walker.starts[term + 1]]:
-        others = blockers[cell] - (step < 0)
-        other = blocker_sum[cell] ^ (term if step < 0 else 0)
-        blockers[cell] += step
-        blocker_sum[cell] ^= term
+        other_count = walker.cover_count[cell] - (1 if is_dropped else 0)
+        other_xor = walker.cover_xor[cell] ^ (term if is_dropped else 0)
+        walker.cover_count[cell] += step
+        walker.cover_xor[cell] ^= term
         work += 2
-        if others > 1:
+        if other_count > 1:  # No one switch could put this cell in the box, before or after.
             continue
-        cost, gain = step * walker.cost[cell], step * walker.gain[cell]
-        row = other if others == 1 else len(change) - 1
-        change[row, 0] -= step
-        change[row, 1] -= cost
-        change[row, 2] -= gain
-        if others == 0:
-            for place in range(walker.cell_starts[cell], walker.cell_starts[cell + 1]):
-                row = walker.cell_terms[place]
-                work += 2
-                if row != term:
-                    change[row, 0] -= step
-                    change[row, 1] -= cost
-                    change[row, 2] -= gain
+        cost = step * walker.cost[cell]
+        gain = step * walker.gain[cell]
+        if other_count == 1:  # The other term stops, or starts, being its only cover.
+            _take_from_effect(walker.effect, other_xor, step, cost, gain)
+            continue
+        # The cell leaves the box, or enters it. So do the other terms' claims on it.
+        _take_from_effect(walker.effect, _BOX, step, cost, gain)
+        for place in range(walker.cell_starts[cell], walker.cell_starts[cell + 1]):
+            other = walker.cell_terms[place]
+            work += 2
+            if other != term:
+                _take_from_effect(walker.effect, other, step, cost, gain)
     return work
 
 
-@kernel
-def _peel(walker: _Walker, path: Integers, budget: int) -> tuple[int, int]:
-    """Keep choosing the term with the highest flag rate among those not yet covered."""
-    change, work, steps = walker.change, 0, 0
+@in_place_kernel
+def _choose_greedily(walker: _Walker, path: Integers, budget: int) -> tuple[int, int]:
+    """Keep choosing the term with the highest odds of a flag among those not yet covered.
+
+    Each step's term, cost and gain go in a row of `path`. Return the work done, and the steps.
+    """
+    effect = walker.effect
+    work = 0
+    steps = 0
     while work < budget and steps < len(path):
-        best, best_rate = -1, 0.0
+        best = -1
+        best_odds = 0.0
         for term in range(len(walker.chosen)):
-            rate = change[term, 1] / (change[term, 2] + 0.5)
-            if not walker.chosen[term] and rate > best_rate:
-                best, best_rate = term, rate
+            odds = effect[term, _COST] / (effect[term, _GAIN] + _HALF_A_PERSON)
+            if not walker.chosen[term] and odds > best_odds:
+                best = term
+                best_odds = odds
         if best < 0:
             break
-        work += _switch(walker, best) + len(walker.chosen)
-        path[steps, 0], path[steps, 1], path[steps, 2] = best, change[-1, 1], change[-1, 2]
+        work += _switch_term(walker, best) + len(walker.chosen)
+        path[steps, 0] = best
+        path[steps, 1] = effect[_BOX, _COST]
+        path[steps, 2] = effect[_BOX, _GAIN]
         steps += 1
     return work, steps
 
 
-@kernel
-def _sweep(
-    walker: _Walker, points: tuple[Mask, Integers, Integers, Mask], moves: Integers, budget: int
-) -> tuple[int, int]:
-    """Visit unexplored points, drop their idle terms, and list the switches that beat a point."""
+@in_place_kernel
+def _list_moves(walker: _Walker, points: _Points, moves: Integers, budget: int) -> tuple[int, int]:
+    """Visit unexplored points, drop their idle terms, and list the switches that beat a point.
+
+    A move is a row: its point, term, cost and gain. Return the work done, and the number of moves.
+    """
     chosen, cost, gain, explored = points
-    change, terms, work, count = walker.change, len(walker.chosen), 0, 0
+    term_count = len(walker.chosen)
+    work = 0
+    count = 0
     for point in range(len(cost)):
-        if work >= budget or count + terms > len(moves):
+        if work >= budget or count + term_count > len(moves):
             break
         if explored[point]:
             continue
         explored[point] = True
+
         for wanted in (True, False):  # Choosing first keeps the box small, which is less work.
-            for term in range(terms):
+            for term in range(term_count):
                 if chosen[point, term] == wanted and walker.chosen[term] != wanted:
-                    work += _switch(walker, term)
-        for term in range(terms):
-            if chosen[point, term] and change[term, 0] == 0:
+                    work += _switch_term(walker, term)
+        for term in range(term_count):
+            if chosen[point, term] and walker.effect[term, _CELLS] == 0:
                 chosen[point, term] = False
-                work += _switch(walker, term)
-        for term in range(terms):
+                work += _switch_term(walker, term)
+
+        for term in range(term_count):
             sign = 1 if chosen[point, term] else -1
-            new_cost = cost[point] + sign * change[term, 1]
-            new_gain = gain[point] + sign * change[term, 2]
-            low, span = 0, len(cost)
-            while span > 1:
-                low += span // 2 * (cost[low + span // 2] <= new_cost)
-                span -= span // 2
-            if new_gain > gain[low] or new_cost < cost[low]:
-                moves[count, 0], moves[count, 1] = point, term
-                moves[count, 2], moves[count, 3] = new_cost, new_gain
+            new_cost = cost[point] + sign * walker.effect[term, _COST]
+            new_gain = gain[point] + sign * walker.effect[term, _GAIN]
+            rival = _last_point_within(cost, new_cost)
+            if new_gain > gain[rival] or new_cost < cost[rival]:
+                moves[count, 0] = point
+                moves[count, 1] = term
+                moves[count, 2] = new_cost
+                moves[count, 3] = new_gain
                 count += 1
-        work += 12 * terms
+        work += _LOOK_UP_WORK * term_count
     return work, count
+
+
+@inner
+def _last_point_within(costs: Integers, most_cost: int) -> int:
+    """The last of the rising `costs` that is at most `most_cost`, or else the first."""
+    # This bisection has no branch that depends on the costs, so the processor never guesses wrong.
+    low = 0
+    span = len(costs)
+    while span > 1:
+        half = span // 2
+        is_within = np.int64(costs[low + half] <= most_cost)
+        low += half * is_within
+        span -= half
+    return low

@@ -1,15 +1,11 @@
-"""The best descriptors known so far, for every trade of flagged missed against unflagged covered.
-
-A descriptor is a set of terms, and the cells that it leaves out are a box. The box's *cost* is the
-flagged people in it (β), and its *gain* is the unflagged people in it (all unflagged, less α).
-"""
+"""The best descriptors known so far, at every trade of flagged missed against unflagged covered."""
 
 import numpy as np
 
 from fairflag.arrays import Integers, Mask
 
-MOST_ENTRIES = 5_000_000
-"""Points times terms. Thousands of values in millions of people would otherwise fill memory."""
+MOST_POINTS_TIMES_TERMS = 5_000_000
+"""Thousands of values in millions of people would otherwise fill memory."""
 
 
 def undominated(cost: Integers, gain: Integers) -> Integers:
@@ -20,10 +16,15 @@ def undominated(cost: Integers, gain: Integers) -> Integers:
 
 
 class Staircase:
-    """Points of rising cost and gain, each with the terms of its descriptor."""
+    """Points of rising cost and gain, each with the terms `chosen` for its descriptor.
+
+    A point is `explored` once local search has tried every change of one term to it.
+    """
 
     def __init__(self, chosen: Mask, cost: Integers, gain: Integers) -> None:
-        self.chosen, self.cost, self.gain = chosen[:0], cost[:0], gain[:0]
+        self.chosen = chosen[:0]
+        self.cost = cost[:0]
+        self.gain = gain[:0]
         self.explored = np.zeros(0, dtype=np.bool_)
         self.add(chosen, cost, gain)
 
@@ -33,27 +34,48 @@ class Staircase:
     @property
     def full(self) -> bool:
         """Whether searches must stop adding points."""
-        return self.chosen.size > MOST_ENTRIES
+        return self.chosen.size > MOST_POINTS_TIMES_TERMS
+
+    @property
+    def work_to_add(self) -> int:
+        """The work of one `add`, which copies `chosen` eight entries at a time."""
+        return self.chosen.size // 8
 
     def add(self, chosen: Mask, cost: Integers, gain: Integers) -> None:
         """Take in the points that improve on these."""
-        cost, gain = np.concatenate([self.cost, cost]), np.concatenate([self.gain, gain])
-        kept = undominated(cost, gain)
-        self.cost, self.gain = cost[kept], gain[kept]
+        all_costs = np.concatenate([self.cost, cost])
+        all_gains = np.concatenate([self.gain, gain])
+        kept = undominated(all_costs, all_gains)
+        self.cost = all_costs[kept]
+        self.gain = all_gains[kept]
         self.chosen = np.concatenate([self.chosen, chosen])[kept]
         self.explored = np.concatenate([self.explored, np.zeros(len(chosen), np.bool_)])[kept]
 
     def gain_at(self, cost: Integers | int) -> Integers:
         """The greatest gain for no more than this cost, or -1 where there is no point."""
-        return np.asarray(np.append(self.gain, -1)[np.searchsorted(self.cost, cost, "right") - 1])
+        affordable_points = np.searchsorted(self.cost, cost, "right")
+        return np.asarray(np.append(-1, self.gain)[affordable_points])
 
     def hull(self) -> tuple[Integers, Integers]:
         """The cost and gain at the corners of the least concave curve over the points."""
-        cost, gain = self.cost, self.gain
+        cost = self.cost
+        gain = self.gain
         while len(cost) > 2:
-            bends = np.diff(np.diff(gain) / np.diff(cost)) < 0
-            if bends.all():
+            slopes = np.diff(gain) / np.diff(cost)
+            is_corner = np.diff(slopes) < 0
+            if is_corner.all():
                 break
-            kept = np.concatenate([[True], bends, [True]])
-            cost, gain = cost[kept], gain[kept]
+            kept = np.concatenate([[True], is_corner, [True]])
+            cost = cost[kept]
+            gain = gain[kept]
         return cost, gain
+
+
+def slope_between(hull: tuple[Integers, Integers], low: int, high: int) -> float:
+    """The slope of a staircase's hull over the costs from `low` to `high`."""
+    cost, gain = hull
+    if high <= cost[0]:
+        return float(gain[-1] + 1)  # Nothing is worth any cost here.
+    gain_before, gain_after = np.interp([low - 1, high], cost, gain)
+    cost_before = max(low - 1, int(cost[0]))
+    return float(gain_after - gain_before) / (high - cost_before)

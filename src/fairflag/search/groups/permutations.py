@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fairflag.arrays import Counts, Floats, Indices, Integer
+from fairflag.arrays import Counts, Floats, Indices
 from fairflag.kernels import in_place_kernel
 from fairflag.search.bits import NO_BITS, WORD_SIZE, Bits, bit_of, lowest_bit, word_of, words_for
 from fairflag.threads import interruptible
@@ -110,9 +110,9 @@ def _choose_flagged(
         drawn = 0
         for stratum in range(len(people)):
             for newest in range(people[stratum] - flags[stratum], people[stratum]):
-                person: Integer = first_person + np.int64(uniforms[lane, drawn] * (newest + 1))
+                person = first_person + np.int64(uniforms[lane, drawn] * (newest + 1))
                 if chosen[word_of(person)] & bit_of(person):
-                    person = first_person + newest
+                    person = np.int64(first_person + newest)
                 chosen[word_of(person)] |= bit_of(person)
                 drawn += 1
             first_person += people[stratum]

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Indices, Integers, Mask
-from fairflag.kernels import kernel
+from fairflag.kernels import in_place_kernel
+from fairflag.search.branching import HEAVIEST_TOTAL
 from fairflag.search.groups.scores import likelihood_ratio, plain_scores
 from fairflag.search.groups.weighted_box import HeaviestBox, neighbours_of
 from fairflag.search.rounds import Rounds
@@ -22,9 +23,16 @@ from fairflag.search.trie import settling_order, value_terms
 AUDIT_BUDGET = 50_000_000
 """Proves tables of about five attributes, and gives up on wider ones in a blink."""
 
-_CHORDS_AT_ONCE = 12
+# The first chain has this many chords on each side, and they are all searched at once.
 _FIRST_CHORDS = 6
-_SET_UP_COST = 25  # For each cell and attribute, in the budget's units.
+_CHORDS_AT_ONCE = 2 * _FIRST_CHORDS
+# Building the trie takes this much work for each cell and attribute.
+_TRIE_WORK = 25
+# Scores that are closer than rounding can tell apart are ties. Rounding grows with the people.
+_LEAST_TOLERANCE = 1e-10
+_TOLERANCE_PER_PERSON = 1e-14
+# This many halvings exhaust a float's digits.
+_BISECTIONS = 56
 
 
 class Proof(NamedTuple):
@@ -50,19 +58,54 @@ def prove_best_box(
     A box allows a range of each attribute's `ordered` leading values, and any subset of the others.
     `start` is a good box, as a mask of slots, and is kept on a tie. `budget` counts cell visits.
     """
-    prover = _Prover(codes, sizes, rows, flagged, start)
-    budget -= _SET_UP_COST * codes.size
-    proved = budget > 0 and bool(rows.any()) and prover.run(ordered, budget)
-    bound = prover.score if proved else max(prover.score, _best_set_of_cells(rows, flagged))
-    return Proof(prover.mask, prover.score, bound, proved)
+    best = _BestSoFar(codes, sizes, rows, flagged, start)
+    budget -= _TRIE_WORK * codes.size
+    if budget > 0 and rows.any() and _Prover(best, ordered).run(budget):
+        return Proof(best.mask, best.score, bound=best.score, proved=True)
+    bound = max(best.score, _best_set_of_cells(rows, flagged))
+    return Proof(best.mask, best.score, bound, proved=False)
 
 
 def _best_set_of_cells(rows: Integers, flagged: Integers) -> float:
-    """The best score of any set of cells, box or not: that of all cells above some flag rate."""
+    """The best score of any set of cells, box or not: that of all cells below some flag rate."""
     rates = flagged / np.maximum(rows, 1)
-    level = np.searchsorted(np.unique(rates), rates)
-    below = np.cumsum([np.bincount(level, counts) for counts in (rows, flagged)], 1, float)
-    return float(plain_scores(below, below[:, -1].copy()).max())
+    rank = np.searchsorted(np.unique(rates), rates)
+    by_rank = [np.bincount(rank, rows), np.bincount(rank, flagged)]
+    up_to_rank = np.cumsum(by_rank, axis=1, dtype=float)
+    return float(plain_scores(up_to_rank, totals=up_to_rank[:, -1]).max())
+
+
+class _BestSoFar:
+    """A table, with the `mask` and the `score` of the best box that has been considered."""
+
+    def __init__(
+        self, codes: Indices, sizes: Indices, rows: Integers, flagged: Integers, start: Mask
+    ) -> None:
+        self.codes = codes
+        self.sizes = sizes
+        self.rows = rows
+        self.flagged = flagged
+        self.everyone = int(rows.sum())
+        self.all_flagged = int(flagged.sum())
+        self.tolerance = _LEAST_TOLERANCE + _TOLERANCE_PER_PERSON * self.everyone
+        self.mask = start
+        self.score = 0.0
+        self.consider(start)
+
+    def consider(self, mask: Mask) -> int:
+        """Keep a box if it is the best so far, and return its rows."""
+        inside = np.ones(len(self.codes), np.bool_)
+        by_attribute = np.split(mask, self.sizes.cumsum()[:-1])
+        for column, allowed in zip(self.codes.T, by_attribute, strict=True):
+            if not allowed.all():
+                inside &= allowed[column]
+        rows_in = int(self.rows @ inside)
+        flagged_in = int(self.flagged @ inside)
+        score = likelihood_ratio(rows_in, flagged_in, self.everyone, self.all_flagged)
+        if score > self.score + self.tolerance / 2:
+            self.mask = mask
+            self.score = score
+        return rows_in
 
 
 @dataclass
@@ -77,83 +120,86 @@ class _Chord:
 
 
 class _Prover:
-    def __init__(
-        self, codes: Indices, sizes: Indices, rows: Integers, flagged: Integers, start: Mask
-    ) -> None:
-        self.codes, self.sizes, self.counts = codes, sizes, np.array([rows, flagged])
-        self.everyone, self.all_flagged = int(rows.sum()), int(flagged.sum())
-        # Scores closer than rounding can tell apart are ties.
-        self.tolerance = 1e-10 + 1e-14 * self.everyone
-        self.mask, self.score = start, 0.0
-        self._consider(start)
+    """Searches beyond chords, and improves the `best` box with what it finds there."""
 
-    def run(self, ordered: Indices, budget: int) -> bool:
-        """Whether the best box was proved within the budget."""
-        terms = value_terms(self.codes, self.sizes)
-        self.order = settling_order(terms.sums(self.counts[0]), np.repeat(self.sizes, self.sizes))
+    def __init__(self, best: _BestSoFar, ordered: Indices) -> None:
+        self.best = best
+        terms = value_terms(best.codes, best.sizes)
+        siblings = np.repeat(best.sizes, best.sizes)
+        self.order = settling_order(terms.sums(best.rows), siblings)
         self.trie = terms.take(self.order).trie
-        self.neighbours = neighbours_of(self.sizes, ordered, self.order)
-        self.node_rows, self.node_flagged = map(self.trie.gather, self.counts)
-        shares = np.sin(np.linspace(0, np.pi / 2, _FIRST_CHORDS + 1)) ** 2
-        knots = np.unique(np.round(shares * self.everyone)).astype(int).tolist()
-        chords = [_Chord(more, *ends) for more in (True, False) for ends in pairwise(knots)]
+        self.neighbours = neighbours_of(best.sizes, ordered, self.order)
+        self.node_rows = self.trie.gather(best.rows)
+        self.node_flagged = self.trie.gather(best.flagged)
+
+    def run(self, budget: int) -> bool:
+        """Whether the best box was proved within the budget."""
+        chords = self._first_chords()
         rounds = Rounds(budget, "Proving the best box")
         while chords and not rounds.exhausted:
-            batch, waiting = chords[:_CHORDS_AT_ONCE], chords[_CHORDS_AT_ONCE:]
-            if fresh := [chord for chord in batch if chord.search is None]:
-                rounds.spent += len(fresh) * len(self.node_rows)
-                if rounds.exhausted:
-                    return False
-                for chord in fresh:
-                    self._begin(chord)
-            rounds.run([chord.search for chord in batch if chord.search])
-            chords = [part for chord in batch for part in self._what_remains(chord)] + waiting
+            active = chords[:_CHORDS_AT_ONCE]
+            waiting = chords[_CHORDS_AT_ONCE:]
+            not_begun = [chord for chord in active if chord.search is None]
+            rounds.spent += len(not_begun) * len(self.node_rows)
+            if rounds.exhausted:
+                return False
+            for chord in not_begun:
+                self._begin(chord)
+            rounds.run([chord.search for chord in active if chord.search])
+            chords = [part for chord in active for part in self._what_remains(chord)] + waiting
         return not chords
 
-    def _consider(self, mask: Mask) -> int:
-        """Keep a box if it is the best so far, and return its rows."""
-        inside, parts = np.ones(len(self.codes), np.bool_), np.split(mask, self.sizes.cumsum()[:-1])
-        for column, allowed in zip(self.codes.T, parts, strict=True):
-            if not allowed.all():
-                inside &= allowed[column]
-        rows, flagged = map(int, self.counts @ inside)
-        score = likelihood_ratio(rows, flagged, self.everyone, self.all_flagged)
-        if score > self.score + self.tolerance / 2:
-            self.mask, self.score = mask, score
-        return rows
+    def _first_chords(self) -> list[_Chord]:
+        # The region is nearly an ellipse, which bends most at its ends. So knots crowd there.
+        shares = np.sin(np.linspace(0, np.pi / 2, _FIRST_CHORDS + 1)) ** 2
+        knots = np.unique(np.round(shares * self.best.everyone)).astype(int).tolist()
+        return [
+            _Chord(more, left, right) for more in (True, False) for left, right in pairwise(knots)
+        ]
 
     def _what_remains(self, chord: _Chord) -> list[_Chord]:
+        """The chords still to be searched in place of one that has just had its turn."""
         assert chord.search is not None
-        if (allowed := chord.search.take_box()) is not None:
-            rows = self._consider(allowed[np.argsort(self.order)])
+        allowed_terms = chord.search.take_box()
+        if allowed_terms is not None:
+            rows = self.best.consider(allowed_terms[np.argsort(self.order)])
             if chord.left < rows < chord.right:
                 return [_Chord(chord.more, chord.left, rows), _Chord(chord.more, rows, chord.right)]
-            if chord.drawn_at < self.score:
+            if chord.drawn_at < self.best.score:  # The region has grown, so draw it further out.
                 return [_Chord(chord.more, chord.left, chord.right)]
         return [] if chord.search.finished else [chord]
 
     def _begin(self, chord: _Chord) -> None:
-        """Give a chord its search, in whole-number weights."""
-        table = float(self.everyone), float(self.all_flagged), self.score + self.tolerance
-        low, high = (_edge(float(end), chord.more, *table) for end in (chord.left, chord.right))
-        scale, sign = 2**61 // self.everyone, 1 if chord.more else -1
-        slope = round(scale * (high - low) / (chord.right - chord.left))
-        weights = sign * (scale * self.node_flagged - slope * self.node_rows)
-        bar = min(
-            sign * (int(scale * low) - slope * chord.left),
-            sign * (int(scale * high) - slope * chord.right),
-        )
-        chord.search = HeaviestBox(self.trie, self.neighbours, weights, bar)
-        chord.drawn_at = self.score
+        """Give a chord its search, in whole-number weights so that pruning is exact."""
+        left_flags = self._edge_at(chord.left, chord.more)
+        right_flags = self._edge_at(chord.right, chord.more)
+        sign = 1 if chord.more else -1
+        per_flag = HEAVIEST_TOTAL // self.best.everyone
+        per_row = round(per_flag * (right_flags - left_flags) / (chord.right - chord.left))
+        weights = sign * (per_flag * self.node_flagged - per_row * self.node_rows)
+        # Rounding tilts the line a little. Through the lighter end, it stays inside the region.
+        left_weight = sign * (int(per_flag * left_flags) - per_row * chord.left)
+        right_weight = sign * (int(per_flag * right_flags) - per_row * chord.right)
+        to_beat = min(left_weight, right_weight)
+        chord.search = HeaviestBox(self.trie, self.neighbours, weights, to_beat)
+        chord.drawn_at = self.best.score
+
+    def _edge_at(self, rows: int, more: bool) -> float:
+        best = self.best
+        score = best.score + best.tolerance
+        return _edge(float(rows), more, float(best.everyone), float(best.all_flagged), score)
 
 
-@kernel
+@in_place_kernel
 def _edge(rows: float, more: bool, everyone: float, flagged: float, score: float) -> float:
     """The most (or fewest) flags that so many rows can hold without beating a score."""
-    inner = rows * (flagged / everyone)
-    guess = outer = min(rows, flagged) if more else max(0.0, rows - (everyone - flagged))
-    for _ in range(56):  # This many halvings exhaust a float's digits.
-        within = likelihood_ratio(rows, guess, everyone, flagged) <= score
-        inner, outer = (guess, outer) if within else (inner, guess)
-        guess = (inner + outer) / 2
-    return inner
+    within = rows * (flagged / everyone)  # The expected flags score 0.
+    beyond = min(rows, flagged) if more else max(0.0, rows - (everyone - flagged))
+    guess = beyond
+    for _ in range(_BISECTIONS):
+        if likelihood_ratio(rows, guess, everyone, flagged) <= score:
+            within = guess
+        else:
+            beyond = guess
+        guess = (within + beyond) / 2
+    return within
