@@ -9,7 +9,7 @@ from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.space import PAIRS, SINGLE, SearchSpace
 from fairflag.designs.evidence import exceeds
-from fairflag.search.groups.pairs import MOST_VALUES, pair_up
+from fairflag.search.groups.pairs import MOST_VALUES_PAIRED, pair_up
 
 LARGE_SHARE = 0.05
 """A group that holds this share of people must be cleared for `within_tolerance`."""
@@ -140,6 +140,6 @@ def _is_large(people: Floats, others: Floats) -> Mask:
 
 def _required_pairs(space: SearchSpace, growth: Floats) -> Counts:
     """Pairs that the search left out matter only to an attribute whose every value passed."""
-    most_values = np.where(growth == CLEARED, MOST_VALUES_CLEARED, MOST_VALUES)
+    most_values = np.where(growth == CLEARED, MOST_VALUES_CLEARED, MOST_VALUES_PAIRED)
     pairs = np.concatenate(list(map(pair_up, space.values.assessable, most_values)))
     return np.asarray(pairs[space.pair_family(pairs) == PAIRS])

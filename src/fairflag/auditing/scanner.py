@@ -6,12 +6,12 @@ import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices
 from fairflag.auditing.space import FAMILIES, FREE, PAIRS, SINGLE, SearchSpace
-from fairflag.search.bits import Words
+from fairflag.search.bits import Bits
 from fairflag.search.groups.climbing import climb, start_masks
 from fairflag.search.groups.contrasts import Members, contrast
-from fairflag.search.groups.landscape import Landscape, weigh
+from fairflag.search.groups.landscape import Landscape, climbing_rows
 from fairflag.search.groups.permutations import Batch
-from fairflag.search.groups.scanning import LANES, Counter, best_groups, cheaper_counter
+from fairflag.search.groups.scanning import LANES, FlagCounter, best_groups, cheaper_counter
 from fairflag.search.groups.scores import table_scores
 
 EVERYONE = -1  # The group with no conditions.
@@ -46,7 +46,7 @@ class Scanner:
         self._tables = contrasts.tables.copy()
         self._tables[~space.is_large_enough(space.evidence)] = 0  # Those never score.
 
-        weights = weigh(self.rows, self.rarer, cells.strata, space.min_group)
+        weights = climbing_rows(self.rows, self.rarer, cells.strata, space.min_group)
         self.landscape = Landscape.of(space.layout, space.values.ordered, *weights)
         self._entry_rows = space.values.margins.by_entry(self.rows).astype(np.int32)
         pairs = space.values.pairs
@@ -54,7 +54,7 @@ class Scanner:
 
     def landscape_within(self, strata: Indices) -> Landscape:
         """The cells laid out for climbing within other strata."""
-        weights = weigh(self.rows, self.rarer, strata, self.space.min_group)
+        weights = climbing_rows(self.rows, self.rarer, strata, self.space.min_group)
         return self.landscape.with_rows(*weights)
 
     def best_scores(self, batch: Batch) -> Floats:
@@ -87,7 +87,7 @@ class Scanner:
             return self._scores_within_strata(boxes, batch)
         return np.asarray(scores.max(axis=1))
 
-    def _scores_within_strata(self, boxes: Words, batch: Batch) -> Floats:
+    def _scores_within_strata(self, boxes: Bits, batch: Batch) -> Floats:
         """Score each lane's box again, since climbs ignore the variances of strata."""
         holds_merged = np.unpackbits(boxes.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
         holds = holds_merged.take(self.landscape.merged, axis=1)
@@ -97,7 +97,7 @@ class Scanner:
         scores = table_scores(flags, contrasts.tables)
         return np.where(smaller_side >= self.space.min_group, scores, 0)
 
-    def _best_pairs(self, batch: Batch, count: Counter) -> Floats:
+    def _best_pairs(self, batch: Batch, count: FlagCounter) -> Floats:
         if not len(self._pairs):
             return np.zeros(LANES)
         values = self.space.values

@@ -15,7 +15,7 @@ from fairflag.auditing.space import SearchSpace
 from fairflag.columns.spelling import find_value
 from fairflag.designs.evidence import Evidence, exceeds
 from fairflag.errors import InputError, mention
-from fairflag.search.groups.pairs import MOST_VALUES
+from fairflag.search.groups.pairs import MOST_VALUES_PAIRED
 from fairflag.text import as_text, listed, quoted
 
 REFERENCE_SHARE = 0.02  # A smaller value is often the most selected only by chance.
@@ -94,7 +94,7 @@ class AttributeGaps:
         """The most selected value, or the lower side of the gap, or the largest value."""
         space = self._space
         slots = _possible_references(space, attribute)
-        if len(slots) > MOST_VALUES:  # Only the ranges of searched pairs allow for a choice.
+        if len(slots) > MOST_VALUES_PAIRED:  # Only searched pairs allow for a choice.
             slots = slots[np.isin(slots, space.values.pairs[:, 0])]
         if not len(slots):
             return NO_REFERENCE

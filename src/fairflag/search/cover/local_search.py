@@ -250,12 +250,11 @@ def _list_moves(walker: _Walker, points: _Points, moves: Integers, budget: int) 
 @inner
 def _last_point_within(costs: Integers, most_cost: int) -> int:
     """The last of the rising `costs` that is at most `most_cost`, or else the first."""
-    # This bisection has no branch that depends on the costs, so the processor never guesses wrong.
+    # This bisection always takes the same steps, so it compiles without a branch to mispredict.
     low = 0
     span = len(costs)
     while span > 1:
         half = span // 2
-        is_within = np.int64(costs[low + half] <= most_cost)
-        low += half * is_within
+        low += half if costs[low + half] <= most_cost else 0
         span -= half
     return low

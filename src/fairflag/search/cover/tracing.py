@@ -29,7 +29,7 @@ def trace_frontier(
     explorer = Explorer(terms, cost, gain)
     rounds.finish(explorer)
     complete = search_windows(terms, cost, gain, explorer.staircase, rounds)
-    # Exploring the new points drops their idle terms. That gets a quarter more, as none may be left.
+    # Exploring the new points drops their idle terms. That gets a budget of its own.
     rounds.budget += budget // 4
     rounds.finish(explorer)
     return explorer.staircase, complete

@@ -118,7 +118,7 @@ def knapsack_clears_a_step(window: Window, nodes: int) -> bool:
 
 @inner
 def _sort_prices(prices: Floats, count: int, order: Integers, bucket_ends: Integers) -> bool:
-    """Put `prices` in `order`, by bucket and then by insertion. Return False if that is too slow."""
+    """Put `prices` in `order`, by bucket and then by insertion. Return False if that is slow."""
     # Prices are spread around 1, so price / (1 + price) fills the buckets about evenly.
     for bucket in range(count + 1):
         bucket_ends[bucket] = 0

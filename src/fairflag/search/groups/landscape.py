@@ -123,6 +123,3 @@ def climbing_rows(
     scaled_rows = expected_flags * _SCALED_ROWS / flagged.sum()
     scaled_min_rows = min_rows * _SCALED_ROWS / rows.sum()
     return scaled_rows, scaled_min_rows
-
-
-weigh = climbing_rows

@@ -14,7 +14,7 @@ from fairflag.search.groups.scanning import LANES
 from fairflag.search.groups.scores import score_surplus
 from fairflag.threads import interruptible
 
-MOST_VALUES = 48
+MOST_VALUES_PAIRED = 48
 """Up to this many values of an attribute are all paired, which makes 1,128 pairs to search."""
 
 # However many values there are, each is compared with at least the two largest.
@@ -88,7 +88,7 @@ class Margins(NamedTuple):
         return best
 
 
-def pair_up(slots: Counts, most: int = MOST_VALUES) -> Counts:
+def pair_up(slots: Counts, most: int = MOST_VALUES_PAIRED) -> Counts:
     """Every pair of up to `most` slots. More make about as many pairs, each with a leading slot."""
     if len(slots) <= most:
         leading = len(slots)

@@ -125,7 +125,7 @@ class _Prover:
     def __init__(self, best: _BestSoFar, ordered: Indices) -> None:
         self.best = best
         terms = value_terms(best.codes, best.sizes)
-        siblings = np.repeat(best.sizes, best.sizes)
+        siblings = np.repeat(best.sizes, best.sizes).astype(np.int64)
         self.order = settling_order(terms.sums(best.rows), siblings)
         self.trie = terms.take(self.order).trie
         self.neighbours = neighbours_of(best.sizes, ordered, self.order)
