@@ -54,6 +54,8 @@ def zipped(members):
 SAVED = {
     "clean": CLEAN,
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "names in brackets": CLEAN.replace("id,", "[id],"),
+    "a long comment": CLEAN.replace("a\n", "a" * 200_000 + '"\n'),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces": CLEAN.replace(",", "  "),
@@ -116,6 +118,14 @@ REFUSED = {
     "stata": (b"<stata_dta><header><release>118", "is a Stata file"),
     "spss": (b"$FL2@(#) IBM SPSS", "is an SPSS file"),
     "sas": (bytes(12) + b"\xc2\xea\x81\x60", "is a SAS file"),
+    "feather 1": (b"FEA1" + bytes(20) + b"FEA1", "is a Feather 1 file"),
+    "arrow stream": (pl.DataFrame(RECORDS).write_ipc_stream(None).getvalue(), "an Arrow stream"),
+    "web page": ("<html><table><tr><td>town", "is an HTML or XML file"),
+    "cut zip": (zipped({"a.csv": CLEAN})[:-30], "zip file or workbook that was cut short"),
+    "cut in quotes": (CLEAN + '5,"Zü', "line 6: the last row has 2 of 4 fields"),
+    "array of arrays": (json.dumps(ROWS, indent=1), "JSON array whose item 1 is an array"),
+    "array of values": (json.dumps(ROWS[0]), "JSON array whose item 1 is a single value"),
+    "empty array": ("[]", "is empty"),
     "broken json": (JSON_LINES + '\n{"town": \n', "line 6 is not a JSON object"),
     "json with no score": (JSON_LINES + '\n{"town": "NA"}\n', "line 6: the column 'risk' is empty"),
 }
@@ -160,6 +170,17 @@ def test_faults_are_named(save, fault):
     content, message = REFUSED[fault]
     with pytest.raises(InputError, match=message):
         tabulate(save(content), **ROLES)
+
+
+@pytest.mark.parametrize("rows_above", [0, 1_000])
+@pytest.mark.parametrize("text", [CLEAN, JSON_LINES], ids=["csv", "json lines"])
+def test_an_endless_line_is_refused(save, monkeypatch, text, rows_above):
+    monkeypatch.setattr(streams, "MAX_LINE_LENGTH", 1_000)
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 1_000)
+    text += text.splitlines(keepends=True)[-1] * rows_above
+    line = text.count("\n") + 1
+    with pytest.raises(InputError, match=f"line {line:,} has over 1,000 characters"):
+        tabulate(save(text + "x" * 5_000), **ROLES)
 
 
 def test_paths_that_are_not_files(tmp_path):
@@ -359,3 +380,9 @@ def test_a_mistaken_role_shows_nobodys_values(save, header, roles):
     with pytest.raises(InputError) as refusal:
         tabulate(save(header + rows), protected="sex", **roles)
     assert "Person" not in str(refusal.value)
+
+
+def test_a_short_file_with_no_header_shows_nobodys_values(save):
+    with pytest.raises(InputError, match="If it has no header") as refusal:
+        tabulate(save("Ann,F,yes\nBob,M,no\n"), protected="sex", flag="alert")
+    assert "Ann" not in str(refusal.value)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from unittest.mock import patch
 
 import pytest
@@ -27,9 +28,11 @@ def is_regular(data, chunk):
         return quoting.is_regular(streams.Content.copied_from(io.BytesIO(data)), ",", 0)
 
 
-@given(st.text('a,"\r\n', max_size=12))
-def test_the_answer_does_not_depend_on_where_chunks_end(text):
-    assert is_regular(text.encode(), 300) == is_regular(text.encode(), 1)
+@given(st.text('a,"\r\n', max_size=12), st.sampled_from([1, 300]))
+def test_regular_text_is_what_the_grammar_of_csv_allows(text, chunk):
+    field = '("([^"]|"")*"|[^",\r\n]*)'
+    is_allowed = re.fullmatch(f"({field}(,|\r?\n))*", text + "\n") is not None
+    assert is_regular(text.encode(), chunk) == is_allowed
 
 
 @given(rows, st.integers(1, 300), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))

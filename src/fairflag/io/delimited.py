@@ -84,9 +84,8 @@ class Body:
     columns: Sequence[str]
 
     def scan(self) -> pl.LazyFrame:
-        rows = pl.scan_csv(
-            self.content.for_polars(),
-            glob=False,
+        rows = self.content.scan(
+            pl.scan_csv,
             has_header=False,
             separator=self.separator,
             skip_lines=self.skip,

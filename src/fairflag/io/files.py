@@ -135,8 +135,8 @@ class TableFile:
         return self._texts[request.encoding].table(request)
 
     def _typed_table(self, wanted: Sequence[str]) -> Table:
-        scan = pl.scan_parquet if self._signature.startswith(_PARQUET) else pl.scan_ipc
-        raw = scan(self.unpacked.for_polars(), glob=False, hive_partitioning=False)
+        scanner = pl.scan_parquet if self._signature.startswith(_PARQUET) else pl.scan_ipc
+        raw = self.unpacked.scan(scanner, hive_partitioning=False)
         header = raw.collect_schema().names()
 
         def place(row: int) -> str:

@@ -116,11 +116,13 @@ def list_folder(folder: PathLike) -> Listing:
 
 
 def _is_entered(entry: os.DirEntry[str]) -> bool:
+    has_tables_name = is_table(PurePath(entry.name))
+    # A broken link may stand for a drive that is not mounted, so it is left to fail when opened.
+    if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 - It never raises.
+        return has_tables_name
     if entry.is_dir():
         return not entry.name.startswith(_HIDDEN_STARTS)
-    # A broken link may stand for a drive that is not mounted, so it is left to fail when opened.
-    is_broken_link = entry.is_symlink() and not Path(entry).exists()
-    return (entry.is_file() or is_broken_link) and is_table(PurePath(entry.name))
+    return entry.is_file() and has_tables_name
 
 
 def skipped_files_note(names: Sequence[PathLike], where: str) -> list[str]:

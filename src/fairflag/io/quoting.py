@@ -7,12 +7,12 @@ files as a spreadsheet does, but too slowly to read every file.
 
 import codecs
 import csv
-import re
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-import polars as pl
+import numpy as np
+from numpy.typing import NDArray
 
 from fairflag.errors import InputError
 from fairflag.io.streams import (
@@ -28,9 +28,7 @@ from fairflag.progress import advance
 if TYPE_CHECKING:
     from _csv import Reader
 
-# Polars matches this many chunks side by side, which hold 32 MB together.
-CHUNKS_AT_ONCE = 16
-_LONE_RETURN = re.compile(rb"\r(?!\n)")  # As old Macs end a line.
+WORTH_REPORTING_BYTES = 100_000_000  # A smaller file is checked in a blink.
 
 
 def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
@@ -43,42 +41,40 @@ def is_regular(content: Content, separator: str, skip: int) -> bool:
     """Whether, after `skip` lines, quotes only enclose values and lines end in a line feed."""
     size = content.size
     is_in_quotes = False
-    quoted_chunks = []
     with content.opened() as file:
         for _ in range(skip):
-            if _LONE_RETURN.search(file.readline(MAX_LINE_LENGTH)):
+            if b"\r" in file.readline(MAX_LINE_LENGTH).removesuffix(b"\r\n"):
                 return False
         for chunk in chunks_of_lines(file):
             if has_endless_line(chunk):
                 return False
-            if is_in_quotes or b'"' in chunk:
-                # A value with line breaks may span chunks, so each part gets quotes of its own.
-                if is_in_quotes:
-                    chunk = b'"' + chunk
-                is_in_quotes = chunk.count(b'"') % 2 == 1
-                quoted_chunks.append(chunk + b'"' if is_in_quotes else chunk)
-            elif b"\r" in chunk and _LONE_RETURN.search(chunk):
-                return False
-            if len(quoted_chunks) == CHUNKS_AT_ONCE:
-                if not _are_well_quoted(quoted_chunks, separator):
+            if is_in_quotes or b'"' in chunk or b"\r" in chunk:
+                # A value with line breaks may span chunks, so it is opened again in the next.
+                start = b'\n"' if is_in_quotes else b"\n"
+                text = np.frombuffer(start + chunk + b"\n", np.uint8)
+                quotes = np.flatnonzero(text == ord('"'))
+                if _has_stray_quote(text, quotes, separator) or _has_lone_return(text, quotes):
                     return False
-                quoted_chunks.clear()
+                is_in_quotes = len(quotes) % 2 == 1
+            if size > WORTH_REPORTING_BYTES:
                 advance("Reading", file.tell(), size)
-    return not is_in_quotes and _are_well_quoted(quoted_chunks, separator)
+    return not is_in_quotes
 
 
-def _are_well_quoted(chunks: list[bytes], separator: str) -> bool:
-    """Whether each follows the grammar of RFC 4180, with any number of fields in a row."""
-    if not chunks:
-        return True
-    field = rf'(?:"(?:[^"]|"")*"|[^"{separator}\r\n]*)'
-    grammar = rf"\A{field}(?:(?:[{separator}]|\r?\n){field})*\z"
-    matches = pl.first().cast(pl.String).str.contains(grammar)
-    try:
-        answers = pl.collect_all(pl.LazyFrame([[chunk]]).select(matches) for chunk in chunks)
-    except pl.exceptions.PolarsError:  # It is not UTF-8, and `requoted` will say where.
-        return False
-    return all(answer.item() for answer in answers)
+def _has_stray_quote(text: NDArray[np.uint8], quotes: NDArray[np.intp], separator: str) -> bool:
+    """Quotes open and close in turn, each at the edge of a field or doubled (RFC 4180)."""
+    before_opening = text[quotes[0::2] - 1]
+    after_closing = text[quotes[1::2] + 1]
+    neighbours = before_opening.tobytes() + after_closing.tobytes()
+    strangers = neighbours.translate(None, delete=f'{separator}\r\n"'.encode())
+    return len(strangers) > 0
+
+
+def _has_lone_return(text: NDArray[np.uint8], quotes: NDArray[np.intp]) -> bool:
+    """Whether, outside quotes, a carriage return alone ends a line, as on old Macs."""
+    is_lone = (text[:-1] == ord("\r")) & (text[1:] != ord("\n"))
+    quotes_before = np.searchsorted(quotes, np.flatnonzero(is_lone))
+    return bool(np.any(quotes_before % 2 == 0))
 
 
 def requoted(content: Content, separator: str, skip: int, source: str) -> Content:

@@ -10,11 +10,13 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, cast
+
+import polars as pl
 
 from fairflag.errors import InputError, mention
 from fairflag.limits import MAX_LINE_LENGTH
@@ -62,9 +64,9 @@ class Content:
                 yield file
             return
         with self._turn:
+            self._private.flush()  # Polars sees only what the system has, and its position.
             self._private.seek(0)
             yield self._private
-            self._private.flush()
 
     @contextmanager
     def as_text(self, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[IO[str]]:
@@ -103,12 +105,12 @@ class Content:
             file.seek(start)
             return file.read()
 
-    def for_polars(self) -> Path | IO[bytes]:
-        """The path if there is one, since on Windows Polars loads an open file whole."""
-        if self._path is not None:
-            return self._path
+    def scan(self, scanner: Callable[..., pl.LazyFrame], **options: Any) -> pl.LazyFrame:
+        """Call one of Polars' ``scan_`` functions, which keeps a handle of its own."""
+        if self._path is not None:  # On Windows, Polars loads an open file whole.
+            return scanner(self._path, glob=False, **options)
         with self.opened() as file:
-            return file
+            return scanner(file, **options)
 
 
 def chunks_of_lines(file: IO[bytes]) -> Iterator[bytes]:
