@@ -2,6 +2,9 @@
 
 Each audit has its own process, which runs on a small file first. What the large file adds to that
 is the time shown. Heap is resident memory less mapped files, sampled every 10 ms.
+
+A CSV with quoted text, and one with many unused columns, show what refusing stray quotes and extra
+fields costs at its worst. They have a fifth of the rows.
 """
 
 import multiprocessing
@@ -18,7 +21,10 @@ import psutil
 import fairflag
 from benchmarks.printing import duration, option_parser, print_table, timed
 
-SMALL, PART = 50_000, 1_000_000
+SMALL_ROWS = 50_000
+ROWS_AT_ONCE = 1_000_000
+UNUSED_COLUMNS = 42  # They make the wide file's 50.
+TURNS = 9
 VALUES = {
     "sex": ["Female", "Male"],
     "origin": ["Domestic", "Europe", "Africa", "Asia", "Americas"],
@@ -42,19 +48,27 @@ def simulate(rows, seed):
         name: pl.Series(values).gather(random.integers(len(values), size=rows))
         for name, values in VALUES.items()
     }
-    case = seed * PART + np.arange(rows)
+    case = seed * ROWS_AT_ONCE + np.arange(rows)
     return pl.DataFrame({"case": case, **traits, "risk": risk, "alert": (risk > 0.95).astype(int)})
 
 
 def write(folder, rows):
-    """The same rows as CSV and as Parquet, unless they are there already."""
-    csv, parquet = (folder / f"{rows}.{kind}" for kind in ("csv", "parquet"))
-    if not parquet.exists():
+    """The same rows in each form, unless they are there already."""
+    csv = folder / f"{rows}.csv"
+    quoted = folder / f"{rows}-quoted.csv"
+    wide = folder / f"{rows}-wide.csv"
+    parquet = folder / f"{rows}.parquet"
+    if not (parquet.exists() and wide.exists()):
         with csv.open("wb") as file:
-            for part, start in enumerate(range(0, rows, PART)):
-                simulate(min(PART, rows - start), part).write_csv(file, include_header=not part)
+            for seed, start in enumerate(range(0, rows, ROWS_AT_ONCE)):
+                part = simulate(min(ROWS_AT_ONCE, rows - start), seed)
+                part.write_csv(file, include_header=start == 0)
+        fifth = pl.scan_csv(csv).head(rows // 5)
+        fifth.sink_csv(quoted, quote_style="non_numeric")
+        unused = {f"unused{n}": pl.col("case") % (n + 2) for n in range(UNUSED_COLUMNS)}
+        fifth.with_columns(**unused).sink_csv(wide)
         pl.scan_csv(csv).sink_parquet(parquet)
-    return {"CSV": csv, "Parquet": parquet}
+    return {"CSV": csv, "Parquet": parquet, "CSV, quoted": quoted, "CSV, 50 columns": wide}
 
 
 def audit(path, work):
@@ -70,7 +84,9 @@ def bare_query(path, work):
 
 
 def peak_heap(job):
-    heaps, done, process = [], Event(), psutil.Process()
+    heaps = []
+    done = Event()
+    process = psutil.Process()
 
     def watch():
         while not done.wait(0.01):
@@ -90,9 +106,15 @@ def measure(small, large, work, repeats):
     """
     heap = peak_heap(partial(audit, large, work))
     jobs = [partial(job, work=work) for job in (audit, bare_query)]
-    baselines = [timed(partial(job, small), warm_up=True)[0] for job in jobs]
-    turns = [[timed(partial(job, large))[0] for job in jobs] for _ in range(repeats)]
-    return heap, np.maximum(np.array(turns) - baselines, 1e-6)
+    small_seconds = [seconds_of(partial(job, small), warm_up=True) for job in jobs]
+    turns = [[seconds_of(partial(job, large)) for job in jobs] for _ in range(repeats)]
+    added_seconds = np.array(turns) - small_seconds
+    return heap, np.maximum(added_seconds, 1e-6)  # In the quick mode, noise can exceed them.
+
+
+def seconds_of(job, warm_up=False):
+    seconds, _ = timed(job, warm_up=warm_up)
+    return seconds
 
 
 def in_own_process(*arguments):
@@ -105,18 +127,22 @@ def main():
     parser.add_argument("--rows", type=int, default=50_000_000)
     parser.add_argument("--folder", type=Path, help="keep the files here, and use them again")
     options = parser.parse_args()
-    rows = PART if options.quick else options.rows
-    lines, repeats = [], 1 if options.quick else 9
+    rows = ROWS_AT_ONCE if options.quick else options.rows
+    repeats = 1 if options.quick else TURNS
+    lines = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
-        small, large = write(folder, SMALL), write(folder, rows)
+        small = write(folder, SMALL_ROWS)
+        large = write(folder, rows)
         for kind, path in large.items():
             file = f"{kind}, {path.stat().st_size / 1e9:.2f} GB"
-            for work in AUDITS:
+            for work in AUDITS if kind in ("CSV", "Parquet") else ["flag"]:
                 heap, turns = in_own_process(small[kind], path, work, repeats)
-                ratios = turns[:, 0] / turns[:, 1]
+                audit_seconds, query_seconds = turns.T
+                ratios = audit_seconds / query_seconds
                 ratio = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
-                lines.append([file, work, *map(duration, np.median(turns, 0)), ratio, heap / 1e9])
+                times = [duration(np.median(audit_seconds)), duration(np.median(query_seconds))]
+                lines.append([file, work, *times, ratio, heap / 1e9])
     header = ["File", "Audit", "Time added", "Bare query", "Ratio", "Peak heap, GB"]
     print_table(header, lines, f"{rows:,} rows, five attributes")
 

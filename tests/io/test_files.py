@@ -125,6 +125,7 @@ REFUSED = {
     "cut in quotes": (CLEAN + '5,"Zü', "line 6: the last row has 2 of 4 fields"),
     "array of arrays": (json.dumps(ROWS, indent=1), "JSON array whose item 1 is an array"),
     "array of values": (json.dumps(ROWS[0]), "JSON array whose item 1 is a single value"),
+    "objects by name": (json.dumps({"Ann": RECORDS[0]}), "holds only nested objects"),
     "empty array": ("[]", "is empty"),
     "broken json": (JSON_LINES + '\n{"town": \n', "line 6 is not a JSON object"),
     "json with no score": (JSON_LINES + '\n{"town": "NA"}\n', "line 6: the column 'risk' is empty"),
@@ -181,6 +182,13 @@ def test_an_endless_line_is_refused(save, monkeypatch, text, rows_above):
     line = text.count("\n") + 1
     with pytest.raises(InputError, match=f"line {line:,} has over 1,000 characters"):
         tabulate(save(text + "x" * 5_000), **ROLES)
+
+
+def test_broken_json_is_refused_as_json(save):
+    with pytest.raises(InputError, match="line 1 is not a JSON object, from character 1 on"):
+        tabulate(save("// May\n" + json.dumps(RECORDS), "alerts.json"), **ROLES)
+    with pytest.raises(InputError, match="is empty"):
+        tabulate(save("\n", "alerts.jsonl"), **ROLES)
 
 
 def test_paths_that_are_not_files(tmp_path):

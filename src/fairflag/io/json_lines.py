@@ -28,7 +28,7 @@ OPENING_RECORDS = 1_000
 
 # An object, or an array of objects or of lists. A CSV header such as [id],[name] is neither.
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
-_ENDINGS = (".jsonl", ".ndjson")
+_OBJECT = re.compile(r'\{\s*"')
 _SHAPES = (
     'JSON must hold an object for each row, such as {"sex": "F", "alert": 1}, either on a line of '
     "its own or in one array."
@@ -36,7 +36,10 @@ _SHAPES = (
 
 
 def is_json(opening: str, source: str) -> bool:
-    return bool(_START.match(opening)) or source.endswith(_ENDINGS)
+    """Broken JSON is known by its name too, so that it is not refused as a bad CSV."""
+    if source.endswith(".json") and _OBJECT.search(opening):
+        return True
+    return bool(_START.match(opening)) or source.endswith((".jsonl", ".ndjson"))
 
 
 class JsonFile:
@@ -47,6 +50,8 @@ class JsonFile:
         self._is_small = content.size < SMALL_BYTES
         opening = content.first(CHUNK_BYTES)
         self._is_array = opening.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+        if not opening.strip():
+            raise InputError(f"{source} is empty.")
         if self._is_array or not _is_strict(content):
             content = _as_strict_lines(content, source, self._is_array)
         self._lines = content
@@ -58,6 +63,10 @@ class JsonFile:
             opening_keys = set(map(fold, self._schema(OPENING_RECORDS)))
             has_seen_all = not opening_keys.issuperset(map(fold, request.wanted))
         found = self._schema(None if has_seen_all else OPENING_RECORDS)
+        # As pandas writes by default, or with a key for each person, which an error must not list.
+        is_all_nested = all(dtype.is_nested() for dtype in found.dtypes())
+        if is_all_nested and not set(map(fold, found)).issuperset(map(fold, request.wanted)):
+            raise InputError(f"{self._source} holds only nested objects or lists. {_SHAPES}")
         # Whole numbers or Booleans may turn into something else further down. Text takes them all.
         kept_types = (pl.Float64, pl.Int64, pl.Boolean) if has_seen_all else (pl.Float64,)
         schema = {key: dtype if dtype in kept_types else pl.String for key, dtype in found.items()}
@@ -148,7 +157,11 @@ def _parse(text: str, source: str, first_line: int) -> Any:
     try:
         return json.loads(text, parse_constant=_read_constant)
     except json.JSONDecodeError as error:
-        raise _not_an_object(source, first_line + error.lineno - 1) from None
+        line = first_line + error.lineno - 1
+        raise InputError(
+            f"{source}, line {line:,} is not a JSON object, from character {error.colno:,} on. "
+            f"{_SHAPES}"
+        ) from None
     except (ValueError, RecursionError):  # A number of thousands of digits, or endless brackets.
         raise _not_an_object(source, first_line) from None
 
