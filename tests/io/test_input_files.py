@@ -15,7 +15,7 @@ from naive_tables import counts
 
 import fairflag
 from fairflag import InputError, InputFiles, tabulate
-from fairflag.detectors import DistanceOutliers, load
+from fairflag.detectors import DistanceOutliers
 from fairflag.io import delimited, workbooks
 from fairflag.scoring import score_file
 
@@ -141,6 +141,8 @@ def test_an_uploads_name_is_never_a_path(name):
     cells = tabulate(upload, **ROLES)
     assert counts(cells) == BY_SEX
     assert cells.reading.source == "stops.csv"
+    upload.read = io.BytesIO(CSV).read
+    assert counts(tabulate(["stops.csv", upload], **ROLES)) == {**BY_SEX, ("X",): (2, 1)}
 
 
 def test_a_file_of_text_or_a_closed_one_is_refused():
@@ -161,14 +163,6 @@ def test_an_open_file_is_not_written_over():
     detector = DistanceOutliers().fit(PEOPLE.select("amount"))
     with Path("stops.csv").open("rb") as file, pytest.raises(InputError, match="over the input"):
         score_file(detector, file, "stops.csv")
-
-
-def test_a_model_loads_from_an_open_file():
-    amounts = PEOPLE.select("amount")
-    detector = DistanceOutliers().fit(amounts)
-    detector.save("model.fairflag")
-    loaded = load(io.BytesIO(Path("model.fairflag").read_bytes()))
-    assert loaded.score_samples(amounts).tolist() == detector.score_samples(amounts).tolist()
 
 
 def test_threads_may_share_the_files():

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PureWindowsPath
@@ -87,8 +87,10 @@ class InputFiles:
         self._uploads: set[str] = set()
         self._selections: dict[tuple[str, ...], Selection] = {}
         self._turn = threading.Lock()
+        given_paths = {os.fspath(item) for item in items if _is_path(item)}
         self.paths = tuple(
-            os.fspath(item) if _is_path(item) else self._take(item, name) for item in items
+            os.fspath(item) if _is_path(item) else self._take(item, name, given_paths)
+            for item in items
         )
 
     def __repr__(self) -> str:
@@ -152,14 +154,14 @@ class InputFiles:
         with refusing_unreadable(source):
             return replace(joined(tables), source=source, paths=self.paths, notes=notes)
 
-    def _take(self, file: Any, name: str | None) -> str:
+    def _take(self, file: Any, name: str | None, given_paths: Collection[str]) -> str:
         """Take an open file, and give the name that stands for it."""
         path = _path_on_disk(file)
         if path is not None and name is None:
             return path
-        source = _plain_name(name or getattr(file, "filename", None) or getattr(file, "name", None))
-        if source in self._uploads:
-            source = f"{source} ({len(self._uploads) + 1})"
+        source = _plain_name(name or _own_name(file))
+        if source in self._uploads or source in given_paths:
+            source = f"{source} ({len(self._uploads) + 2})"
         self._files[source] = _read_open_file(file, source)
         self._uploads.add(source)
         return source
@@ -264,6 +266,12 @@ def _path_on_disk(file: Any) -> str | None:
         if path.is_file() and os.path.samestat(path.stat(), os.fstat(file.fileno())):
             return file.name
     return None
+
+
+def _own_name(file: Any) -> object:
+    """In Flask, an upload's `name` is that of the form's field, and its own is `filename`."""
+    attributes = getattr(file, "__dict__", {})  # Asking gzip for its `filename` would warn.
+    return attributes.get("filename") or getattr(file, "name", None)
 
 
 def _plain_name(name: object) -> str:
