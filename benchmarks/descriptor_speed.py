@@ -12,8 +12,11 @@ from fairflag.datasets.public import load_ads
 from fairflag.descriptors.finding import as_result
 from fairflag.descriptors.integer_program import integer_program, solve_with_cp_sat
 from fairflag.descriptors.problem import Problem
+from fairflag.threads import core_count
 
 AMPLE = 10**12
+# CP-SAT is timed at its fastest. With fewer workers it drops strategies, and is slower.
+FULL_PORTFOLIO = 8
 PROVED = ("optimal", "infeasible")
 HEADER = ["Table", "α", "β", "Objective", "fairflag", "Answer", "CP-SAT", "Answer", "Ratio"]
 
@@ -39,9 +42,8 @@ def cp_sat(cells, binary, alpha, beta, objective, limit):
     """CP-SAT's answer and time. Laying out its matrix is not counted."""
     problem = Problem(cells, binary=binary)
     program = integer_program(problem.query(alpha, beta, objective))
-    seconds, answer = timed(
-        lambda: solve_with_cp_sat(program, AMPLE, f"max_time_in_seconds:{limit}")
-    )
+    parameters = f"num_workers:{max(core_count(), FULL_PORTFOLIO)} max_time_in_seconds:{limit}"
+    seconds, answer = timed(lambda: solve_with_cp_sat(program, AMPLE, parameters))
     options = {"alpha": alpha, "beta": beta, "objective": objective}
     return seconds, as_result(problem, answer, options)
 

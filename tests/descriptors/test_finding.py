@@ -232,14 +232,14 @@ def test_a_population_sample_gives_no_rate():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"alpha": -1}, "--alpha must be"),
-        ({"alpha": float("nan")}, "--alpha must be"),
+        ({"alpha": -1}, "`alpha` must be"),
+        ({"alpha": float("nan")}, "`alpha` must be"),
         ({"beta": 0.2}, "such as 20%"),
-        ({"beta": "1,5"}, "--beta must be"),
-        ({"beta": True}, "--beta must be"),
+        ({"beta": "1,5"}, "`beta` must be"),
+        ({"beta": True}, "`beta` must be"),
         ({"preset": "fair"}, "vod, outlier-normal"),
         ({"preset": "vod", "alpha": 3}, "sets alpha itself"),
-        ({"preset": "disparate-impact"}, "Give --alpha"),
+        ({"preset": "disparate-impact"}, "Give `alpha`"),
         ({"objective": "best"}, "min, max, any"),
         ({"solver": "gurobi"}, "search, ilp"),
         ({"cross": 0}, "`cross` must be"),
@@ -291,3 +291,14 @@ def test_an_lp_file_names_its_terms_and_keeps_every_digit(tmp_path):
     assert "Minimize\n size: +1 x0 +1 x1 +1 x2 +1 x3\nSubject To\n r0: +1 x0 -1 y0 <= 0\n" in text
     assert ": +4938280 y0 +9259275 y1 +72839630 y2 +24074115 y3 <= 29012394\n" in text
     assert text.endswith(" w1\nEnd\n")
+
+
+def test_cp_sat_gives_the_same_one_of_many_best_descriptors_on_a_rerun():
+    pytest.importorskip("ortools.linear_solver.python.model_builder")
+    rng = np.random.default_rng(0)
+    people = {name: rng.choice(list("abcdefgh"), 150) for name in ("job", "town", "faith")}
+    cells = tabulate(people, protected=list(people), flag=rng.random(150) < 0.3)
+    setting = {"alpha": 70, "beta": 25, "objective": "max", "solver": "ilp"}
+    results = [find_descriptor(cells, **setting) for _ in range(4)]
+    assert results[0].status == "optimal"
+    assert len({result.descriptor for result in results}) == 1

@@ -16,30 +16,42 @@ from fairflag.search.groups.permutations import permute
 from fairflag.search.rounds import Rounds
 from fairflag.threads import on_all_cores
 
-Outcome = TypeVar("Outcome")
+Found = TypeVar("Found")
 
 SHUFFLES = 39  # With the data, 40 curves, of which the two most extreme make 5%.
-_SKETCH_BUDGET = 12_000_000
-_GRID_STEPS = 200
+_BAND_ERROR_RATE = 0.05
+_SKETCH_BUDGET = 12_000_000  # It takes some hundredths of a second.
+_GRID_STEPS = 200  # Finer than a chart can show.
+# The curves nearly meet at both ends, where a dip of one person would otherwise look vast. So each
+# spread is raised by this share of the mean spread, and by half a person.
+_SPREAD_FLOOR_SHARE = 0.25
+_SPREAD_FLOOR_PEOPLE = 0.5
+# Dips this close are one dip computed in two ways. Ties count against significance.
+_TIED_DIPS = 1e-9
 
 
 def on_shuffles(
-    problem: Problem, seed: int, search: Callable[[Integers, Integers], Outcome]
-) -> list[Outcome]:
+    problem: Problem, seed: int, search: Callable[[Integers, Integers], Found]
+) -> list[Found]:
     """Run ``search(flagged, unflagged)`` on each shuffle. Flags stay within their strata."""
-    cells, rng = problem.cells, np.random.default_rng(seed)
-    permuted = permute(cells.rows, cells.flagged, cells.strata, SHUFFLES, rng)
-    jobs = list(permuted.by_cell(len(cells)).T.copy())
-    return list(on_all_cores(lambda f: search(f, cells.rows - f), jobs, "Shuffling the flags"))
+    cells = problem.cells
+    batch = permute(cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed))
+    shuffles = list(batch.by_cell(len(cells)).T.copy())
+
+    def search_shuffle(flagged: Integers) -> Found:
+        return search(flagged, cells.rows - flagged)
+
+    return list(on_all_cores(search_shuffle, shuffles, "Shuffling the flags"))
 
 
 def count_found(answers: Sequence[BestCover]) -> ChanceCount:
-    found = sum(answer.chosen is not None for answer in answers)
-    unknown = sum(answer.chosen is None and not answer.finished for answer in answers)
-    return ChanceCount(len(answers), found, unknown)
+    """Count the shuffles that have a descriptor, and those whose budget ran out first."""
+    found = [answer for answer in answers if answer.chosen is not None]
+    unknown = [answer for answer in answers if answer.chosen is None and not answer.finished]
+    return ChanceCount(len(answers), len(found), len(unknown))
 
 
-def sketch(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircase:
+def sketch_frontier(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircase:
     """The quick search that the data and every shuffle are compared by."""
     explorer = Explorer(problem.terms, flagged, unflagged)
     Rounds(_SKETCH_BUDGET, "Sketching the frontier").finish(explorer)
@@ -47,41 +59,58 @@ def sketch(problem: Problem, flagged: Integers, unflagged: Integers) -> Staircas
 
 
 def chance_band(
-    problem: Problem, shown: Staircase, shuffled: Sequence[Staircase]
+    problem: Problem, shown: Staircase, own_sketch: Staircase, shuffled: Sequence[Staircase]
 ) -> tuple[ChanceBand, list[bool]]:
-    """A band that holds at all β at once, and whether each point that is shown lies below it.
+    """A band that holds at all β at once, and whether each point that is `shown` lies below it.
 
-    A curve is ranked by its point that dips deepest below the median of all the hulls. Hulls,
-    because a step that falls a little early would count as a dip of its whole height. The data's
-    own sketch takes part just as the shuffles do, which keeps its rank exact.
+    This is a global envelope test. A curve is ranked by its point that dips deepest below the
+    median of all the hulls, in α. Hulls, because a step that falls a little early would count as a
+    dip of its whole height. The data's `own_sketch` takes part just as the shuffles do, which keeps
+    its rank exact.
     """
     grid = np.unique(np.arange(_GRID_STEPS + 1) * problem.all_flagged // _GRID_STEPS)
-    curves = [sketch(problem, problem.flagged, problem.unflagged), *shuffled]
+    curves = [own_sketch, *shuffled]
     hulls = np.array([_hull_on(grid, curve) for curve in curves])
     median = np.median(hulls, axis=0)
     spread = np.median(abs(hulls - median), axis=0)
-    spread += spread.mean() / 4 + 0.5  # The curves nearly meet at both ends.
+    spread += spread.mean() * _SPREAD_FLOOR_SHARE + _SPREAD_FLOOR_PEOPLE
 
-    def dips(curve: Staircase, typical: Floats) -> Floats:
-        excess = curve.gain - np.interp(curve.cost, grid, typical)
-        return np.asarray(excess / np.interp(curve.cost, grid, spread))
+    def dips(curve: Staircase, typical_gain: Floats) -> Floats:
+        extra_gain = curve.gain - np.interp(curve.cost, grid, typical_gain)
+        return np.asarray(extra_gain / np.interp(curve.cost, grid, spread))
 
     deepest = np.array([dips(curve, median).max() for curve in curves])
-    critical = np.sort(deepest[1:])[-(len(curves) // 20)]
-    p_value = float(np.mean(deepest >= deepest[0] - 1e-9))
+    p_value = float(np.mean(deepest >= deepest[0] - _TIED_DIPS))
+    extreme_curves = round(_BAND_ERROR_RATE * len(curves))
+    critical_dip = np.sort(deepest[1:])[-extreme_curves]
+
     # The frontier shown was searched for longer, so the band moves by what that gained.
     gained = _hull_on(grid, shown) - hulls[0]
-    own = dips(shown, median + gained)
-    beyond = (p_value <= 0.05) & ((own > critical) | (own == own.max()))
-    gains = np.array([median + critical * spread, median, hulls[1:].min(axis=0)]) + gained
-    alphas = np.clip(np.round(problem.all_unflagged - gains), 0, problem.all_unflagged).astype(int)
-    edges = np.maximum.accumulate(alphas[:, ::-1], axis=1)[:, ::-1]  # No frontier rises.
-    band = ChanceBand(len(shuffled), p_value, tuple(grid.tolist()), *map(tuple, edges.tolist()))
-    return band, list(beyond.tolist())
+    own_dips = dips(shown, median + gained)
+    # Where the sketch is significant, the deepest point shown is marked even if it has moved.
+    is_deep = (own_dips > critical_dip) | (own_dips == own_dips.max())
+    beyond_chance = is_deep & (p_value <= _BAND_ERROR_RATE)
+
+    def alphas(gain: Floats) -> tuple[int, ...]:
+        alpha = np.round(problem.all_unflagged - (gain + gained))
+        alpha = np.clip(alpha, 0, problem.all_unflagged).astype(int)
+        never_rising = np.maximum.accumulate(alpha[::-1])[::-1]  # As a frontier is.
+        return tuple(never_rising.tolist())
+
+    band = ChanceBand(
+        shuffles=len(shuffled),
+        p_value=p_value,
+        beta=tuple(grid.tolist()),
+        low=alphas(median + critical_dip * spread),
+        median=alphas(median),
+        high=alphas(hulls[1:].min(axis=0)),
+    )
+    return band, list(beyond_chance.tolist())
 
 
 def _hull_on(grid: Integers, curve: Staircase) -> Floats:
     cost, gain = curve.hull()
     if cost[0] > 0:  # Binary columns may leave some of the flagged beyond any descriptor.
-        cost, gain = np.append(0, cost), np.append(0, gain)
+        cost = np.append(0, cost)
+        gain = np.append(0, gain)
     return np.asarray(np.interp(grid, cost, gain))

@@ -8,7 +8,7 @@ That takes in every superset and every rewording. It leaves a wider group on off
 import heapq
 from collections.abc import Sequence
 from functools import partial
-from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,60 +19,85 @@ from fairflag.search.rounds import Rounds
 from fairflag.search.trie import Terms
 
 Escapes = list[frozenset[int]]
+"""The ways not to repeat one excluded descriptor. Each is to go without all the terms of a set."""
 
 
-def escapes(terms: Terms, people: Mask) -> Escapes:
-    """The ways not to repeat a descriptor of these cells: to go without all terms of some set.
+def escapes(terms: Terms, excluded_cells: Mask) -> Escapes:
+    """The escapes from a descriptor that covers these cells.
 
     Only terms that lie wholly among its cells can help to repeat it, and they fail to if one cell
     is left out. So each cell gives the set of those terms that hold it, and the least sets suffice.
     """
-    inside = np.flatnonzero(terms.sums((~people).astype(np.int64)) == 0)
-    by_cell = terms.take(inside).by_cell
-    spans = zip(by_cell.starts[:-1][people], by_cell.starts[1:][people], strict=True)
-    distinct = {by_cell.members[start:stop].tobytes() for start, stop in spans}
-    least: Escapes = []
-    for key in sorted(distinct, key=lambda key: (len(key), key)):
-        holders = frozenset(inside[np.frombuffer(key, dtype=np.int32)].tolist())
-        if not any(smaller <= holders for smaller in least):
-            least.append(holders)
-    return least
+    cells_outside = terms.sums((~excluded_cells).astype(np.int64))
+    terms_inside = np.flatnonzero(cells_outside == 0)
+    by_cell = terms.take(terms_inside).by_cell
+    starts = by_cell.starts[:-1][excluded_cells]
+    stops = by_cell.starts[1:][excluded_cells]
+    distinct_sets = {
+        by_cell.members[start:stop].tobytes() for start, stop in zip(starts, stops, strict=True)
+    }
+    least_sets: Escapes = []
+    for as_bytes in sorted(distinct_sets, key=lambda as_bytes: (len(as_bytes), as_bytes)):
+        holders = frozenset(terms_inside[np.frombuffer(as_bytes, dtype=np.int32)].tolist())
+        if not any(smaller <= holders for smaller in least_sets):
+            least_sets.append(holders)
+    return least_sets
+
+
+class _Subproblem(NamedTuple):
+    """The query without some `banned` terms. These sort best bound first, and then newest first."""
+
+    bound: int
+    age: int
+    banned: frozenset[int]
 
 
 def solve_without(query: Query, exclusions: Sequence[Escapes], rounds: Rounds) -> BestCover:
-    """Solve, and whenever the answer repeats an exclusion, try each way out, best bound first."""
-    sign = -1 if query.goal == Goal.MOST else 1  # Sizes carry this sign, so that less is better.
+    """Solve, and whenever the answer repeats an exclusion, try each escape, best bound first."""
+    # Sizes and bounds here carry this sign, so that less is always better.
+    sign = -1 if query.goal == Goal.MOST else 1
     best: Mask | None = None
-    record = unsettled = query.terms.total + 1
-    forced = frozenset[int]().union(*(ways[0] for ways in exclusions if len(ways) == 1))
-    waiting, seen, arrival = [(min(0, sign * query.terms.total), 0, forced)], {forced}, count(1)
-    ways_out_of = partial(_ways_out, exclusions)
-    while waiting and waiting[0][0] < record:
-        bound, _, banned = heapq.heappop(waiting)
+    record = query.terms.total + 1
+    unfinished_bound = record  # The best that a search which ran out of budget could have found.
+
+    only_escapes = [ways[0] for ways in exclusions if len(ways) == 1]
+    always_banned = frozenset[int]().union(*only_escapes)
+    waiting = [_Subproblem(bound=min(0, sign * query.terms.total), age=0, banned=always_banned)]
+    seen = {always_banned}
+    escapes_needed_by = partial(_escapes_needed, exclusions)
+    while waiting and waiting[0].bound < record:
+        subproblem = heapq.heappop(waiting)
         usable = query.usable.copy()
-        usable[list(banned)] = False
-        answer = solve(query._replace(usable=usable), rounds, not_worth_proving=ways_out_of)
-        bound = 0 if query.goal == Goal.ANY else max(bound, sign * answer.bound)
-        ways_out = ways_out_of(answer.chosen)
-        if answer.chosen is not None and not ways_out:
+        usable[list(subproblem.banned)] = False
+        answer = solve(query._replace(usable=usable), rounds, not_worth_proving=escapes_needed_by)
+        bound = 0 if query.goal == Goal.ANY else max(subproblem.bound, sign * answer.bound)
+
+        needed = escapes_needed_by(answer.chosen)
+        for escape in needed:
+            banned = subproblem.banned | escape
+            if banned not in seen:
+                heapq.heappush(waiting, _Subproblem(bound, age=-len(seen), banned=banned))
+                seen.add(banned)
+        if not needed and answer.chosen is not None:
             if query.goal == Goal.ANY:
                 return answer
-            if sign * answer.chosen.sum() < record:
-                best, record = answer.chosen, sign * int(answer.chosen.sum())
-        if not answer.finished and not ways_out:
-            unsettled = min(unsettled, bound)
-        for wider in (banned | way for way in ways_out):
-            if wider not in seen:
-                seen.add(wider)
-                heapq.heappush(waiting, (bound, -next(arrival), wider))
+            size = sign * int(answer.chosen.sum())
+            if size < record:
+                best = answer.chosen
+                record = size
+        if not needed and not answer.finished:
+            unfinished_bound = min(unfinished_bound, bound)
         if rounds.exhausted:
             break
-    bound = min(record, unsettled, *(entry[0] for entry in waiting[:1]))
-    return BestCover(best, sign * bound, bound == record)
+
+    bound = min(record, unfinished_bound)
+    if waiting:
+        bound = min(bound, waiting[0].bound)
+    return BestCover(best, sign * bound, finished=bound == record)
 
 
-def _ways_out(exclusions: Sequence[Escapes], chosen: Mask | None) -> Escapes:
-    """The escapes of an exclusion that the chosen terms repeat, if they repeat any."""
+def _escapes_needed(exclusions: Sequence[Escapes], chosen: Mask | None) -> Escapes:
+    """The escapes from an exclusion that the chosen terms repeat, if they repeat any."""
     terms = set() if chosen is None else set(np.flatnonzero(chosen).tolist())
-    repeated = [ways for ways in exclusions if all(way & terms for way in ways)]
-    return min(repeated, key=len, default=[])
+    repeated = [ways for ways in exclusions if all(escape & terms for escape in ways)]
+    return min(repeated, key=len, default=[])  # The fewest escapes make the fewest branches.

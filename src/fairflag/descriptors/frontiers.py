@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from fairflag.descriptors import chance as shuffling
+from fairflag.descriptors.chance import chance_band, on_shuffles, sketch_frontier
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.search.cover.staircase import Staircase
@@ -12,6 +12,9 @@ from fairflag.search.cover.tracing import trace_frontier
 from fairflag.settings.declaring import takes
 from fairflag.settings.descriptors import FrontierSettings
 from fairflag.tabulation.procedure import cells_of
+
+# A result states these settings even at their defaults.
+_RECORDED_OF_FRONTIER = ("cross", "binary", "chance", "seed", "budget")
 
 
 @takes(FrontierSettings)
@@ -36,14 +39,15 @@ def frontier(data: Any, settings: FrontierSettings) -> Frontier:
     1 1 job is a
     3 0 nobody
     """
-    cross, binary, chance = settings.cross, settings.binary, settings.chance
-    seed, budget = settings.seed, settings.budget
-    problem = Problem(cells_of(data, settings), cross, binary)
-    staircase, complete = trace_frontier(problem.terms, problem.flagged, problem.unflagged, budget)
-    sketch = partial(shuffling.sketch, problem)
-    shuffled = shuffling.on_shuffles(problem, seed, sketch) if chance else []
-    options = {"cross": cross, "binary": bool(binary), "chance": bool(chance), "seed": seed}
-    return as_frontier(problem, staircase, complete, shuffled, {**options, "budget": budget})
+    problem = Problem(cells_of(data, settings), settings.cross, settings.binary)
+    staircase, complete = trace_frontier(
+        problem.terms, problem.flagged, problem.unflagged, settings.budget
+    )
+    shuffled = []
+    if settings.chance:
+        shuffled = on_shuffles(problem, settings.seed, partial(sketch_frontier, problem))
+    options = {name: getattr(settings, name) for name in _RECORDED_OF_FRONTIER}
+    return as_frontier(problem, staircase, complete, shuffled, options)
 
 
 def as_frontier(
@@ -53,9 +57,14 @@ def as_frontier(
     shuffled: Sequence[Staircase],
     options: Mapping[str, Any],
 ) -> Frontier:
-    beta, alpha = staircase.cost, problem.all_unflagged - staircase.gain
-    unshuffled = None, [None] * len(staircase)
-    band, beyond = shuffling.chance_band(problem, staircase, shuffled) if shuffled else unshuffled
+    """Name the descriptor of each point, and set it beside the `shuffled` frontiers, if any."""
+    band = None
+    beyond_chance: Sequence[bool | None] = [None] * len(staircase)
+    if shuffled:
+        own_sketch = sketch_frontier(problem, problem.flagged, problem.unflagged)
+        band, beyond_chance = chance_band(problem, staircase, own_sketch, shuffled)
+    betas = staircase.cost.tolist()
+    alphas = (problem.all_unflagged - staircase.gain).tolist()
     descriptors = map(problem.descriptor, staircase.chosen)
-    points = tuple(map(FrontierPoint, beta.tolist(), alpha.tolist(), descriptors, beyond))
+    points = tuple(map(FrontierPoint, betas, alphas, descriptors, beyond_chance))
     return Frontier(problem.cells, options, points, complete, band)

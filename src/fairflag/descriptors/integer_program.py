@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from fairflag.arrays import Integers
 from fairflag.descriptors.exclusions import Escapes
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.search.cover.queries import BestCover, Query
 from fairflag.search.cover.window import Goal
-from fairflag.threads import core_count, stoppable
+from fairflag.threads import stoppable
 
 _WORK_IN_A_SECOND = 50_000_000  # CP-SAT counts its own work, in "deterministic seconds".
-_FULL_PORTFOLIO = 8  # With fewer workers it drops its strongest bounds, and is slower on any cores.
+# Several workers race, and so return another of the best descriptors on a rerun. One does not. It
+# is given the full linear relaxation, from which the strongest bounds come.
+_REPEATABLE_SEARCH = "num_workers:1 linearization_level:2"
+# The largest descriptor minimises minus its size, since MPS has no portable way to maximise.
+_COST_OF_A_TERM = {Goal.FEWEST: 1, Goal.MOST: -1, Goal.ANY: 0}
 
 
 class Program(NamedTuple):
@@ -26,75 +31,116 @@ class Program(NamedTuple):
     most: Integers
 
 
+class _Constraints(NamedTuple):
+    """Rows of a program: the most that each may come to, and a block for each kind of variable."""
+
+    most: ArrayLike
+    x: Any = None
+    y: Any = None
+    z: Any = None
+    w: Any = None
+
+    @property
+    def blocks(self) -> list[Any]:
+        return [self.x, self.y, self.z, self.w]
+
+    @property
+    def most_by_row(self) -> Integers:
+        height = next(block.shape[0] for block in self.blocks if block is not None)
+        return np.full(height, self.most)
+
+
 def integer_program(query: Query, exclusions: Sequence[Escapes] = ()) -> Program:
     """Give each term an x, each cell with unflagged people a y, and each with flagged a z.
 
-    y is at least every x that covers its cell, and z is at most their sum. These rows are tighter
-    than the paper's big-M ones, and allow the same x. Each way out of an exclusion has a w, which
-    is at least each of its x, and some w of each exclusion must be 0. The largest descriptor
-    minimises minus its size, since MPS has no portable way to maximise.
+    Each escape from an exclusion has a w. The rows for y and z are tighter than the paper's big-M
+    ones, and allow the same x.
     """
-    ways = [sorted(way) for ways in exclusions for way in ways]
-    owners = np.repeat(np.arange(len(exclusions)), [len(ways) for ways in exclusions])
-    starts, members = query.terms.starts, query.terms.members
-    shape = query.terms.cell_count, query.terms.total
-    holds = sparse.csc_array((np.ones(len(members)), members, starts), shape).tocsr()
-    in_way = sparse.lil_array((len(ways), shape[1]))
-    for row, way in enumerate(ways):
-        in_way[row, way] = 1
-    y, z = query.unflagged > 0, query.flagged > 0
-    (x_of_y, y_of_x), (x_of_w, w_of_x) = _each_pair(holds[y]), _each_pair(in_way)
-    w_of_exclusion = sparse.eye_array(len(exclusions), format="csc")[:, owners]
-    rows = [  # Blocks for x, y, z and w, and the most that each row may come to.
-        ([x_of_y, -y_of_x, None, None], 0),
-        ([-holds[z], None, sparse.eye_array(z.sum()), None], 0),
-        ([None, query.unflagged[None, y], None, None], query.alpha),
-        ([None, None, -query.flagged[None, z], None], query.beta - query.flagged.sum()),
-        ([x_of_w, None, None, -w_of_x], 0),
-        ([None, None, None, w_of_exclusion], np.bincount(owners) - 1),
+    terms = query.terms
+    entries = (np.ones(len(terms.members)), terms.members, terms.starts)
+    covers = sparse.csc_array(entries, shape=(terms.cell_count, terms.total)).tocsr()
+    has_unflagged = query.unflagged > 0
+    has_flagged = query.flagged > 0
+
+    all_escapes = [sorted(escape) for ways in exclusions for escape in ways]
+    bans = sparse.lil_array((len(all_escapes), terms.total))
+    for row, escape in enumerate(all_escapes):
+        bans[row, escape] = 1
+    exclusion_of = np.repeat(np.arange(len(exclusions)), [len(ways) for ways in exclusions])
+    escapes_of = sparse.eye_array(len(exclusions), format="csc")[:, exclusion_of]
+
+    covered_cell, covering_term = _one_row_per_entry(covers[has_unflagged])
+    banning_escape, banned_term = _one_row_per_entry(bans)
+    constraints = [
+        # A cell's y is at least each x that covers it, and its z is at most their sum.
+        _Constraints(0, x=covering_term, y=-covered_cell),
+        _Constraints(0, x=-covers[has_flagged], z=sparse.eye_array(has_flagged.sum())),
+        # At most α unflagged are covered, and all but β flagged.
+        _Constraints(query.alpha, y=query.unflagged[None, has_unflagged]),
+        _Constraints(query.beta - query.flagged.sum(), z=-query.flagged[None, has_flagged]),
+        # An escape's w is at least each x that it bans, and some w of each exclusion is 0.
+        _Constraints(0, x=banned_term, w=-banning_escape),
+        _Constraints(np.bincount(exclusion_of) - 1, w=escapes_of),
     ]
-    matrix = sparse.block_array([blocks for blocks, _ in rows], format="csr").astype(np.int64)
-    heights = [next(b for b in blocks if b is not None).shape[0] for blocks, _ in rows]
-    most = np.concatenate([np.full(n, row[1]) for n, row in zip(heights, rows, strict=True)])
-    counts = {"x": shape[1], "y": y.sum(), "z": z.sum(), "w": len(ways)}
-    names = [f"{letter}{number}" for letter in counts for number in range(counts[letter])]
+    matrix = sparse.block_array([rows.blocks for rows in constraints], format="csr")
+    most = np.concatenate([rows.most_by_row for rows in constraints])
+
+    counts = {
+        "x": terms.total,
+        "y": has_unflagged.sum(),
+        "z": has_flagged.sum(),
+        "w": len(all_escapes),
+    }
+    names = [f"{letter}{number}" for letter, count in counts.items() for number in range(count)]
     costs = np.zeros(len(names), dtype=np.int64)
-    costs[: shape[1]] = {Goal.ANY: 0, Goal.MOST: -1}.get(query.goal, 1)
-    return Program(names, costs, matrix, most)
+    costs[: terms.total] = _COST_OF_A_TERM[query.goal]
+    return Program(names, costs, matrix.astype(np.int64), most)
 
 
-def _each_pair(table: sparse.sparray) -> tuple[sparse.sparray, sparse.sparray]:
-    """One row for each entry of a table: a 1 under its column, and a 1 under its row."""
+def _one_row_per_entry(table: sparse.sparray) -> tuple[sparse.sparray, sparse.sparray]:
+    """Two blocks with a row for each entry of a table: a 1 under its row, and under its column."""
     rows, columns = table.nonzero()
     height, width = table.shape
+    by_row = sparse.eye_array(height, format="csr")[rows]
     by_column = sparse.eye_array(width, format="csr")[columns]
-    return by_column, sparse.eye_array(height, format="csr")[rows]
+    return by_row, by_column
 
 
-def solve_with_cp_sat(program: Program, budget: int, parameters: str = "") -> BestCover:
-    """Solve on all cores, with any further `parameters` of CP-SAT's own."""
+def solve_with_cp_sat(
+    program: Program, budget: int, parameters: str = _REPEATABLE_SEARCH
+) -> BestCover:
+    """Solve within the budget. `parameters` are CP-SAT's own, and say how it searches."""
     try:
         from ortools.linear_solver.python import model_builder
     except ImportError as error:
         raise InputError(
-            '--solver ilp needs OR-Tools. Install it with: pip install "fairflag[ilp]"'
+            f"{mention('solver', 'ilp')} needs OR-Tools. "
+            'Install it with: pip install "fairflag[ilp]"'
         ) from error
     builder: Any = model_builder  # Its type stubs are wrong.
-    model, solver, count = builder.Model(), builder.Solver("sat"), len(program.names)
-    variables = np.zeros(count), np.ones(count), program.costs.astype(float)
-    rows = np.full(len(program.most), -np.inf), program.most.astype(float)
-    matrix = sparse.csr_matrix(program.matrix, dtype=float)
-    model.helper.fill_model_from_sparse_data(*variables, *rows, matrix)
-    for index in range(count):
+
+    model = builder.Model()
+    variable_count = len(program.names)
+    model.helper.fill_model_from_sparse_data(
+        np.zeros(variable_count),  # Each variable's least and most, and its cost.
+        np.ones(variable_count),
+        program.costs.astype(float),
+        np.full(len(program.most), -np.inf),  # Each row's least and most.
+        program.most.astype(float),
+        sparse.csr_matrix(program.matrix, dtype=float),
+    )
+    for index in range(variable_count):
         model.helper.set_var_integrality(index, True)
+
+    solver = builder.Solver("sat")
     limit = f"max_deterministic_time:{budget / _WORK_IN_A_SECOND}"
-    workers = max(core_count(), _FULL_PORTFOLIO)
-    own = f"num_workers:{workers} {limit} catch_sigint_signal:false"
-    solver.set_solver_specific_parameters(f"{own} {parameters}")
+    solver.set_solver_specific_parameters(f"{limit} catch_sigint_signal:false {parameters}")
     outcome = stoppable(lambda: solver.solve(model), solver.stop_search)
     status = builder.SolveStatus
     if outcome not in (status.OPTIMAL, status.FEASIBLE):
-        return BestCover(None, 0, outcome == status.INFEASIBLE)
-    terms = [index for index, name in enumerate(program.names) if name[0] == "x"]
-    chosen = np.array([solver.value(model.var_from_index(term)) > 0.5 for term in terms])
-    return BestCover(chosen, abs(round(solver.best_objective_bound)), outcome == status.OPTIMAL)
+        return BestCover(None, bound=0, finished=outcome == status.INFEASIBLE)
+
+    terms = [index for index, name in enumerate(program.names) if name.startswith("x")]
+    chosen = np.array([round(solver.value(model.var_from_index(term))) == 1 for term in terms])
+    bound = abs(round(solver.best_objective_bound))
+    return BestCover(chosen, bound, finished=outcome == status.OPTIMAL)

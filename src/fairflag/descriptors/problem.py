@@ -1,21 +1,24 @@
 """Cells as the searches see them: the terms that may be chosen, and the cells that each covers."""
 
 import math
-from itertools import chain, combinations
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairflag.arrays import Integers, Mask
 from fairflag.cells import Cells
 from fairflag.columns.answers import read_truth
 from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.terms import Descriptor, Term
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.search.cover.queries import Query
 from fairflag.search.cover.window import Goal
 from fairflag.search.trie import Terms, settling_order
 
-GOALS = {"min": Goal.FEWEST, "max": Goal.MOST, "any": Goal.ANY}
+_GOALS = {"min": Goal.FEWEST, "max": Goal.MOST, "any": Goal.ANY}
+# Beyond these, the searches' own tables would take gigabytes.
 MOST_CROSSED_TERMS = 50_000
 MOST_CROSSED_ENTRIES = 50_000_000
 
@@ -31,22 +34,35 @@ class Problem:
         self, cells: Cells, cross: int = 1, binary: bool = False, every_pair: bool = False
     ) -> None:
         self.cells = cells
-        self.flagged, self.unflagged = cells.flagged, cells.rows - cells.flagged
-        self.all_flagged, self.all_unflagged = int(self.flagged.sum()), int(self.unflagged.sum())
+        self.flagged = cells.flagged
+        self.unflagged = cells.rows - cells.flagged
+        self.all_flagged = int(self.flagged.sum())
+        self.all_unflagged = int(self.unflagged.sum())
+
         self._names, terms, siblings = _offered_terms(cells, cross, binary)
         order = settling_order(terms.sums(cells.rows), siblings)
         if cross > 1 and not every_pair:
-            order = order[~_says_no_more(self._names, terms)[order]]
-        self._order, self.terms = order, terms.take(order)
+            is_redundant = _says_no_more(self._names, terms)
+            order = order[~is_redundant[order]]
+        self._order = order
+        self.terms = terms.take(order)
 
     def query(self, alpha: int, beta: int, objective: str) -> Query:
-        alpha, beta = min(alpha, self.all_unflagged), min(beta, self.all_flagged)
-        goal, usable = GOALS[objective], np.ones(self.terms.total, dtype=np.bool_)
-        return Query(self.terms, self.flagged, self.unflagged, alpha, beta, goal, usable)
+        """One setting, with every term usable."""
+        return Query(
+            terms=self.terms,
+            flagged=self.flagged,
+            unflagged=self.unflagged,
+            alpha=min(alpha, self.all_unflagged),
+            beta=min(beta, self.all_flagged),
+            goal=_GOALS[objective],
+            usable=np.ones(self.terms.total, dtype=np.bool_),
+        )
 
     def descriptor(self, chosen: Mask) -> Descriptor:
+        """The chosen terms by name, in the order of their attributes and values."""
         places = np.sort(self._order[chosen]).tolist()
-        return Descriptor(tuple(map(self._names.__getitem__, places)))
+        return Descriptor(tuple(self._names[place] for place in places))
 
     def name(self, term: int) -> Term:
         return self._names[int(self._order[term])]
@@ -54,62 +70,93 @@ class Problem:
 
 def _says_no_more(names: list[Term], terms: Terms) -> Mask:
     """Mark the crossed terms that cover the same people as one of their values alone."""
-    length = dict(zip(names, np.diff(terms.starts).tolist(), strict=True))
-    return np.array(
-        [
-            len(term.values) > 1
-            and any(length[Term((a,), (v,))] == length[term] for a, v in zip(*term, strict=True))
-            for term in names
-        ]
-    )
+    cell_count = dict(zip(names, terms.lengths.tolist(), strict=True))
+
+    def is_redundant(term: Term) -> bool:
+        values = zip(term.attributes, term.values, strict=True)
+        alone = (Term((attribute,), (value,)) for attribute, value in values)
+        return len(term.values) > 1 and any(cell_count[part] == cell_count[term] for part in alone)
+
+    return np.array([is_redundant(term) for term in names])
+
+
+class _Crossing(NamedTuple):
+    """The terms over some attributes: their names, how many cells each has, and all those cells."""
+
+    names: list[Term]
+    lengths: Integers
+    members: Integers
 
 
 def _offered_terms(cells: Cells, cross: int, binary: bool) -> tuple[list[Term], Terms, Integers]:
     """Name each term, list its cells, and count the terms over the same attributes."""
-    offered = [_offered_values(attribute, binary) for attribute in cells.attributes]
-    widths = range(1, min(cross, len(offered)) + 1)
-    crossings = sum(math.comb(len(offered), width) for width in widths[1:])
-    _check_crossing(cross, crossings, crossings * len(cells))
-    by_attribute = cells.codes.T.astype(np.int16, order="C")  # NumPy sorts 16-bit keys by radix.
+    is_offered = [_offered_values(attribute, binary) for attribute in cells.attributes]
+    attribute_count = len(cells.attributes)
+    widths = range(1, min(cross, attribute_count) + 1)
+    crossing_count = sum(math.comb(attribute_count, width) for width in widths[1:])
+    _check_crossing(cross, terms=crossing_count, entries=crossing_count * len(cells))
+
+    codes = cells.codes.T.astype(np.int16, order="C")  # NumPy sorts 16-bit keys by radix.
     names: list[Term] = []
-    lengths, members, siblings = [], [], []
-    for columns in chain(*(combinations(range(len(offered)), width) for width in widths)):
-        held = np.flatnonzero(np.all([offered[at][by_attribute[at]] for at in columns], axis=0))
-        codes = by_attribute[list(columns)]
-        members.append(held[np.lexsort(codes[::-1].take(held, axis=1))])
-        codes = codes.take(members[-1], axis=1)
-        firsts = np.flatnonzero(np.diff(codes, prepend=np.int16(-1)).any(axis=0))
-        lengths.append(np.diff(firsts, append=len(held)))
-        siblings.append(np.full(len(firsts), len(firsts)))
-        attributes = [cells.attributes[at] for at in columns]
-        for own in codes[:, firsts].T.tolist():
-            values = tuple(each.values[code] for each, code in zip(attributes, own, strict=True))
-            names.append(Term(tuple(each.name for each in attributes), values))
-        if len(columns) > 1:
-            _check_crossing(cross, len(names))
+    crossings = []
+    for width in widths:
+        for crossed in combinations(range(attribute_count), width):
+            crossings.append(_cross(cells, codes, is_offered, list(crossed)))
+            names += crossings[-1].names
+            if width > 1:
+                _check_crossing(cross, terms=len(names))
     if not names:
-        raise InputError("With --binary only the value 1 can be chosen, and no column holds a 1.")
-    starts = np.cumsum(np.concatenate([[0], *lengths]))
-    terms = Terms(starts, np.concatenate(members, dtype=np.int32), len(cells))
-    return names, terms, np.concatenate(siblings)
+        raise InputError(
+            f"With {mention('binary')} only the value 1 can be chosen, and no column holds a 1."
+        )
+
+    lengths = np.concatenate([crossing.lengths for crossing in crossings])
+    members = np.concatenate([crossing.members for crossing in crossings], dtype=np.int32)
+    term_counts = [len(crossing.names) for crossing in crossings]
+    siblings = np.repeat(term_counts, term_counts)
+    return names, Terms.of_lengths(lengths, members, len(cells)), siblings
+
+
+def _cross(
+    cells: Cells, codes: NDArray[np.int16], is_offered: list[Mask], crossed: list[int]
+) -> _Crossing:
+    """A term for each combination that cells hold of the offered values of `crossed` attributes."""
+    has_offered_values = np.all([is_offered[at][codes[at]] for at in crossed], axis=0)
+    members = np.flatnonzero(has_offered_values)
+    member_codes = codes[crossed].take(members, axis=1)
+    by_values = np.lexsort(member_codes[::-1])  # Its last key is the first that it sorts by.
+    member_codes = member_codes.take(by_values, axis=1)
+    starts_a_term = np.diff(member_codes, prepend=np.int16(-1)).any(axis=0)
+    starts = np.flatnonzero(starts_a_term)
+
+    attributes = [cells.attributes[at] for at in crossed]
+    attribute_names = tuple(attribute.name for attribute in attributes)
+    names = []
+    for term_codes in member_codes[:, starts].T.tolist():
+        coded = zip(attributes, term_codes, strict=True)
+        values = tuple(attribute.values[code] for attribute, code in coded)
+        names.append(Term(attribute_names, values))
+    return _Crossing(names, np.diff(starts, append=len(members)), members[by_values])
 
 
 def _check_crossing(cross: int, terms: int, entries: int = 0) -> None:
     if terms > MOST_CROSSED_TERMS or entries > MOST_CROSSED_ENTRIES:
         raise InputError(
-            f"--cross {cross} would give over {MOST_CROSSED_TERMS:,} terms, or over "
+            f"{mention('cross', cross)} would give over {MOST_CROSSED_TERMS:,} terms, or over "
             f"{MOST_CROSSED_ENTRIES:,} cells in all terms, which is too many to search. "
-            "Name fewer protected attributes, or cut them into fewer values with --bins."
+            "Name fewer protected attributes, or cut them into fewer values with "
+            f"{mention('bins')}."
         )
 
 
 def _offered_values(attribute: Attribute, binary: bool) -> Mask:
     if not binary:
         return np.ones(len(attribute.values), dtype=np.bool_)
-    truths = [value is not None and read_truth(value) for value in attribute.values]
+    truths = [False if value is None else read_truth(value) for value in attribute.values]
     if None in truths:
+        stray = attribute.values[truths.index(None)]
         raise InputError(
-            f"With --binary every protected column must hold 0 and 1, true and false, or yes and "
-            f"no, but {attribute.name!r} holds {attribute.values[truths.index(None)]!r}."
+            f"With {mention('binary')} every protected column must hold 0 and 1, true and false, "
+            f"or yes and no, but {attribute.name!r} holds {stray!r}."
         )
     return np.array(truths, dtype=np.bool_)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
-from operator import and_, or_
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ import numpy as np
 from fairflag.arrays import Codes, Mask
 from fairflag.cells import Cells
 
-JOINT = " & "
+AND_SIGN = " & "
+"""Joins the attributes of a crossed term into one key."""
 
 
 class Term(NamedTuple):
@@ -44,25 +44,34 @@ class Descriptor:
         chosen: dict[str, list[Any]] = {}
         for names, values in self.terms:
             value = list(values) if len(values) > 1 else values[0]
-            chosen.setdefault(JOINT.join(names), []).append(value)
+            chosen.setdefault(AND_SIGN.join(names), []).append(value)
         return chosen
 
     def covers(self, cells: Cells) -> Mask:
         """Mark the cells that it covers."""
-        return reduce(or_, self.term_covers(cells), np.zeros(len(cells), np.bool_))
+        covered = np.zeros(len(cells), np.bool_)
+        for by_term in self.term_covers(cells):
+            covered |= by_term
+        return covered
 
     def term_covers(self, cells: Cells) -> Iterator[Mask]:
         """Mark the cells of each term in turn."""
         position = {attribute.name: at for at, attribute in enumerate(cells.attributes)}
 
         @cache
-        def column(name: str) -> tuple[Codes, dict[str | None, int]]:
-            values = cells.attributes[position[name]].values
-            return cells.codes[:, position[name]].copy(), {v: at for at, v in enumerate(values)}
+        def codes_of(name: str) -> Codes:
+            return cells.codes[:, position[name]].copy()  # A copy is quicker to scan.
 
-        for names, values in self.terms:
-            parts = zip(map(column, names), values, strict=True)
-            yield reduce(and_, (codes == code_of[value] for (codes, code_of), value in parts))
+        @cache
+        def code_by_value(name: str) -> dict[str | None, int]:
+            values = cells.attributes[position[name]].values
+            return {value: code for code, value in enumerate(values)}
+
+        for term in self.terms:
+            covered = np.ones(len(cells), np.bool_)
+            for name, value in zip(term.attributes, term.values, strict=True):
+                covered &= codes_of(name) == code_by_value(name)[value]
+            yield covered
 
     def __str__(self) -> str:
         from fairflag.report.descriptor_wording import clauses

@@ -23,7 +23,7 @@ def packed(members: Mask) -> Bits:
     return np.packbits(members, axis=-1, bitorder="little").view("<u8")
 
 
-def words_for(members: int) -> int:
+def words_to_hold(members: int) -> int:
     """The words that have room for so many members."""
     return (members + WORD_SIZE - 1) // WORD_SIZE
 

@@ -10,7 +10,7 @@ a term alike, so it weighs no more than ``reach[ROOT]``, and exactly that once a
 
 from fairflag.arrays import Integers
 from fairflag.kernels import in_place_kernel, inlined, inner
-from fairflag.search.trie import ROOT, Nodes
+from fairflag.search.trie import ROOT, TrieNodes
 
 UNSETTLED, REFUSED, ALLOWED = range(3)
 """The choice for a term. As the choice still to be tried, `UNSETTLED` means that none is left."""
@@ -23,7 +23,7 @@ HEAVIEST_TOTAL = 2**61
 
 
 @in_place_kernel
-def weights_to_reach(parent: Nodes, reach: Integers) -> None:
+def weights_to_reach(parent: TrieNodes, reach: Integers) -> None:
     """Turn the weights of the nodes into their reach, while every term is unsettled."""
     for node in range(len(parent) - 1, ROOT, -1):  # Children come after their parents.
         reach[parent[node]] += max(reach[node], 0)
@@ -36,7 +36,7 @@ def change_in(choice: int, old: int, new: int) -> int:
 
 
 @inner
-def resettle(parent: Nodes, reach: Integers, start: int, stop: int, old: int, new: int) -> None:
+def resettle(parent: TrieNodes, reach: Integers, start: int, stop: int, old: int, new: int) -> None:
     """Change the choice for one term's leaves, and carry the difference up to the root."""
     # A leaf that adds weight counts unless it is refused. One that takes it away counts if allowed.
     positive_leaves = -change_in(REFUSED, old, new)

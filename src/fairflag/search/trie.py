@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fairflag.arrays import Indices, Integers, Mask
 from fairflag.kernels import in_place_kernel
 
-Nodes = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
+TrieNodes = NDArray[np.uint32]  # Unsigned, so that Numba indexes without a test for negatives.
 ROOT = 0
 
 
@@ -24,7 +24,7 @@ class Trie(NamedTuple):
     """Term `t` has the nodes from ``first[t]`` up to ``first[t + 1]``, which follow the root."""
 
     first: Integers
-    parent: Nodes
+    parent: TrieNodes
     node_of_cell: Indices
 
     @property
@@ -139,7 +139,7 @@ def _build_trie(starts: Integers, members: Indices, trie: Trie, newest_child: In
     for term in range(len(starts) - 1):
         for cell in members[starts[term] : starts[term + 1]]:
             node = node_of_cell[cell]
-            # Nodes are numbered as they are made, so an older child belongs to an earlier term.
+            # TrieNodes are numbered as they are made, so an older child belongs to an earlier term.
             if newest_child[node] < first[term]:
                 newest_child[node] = node_count
                 parent[node_count] = node

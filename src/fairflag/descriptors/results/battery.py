@@ -61,8 +61,10 @@ class DescriptorTests(Result):
         """What to keep in mind, in sentences."""
         from fairflag.report.descriptor_wording import design_notes
 
-        unshuffled = ["This table is too large to shuffle here. `fairflag frontier` does it."]
-        return design_notes(self.cells.design) + ([] if self.frontier.chance else unshuffled)
+        notes = design_notes(self.cells.design)
+        if self.frontier.chance:
+            return notes
+        return [*notes, "This table is too large to shuffle here. `fairflag frontier` does it."]
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
@@ -88,4 +90,5 @@ class DescriptorTests(Result):
         return plot_frontier(rounded(self.frontier, min_group)[0], self.settings, ax)
 
     def __repr__(self) -> str:
-        return f"DescriptorTests({', '.join(f'{s.name}: {s.outcome}' for s in self.settings)})"
+        outcomes = ", ".join(f"{setting.name}: {setting.outcome}" for setting in self.settings)
+        return f"DescriptorTests({outcomes})"

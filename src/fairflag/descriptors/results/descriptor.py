@@ -6,10 +6,31 @@ from typing import Any, Literal
 import polars as pl
 
 from fairflag.descriptors.results.base import Result
-from fairflag.descriptors.terms import JOINT, Descriptor
+from fairflag.descriptors.terms import AND_SIGN, Descriptor
 from fairflag.io.strict_json import jsonable
 
-Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+DescriptorStatus = Literal["optimal", "feasible", "infeasible", "unknown"]
+
+# The attributes of a result that its JSON has, in order.
+_FIGURES = (
+    "status",
+    "descriptor",
+    "size",
+    "flagged_covered",
+    "unflagged_covered",
+    "alpha",
+    "beta",
+    "objective",
+    "bound",
+    "gap",
+    "f_cover",
+    "g_anti_cover",
+    "rate_covered",
+    "rate_overall",
+    "chance",
+    "excluded",
+    "notes",
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +63,7 @@ class DescriptorResult(Result):
         The descriptors that were ruled out as harmless.
     """
 
-    status: Status
+    status: DescriptorStatus
     alpha: int
     beta: int
     objective: str
@@ -82,9 +103,11 @@ class DescriptorResult(Result):
     @property
     def rate_covered(self) -> float | None:
         """P(flagged | descriptor). A population sample cannot estimate it."""
-        covered = (self.flagged_covered or 0) + (self.unflagged_covered or 0)
-        is_known = self.cells.design.has_rates and covered
-        return (self.flagged_covered or 0) / covered if is_known else None
+        flagged = self.flagged_covered or 0
+        covered = flagged + (self.unflagged_covered or 0)
+        if covered == 0 or not self.cells.design.has_rates:
+            return None
+        return flagged / covered
 
     @property
     def rate_overall(self) -> float | None:
@@ -93,10 +116,7 @@ class DescriptorResult(Result):
 
     def figures(self) -> dict[str, Any]:
         """The answer as JSON values, without the settings and the input."""
-        names = ["status", "descriptor", "size", "flagged_covered", "unflagged_covered", "alpha"]
-        names += ["beta", "objective", "bound", "gap", "f_cover", "g_anti_cover", "rate_covered"]
-        names += ["rate_overall", "chance", "excluded", "notes"]
-        return {name: jsonable(getattr(self, name)) for name in names}
+        return {name: jsonable(getattr(self, name)) for name in _FIGURES}
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
@@ -104,10 +124,12 @@ class DescriptorResult(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each term of the descriptor, with the people that it covers by itself."""
-        rows, descriptor = [], self.descriptor or Descriptor(())
+        descriptor = self.descriptor or Descriptor(())
+        rows = []
         for term, covered in zip(descriptor.terms, descriptor.term_covers(self.cells), strict=True):
-            flagged, people = int(self.cells.flagged @ covered), int(self.cells.rows @ covered)
-            rows.append((JOINT.join(term.attributes), list(term.values), flagged, people - flagged))
+            flagged = int(self.cells.flagged @ covered)
+            unflagged = int(self.cells.rows @ covered) - flagged
+            rows.append((AND_SIGN.join(term.attributes), list(term.values), flagged, unflagged))
         schema = {"attribute": str, "values": list[str], "flagged": int, "unflagged": int}
         return pl.DataFrame(rows, schema, orient="row")
 

@@ -62,8 +62,9 @@ class Measure:
     @property
     def share(self) -> float | None:
         """The value over the number flagged. Beside a sample, of any size, it means nothing."""
-        is_known = self.value is not None and self.cells.design.has_rates
-        return (self.value or 0) / int(self.cells.flagged.sum()) if is_known else None
+        if self.value is None or not self.cells.design.has_rates:
+            return None
+        return self.value / int(self.cells.flagged.sum())
 
     @property
     def text(self) -> str:
@@ -73,10 +74,12 @@ class Measure:
         return measure_sentence(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The measure as strict JSON values."""
         return {name: getattr(self, name) for name in ("value", "share", "proved", "text")}
 
 
 def measures_as_json(alpha: Measure, beta: Measure | None) -> dict[str, Any]:
+    """The two measures, and the paper's own form of the first, which is one less."""
     largest = alpha.value - 1 if alpha.proved and alpha.value else None
     return {"least_alpha": alpha, "largest_alpha_without_solution": largest, "least_beta": beta}
 
@@ -134,10 +137,10 @@ class Frontier(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each point."""
-        rows = [
-            (at.beta, at.alpha, len(at.descriptor), str(at.descriptor), at.beyond_chance)
-            for at in self.points
-        ]
+        rows = []
+        for point in self.points:
+            size = len(point.descriptor)
+            rows.append((point.beta, point.alpha, size, str(point.descriptor), point.beyond_chance))
         schema = {"beta": int, "alpha": int, "size": int, "descriptor": str, "beyond_chance": bool}
         return pl.DataFrame(rows, schema, orient="row")
 

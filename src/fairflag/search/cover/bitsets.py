@@ -9,7 +9,7 @@ import numpy as np
 
 from fairflag.arrays import Indices, Integers, Mask
 from fairflag.kernels import in_place_kernel, inner
-from fairflag.search.bits import WORD_SIZE, bit_count, words_for
+from fairflag.search.bits import WORD_SIZE, bit_count, words_to_hold
 from fairflag.search.trie import Terms
 
 MOST_BITSET_WORDS = 4_000_000
@@ -35,13 +35,13 @@ class Bitsets(NamedTuple):
             bit_of_cell = np.where(has_digit, first_bit + np.cumsum(has_digit) - 1, _NO_BIT)
             _set_bits(terms.starts, terms.members, bit_of_cell, words)
             worth[words_used:] = 1 << digit
-            words_used += words_for(int(has_digit.sum()))
+            words_used += words_to_hold(int(has_digit.sum()))
         return cls(words, worth)
 
 
 def word_count(counts: Integers) -> int:
     """The words in each term's bitset."""
-    return sum(words_for(int(has_digit.sum())) for has_digit in _binary_digits(counts))
+    return sum(words_to_hold(int(has_digit.sum())) for has_digit in _binary_digits(counts))
 
 
 def _binary_digits(counts: Integers) -> list[Mask]:

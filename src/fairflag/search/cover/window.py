@@ -12,7 +12,7 @@ import numpy as np
 
 from fairflag.arrays import Floats, Integers, Mask
 from fairflag.kernels import inner
-from fairflag.search.trie import ROOT, Nodes
+from fairflag.search.trie import ROOT, TrieNodes
 
 
 class Goal(IntEnum):
@@ -146,7 +146,7 @@ def _sort_prices(prices: Floats, count: int, order: Integers, bucket_ends: Integ
 
 
 @inner
-def size_can_improve(first: Integers, parent: Nodes, window: Window, terms: int) -> bool:
+def size_can_improve(first: Integers, parent: TrieNodes, window: Window, terms: int) -> bool:
     """Whether refusing some of the first `terms` could meet the one step with a record size."""
     # Refusing a node takes its whole subtree out of the box.
     subtree_cost = window.scratch[0]

@@ -28,7 +28,7 @@ from fairflag.search.cover.window import (
     knapsack_clears_a_step,
     size_can_improve,
 )
-from fairflag.search.trie import ROOT, Nodes, Trie
+from fairflag.search.trie import ROOT, Trie, TrieNodes
 
 # A search pauses when it has found this many boxes, to hand them over.
 _FOUND_AT_ONCE = 128
@@ -116,7 +116,7 @@ class WindowSearch:
 
 
 @in_place_kernel
-def _search_window(first: Integers, parent: Nodes, window: Window, budget: int) -> int:
+def _search_window(first: Integers, parent: TrieNodes, window: Window, budget: int) -> int:
     """Find the wanted boxes of a window, until `found` is full. Return the work done.
 
     The terms after `term` are settled, and those before it are not.
@@ -177,7 +177,7 @@ def _search_window(first: Integers, parent: Nodes, window: Window, budget: int) 
 
 
 @inner
-def _merge_leaves(parent: Nodes, window: Window, start: int, stop: int, times: int) -> None:
+def _merge_leaves(parent: TrieNodes, window: Window, start: int, stop: int, times: int) -> None:
     """Add one term's leaves to their parents, or with -1 take them out again."""
     if times == 0:
         return

@@ -12,7 +12,15 @@ from numpy.typing import DTypeLike, NDArray
 
 from fairflag.arrays import Counts, Floats, Indices
 from fairflag.kernels import in_place_kernel
-from fairflag.search.bits import NO_BITS, WORD_SIZE, Bits, bit_of, lowest_bit, word_of, words_for
+from fairflag.search.bits import (
+    NO_BITS,
+    WORD_SIZE,
+    Bits,
+    bit_of,
+    lowest_bit,
+    word_of,
+    words_to_hold,
+)
 from fairflag.threads import interruptible
 
 # Drawing a cell's count costs about as much as placing this many single flags.
@@ -70,7 +78,7 @@ def _place_single_flags(
     all_flags = int(stratum_flags.sum())
     stratum_people = np.add.reduceat(rows, first_cells)
     cell_of = np.repeat(np.arange(len(rows), dtype=np.int32), rows)
-    chosen = np.zeros(words_for(len(cell_of)), np.uint64)
+    chosen = np.zeros(words_to_hold(len(cell_of)), np.uint64)
     batch = Batch.empty(count, width=min(all_flags, len(rows)))
     lanes_at_once = max(_FLAGS_AT_ONCE // max(all_flags, 1), 1)
     for first in interruptible(range(0, count, lanes_at_once)):

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 
 from fairflag.arrays import Counts, Floats, Indices, Mask, aligned_zeros
 from fairflag.kernels import in_place_kernel
-from fairflag.search.bits import NO_BITS, Bits, bit_count, bit_of, lowest_bit, word_of, words_for
+from fairflag.search.bits import (
+    NO_BITS,
+    Bits,
+    bit_count,
+    bit_of,
+    lowest_bit,
+    word_of,
+    words_to_hold,
+)
 from fairflag.search.groups.conjunctions import Level, Parents, SlotIndex
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scores import Tables, score_flags
@@ -65,8 +73,8 @@ def cheaper_counter(levels: list[Level], batch: Batch) -> FlagCounter:
     cost_by_cells = cells + additions * _COST_OF_ADDING_A_CELL
 
     flags = int(batch.flags[0].sum())
-    set_words = words_for(flags) * int(layout.offsets[-1])
-    intersections = words_for(flags) * sum(map(len, levels))
+    set_words = words_to_hold(flags) * int(layout.offsets[-1])
+    intersections = words_to_hold(flags) * sum(map(len, levels))
     cost_of_sets = set_words + flags * attributes * _COST_OF_SETTING_A_BIT
     cost_by_bits = cost_of_sets + intersections * _COST_OF_INTERSECTING_A_WORD
 
@@ -114,7 +122,7 @@ class FlaggedSets(NamedTuple):
 def flagged_sets(layout: SlotIndex, batch: Batch) -> FlaggedSets:
     """Number each lane's flagged people, and list those who hold each value."""
     cell_of_person = np.repeat(batch.cells, batch.flags.ravel()).reshape(LANES, -1)
-    shape = (words_for(cell_of_person.shape[1]), layout.offsets[-1], LANES)
+    shape = (words_to_hold(cell_of_person.shape[1]), layout.offsets[-1], LANES)
     people = aligned_zeros(shape, np.uint64)
     _list_flagged(layout.slots, cell_of_person, people)
     return FlaggedSets(people, filled=np.bitwise_or.reduce(people, axis=2) != 0)

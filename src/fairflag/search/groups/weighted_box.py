@@ -14,7 +14,7 @@ from fairflag.search.branching import (
     resettle,
     weights_to_reach,
 )
-from fairflag.search.trie import ROOT, Nodes, Trie
+from fairflag.search.trie import ROOT, Trie, TrieNodes
 
 _NO_NEIGHBOUR = -1
 # The places in `_BoxState.counters`: the term being settled, the weight that a box must beat, and
@@ -77,7 +77,7 @@ class HeaviestBox:
 
 
 @in_place_kernel
-def _search_heaviest(first: Integers, parent: Nodes, state: _BoxState, budget: int) -> int:
+def _search_heaviest(first: Integers, parent: TrieNodes, state: _BoxState, budget: int) -> int:
     """Find boxes that beat the weight to beat, raising it to each. Return the work done.
 
     The terms after `term` are settled, and those before it are not.
@@ -116,7 +116,7 @@ def _search_heaviest(first: Integers, parent: Nodes, state: _BoxState, budget: i
 
 
 @inner
-def _free_choices(parent: Nodes, reach: Integers, start: int, stop: int) -> tuple[int, int]:
+def _free_choices(parent: TrieNodes, reach: Integers, start: int, stop: int) -> tuple[int, int]:
     """The choices worth trying. One will do if it is no worse whatever the other terms become."""
     certain = 0  # The root's child counts whatever else is refused. The other leaves may not.
     gains = 0
