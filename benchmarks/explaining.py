@@ -16,8 +16,7 @@ from benchmarks.adult import flagged_adult, standardised_features
 from benchmarks.printing import duration, option_parser, print_table, timed
 from fairflag.datasets.public import load_adult, load_compas
 from fairflag.detectors.algorithms.forest import boosted_trees
-from fairflag.explaining.estimators import column_gaps
-from fairflag.explaining.gaps import PAIRS
+from fairflag.explaining.shares import PAIRS, column_gaps
 
 FEATURES = ["priors_count", "age", "juv_fel_count", "juv_misd_count", "juv_other_count"]
 FEATURES += ["c_charge_degree"]

@@ -11,7 +11,7 @@ from benchmarks.explaining import FEATURES, RACES
 from fairflag import InputError, audit, explain
 from fairflag.detectors import Deviation
 from fairflag.explaining import sampling
-from fairflag.explaining.estimators import column_gaps
+from fairflag.explaining.shares import column_gaps
 
 ROLES = {"protected": "sex", "flag": "flag"}
 
@@ -192,7 +192,7 @@ def test_shares_of_an_additive_chance_are_the_differences_of_means():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"population_sample": True}, "population-sample"),
+        ({"population_sample": True}, "`population_sample`"),
         ({"unit": "owner"}, "one row for each person"),
         ({"group": {"sex": "X"}}, "'sex' has no 'X'. It has 'F' and 'M'"),
         ({"group": {"town": "a"}}, "town"),

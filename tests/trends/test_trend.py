@@ -14,7 +14,9 @@ from fairflag.auditing.procedure import run_audit
 from fairflag.search.groups.contrasts import Members, contrast
 from fairflag.settings.auditing import AuditSettings
 from fairflag.trends import alarm
-from fairflag.trends.watching import Watch
+from fairflag.trends.timeline import Timeline
+from fairflag.trends.watchlist import Watchlist
+from fairflag.designs.evidence import Evidence
 
 
 def by_sex(female, male, people=10_000, **options):
@@ -197,7 +199,7 @@ def test_shares_of_the_error_rate_pay_for_ranges_that_the_flags_chose():
         audit = trend(table, by="month", protected="age", flag="flag").audit
         run = run_audit(audit.cells, AuditSettings())
         measurer, leading = run.measurer, run.leading_groups()
-        watch = Watch(measurer.space, audit.cells.history, leading)
+        watch = Watchlist(Timeline(measurer.space), leading)
         assert watch.shares.sum() <= 1
         shares.append(watch.shares[len(leading) :].min())
     assert "50" in audit.cells.attributes[0].values and shares[1] < shares[0] / 60**2
@@ -210,7 +212,7 @@ def test_no_bet_gains_on_average_at_the_tolerance(rows, rate):
     chances = binom.pmf(flags, rows, [1.25 * rate, rate]).prod(axis=1)
     members, strata = Members(np.array([0, 1]), np.zeros(1, np.int32)), np.zeros(2, np.int32)
     tables = [contrast(members, np.array(rows), own.copy(), strata) for own in flags]
-    gains = alarm._log_gains(tables[0].join(tables), False, 1.25)
+    gains = alarm.log_gains(Evidence(tables[0].join(tables)), 1.25)
     assert (chances @ np.exp(gains) <= 1 + 1e-6).all()
 
 

@@ -1,88 +1,136 @@
 """Explain one gap, on the people drawn for it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
-from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import roc_auc_score
 
 from fairflag.arrays import Floats, Integers
 from fairflag.auditing.estimates import Estimate
-from fairflag.explaining.estimators import adjusted_ratio, column_gaps, e_value, overlap
-from fairflag.explaining.features import as_numbers
-from fairflag.explaining.learners import FOLDS, CrossFit, encode
-from fairflag.explaining.result import ColumnShare
+from fairflag.explaining.adjustment import adjusted_ratio, e_value, overlap
+from fairflag.explaining.encoding import as_numbers, encode
+from fairflag.explaining.learners import FOLDS, CrossFit
+from fairflag.explaining.result import ColumnShare, GapExplanation
 from fairflag.explaining.sampling import People
+from fairflag.explaining.shares import PAIRS, column_gaps, through_model
 from fairflag.text import fold
 
-FEWEST = 2 * FOLDS
+FEWEST_FLAGS = 2 * FOLDS  # So that each fold has two.
 LEAST_OVERLAP = 0.5
-PAIRS = 6_000
+# Nearer to nothing than so many standard errors, a gap's shares would be noise divided by noise.
+ERRORS_TO_SHARE_OUT = 2
+
+
+class GapModels:
+    """The chance of being a `member`, and of a hit `as_member` and `as_other`, for each person."""
+
+    def __init__(self, people: People, names: list[str], rng: np.random.Generator) -> None:
+        self.people = people
+        # The group is a column too, or its own effect would be credited to those that go with it.
+        columns = [as_numbers(people.features[name]) for name in names]
+        is_category = [not people.features[name].dtype.is_numeric() for name in names]
+        self.encoded = encode([*columns, people.member * 1.0], np.array([*is_category, False]))
+        self.folds = _stratified_folds(people, rng)
+
+        self.surrogate = CrossFit(self.encoded, people.hit, people.weight, self.folds)
+        blind = self.encoded.without_last()
+        self.member = CrossFit(blind, people.member, people.weight, self.folds).chances(blind.codes)
+        other_code, member_code = np.unique(self.encoded.codes[:, -1])
+        self.as_other = self._chances_on_side(other_code)
+        self.as_member = self._chances_on_side(member_code)
+
+    def column_parts(self, rng: np.random.Generator) -> Floats:
+        """Each column's part in the gap between the rates that the surrogate gives the sides."""
+        people = self.people
+        parts = np.zeros(self.encoded.codes.shape[1])
+        for number in range(FOLDS):
+            chances = partial(self.surrogate.chances, fold=number)
+            own = self.folds == number
+            codes = self.encoded.codes[own]
+            steps = column_gaps(
+                chances, codes, people.member[own], people.weight[own], PAIRS // FOLDS, rng
+            )
+            parts += steps / FOLDS
+        return parts[:-1]
+
+    def _chances_on_side(self, code: int) -> Floats:
+        codes = self.encoded.codes.copy()
+        codes[:, -1] = code
+        return self.surrogate.chances(codes)
 
 
 def explain_gap(
-    gap: Estimate, people: People, critical: float, model: Any, rng: np.random.Generator
-) -> dict[str, Any]:
-    """The fields of a `GapExplanation`. `critical` is the score that the audit set for it."""
-    features, member, hit, weight = people
-    if not (names := [name for name in features.columns if fold(name) not in map(fold, gap.group)]):
-        return {"status": "no_columns"}
-    if min(hit.sum(), (~hit).sum(), gap.rows, gap.other_rows) < FEWEST:
-        return {"status": "too_few"}
-    # The group is a column too, or its own effect would be credited to those that go with it.
-    kinds = np.array([*(not features[name].dtype.is_numeric() for name in names), False])
-    codes, basis = encode(np.array([*map(as_numbers, features[names]), member]), kinds)
-    folds = np.lexsort((rng.random(len(hit)), hit, member)).argsort() % FOLDS
-    blind, surrogate = codes[:, :-1], CrossFit(codes, basis, kinds, hit, weight, folds)
-    chance = CrossFit(blind, basis, kinds[:-1], member, weight, folds).chances(blind)
-    as_other, as_member = (
-        surrogate.chances(np.insert(blind, len(names), code, 1)) for code in np.unique(codes[:, -1])
-    )
-    found: dict[str, Any] = {"people_used": len(hit), "overlap": overlap(people, chance)}
-    span = adjusted_ratio(member, hit, weight, chance, as_other, critical)
-    if found["overlap"] < LEAST_OVERLAP or not span or min(gap.flagged, gap.other_flagged) < FEWEST:
-        found["status"] = "no_overlap" if found["overlap"] < LEAST_OVERLAP else "too_few"
-    else:
-        found |= {f"adjusted_{end}": figure for end, figure in vars(span).items()}
-        turned = ~member, ~hit, weight, 1 - chance, 1 - as_member
-        found["adjusted_complement"] = gap.complement and adjusted_ratio(*turned, critical)
-        # A hidden factor would have to account for the wider side of the gap.
-        wider = max(span, found["adjusted_complement"] or span, key=lambda s: e_value(s.ratio))
-        found["e_value"] = e_value(wider.ratio)
-        found["e_value_bound"] = e_value(min(max(1, wider.low), wider.high))
+    gap: Estimate, people: People, critical: float, detector: Any, rng: np.random.Generator
+) -> GapExplanation:
+    """Adjust a gap, and share it out. `critical` is the score that the audit set for it."""
+    explanation = GapExplanation(gap.group, gap.excepted, gap.against, gap.raw_ratio, gap)
+    own_attributes = set(map(fold, gap.group))
+    names = [name for name in people.features.columns if fold(name) not in own_attributes]
+    if not names:
+        return replace(explanation, status="no_columns")
+    if min(people.hit.sum(), (~people.hit).sum(), gap.rows, gap.other_rows) < FEWEST_FLAGS:
+        return replace(explanation, status="too_few")
 
-    if model is None:
-        predicted, parts = np.where(member, as_member, as_other), np.zeros(len(names))
-        for at in range(FOLDS):
-            chances, own = partial(surrogate.chances, fold=at), folds == at
-            steps = column_gaps(chances, codes[own], member[own], weight[own], PAIRS // FOLDS, rng)
-            parts += steps[:-1] / FOLDS
+    models = GapModels(people, names, rng)
+    explanation = _adjusted(explanation, models, critical)
+    if detector is None:
+        predicted = np.where(people.member, models.as_member, models.as_other)
+        parts = models.column_parts(rng)
     else:
-        names = features.columns
-        predicted, parts = _through_model(model, people, rng)
-    found["auc"] = float(roc_auc_score(hit, predicted, sample_weight=weight))
+        names = people.features.columns
+        predicted, parts = through_model(detector, people, rng)
+    auc = float(roc_auc_score(people.hit, predicted, sample_weight=people.weight))
+    explanation = replace(explanation, auc=auc, people_used=len(people.hit))
+
     difference = gap.flagged / gap.rows - gap.other_flagged / gap.other_rows
-    rate = np.average(hit, weights=weight)
-    # Within two standard errors, shares would be noise divided by noise.
-    if difference**2 > 4 * rate * (1 - rate) * (1 / gap.rows + 1 / gap.other_rows):
-        shares = map(ColumnShare, names, (parts / difference).tolist())
-        found["columns"] = tuple(sorted(shares, key=lambda column: -column.share))
-        found["unexplained"] = float(1 - parts.sum() / difference)
-    return found
+    rate = np.average(people.hit, weights=people.weight)
+    variance = rate * (1 - rate) * (1 / gap.rows + 1 / gap.other_rows)
+    if difference**2 <= ERRORS_TO_SHARE_OUT**2 * variance:
+        return explanation
+    shares = map(ColumnShare, names, (parts / difference).tolist())
+    return replace(
+        explanation,
+        columns=tuple(sorted(shares, key=lambda column: -column.share)),
+        unexplained=float(1 - parts.sum() / difference),
+    )
 
 
-def _through_model(model: Any, people: People, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Each person's chance of a hit at their score, and each column's part in the gap in that."""
-    features, member, hit, weight = people
+def _adjusted(explanation: GapExplanation, models: GapModels, critical: float) -> GapExplanation:
+    gap = explanation.audited
+    people = models.people
+    share_overlapping = overlap(people, models.member)
+    explanation = replace(explanation, overlap=share_overlapping)
+    if share_overlapping < LEAST_OVERLAP:
+        return replace(explanation, status="no_overlap")
+    span = adjusted_ratio(
+        people.member, people.hit, people.weight, models.member, models.as_other, critical
+    )
+    if span is None or min(gap.flagged, gap.other_flagged) < FEWEST_FLAGS:
+        return replace(explanation, status="too_few")
 
-    def score(rows: Integers) -> Any:
-        mixed = (column[own] for column, own in zip(features, rows.T, strict=True))
-        return model.outlier_score(pl.DataFrame(mixed))
+    complement = None
+    if gap.complement:
+        is_other = ~people.member
+        complement = adjusted_ratio(
+            is_other, ~people.hit, people.weight, 1 - models.member, 1 - models.as_member, critical
+        )
+    # A hidden factor would have to account for the wider side of the gap.
+    wider = max(span, complement or span, key=lambda side: e_value(side.ratio))
+    end_nearest_1 = min(max(1, wider.low), wider.high)
+    return replace(
+        explanation,
+        adjusted_ratio=span.ratio,
+        adjusted_low=span.low,
+        adjusted_high=span.high,
+        adjusted_complement=complement,
+        e_value=e_value(wider.ratio),
+        e_value_bound=e_value(end_nearest_1),
+    )
 
-    table = np.indices(features.shape)[0]
-    link = IsotonicRegression(increasing="auto", out_of_bounds="clip")
-    predicted = link.fit_transform(score(table), hit, sample_weight=weight)
-    parts = column_gaps(lambda rows: link.predict(score(rows)), table, member, weight, PAIRS, rng)
-    return predicted, parts
+
+def _stratified_folds(people: People, rng: np.random.Generator) -> Integers:
+    """Deal each class of people out evenly, in random order."""
+    order = np.lexsort((rng.random(len(people.hit)), people.hit, people.member))
+    return order.argsort() % FOLDS

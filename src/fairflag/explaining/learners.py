@@ -1,78 +1,86 @@
 """Learn the chance of a yes from the columns: an additive logistic model, blended with trees."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from fairflag.arrays import Floats, Integers, Mask
+from fairflag.arrays import Floats, Integers, Mask, Matrix
 from fairflag.detectors.algorithms.forest import boosted_trees
+from fairflag.explaining.encoding import Encoded
 
 FOLDS = 3
+# Few and damped trees. They need only add what the additive model cannot see.
 _TREES = {"learning_rate": 0.2, "max_iter": 50, "l2_regularization": 5, "early_stopping": False}
-_KNOTS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
+_FEWEST_LEAVES = 3  # The fewest that let two columns interact.
+_MOST_LEAVES = 16
+# Each row weighs the additive model's logit and the trees'.
+_BLENDS = np.linspace([1, 0], [0, 1], 6)
 
 
-def encode(columns: Floats, is_category: Mask) -> tuple[Integers, Any]:
-    """Number all the columns' values in one run, and give each number's additive terms.
+class _FoldModels(NamedTuple):
+    """The additive model, as an intercept and each code's effect, and the trees with their start."""
 
-    Amounts are cut at quantiles. Their terms are a line and its bends. A gap has one of its own.
-    """
-    codes, bases, first = [], [], 0
-    for values, category in zip(columns, is_category, strict=True):
-        levels = np.unique(known := values[np.isfinite(values)])
-        basis = sparse.eye(len(levels))
-        if not category and len(levels) > 2:
-            steps = (np.quantile(known, q, method="nearest") for q in (np.r_[:1:254j], _KNOTS))
-            levels, knots = map(np.unique, steps)
-            bends = [np.interp(levels, knots, unit) / 2 for unit in np.eye(len(knots))]
-            basis = sparse.coo_array(np.array([(levels - known.mean()) / known.std(), *bends]).T)
-        codes.append(first + np.searchsorted(levels, values))
-        bases += [basis, sparse.eye(1)]
-        first += len(levels) + 1
-    return np.column_stack(codes), sparse.block_diag(bases, "csr")
+    intercept: float
+    effects: Floats
+    forest: Any
+    start: float
 
 
 class CrossFit:
-    """For each fold, both models fitted without it, blended to do best on the unseen rows."""
+    """For each fold, both models fitted without it, blended to do best on the unseen rows.
 
-    def __init__(
-        self, codes: Integers, basis: Any, kinds: Mask, yes: Mask, weight: Floats, folds: Integers
-    ) -> None:
-        self._is_category, self._folds = kinds, folds
-        # Sampling that depends on the answer moves only the intercept, and weights cost precision.
-        means = np.bincount(yes, weight) / np.bincount(yes)
-        evened = weight / np.where(yes, means[1], means[0])
-        self._offset = np.log(means[1] / means[0])
-        terms: Any = sum(basis[column] for column in codes.T)
-        leaves = int(np.clip(np.sqrt(np.bincount(yes).min()) / 3, 3, 16))
-        self._models = []
-        for seen in (folds != fold for fold in range(FOLDS)):
-            answers = yes[seen], evened[seen] if np.ptp(evened) > 1e-9 else None
-            line = LogisticRegression(solver="newton-cg").fit(terms[seen], *answers)
-            effects = basis @ line.coef_[0]
-            trees = HistGradientBoostingClassifier(**_TREES, max_leaf_nodes=leaves)
-            trees.fit(self._for_trees(codes[seen], effects), *answers)
-            self._models.append((effects, line.intercept_[0], *boosted_trees(trees)))
-        blends = np.linspace([1, 0], [0, 1], 6)
-        logits = blends @ self._logits(codes, folds)
-        self._blend = blends[np.argmin(np.logaddexp(0, np.where(yes, -logits, logits)) @ weight)]
+    Nobody is predicted by a model that saw them (Chernozhukov and others, 2018).
+    """
+
+    def __init__(self, encoded: Encoded, yes: Mask, weight: Floats, folds: Integers) -> None:
+        self._encoded = encoded
+        self._folds = folds
+
+        # Sampling that depends on the answer moves only the intercept (Prentice and Pyke, 1979).
+        # Weights cost precision, so that part of them is taken out and put into an offset.
+        mean_weight_no, mean_weight_yes = np.bincount(yes, weight) / np.bincount(yes)
+        evened = weight / np.where(yes, mean_weight_yes, mean_weight_no)
+        self._offset = np.log(mean_weight_yes / mean_weight_no)
+
+        terms = encoded.terms()
+        self._models = [self._fit(terms, yes, evened, folds != fold) for fold in range(FOLDS)]
+
+        logits = _BLENDS @ self._logits(encoded.codes, folds)
+        log_losses = np.logaddexp(0, np.where(yes, -logits, logits)) @ weight
+        self._blend = _BLENDS[np.argmin(log_losses)]
 
     def chances(self, codes: Integers, fold: int | None = None) -> Floats:
         """From the models that have not seen this `fold`, or else each row's own."""
         folds = self._folds if fold is None else np.full(len(codes), fold)
-        return np.asarray(special.expit(self._blend @ self._logits(codes, folds)))
+        return np.asarray(expit(self._blend @ self._logits(codes, folds)))
+
+    def _fit(self, terms: Matrix, yes: Mask, weight: Floats, seen: Mask) -> _FoldModels:
+        # With weights, even equal ones, scikit-learn's trees take a much slower way to their bins.
+        sample_weight = None if np.allclose(weight, weight[0], rtol=0, atol=1e-9) else weight[seen]
+        additive = LogisticRegression(solver="newton-cg").fit(terms[seen], yes[seen], sample_weight)
+        effects = self._encoded.basis @ additive.coef_[0]
+
+        # Trees may grow with the root of the rarer answer's count.
+        leaves = int(np.clip(np.sqrt(np.bincount(yes).min()) / 3, _FEWEST_LEAVES, _MOST_LEAVES))
+        trees = HistGradientBoostingClassifier(**_TREES, max_leaf_nodes=leaves)
+        trees.fit(self._for_trees(self._encoded.codes[seen], effects), yes[seen], sample_weight)
+        return _FoldModels(additive.intercept_[0], effects, *boosted_trees(trees))
 
     def _logits(self, codes: Integers, folds: Integers) -> Floats:
+        """A row for the additive model, and one for the trees."""
         logits = np.full((2, len(codes)), self._offset)
         for fold in np.unique(folds):
-            (effects, intercept, forest, start), rows = self._models[fold], codes[folds == fold]
-            trees = forest.sums(self._for_trees(rows, effects))[:, 0]
-            logits[:, folds == fold] += intercept + effects[rows].sum(axis=1), start + trees
+            models = self._models[fold]
+            in_fold = folds == fold
+            rows = codes[in_fold]
+            tree_sums = models.forest.sums(self._for_trees(rows, models.effects))[:, 0]
+            logits[0, in_fold] += models.intercept + models.effects[rows].sum(axis=1)
+            logits[1, in_fold] += models.start + tree_sums
         return logits
 
     def _for_trees(self, codes: Integers, effects: Floats) -> Floats:
         """A category stands where its additive effect puts it, however many there are."""
-        return np.where(self._is_category, effects[codes], codes)
+        return np.where(self._encoded.is_category, effects[codes], codes)

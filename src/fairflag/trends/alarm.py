@@ -1,7 +1,8 @@
 """An alarm that may be checked after every period: an e-process for each comparison.
 
-While a ratio stays within the tolerance, a bet that it is higher gains nothing on average. So by
-Ville's inequality, the chance that a stake of 1 ever grows to 1 / p is at most p.
+Think of a bet that a ratio is above the tolerance. While it is not, the bet gains nothing on
+average. So by Ville's inequality, the chance that a stake of 1 ever grows to 1 / p is at most p
+(Ramdas, Grünwald, Vovk and Shafer, "Game-theoretic statistics and safe anytime-valid inference").
 """
 
 from typing import NamedTuple
@@ -10,68 +11,105 @@ import numpy as np
 
 from fairflag.arrays import Floats
 from fairflag.auditing.groups import Group
+from fairflag.auditing.space import SearchSpace
 from fairflag.designs.evidence import Evidence
-from fairflag.search.groups.contrasts import Contrasts
-from fairflag.trends.watching import Watch
+from fairflag.trends.watchlist import Watchlist
 
-BETS = np.array([1.03, 1.1, 1.2, 1.4, 1.7, 2.2, 3, 6])  # Multiples of the tolerance.
-_MOST_LOG = 300  # Capping the gains can only lower them, and keeps them finite.
+# The stake is spread evenly over these multiples of the tolerance. Huge tables need the first, and
+# small groups the last.
+BETS = np.array([1.03, 1.1, 1.2, 1.4, 1.7, 2.2, 3, 6])
+# Half of the stake is in play after this many periods, which is a year of months.
+STAKE_HALF_LIFE = 12
+# Either side may be burdened, among the flagged or among the others. They share the error rate.
+_WAYS_TO_BE_BEYOND = 4
+# Capping a gain can only lower it, and the product of two such caps is still a finite float.
+_LARGEST_LOG_GAIN = 300
 
 
-class Ring(NamedTuple):
-    """When a `group` was first surely burdened. With `complement`, among the unflagged."""
+class Crossing(NamedTuple):
+    """The `period` by which a comparison had surely been beyond the tolerance.
+
+    With `turned`, its other side was the burdened one. With `complement`, among the unflagged.
+    """
 
     period: int
-    group: Group
+    turned: bool
     complement: bool
 
 
-def first_alarms(watch: Watch, tolerance: float, level: float) -> dict[int, Ring]:
+def first_crossings(watchlist: Watchlist, tolerance: float, level: float) -> dict[int, Crossing]:
     """The comparisons that raise an alarm, earliest and then strongest first."""
-    space, (count, periods, width), alarms = watch.space, watch.sums.shape, dict[int, Ring]()
-    forward, grown = Contrasts(watch.sums.reshape(-1, width)), np.zeros((2, 2, count, periods))
-    # The other side of the decision leads only where two rates add up to more than 1.
-    common = (forward.rates.sum(axis=0) > 1).reshape(-1, periods).any(axis=1)
-    common &= not space.evidence.odds
-    for turned, contrasts in enumerate((forward, forward.swapped())):
-        grown[0, turned] = _grow(contrasts, periods, space.evidence.odds, tolerance)
-        unflagged = contrasts[np.repeat(common, periods)].complement()
-        grown[1, turned, common] = _grow(unflagged, periods, space.evidence.odds, tolerance)
-    grown *= level * watch.pooled(watch.shares)[:, None] / 4
-    rings = np.argwhere((grown >= 1) & ((grown >= 1).cumsum(axis=3) == 1))
-    order = np.lexsort((rings[:, 2], -np.log(grown[*rings.T]).round(6), rings[:, 3]))
-    for side, turned, at, period in rings[order].tolist():
-        group = watch.group(at, turned != space.cells.design.lower_is_worse)
-        # That people with no recorded value are spared is a fault of the data, as in an audit.
-        if (
-            not space.values.is_missing[space.layout.slots[group.others][:, group.named]]
-            .any(axis=1)
-            .all()
-        ):
-            alarms.setdefault(at, Ring(period, group, bool(side)))
-    return alarms
+    allowed = level * watchlist.with_duplicates(watchlist.shares) / _WAYS_TO_BE_BEYOND
+    lower_is_worse = watchlist.space.cells.design.lower_is_worse
+
+    found = []
+    for complement in (False, True):
+        for swapped in (False, True):
+            evidence = watchlist.evidence.swapped() if swapped else watchlist.evidence
+            # An alarm rings when the wealth reaches 1 / allowed.
+            progress = _wealth(watchlist, evidence, tolerance, complement) * allowed[:, None]
+            for index in np.flatnonzero((progress >= 1).any(axis=1)).tolist():
+                period = int(np.argmax(progress[index] >= 1))
+                strength = round(np.log(progress[index, period]), 6)  # So that duplicates tie.
+                crossing = Crossing(period, swapped != lower_is_worse, complement)
+                found.append(((period, -strength, index), crossing))
+
+    crossings: dict[int, Crossing] = {}
+    for (_, _, index), crossing in sorted(found, key=lambda pair: pair[0]):
+        if not spares_only_unrecorded(watchlist.space, watchlist.group(index, crossing.turned)):
+            crossings.setdefault(index, crossing)
+    return crossings
 
 
-def _grow(contrasts: Contrasts, periods: int, odds: bool, tolerance: float) -> Floats:
-    """A part of the stake enters in each period, so that a fair past cannot mask a late rise."""
-    gains = np.exp(np.minimum(_log_gains(contrasts, odds, tolerance), _MOST_LOG))
-    gains = gains.reshape(-1, periods, len(BETS))
-    unspent = 12 / (np.arange(periods + 1) + 12)
-    held, grown = np.zeros_like(gains[:, 0]), np.empty(gains.shape[:2])
-    for period, stake in enumerate(-np.diff(unspent)):
-        held = np.minimum((held + stake) * gains[:, period], np.exp(_MOST_LOG))
-        grown[:, period] = held.mean(axis=1) + unspent[period + 1]
-    return grown
+def spares_only_unrecorded(space: SearchSpace, group: Group) -> bool:
+    """That people with no recorded value are spared is a fault of the data, as in an audit."""
+    slots_of_others = space.layout.slots[group.others][:, group.named]
+    return bool(space.values.is_missing[slots_of_others].any(axis=1).all())
 
 
-def _log_gains(contrasts: Contrasts, odds: bool, tolerance: float) -> Floats:
-    """The likelihood ratio of each bet against the tolerance, given the number of flags."""
-    evidence = Evidence(contrasts, odds)
-    if odds:
-        ratios = np.tile(tolerance * np.append(1, BETS), (len(contrasts), 1))
+def _wealth(watchlist: Watchlist, evidence: Evidence, tolerance: float, complement: bool) -> Floats:
+    """What a stake of 1 on each comparison has grown to after each period."""
+    periods = len(watchlist.timeline)
+    is_bet_on = np.ones(len(watchlist), np.bool_)
+    if complement:
+        # The unflagged show the wider gap only where two rates add up to more than 1.
+        sums_of_rates = watchlist.by_comparison(evidence.contrasts.rates.sum(axis=0))
+        is_bet_on = (sums_of_rates > 1).any(axis=1) & (not evidence.odds)
+        evidence = evidence[np.tile(is_bet_on, periods)].complement()
+
+    gains = np.exp(np.minimum(log_gains(evidence, tolerance), _LARGEST_LOG_GAIN))
+    wealth = np.zeros((len(watchlist), periods))
+    wealth[is_bet_on] = compound(gains.reshape(periods, -1, len(BETS))).T
+    return wealth
+
+
+def compound(gains: Floats) -> Floats:
+    """The wealth by period and comparison, given each bet's gain in each.
+
+    A part of the stake enters in each period, so that a fair past cannot mask a late rise.
+    """
+    in_reserve = STAKE_HALF_LIFE / (np.arange(len(gains) + 1) + STAKE_HALF_LIFE)
+    in_play = np.zeros(gains.shape[1:])
+    wealth = np.empty(gains.shape[:2])
+    for period, period_gains in enumerate(gains):
+        entering = in_reserve[period] - in_reserve[period + 1]
+        in_play = np.minimum((in_play + entering) * period_gains, np.exp(_LARGEST_LOG_GAIN))
+        wealth[period] = in_play.mean(axis=1) + in_reserve[period + 1]
+    return wealth
+
+
+def log_gains(evidence: Evidence, tolerance: float) -> Floats:
+    """The log-likelihood ratio of each of the `BETS` against the tolerance, for each comparison."""
+    if evidence.odds:
+        ratios = np.tile(tolerance * np.append(1, BETS), (len(evidence), 1))
         misfits = evidence.misfits(ratios)
         return misfits[:, :1] - misfits[:, 1:]
+
+    # At the tolerance, each flag falls in the group with the chance q = t n1 / (t n1 + n0). At b
+    # times the tolerance, x1 of k flags doing so is b^x1 / (1 + q (b - 1))^k times as likely.
     rows_in, rate_in, rows_out, rate_out = evidence.tables.T[:, :, None]
-    due = tolerance * rows_in / np.maximum(tolerance * rows_in + rows_out, 1e-300)
-    own, flags = rows_in * rate_in, rows_in * rate_in + rows_out * rate_out
-    return np.asarray(own * np.log(BETS) - flags * np.log1p(due * (BETS - 1)))
+    flags_in = rows_in * rate_in
+    flags = flags_in + rows_out * rate_out
+    exposure = tolerance * rows_in + rows_out
+    chance = np.divide(tolerance * rows_in, exposure, out=np.zeros_like(flags), where=exposure > 0)
+    return np.asarray(flags_in * np.log(BETS) - flags * np.log1p(chance * (BETS - 1)))

@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from fairflag.arrays import Floats
-from fairflag.auditing.groups import Group
+from fairflag.arrays import Mask
 from fairflag.auditing.measuring import Measurer, defined, intervals
 from fairflag.auditing.procedure import run_audit
-from fairflag.auditing.space import SearchSpace
 from fairflag.cells import Cells
 from fairflag.designs.evidence import Evidence
 from fairflag.errors import InputError
-from fairflag.search.groups.contrasts import Contrasts
 from fairflag.settings.declaring import takes
 from fairflag.settings.follow_ups import TrendSettings
 from fairflag.tabulation.procedure import cells_of
-from fairflag.trends.alarm import first_alarms
-from fairflag.trends.change import find_changes, split
-from fairflag.trends.mix import expected_sums
-from fairflag.trends.result import Alarm, Change, GroupTrend, PeriodRatio, Trend
-from fairflag.trends.watching import Watch
+from fairflag.trends.alarm import Crossing, first_crossings
+from fairflag.trends.change import detectable_factor, p_value_of_change
+from fairflag.trends.mix import MixRatios, SteadyTreatment
+from fairflag.trends.result import Alarm, GroupTrend, PeriodRatio, RatioChange, Trend
+from fairflag.trends.screening import periods_in, screen
+from fairflag.trends.timeline import Series, Timeline
+from fairflag.trends.watchlist import Watchlist
 
+# Beside the audit's own groups, a reader can take in this many alarms, and as many changes.
 MOST_ADDED = 3
 
 
@@ -46,83 +46,117 @@ def trend(data: Any, settings: TrendSettings) -> Trend:
     if isinstance(data, Cells):
         raise InputError("A trend needs the table itself, since cells have no periods.")
     run = run_audit(cells_of(data, settings), settings)
-    audit, measurer, leading = run.result, run.measurer, run.leading_groups()
-    space, history, level = measurer.space, audit.cells.history, 1 - audit.confidence
-    assert history
-    watch, periods, recur = Watch(space, history, leading), history.periods, history.recurrence > 1
-    runs, p_values, detectable = find_changes(watch, history.recurrence, level)
-    changed = [at for at in np.argsort(p_values, kind="stable") if p_values[at] <= level]
-    alarms = {} if recur else first_alarms(watch, audit.tolerance, level)
+    measurer = run.measurer
+    level = 1 - settings.confidence
+    timeline = Timeline(measurer.space)
+    watchlist = Watchlist(timeline, run.leading_groups())
 
-    shown = dict(enumerate(leading))
-    for ranked in (list(alarms), changed):
-        for at in _telling(watch, ranked, shown):
-            shown[at] = alarms[at].group if at in alarms else watch.group(at)
-    compare, groups = space.listed(list(shown.values())).contrast, {}
-    due = expected_sums(compare, audit.cells, history)
-    for (at, group), expected in zip(shown.items(), due, strict=True):
-        turned = not np.array_equal(group.holds, watch.group(at).holds)
-        sums = np.array([Contrasts(watch.sums[at]).swapped(turned).sums, expected])
-        [whole], alarm = measurer.estimates([group], [space.family_of(group)]), None
-        if ring := alarms.get(at):
-            [who] = measurer.estimates([ring.group], [0])
-            sides = who.group, who.excepted, who.against
-            alarm = Alarm(periods[ring.period], *sides, ring.complement)
-        groups[at] = GroupTrend(
+    people_recur = timeline.recurrence > 1
+    crossings = {} if people_recur else first_crossings(watchlist, settings.tolerance, level)
+    screening = screen(watchlist)
+    screened = screening.p_values[watchlist.duplicate_of]
+    candidates = [at for at in np.argsort(screened, kind="stable") if screened[at] <= level]
+
+    shown = list(range(len(watchlist.leading)))
+    shown += _telling(watchlist, list(crossings), shown)
+    shown += _telling(watchlist, candidates, shown)
+
+    treatment = SteadyTreatment(timeline)
+    groups = {}
+    for index in shown:
+        crossing = crossings.get(index)
+        is_added = index >= len(watchlist.leading)
+        series = watchlist.series(index, turned=bool(is_added and crossing and crossing.turned))
+        mix = treatment.ratios(series)
+        in_run = periods_in(screening.runs[index], len(timeline))
+        share = screening.shares[index]
+        p_value = p_value_of_change(series, in_run, share)
+        [whole] = measurer.estimates([series.group])
+        groups[index] = GroupTrend(
             **vars(whole),
-            changed=at in changed,
-            p_value=float(p_values[at]),
-            detectable=defined(detectable[at]),
-            change=_change(space, periods, sums, *runs[at]) if at in changed else None,
-            alarm=alarm,
-            by_period=_by_period(measurer, periods, *sums),
+            changed=p_value <= level,
+            p_value=p_value,
+            detectable=defined(detectable_factor(series, screening.balance[index], level * share)),
+            change=_change(series, mix, in_run) if p_value <= level else None,
+            alarm=_alarm(measurer, watchlist, index, crossing) if crossing else None,
+            by_period=_by_period(measurer, series, mix),
         )
     return Trend(
-        audit=audit,
-        settings=audit.settings | {"by": settings.by, "cut_each_period": settings.cut_each_period},
-        changed=bool(changed),
-        p_value=float(p_values.min(initial=1)),
-        alarm=next((groups[at].alarm for at in alarms), None),
-        people_recur=recur,
-        watched=len(set(watch.twins)),
-        periods=periods,
+        audit=run.result,
+        settings=run.result.settings
+        | {"by": settings.by, "cut_each_period": settings.cut_each_period},
+        changed=any(group.changed for group in groups.values()),
+        p_value=float(screened.min(initial=1)),
+        alarm=next((groups[index].alarm for index in crossings), None),
+        people_recur=people_recur,
+        watched=len(set(watchlist.duplicate_of)),
+        periods=timeline.periods,
         groups=tuple(groups.values()),
     )
 
 
-def _telling(watch: Watch, ranked: list[int], shown: dict[int, Group]) -> list[int]:
+def _telling(watchlist: Watchlist, ranked: list[int], shown: list[int]) -> list[int]:
     """The first of the `ranked` comparisons, and any that tell of other attributes."""
-    told, added = {name for at in ranked if at in shown for name in shown[at].named}, []
-    for at in (at for at in ranked if at not in shown):
-        if told.isdisjoint(named := watch.group(at).named) or at == ranked[0]:
-            added.append(at)
+    told = {name for index in ranked if index in shown for name in watchlist.group(index).named}
+    added = []
+    for index in ranked:
+        named = watchlist.group(index).named
+        if index not in shown and (index == ranked[0] or told.isdisjoint(named)):
+            added.append(index)
             told.update(named)
     return added[:MOST_ADDED]
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _change(space: SearchSpace, periods: tuple[str, ...], sums: Floats, *run: int) -> Change:
-    """`sums` are those that were seen, and those that the mix gives."""
-    sides = Evidence(Contrasts.join(split(sums, np.array([run, run]))), space.evidence.odds)
-    ratios = sides.ratios
-    whole, mix = np.log(ratios[:2] / ratios[2:])
-    within, without = map(defined, np.where(space.is_large_enough(sides), ratios, np.nan)[::2])
-    share = float(mix / whole) if np.isfinite([whole, mix]).all() else None
-    return Change(periods[run[0]], periods[run[1] - 1], within, without, share)
+def _alarm(measurer: Measurer, watchlist: Watchlist, index: int, crossing: Crossing) -> Alarm:
+    [burdened] = measurer.estimates([watchlist.group(index, crossing.turned)])
+    return Alarm(
+        period=watchlist.timeline.periods[crossing.period],
+        group=burdened.group,
+        excepted=burdened.excepted,
+        against=burdened.against,
+        complement=crossing.complement,
+    )
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _by_period(
-    measurer: Measurer, periods: tuple[str, ...], sums: Floats, expected: Floats
-) -> tuple[PeriodRatio, ...]:
-    odds = measurer.space.evidence.odds
-    seen = Evidence(Contrasts(sums), odds)
-    *mix, usual = Evidence(Contrasts(np.vstack([expected, expected.sum(axis=0)])), odds).ratios
-    spans = intervals(seen, np.full(len(seen), measurer.null.lone_critical))
-    counts = np.array([*seen.inside[:2], *seen.outside[:2]], int).T.tolist()
-    assessed, ratios = measurer.space.is_large_enough(seen), list(map(PeriodRatio, periods))
-    for at in np.flatnonzero(assessed):
-        figures = map(defined, [*vars(spans[at]).values(), spans[at].ratio * usual / mix[at]])
-        fields: list[Any] = [*figures, *counts[at]]
-        ratios[at] = PeriodRatio(periods[at], *fields)
-    return tuple(ratios)
+def _change(series: Series, mix: MixRatios, in_run: Mask) -> RatioChange:
+    both = Evidence.join([series.during(in_run), series.during(~in_run)])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        whole_change = np.log(both.ratios[0] / both.ratios[1])
+        change_by_mix = np.log(np.divide(mix.during(in_run), mix.during(~in_run)))
+    is_finite = np.isfinite(whole_change) and np.isfinite(change_by_mix)
+
+    is_shown = series.timeline.space.is_large_enough(both)
+    within, elsewhere = np.where(is_shown, both.ratios, np.nan)
+    periods = np.flatnonzero(in_run)
+    return RatioChange(
+        first=series.timeline.periods[periods[0]],
+        last=series.timeline.periods[periods[-1]],
+        ratio=defined(within),
+        elsewhere=defined(elsewhere),
+        mix_share=float(change_by_mix / whole_change) if is_finite else None,
+    )
+
+
+def _by_period(measurer: Measurer, series: Series, mix: MixRatios) -> tuple[PeriodRatio, ...]:
+    evidence = series.by_period
+    spans = intervals(evidence, measurer.null.lone_critical)
+    with np.errstate(invalid="ignore"):
+        at_fixed_mix = evidence.ratios * mix.corrections()
+    is_assessed = measurer.space.is_large_enough(evidence)
+
+    def describe(period: int, name: str) -> PeriodRatio:
+        if not is_assessed[period]:
+            return PeriodRatio(name)
+        return PeriodRatio(
+            period=name,
+            ratio=defined(spans[period].ratio),
+            ratio_low=defined(spans[period].low),
+            ratio_high=defined(spans[period].high),
+            ratio_at_fixed_mix=defined(at_fixed_mix[period]),
+            rows=int(evidence.inside.rows[period]),
+            flagged=int(evidence.inside.flagged[period]),
+            other_rows=int(evidence.outside.rows[period]),
+            other_flagged=int(evidence.outside.flagged[period]),
+        )
+
+    return tuple(describe(period, name) for period, name in enumerate(series.timeline.periods))

@@ -27,7 +27,7 @@ class PeriodRatio:
 
 
 @dataclass(frozen=True)
-class Change:
+class RatioChange:
     """The `ratio` from `first` to `last` and `elsewhere`, and the part of the change due to mix."""
 
     first: str
@@ -55,7 +55,7 @@ class GroupTrend(Estimate):
     changed: bool
     p_value: float
     detectable: float | None
-    change: Change | None
+    change: RatioChange | None
     alarm: Alarm | None
     by_period: tuple[PeriodRatio, ...]
 
