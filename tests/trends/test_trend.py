@@ -11,12 +11,12 @@ import fairflag
 from benchmarks.trends import ROLES, history, prepilot, sampled, times, with_ages
 from fairflag import InputError, trend
 from fairflag.auditing.procedure import run_audit
+from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.contrasts import Members, contrast
 from fairflag.settings.auditing import AuditSettings
 from fairflag.trends import alarm
 from fairflag.trends.timeline import Timeline
 from fairflag.trends.watchlist import Watchlist
-from fairflag.designs.evidence import Evidence
 
 
 def by_sex(female, male, people=10_000, **options):

@@ -31,7 +31,9 @@ class GapModels:
         # The group is a column too, or its own effect would be credited to those that go with it.
         columns = [as_numbers(people.features[name]) for name in names]
         is_category = [not people.features[name].dtype.is_numeric() for name in names]
-        self.encoded = encode([*columns, people.member * 1.0], np.array([*is_category, False]))
+        self.encoded = encode(
+            [*columns, people.member.astype(float)], np.array([*is_category, False])
+        )
         self.folds = _stratified_folds(people, rng)
 
         self.surrogate = CrossFit(self.encoded, people.hit, people.weight, self.folds)

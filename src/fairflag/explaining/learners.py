@@ -21,12 +21,12 @@ _BLENDS = np.linspace([1, 0], [0, 1], 6)
 
 
 class _FoldModels(NamedTuple):
-    """The additive model, as an intercept and each code's effect, and the trees with their start."""
+    """The additive model, with each code's effect, and the trees with their starting logit."""
 
     intercept: float
     effects: Floats
     forest: Any
-    start: float
+    start: Floats
 
 
 class CrossFit:

@@ -54,7 +54,7 @@ def class_key(gap: int) -> str:
 def fetch_rows(
     source: Source, cells: Cells, gaps: Sequence[Estimate], columns: Mapping[str, str], seed: int
 ) -> pl.DataFrame:
-    """The `columns` by key, with `HIT`, `PEOPLE`, the attributes and each row's class in each gap."""
+    """The `columns` by key, with `HIT`, `PEOPLE`, the attributes and each gap's classes."""
     rows, levels = answered_rows(source, columns)
     is_counted, is_hit = _rate_conditions(cells.design.metric, levels.chosen)
     frame = rows.frame.filter(is_counted).with_columns(is_hit.cast(nw.Int32).alias(HIT))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairflag.arrays import Floats
+from fairflag.arrays import Floats, Mask
 from fairflag.auditing.groups import Group
 from fairflag.auditing.space import SearchSpace
 from fairflag.designs.evidence import Evidence
@@ -70,11 +70,11 @@ def spares_only_unrecorded(space: SearchSpace, group: Group) -> bool:
 def _wealth(watchlist: Watchlist, evidence: Evidence, tolerance: float, complement: bool) -> Floats:
     """What a stake of 1 on each comparison has grown to after each period."""
     periods = len(watchlist.timeline)
-    is_bet_on = np.ones(len(watchlist), np.bool_)
+    is_bet_on: Mask = np.ones(len(watchlist), np.bool_)
     if complement:
         # The unflagged show the wider gap only where two rates add up to more than 1.
         sums_of_rates = watchlist.by_comparison(evidence.contrasts.rates.sum(axis=0))
-        is_bet_on = (sums_of_rates > 1).any(axis=1) & (not evidence.odds)
+        is_bet_on = np.logical_and((sums_of_rates > 1).any(axis=1), not evidence.odds)
         evidence = evidence[np.tile(is_bet_on, periods)].complement()
 
     gains = np.exp(np.minimum(log_gains(evidence, tolerance), _LARGEST_LOG_GAIN))

@@ -17,7 +17,7 @@ _UNIT = 1e6
 
 
 class SteadyTreatment:
-    """The flags that each entry of a timeline is due, if each kind of person is always treated alike.
+    """The flags that a timeline's entries are due, if a kind of person is always treated alike.
 
     A person's rate is a product of factors for their period, stratum, values and cell. They are
     found by iterative proportional fitting (Deming and Stephan, 1940).
@@ -29,13 +29,14 @@ class SteadyTreatment:
         population = cells.design.population(counts.rows, counts.hits)
 
         due = population * (counts.hits.sum() / population.sum())
-        margins = [timeline.period, cells.strata[timeline.cell], *cells.codes[timeline.cell].T]
+        margins = [timeline.period, cells.strata[timeline.cell]]
+        margins += list(cells.codes[timeline.cell].T)
         for _ in range(_ROUNDS):
             for margin in margins:
                 due = _rescaled(due, counts.hits, margin, _NO_PRIOR)
         self._due = _rescaled(due, counts.hits, timeline.cell, PRIOR_FLAGS)
         self._odds = not cells.design.has_rates
-        self._rows = population + self._due if self._odds else counts.rows
+        self._rows: Floats = population + self._due if self._odds else population
 
     def ratios(self, series: Series) -> "MixRatios":
         """The ratios that these flags would give one comparison."""

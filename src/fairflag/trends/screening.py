@@ -112,7 +112,7 @@ def rate_runs(sums: Floats, runs: Counts, odds: bool) -> tuple[Floats, Floats]:
 
 
 def score_of_difference(first: Evidence, second: Evidence) -> Floats:
-    """The log-likelihood ratio against one ratio for both, of which the best lies between theirs."""
+    """The log-likelihood ratio against one ratio for both. The best lies between their own."""
     ratios = np.nan_to_num([first.ratios, second.ratios], nan=1)
     ends = np.log(ratios.clip(1 / _WIDEST_RATIO, _WIDEST_RATIO))
     best = ends.mean(axis=0)

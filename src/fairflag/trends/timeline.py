@@ -39,10 +39,12 @@ class Timeline:
         self.recurrence = history.recurrence
 
         dated = np.flatnonzero(history.period < len(self.periods))
-        entries = dated[np.argsort(history.period[dated], kind="stable")]
-        self.period = history.period[entries].astype(np.int64)
-        self.cell = history.cell[entries]
-        self.tally = history.tally.take(entries)
+        # One entry for each period and cell, in an order that no engine has a say in.
+        cells = len(space.cells)
+        places = history.period[dated].astype(np.int64) * cells + history.cell[dated]
+        places, entry = np.unique(places, return_inverse=True)
+        self.period, self.cell = np.divmod(places, cells)
+        self.tally = history.tally.take(dated).added_up(entry, len(places))
 
         controls = space.cells.strata[self.cell]
         width = int(controls.max()) + 1

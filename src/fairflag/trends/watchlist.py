@@ -110,7 +110,7 @@ def _other_side(group: Group) -> Group:
         return group.opposite().simplest()
     in_attribute = group.layout.attribute_of == group.named[0]
     [slot] = np.flatnonzero(group.mask & in_attribute)
-    return Group.pair(group.layout, group.against, slot)
+    return Group.pair(group.layout, group.against, int(slot))
 
 
 def _largest_groups(space: SearchSpace) -> Counts:
@@ -127,8 +127,8 @@ def _find_duplicates(sums: Floats) -> Integers:
 
     Random weights keep periods apart, and an irrational factor keeps flags apart from people.
     """
-    weights = np.random.default_rng(0).random(sums.shape[1])
-    weighted = Contrasts((sums * weights[:, None]).sum(axis=1))
+    weights = np.random.default_rng(0).random((sums.shape[1], 1))
+    weighted = Contrasts((sums * weights).sum(axis=1))
     sides = [side.rows + math.pi * side.flagged for side in (weighted.inside, weighted.outside)]
     fingerprints = np.sort(sides, axis=0)
     _, firsts, kinds = np.unique(fingerprints, return_index=True, return_inverse=True, axis=1)
@@ -164,7 +164,7 @@ def _conjunction_shares(space: SearchSpace, groups: Counts, choices: Floats) -> 
 def _pair_shares(space: SearchSpace, choices: Floats) -> Floats:
     """The pairs' share is divided evenly among attributes, and then among their pairs."""
     pairs = space.values.pairs
-    values = space.cells.sizes[space.layout.attribute_of[pairs[:, 0]]].astype(float)
+    values = space.cells.sizes[space.layout.attribute_of[pairs[:, 0]]].astype(np.float64)
     possible_pairs = values * (values - 1) / 2
     per_attribute = FAMILY_SHARES[PAIRS] / len(space.cells.attributes)
     return np.asarray(per_attribute / possible_pairs / choices[pairs].prod(axis=1))
