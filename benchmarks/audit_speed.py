@@ -1,14 +1,25 @@
-"""Time a whole audit of Adult beside its peers. They are in benchmarks/requirements.txt."""
+"""Time a warm audit of Adult beside its peers, and the first audit after installing.
+
+The peers are in benchmarks/requirements.txt.
+"""
 
 import logging
+import statistics
+import tempfile
 import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import fairflag
 from benchmarks.adult import FIVE, NINE, flagged_adult
+from benchmarks.interfaces import run
 from benchmarks.printing import duration, option_parser, print_table, timed
 
+ROOT = Path(__file__).parents[1]
+AUDITS_IN_A_TURN = 7
 BOOTSTRAPS = 100
 SOLVER_SECONDS = 60
 
@@ -53,38 +64,100 @@ def humancompatible(frame, protected):
     )
 
 
+class Peer(NamedTuple):
+    """`prepare` gives the call that is timed, in so many `turns` on each of its `tables`."""
+
+    name: str
+    prepare: Any
+    turns: int
+    tables: tuple[list[str], ...]
+
+
 # Fairlearn builds the full product of the values, which on nine attributes has 229 million rows.
 PEERS = [
-    ("AIF360 `bias_scan`", bias_scan, 3, (FIVE, NINE)),
-    ("Fairlearn `MetricFrame`", metric_frame, 3, (FIVE,)),
-    ("DivExplorer, support 0.1%", divexplorer, 3, (FIVE, NINE)),
-    (f"Fairlearn with {BOOTSTRAPS} bootstraps", bootstrap, 1, (FIVE,)),
-    (f"humancompatible-detect, {SOLVER_SECONDS} s limit", humancompatible, 1, (FIVE,)),
+    Peer("AIF360 `bias_scan`", bias_scan, 3, (FIVE, NINE)),
+    Peer("Fairlearn `MetricFrame`", metric_frame, 3, (FIVE,)),
+    Peer("DivExplorer, support 0.1%", divexplorer, 3, (FIVE, NINE)),
+    Peer(f"Fairlearn with {BOOTSTRAPS} bootstraps", bootstrap, 1, (FIVE,)),
+    Peer(f"humancompatible-detect, {SOLVER_SECONDS} s limit", humancompatible, 1, (FIVE,)),
 ]
 
 
+def in_turns(frame, protected, peer, turns):
+    """The median seconds of a warm audit and of the peer. Turns share any load on the machine."""
+
+    def audit():
+        return fairflag.audit(frame, protected=protected, flag="flag")
+
+    ours = []
+    theirs = []
+    for _ in range(turns):
+        ours.append(timed(audit, repeats=AUDITS_IN_A_TURN, warm_up=True)[0])
+        theirs.append(timed(peer.prepare(frame, protected))[0])
+    return statistics.median(ours), statistics.median(theirs)
+
+
+def warm_audits(frame, peers, quick):
+    rows = []
+    for peer in peers:
+        for protected in peer.tables:
+            ours, theirs = in_turns(frame, protected, peer, turns=1 if quick else peer.turns)
+            rows.append(
+                [peer.name, len(protected), duration(theirs), duration(ours), theirs / ours]
+            )
+    header = ["Tool", "Attributes", "Its time", "fairflag `audit`", "Ratio"]
+    print_table(header, rows, "A warm audit of Adult with LOF's flags")
+
+
+def first_and_second_audit(checkout, folder):
+    """The seconds of the command with nothing compiled, and then of the same command again."""
+    words = [
+        "-m",
+        "fairflag",
+        "audit",
+        "adult.csv",
+        "--protected",
+        ",".join(FIVE),
+        "--flag",
+        "flag",
+    ]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {"PYTHONPATH": str(checkout / "src"), "NUMBA_CACHE_DIR": cache}
+        return [run(words, folder, **environment)[0] for _ in range(2)]
+
+
+def first_audits(frame, checkouts, quick):
+    times = {name: [] for name in checkouts}
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(Path(folder) / "adult.csv", index=False)
+        for _ in range(1 if quick else 3):
+            for name, checkout in checkouts.items():
+                times[name].append(first_and_second_audit(checkout, folder))
+    medians = {name: np.median(turns, axis=0) for name, turns in times.items()}
+    our_first, _ = medians["This one"]
+    rows = [
+        [name, duration(first), duration(second), float(first / our_first)]
+        for name, (first, second) in medians.items()
+    ]
+    header = ["Checkout", "First audit", "Second", "First, over this one's"]
+    print_table(header, rows, "`fairflag audit` on five attributes, after installing")
+
+
 def main():
-    quick = option_parser(__doc__).parse_args().quick
+    parser = option_parser(__doc__)
+    parser.add_argument("--beside", type=Path, help="another checkout, to time its first audit too")
+    parser.add_argument("--only-aif360", action="store_true", help="leave out the other peers")
+    options = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     columns = flagged_adult().select(*NINE, "flag").fill_null("?").to_dict(as_series=False)
     frame = pd.DataFrame(columns).astype({"flag": int})
 
-    def audit(protected):
-        return lambda: fairflag.audit(frame, protected=protected, flag="flag")
-
-    ours = [timed(audit(protected), repeats=7, warm_up=True)[0] for protected in (FIVE, NINE)]
-    rows = [["fairflag `audit`", *map(duration, ours)]]
-    for name, prepare, repeats, runs_on in PEERS[: 1 if quick else None]:
-        row = [name]
-        for protected, own in zip((FIVE, NINE), ours, strict=True):
-            if protected in runs_on:
-                seconds, _ = timed(prepare(frame, protected), repeats=1 if quick else repeats)
-                row.append(f"{duration(seconds)} ({seconds / own:.1f}×)")
-            else:
-                row.append(None)
-        rows.append(row)
-    print_table(["Tool", "Five attributes", "Nine attributes"], rows, "Adult with LOF's flags")
+    warm_audits(frame, PEERS[:1] if options.quick or options.only_aif360 else PEERS, options.quick)
+    checkouts = {"This one": ROOT}
+    if options.beside:
+        checkouts[str(options.beside)] = options.beside.resolve()
+    first_audits(frame, checkouts, options.quick)
 
 
 if __name__ == "__main__":

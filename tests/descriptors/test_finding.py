@@ -296,9 +296,9 @@ def test_an_lp_file_names_its_terms_and_keeps_every_digit(tmp_path):
 def test_cp_sat_gives_the_same_one_of_many_best_descriptors_on_a_rerun():
     pytest.importorskip("ortools.linear_solver.python.model_builder")
     rng = np.random.default_rng(0)
-    people = {name: rng.choice(list("abcdefgh"), 150) for name in ("job", "town", "faith")}
-    cells = tabulate(people, protected=list(people), flag=rng.random(150) < 0.3)
-    setting = {"alpha": 70, "beta": 25, "objective": "max", "solver": "ilp"}
-    results = [find_descriptor(cells, **setting) for _ in range(4)]
+    people = {name: rng.choice(list("abcdefgh"), 60) for name in ("job", "town", "faith")}
+    cells = tabulate(people, protected=list(people), flag=rng.random(60) < 0.3)
+    setting = {"alpha": 30, "beta": 10, "objective": "max", "solver": "ilp"}
+    results = [find_descriptor(cells, **setting) for _ in range(6)]
     assert results[0].status == "optimal"
     assert len({result.descriptor for result in results}) == 1
