@@ -104,7 +104,8 @@ def single_queries(quick, limit):
     tables = {"Adult, five": (adult(FIVE), False)}
     if not quick:
         tables |= {"Adult, nine": (adult(NINE), False), "100 binary": (binary_columns(), True)}
-    rows, ratios = [], []
+    rows = []
+    ratios = []
     for name, (cells, binary) in tables.items():
         for kind, *query in list(queries_of(cells, binary))[:: 3 if quick else 1]:
             row, ratio = side_by_side(cells, binary, *query, limit)
@@ -119,7 +120,8 @@ def worst_cases(limit):
     ones, is_ad = load_ads()
     ads = binary_cells(ones, is_ad)
     traced = frontier(ads, binary=True, budget=10**9)
-    everyone, most = traced.points[0], traced.point_at(traced.flagged // 4)
+    everyone = traced.points[0]
+    most = traced.point_at(traced.flagged // 4)
     three_sets_each = np.random.default_rng(0).permuted(
         np.tile(np.arange(100) < 3, (100, 1)), axis=1
     )
@@ -134,7 +136,8 @@ def worst_cases(limit):
 
 
 def wide_proofs(quick):
-    cells, wider = adult(SIX), adult(SIX if quick else NINE)
+    cells = adult(SIX)
+    wider = adult(SIX if quick else NINE)
     frontier_time, traced = timed(lambda: frontier(cells))
     audit(wider)
     box_time, result = timed(lambda: audit(wider, budget=AMPLE))

@@ -53,9 +53,15 @@ def simulate(shape, planted):
     rng = np.random.default_rng(shape.rows)
     shares = (rng.dirichlet(np.full(size, shape.evenness)) for size in shape.sizes)
     columns = [rng.choice(len(p), shape.rows, p=np.sort(p)[::-1]).astype(np.int16) for p in shares]
-    risk, region = rng.normal(size=shape.rows), rng.integers(20, size=shape.rows)
-    odds = shape.rate / (1 - shape.rate) * (1 + planted * (columns[0] == 0) * (columns[1] == 1))
-    odds = odds * {None: 1, "risk": np.exp(risk - 0.5), "region": 0.5 + region / 19}[shape.control]
+    risk = rng.normal(size=shape.rows)
+    region = rng.integers(20, size=shape.rows)
+    odds = np.full(shape.rows, shape.rate / (1 - shape.rate))
+    if planted:
+        odds[(columns[0] == 0) & (columns[1] == 1)] *= 2
+    if shape.control == "risk":
+        odds *= np.exp(risk - 0.5)
+    elif shape.control == "region":
+        odds *= 0.5 + region / 19
     frame = pl.DataFrame(
         {f"a{at}": column for at, column in enumerate(columns)} | {"region": region}
     )
@@ -73,7 +79,8 @@ def time_audit(shape, planted):
         frame, roles = simulate(small, True)
         fairflag.audit(frame, **roles)
     frame, roles = simulate(shape, planted)
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall = time.perf_counter()
+    cpu = time.process_time()
     fairflag.audit(frame, **roles)
     print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu]))
 

@@ -60,7 +60,8 @@ def test_equals_trying_every_descriptor_through_a_chain_of_exclusions(solver, ex
         columns, flags = random_people(seed, sizes, count)
         names, matrix = naive.one_hot(columns, cross)
         cells = tabulate(pl.DataFrame(columns), protected=list(columns), flag=flags)
-        alpha, beta = int(shares[0] * (~flags).sum()), int(shares[1] * flags.sum())
+        alpha = int(shares[0] * (~flags).sum())
+        beta = int(shares[1] * flags.sum())
         query = {"alpha": alpha, "beta": beta, "objective": objective, "cross": cross}
         earlier = []
         for _ in range(3):
@@ -279,7 +280,8 @@ def test_an_mps_file_has_the_same_optimum(tmp_path, options, optimum):
     from ortools.linear_solver.python import model_builder
 
     result, text = exported(tmp_path / "model.mps", **options)
-    model, solver = model_builder.Model(), model_builder.Solver("sat")
+    model = model_builder.Model()
+    solver = model_builder.Solver("sat")
     assert model.import_from_mps_string(text)
     assert solver.solve(model) == model_builder.SolveStatus.OPTIMAL
     assert (solver.objective_value, result.size) == (optimum, abs(optimum))
@@ -302,3 +304,8 @@ def test_cp_sat_gives_the_same_one_of_many_best_descriptors_on_a_rerun():
     results = [find_descriptor(cells, **setting) for _ in range(6)]
     assert results[0].status == "optimal"
     assert len({result.descriptor for result in results}) == 1
+
+
+def test_a_percentage_is_rounded_down():
+    people = {"job": list("aabb"), "alert": [1, 1, 1, 0]}
+    assert find_descriptor(people, protected=["job"], flag="alert", beta="99%").beta == 2

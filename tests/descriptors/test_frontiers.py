@@ -11,6 +11,7 @@ from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
 from fairflag import find_descriptor, frontier, tabulate
 from fairflag.descriptors import PRESETS, battery, descriptor_tests
 from fairflag.search.cover import staircase
+from fairflag.search.cover.local_search import Explorer
 from fairflag.search.groups.proof import prove_best_box
 from fairflag.tallies import Tally
 
@@ -80,7 +81,8 @@ def is_beyond_chance(result):
 @pytest.mark.slow
 def test_coin_flips_leave_the_band_in_one_table_of_twenty():
     cells = cells_of(*people(0))
-    rng, alarms = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    alarms = 0
     for seed in range(150):
         flips = replace(cells, tally=Tally(cells.rows, rng.binomial(cells.rows, 0.1)))
         alarms += is_beyond_chance(frontier(flips, chance=True, seed=seed))
@@ -179,3 +181,16 @@ def test_the_batterys_plot_hides_small_values_as_the_frontiers_does():
         for given in ({}, {"min_group": 1})
     )
     assert not (hidden % 10).any() and [21, 444] in shown.tolist()
+
+
+def test_a_measure_that_can_be_beaten_by_one_person_is_not_taken_as_proved(monkeypatch):
+    def only_the_two_ends(terms, cost, gain, budget):
+        return Explorer(terms, cost, gain).staircase, False
+
+    monkeypatch.setattr(battery, "trace_frontier", only_the_two_ends)
+    monkeypatch.setattr(battery, "MOST_ENTRIES_TO_SHUFFLE", 0)
+    counts = {"job": ["a", "b", "c"], "people": [1, 12, 1], "alerts": [1, 2, 0]}
+    cells = tabulate(counts, protected=["job"], count="people", flagged_count="alerts")
+    tests = descriptor_tests(cells)
+    # The two ends give α = 11 and β = 3. "a or b" covers 10 unflagged, and "a" misses 2 flagged.
+    assert (tests.least_alpha.value, tests.least_beta.value) == (10, 2)

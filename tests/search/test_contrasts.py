@@ -45,3 +45,13 @@ def test_the_complement_is_the_contrast_of_those_not_flagged(table, seed):
     _, contrasts = random_group(table, seed)
     _, unflagged = random_group(table._replace(flagged=table.rows - table.flagged), seed)
     assert contrasts.complement().sums == pytest.approx(unflagged.swapped().sums, abs=1e-9)
+
+
+def test_the_table_for_odds_has_woolfs_pooled_variance():
+    # Woolf's variances, 1/a + 1/b + 1/c + 1/d, are 1/125 and 1/45. Pooled, they give 1/170.
+    rows = np.array([1000, 1000, 1000, 1000])
+    flagged = np.array([500, 500, 100, 100])
+    strata = np.array([0, 0, 1, 1], np.int32)
+    contrasts = contrast(Members.of([np.array([True, False, True, False])]), rows, flagged, strata)
+    rows_in, rows_out = contrasts.effective_rows_for_odds
+    assert (1 / rows_in + 1 / rows_out) / (0.3 * 0.7) == pytest.approx([1 / 170], rel=1e-3)

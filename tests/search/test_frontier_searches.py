@@ -99,7 +99,8 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
     matrix, unflagged, flagged = table
     beta, alpha = data.draw(st.sampled_from(naive.frontier(*table)))
     alpha = max(0, alpha + data.draw(st.sampled_from([-1, 0, 1, alpha // 10, alpha // 2])))
-    size, terms = naive.best_size(*table, alpha, beta, "max"), terms_of(matrix)
+    size = naive.best_size(*table, alpha, beta, "max")
+    terms = terms_of(matrix)
     bits = Bitsets.of(terms, flagged), Bitsets.of(terms, unflagged)
     search = LongestSearch(Wanted(*bits, flagged.sum() - beta, alpha))
     while not search.finished:
@@ -116,7 +117,8 @@ def test_what_only_long_searches_reach_equals_trying_every_descriptor(table, dat
 @pytest.mark.parametrize("budget", [2_000_000, 30_000_000])
 def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
     matrix, unflagged, flagged = random_table(1, (4, 5, 6, 7, 8), 1500, 20)
-    terms, usable = terms_of(matrix), np.ones(30, dtype=bool)
+    terms = terms_of(matrix)
+    usable = np.ones(30, dtype=bool)
     query = Query(
         terms, flagged, unflagged, unflagged.sum() // 2, flagged.sum() // 2, Goal.MOST, usable
     )
@@ -127,3 +129,13 @@ def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
         chosen, *rest = solve(query, Rounds(budget, ""))
         answers.add((stairs.chosen.tobytes(), complete, chosen.tobytes(), *rest))
     assert len(answers) == 1
+
+
+def test_charges_bound_the_most_terms_when_the_budget_ends():
+    # Ten terms of one unflagged person each. With α = 7, exactly seven fit.
+    terms = terms_of(np.eye(10, dtype=bool))
+    ones = np.ones(10, np.int64)
+    query = Query(terms, ones, ones, alpha=7, beta=10, goal=Goal.MOST, usable=ones > 0)
+    one_round = queries._CALL_WORK + (1 + queries._SET_UP_WORK_PER_MEMBER) * 10 + 1
+    answer = solve(query, Rounds(one_round, ""))
+    assert (answer.chosen.sum(), answer.bound, answer.finished) == (7, 7, True)

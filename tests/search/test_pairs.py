@@ -25,7 +25,8 @@ def test_a_pair_is_compared_as_if_nobody_else_were_there(table):
     for at, slots in enumerate(pairs):
         own, other = ((layout.slots == slot).any(axis=1) for slot in slots)
         alone = (column[own | other] for column in (own, table.rows, table.flagged, table.strata))
-        strata, pair = list(naive.strata_tables(*alone)), contrasts[[at]]
+        strata = list(naive.strata_tables(*alone))
+        pair = contrasts[[at]]
         hits = np.array([pair.inside.hits[0], pair.outside.hits[0]])
         assert [*hits, *(hits - pair.joint)] == pytest.approx(naive.mantel_haenszel(strata))
         assert pair.inside.rows[0] == table.rows[own].sum()
@@ -63,3 +64,7 @@ def test_amounts_need_not_be_whole_numbers(table):
     scaled = margins.contrast(pairs, 1.5 * table.rows, 1.5 * table.flagged)
     assert scaled.inside.rows == pytest.approx(1.5 * whole.inside.rows)
     assert scaled.outside.hits == pytest.approx(1.5 * whole.outside.hits)
+
+
+def test_even_among_very_many_values_each_meets_the_two_largest():
+    assert set(pair_up(np.arange(10_000))[:, 0]) == {0, 1}

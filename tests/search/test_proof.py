@@ -67,3 +67,27 @@ def test_the_number_of_cores_changes_nothing(monkeypatch, budget):
         proof = prove(codes, sizes, [0] * 4, rows, flagged, budget)
         answers.add((proof.mask.tobytes(), *proof[1:]))
     assert len(answers) == 1
+
+
+def one_attribute(rows, flagged, start, budget=10**10):
+    codes = np.arange(len(rows), dtype=np.int32)[:, None]
+    sizes = np.array([len(rows)], np.int32)
+    counts = np.array(rows), np.array(flagged)
+    return prove_best_box(codes, sizes, np.zeros(1, np.int32), *counts, np.array(start), budget)
+
+
+def test_a_lead_of_three_flags_in_three_million_people_is_no_tie():
+    proof = one_attribute([10**6] * 3, [100_000, 100_001, 100_003], start=[True] * 3)
+    best = naive.score(10**6, 100_003, 3 * 10**6, 300_004)
+    assert proof.score == pytest.approx(best, rel=1e-3)
+
+
+def test_a_start_that_is_one_person_short_of_the_best_is_not_proved():
+    proof = one_attribute([10**6, 10**6, 1], [200_000, 100_000, 1], start=[True, False, False])
+    best = naive.score(10**6 + 1, 200_001, 2 * 10**6 + 1, 300_001)
+    assert proof.score == pytest.approx(best, rel=1e-8)
+
+
+def test_with_no_budget_the_bound_is_the_best_set_of_cells():
+    proof = one_attribute([100, 100, 100], [30, 5, 28], start=[True] * 3, budget=0)
+    assert proof.bound == pytest.approx(naive.score(200, 58, 300, 63))

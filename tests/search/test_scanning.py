@@ -5,6 +5,7 @@ from hypothesis import given
 from populations import tables
 
 from fairflag.search.groups.conjunctions import SlotIndex, enumerate_levels
+from fairflag.search.groups.contrasts import plain_contrast
 from fairflag.search.groups.permutations import permute
 from fairflag.search.groups.scanning import (
     LANES,
@@ -19,8 +20,10 @@ from fairflag.search.groups.scanning import (
 def scans(table):
     """Each level with its permutations, and its leaders, on which both ways of counting agree."""
     batch = permute(table.rows, table.flagged, table.strata, LANES, np.random.default_rng(0))
-    layout, cells = SlotIndex.of(table.codes, table.sizes), len(table.rows)
-    digits, sets = flagged_bytes(cells, batch), flagged_sets(layout, batch)
+    layout = SlotIndex.of(table.codes, table.sizes)
+    cells = len(table.rows)
+    digits = flagged_bytes(cells, batch)
+    sets = flagged_sets(layout, batch)
     for level in enumerate_levels(layout, table.rows, table.flagged, 1):
         contrasts = level.contrast(np.arange(len(level)), table.rows, table.flagged, table.strata)
         leaders = best_groups(count_cells(digits, level), contrasts.tables)
@@ -48,9 +51,22 @@ def test_permutations_in_strata_score_as_a_fresh_contrast_does(table):
 
 @pytest.mark.parametrize("scale", [300, 70_000])
 def test_a_cell_may_hold_more_flags_than_fit_in_a_byte(scale):
-    rows, flagged = scale * np.array([3, 5, 4]), scale * np.array([1, 2, 3])
+    rows = scale * np.array([3, 5, 4])
+    flagged = scale * np.array([1, 2, 3])
     batch = permute(rows, flagged, np.zeros(3, np.int32), LANES, np.random.default_rng(0))
     layout = SlotIndex.of(np.arange(3, dtype=np.int32)[:, None], np.array([3], np.int32))
     singles = next(enumerate_levels(layout, rows, flagged, 1))
     (counted,) = count_cells(flagged_bytes(3, batch), singles)
     assert np.array_equal(counted, batch.by_cell(3))
+
+
+@pytest.mark.parametrize("surplus", [100, -100])
+@pytest.mark.parametrize("rate", [0.01, 0.5, 0.99])
+def test_the_bound_lets_through_a_group_that_leads_by_one_flag(rate, surplus):
+    # In so large a group the score is half the chi-squared, which is as tight as the bound gets.
+    rows = np.full(2, 10**6)
+    expected = round(rate * 10**6)
+    tables = plain_contrast(rows, np.full(2, expected), 10**8, 100 * expected).tables
+    flags = expected + np.array([surplus, surplus + np.sign(surplus)])
+    leaders = best_groups(iter([np.tile(flags[:, None], LANES)]), tables)
+    assert set(leaders.group) == {1}
