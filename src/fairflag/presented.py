@@ -1,11 +1,15 @@
 """The ways to read a result. Each loads its part of `report` only when it is called."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from fairflag.io.output import PathLike, atomic_path
 
 if TYPE_CHECKING:
     from fairflag.report.blocks import Form, Report
+
+Remembered = TypeVar("Remembered")
 
 
 class Presented:
@@ -40,6 +44,22 @@ class Presented:
     def input_paths(self) -> tuple[str, ...]:
         """The files that the result was made from, which no report may replace."""
         return tuple(self.reading.paths)  # type: ignore[attr-defined]
+
+    def remembered(self, name: str, work: Callable[[], Remembered]) -> Remembered:
+        """Do some `work`, such as choosing what to hide, once for every form of the report."""
+        if name not in self._memory:
+            self._memory[name] = work()
+        return cast(Remembered, self._memory[name])
+
+    @cached_property
+    def _memory(self) -> dict[str, Any]:
+        return {}
+
+    def _draw_part(self, index: int, ax: Any) -> Any:
+        """Draw the first chart in one part of the report's first section."""
+        from fairflag.report.plots import draw_part
+
+        return draw_part(self.present("notebook").sections[0], index, ax)
 
     def _write(self, path: PathLike, content: bytes) -> None:
         with atomic_path(path, self.input_paths) as scratch:

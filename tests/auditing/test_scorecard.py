@@ -82,7 +82,7 @@ def test_a_favourable_flag_names_the_less_selected_against_the_most_selected():
     assert (finding.group, sides(line), line.reference) == ({"group": ("a",)}, ("a", "b"), "c")
     impact = [value.against_reference for value in result.attributes["group"]]
     assert [ratios and ratios.ratio for ratios in impact] == pytest.approx([0.75, 0.95, None])
-    assert "group is a were selected 0.79 times as often" in words(result)
+    assert "Selected 0.79 times as often" in words(result)
     assert "flagged" not in words(result)
 
 
@@ -150,7 +150,7 @@ def test_an_empty_or_constant_column_is_no_pass(value):
     statuses = [(line.attribute, line.status, line.gap is None) for line in result.scorecard]
     assert statuses == [("land", "open", True), ("sex", "cleared", False)]
     assert result.verdict == "inconclusive"
-    assert "is not a pass. More people alone may not clear land." in words(result)
+    assert "More people alone may not settle it" in words(result)
 
 
 def test_so_many_controls_that_nobody_is_compared():
@@ -160,8 +160,8 @@ def test_so_many_controls_that_nobody_is_compared():
     result = fairflag.audit(frame, protected="sex", flag="flag", controls=list(controls))
     assert (result.verdict, result.scorecard[0].gap) == ("inconclusive", None)
     assert "No comparison was possible" in words(result)
-    assert "fairflag explain" in words(result)
-    assert "No disparity was found" not in words(result)
+    assert "`explain`" in words(result)
+    assert "No gap was found" not in words(result)
 
 
 def test_values_that_share_no_stratum_leave_their_attribute_open():
@@ -236,9 +236,7 @@ def test_a_long_list_of_the_spared_comes_last_and_is_worded_as_those_few():
     result = audit_values(*values)
     gap, most = result.findings
     assert (len(gap.group["group"]), len(gap.against["group"]), most.rows) == (1, 1, 44_000)
-    assert "2. people whose group is v00, v01, v02, v03, v04 or 3 more were flagged less" in words(
-        result
-    )
+    assert "Group: anything but v00, v01, v02, v03, v04 or 3 more" in words(result)
 
 
 def test_a_stark_small_group_is_not_crowded_out_by_mild_large_ones():

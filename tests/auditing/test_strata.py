@@ -43,7 +43,7 @@ def test_a_band_that_is_always_checked_does_not_dilute_a_gap_into_tolerance():
     assert result.attributes["group"][0].ratio_high < 1.25
     assert (result.verdict, result.clearance.always_flagged) == ("inconclusive", 20_000)
     assert result.clearance.largest_ratio > 3
-    assert "20,000 people" in " ".join(str(result).split())
+    assert "all people were flagged" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(

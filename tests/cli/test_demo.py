@@ -16,8 +16,8 @@ def test_the_demo_finds_explains_and_mends_a_gap_on_two_screens(tmp_path, monkey
     text, report = " ".join(result.stdout.split()), tmp_path / "fairflag-demo.html"
     assert result.exit_code == 0
     assert len(result.stdout.splitlines()) <= 50
-    assert "age is 18-34, birthplace is abroad and sex is female were flagged" in text
-    assert "surely beyond the tolerance" in text
+    assert "Age: 18-34, birthplace: abroad and sex: female, compared with" in text
+    assert "Above the limit" in text
     singly = re.findall(r"against \S+ (\d\.\d\d) ", text)
     assert len(singly) == 3 and max(map(float, singly)) < 1.25
     assert "Share of the gap employers" in text

@@ -49,7 +49,7 @@ def test_binary_columns_may_leave_flagged_people_beyond_any_descriptor():
     result = frontier(frame, protected=["p", "q"], flag=[1, 1, 1, 0, 0], binary=True, chance=True)
     assert [(p.beta, p.alpha) for p in result.points] == [(1, 1), (2, 0)]
     assert result.alpha_at(0) is result.least_alpha.value is None
-    assert "No descriptor covers all" in str(result)
+    assert "No descriptor covers all" in result.least_alpha.text
 
 
 def test_a_spent_budget_is_stated():

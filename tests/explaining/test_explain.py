@@ -133,7 +133,7 @@ def test_the_range_of_a_gap_picked_from_many_allows_for_the_pick():
 def test_a_gap_among_the_unflagged_is_adjusted_too():
     result = explain(counts([0.95, 0.95, 0.85, 0.85]), **COUNTS)
     assert result.gaps[0].adjusted_complement.ratio == pytest.approx(3, rel=0.05)
-    assert "ratio for the pass rate is" in said(result)
+    assert "ratio for the share left unflagged is" in said(result)
     assert result.gaps[0].e_value == pytest.approx(3 + 6**0.5, rel=0.05)
 
 

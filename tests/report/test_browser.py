@@ -138,5 +138,5 @@ def test_the_first_printed_page_stands_alone(opened, case, paper):
         [installed("pdftotext"), "-raw", "-", "-"], input=printed, capture_output=True
     )
     first = "".join(text.stdout.decode().split("\f")[0].split())
-    parts = parsed(html_of(case)).select(".verdict p, .answers b, .pair li, .scope dd")
+    parts = parsed(html_of(case)).select(".verdict :is(p, dd), .answers b, .pair :is(li, p, dd)")
     assert [words(part.text) for part in parts if "".join(part.text.split()) not in first] == []

@@ -28,7 +28,7 @@ def test_the_page_gives_each_methods_figures():
         assert evenness[method.title]["Ceiling"] == f"{method.fairness.ceiling:.2f}"
         assert detections[method.title]["Lost"] == str(method.accuracy.lost)
     assert costs[other.title]["Added"] == str(other.added)
-    assert len(page.select("svg.plot")) == 2
+    assert len(page.select("figure.plot")) == 2
 
 
 def test_gains_and_losses_add_up_within_an_attribute():
@@ -55,7 +55,7 @@ def test_the_headline_weighs_the_gain_and_gives_the_cost(fairness, p_value, reco
     base, other = result_of(pages.comparison).methods
     change = replace(other.change, gain_p_value=p_value)
     comparison = with_fairness((0.5, 0.4, 0.6), (fairness, 0.2, 1), change=change)
-    [headline] = replace(comparison, recommended=recommended).present("text").verdict.sentences
+    headline = replace(comparison, recommended=recommended).present("text").summary.conclusion
     assert said in headline
     assert ("may be chance" in headline) == (fairness == 0.7)
     cost = f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"
@@ -68,7 +68,7 @@ def test_the_page_links_its_sections_and_prints_no_stray_digits():
     assert len(links) == 10
     assert all(page.select_one(link) for link in links)
     assert not re.search(r"\.\d{5}", visible(html_of(pages.rescoring)))
-    assert len(page.select("svg.plot")) == 3
+    assert len(page.select("figure.plot")) == 3
 
 
 def test_the_ceiling_is_the_same_for_methods_that_flag_as_many():
@@ -102,8 +102,7 @@ def headline_of_new_flags(*new):
         table[column] = [row < count for count in counts for row in range(1000)]
     table["fraud"] = [row % 3 == 0 for row in range(2000)]
     found = fairflag.compare(table, protected="sex", flag=["old", "new"], label="fraud")
-    [headline] = found.present("text").verdict.sentences
-    return headline
+    return found.present("text").summary.conclusion
 
 
 def test_a_recommendation_says_if_it_flags_far_more_or_leaves_a_disparity():

@@ -18,7 +18,7 @@ def test_the_validators_control_explains_one_gap_and_not_the_other(run):
     assert [finding.group for finding in example["result"].findings] == [
         {"birthplace": ("abroad",)}
     ]
-    assert "birthplace is abroad" in Path("audit.html").read_text(encoding="utf-8")
+    assert "Birthplace: abroad" in Path("audit.html").read_text(encoding="utf-8")
     assert "birthplace is abroad" in Path("findings.csv").read_text(encoding="utf-8")
 
 

@@ -12,7 +12,7 @@ import fairflag
 def test_users_text_stays_text(case):
     result = result_of(case)
     for html in (html_of(case), result._repr_html_()):
-        assert not parsed(html).select("script, img") and parsed(html).select("svg.plot")
+        assert not parsed(html).select("script, img") and parsed(html).select(".plot, .bars")
     assert "\x1b" not in str(result)
     figure = Figure()
     result.plot(figure.add_subplot())
@@ -51,4 +51,4 @@ def test_an_explanation_shows_a_gap_that_lies_in_the_rejections():
     table = {"sex": list("FM") * 2, "desk": [1, 1, 2, 2], "n": [1000] * 4, "k": [900, 980] * 2}
     roles = {"protected": "sex", "count": "n", "flagged_count": "k", "favourable": True}
     result = fairflag.explain(table, features="desk", **roles)
-    assert "a rejection rate of 10.0% against 2.0%" in pages.words(result)
+    assert "the rejection rate is 5.00 times as high" in pages.words(result)

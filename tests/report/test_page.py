@@ -99,13 +99,33 @@ def test_a_page_lists_every_value_until_it_would_pass_its_size(monkeypatch):
     assert "other values)" in html
 
 
-def test_the_descriptor_section_leads_with_one_answer():
+def test_the_descriptors_come_only_on_request_with_their_source_and_one_answer():
+    assert "escriptor" not in visible(html_of(pages.intersection))
     found, chance = (
-        visible(html_of(c), "#descriptors") for c in (pages.intersection, pages.coin_flips)
+        visible(page_of(result_of(case), descriptors=True), "#descriptors")
+        for case in (pages.intersection, pages.coin_flips)
     )
-    assert "Yes, better than chance" in found and "Better than chance" in found
-    assert "No better than chance" in chance and "Better than chance" not in chance
-    assert "Disparate impact" not in found + chance
+    assert "people better than chance" in found and "Better than chance" in found
+    assert "no better than chance" in chance and "Better than chance" not in chance
+    assert "Davidson and Ravi, “A Framework" in found and "β (beta) is the number" in found
+    assert "Disparate impact" not in found + chance and "None exists" not in found + chance
+
+
+@pytest.mark.parametrize("search", [fairflag.frontier, fairflag.find_descriptor])
+def test_a_descriptor_and_a_frontier_have_a_page_and_a_summary(search):
+    result = search(result_of(pages.controlled).cells, chance=True)
+    summary = result.present("page").summary
+    said = visible(result.to_html(), ".first-page")
+    assert all(
+        text and text in said for text in (summary.conclusion, summary.sureness, summary.next_step)
+    )
+    assert "Davidson and Ravi" in said
+
+
+def test_nothing_technical_stands_above_the_signature(extract):
+    signed, _, record = audit_of(extract).to_html().partition('<p class="sign-off">')
+    assert str(extract.parent) not in signed and "--" not in visible(signed)
+    assert str(extract.parent) in record
 
 
 def test_the_papers_settings_come_on_request_and_chance_is_not_called_found():
@@ -114,7 +134,8 @@ def test_the_papers_settings_come_on_request_and_chance_is_not_called_found():
         table = parsed(page_of(result_of(case), descriptors=True)).select_one("#descriptors table")
         rows = {title.partition(". ")[2]: row for title, row in rows_of(table).items()}
         for setting in tests.settings:
-            result, row = setting.result, rows.get(setting.title)
+            result = setting.result
+            row = rows.get(setting.title.replace("Disparate impact", "Four ninths of them"))
             assert (row is None) == ((result.unflagged_covered or 0) >= 0.99 * tests.unflagged)
             if row:
                 assert row["It asks for one that"] == setting.explanation
@@ -126,6 +147,6 @@ def test_a_long_scorecard_goes_on_after_the_first_page():
     names = [f"a{index:02}" for index in range(14)]
     result = from_counts(names, (*"x" * 14, 90, 910), (*"y" * 14, 40, 960))
     page = parsed(page_of(result))
-    assert page.select_one(".scorecard figcaption").text == "Scorecard: 8 of 14 attributes"
+    assert page.select_one(".scorecard figcaption b").text == "Scorecard: the first 8 of 14 lines"
     assert sorted(rows_of(page.select_one("#scorecard table"))) == names
     assert all(f"{name} x against y" in pages.words(result) for name in names)

@@ -44,7 +44,8 @@ def test_the_frontier_is_drawn_with_the_settings():
     result = result_of(pages.intersection)
     tests = result.descriptor_tests
     lines = {line.get_label(): line for line in drawn(result, "frontier").lines}
-    assert list(lines["These flags"].get_ydata()[:-1]) == [p.alpha for p in tests.frontier.points]
+    drawn_points = set(map(tuple, lines["These flags"].get_xydata()))
+    assert drawn_points and drawn_points <= {(p.beta, p.alpha) for p in tests.frontier.points}
     assert list(lines["Settings"].get_xdata()) == [setting.beta for setting in tests.settings]
 
 
@@ -54,7 +55,9 @@ def test_a_comparison_is_drawn_against_fidelity_and_accuracy():
         ("fidelity", lambda m: m.group_fidelity),
         ("accuracy", lambda m: m.accuracy.auc),
     ]:
-        points = [tuple(line.get_xydata()[0]) for line in drawn(comparison, kind).lines]
+        ax = drawn(comparison, kind)
+        points = list(map(tuple, ax.lines[0].get_xydata()))
+        assert {label.get_text() for label in ax.texts} == {m.title for m in comparison.methods}
         assert points == [(measure(method), method.fairness.value) for method in comparison.methods]
 
 

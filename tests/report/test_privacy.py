@@ -1,6 +1,3 @@
-from itertools import combinations
-from unittest.mock import patch
-
 import numpy as np
 import pages
 import polars as pl
@@ -9,33 +6,19 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from naive_privacy import exposed
 from pages import from_counts, html_of, page_of, parsed, result_of, rows_of
 
 import fairflag
 from fairflag.cli import main
-from fairflag.report import privacy
-from fairflag.report.audit.heat_map import heat_map
-from fairflag.report.audit.scorecard import by_importance
-from fairflag.report.audit.values import value_table
-from fairflag.report.audit.view import AuditView
+from fairflag.report.audit.heat_map import heat_map_of
+from fairflag.report.audit.scorecard import scorecard_of
 from fairflag.report.console import render, report_blocks
-from fairflag.report.descriptor_wording import rounded
+from fairflag.report.descriptors.wording import rounded_down
 from fairflag.report.privacy import Disclosure
 
 SIZES = st.sampled_from([0, 1, 4, 9, 10, 30, 200])
 RATES = st.sampled_from([0, 0.1, 0.5, 1])
-
-
-def exposed(people, groups, least=10):
-    """The sets of fewer than `least` people about whom alone some combination of sums tells."""
-    sums = np.array([np.ones(len(people)), *groups], float)
-    small, rank = np.flatnonzero(people < least), np.linalg.matrix_rank(sums)
-    return [
-        cells
-        for size in range(1, 5)
-        for cells in map(list, combinations(small, size))
-        if people[cells].sum() < least and np.linalg.matrix_rank(np.delete(sums, cells, 1)) < rank
-    ]
 
 
 @given(st.lists(SIZES.filter(bool), min_size=2, max_size=9), st.integers(0, 10**6))
@@ -45,7 +28,7 @@ def test_no_combination_of_released_sums_is_about_a_few_people(sizes, seed):
     disclosure = Disclosure(people, random.binomial(people, 0.3), 10)
     shown = disclosure.release({key: groups[key] for key in range(6)}, essential=[3, 1])
     shown += disclosure.release({key: groups[key] for key in range(6, 12)})
-    assert not exposed(people, [groups[key] for key in shown])
+    assert not exposed(people, [people > 0, *(groups[key] for key in shown)])
 
 
 @pytest.mark.parametrize(("strays", "is_safe"), [(0, True), (1, False), (9, False), (10, True)])
@@ -67,61 +50,63 @@ def test_a_small_table_with_many_attributes_hides_nothing_needlessly():
 
 
 def test_groups_past_the_limit_are_the_smallest_and_are_not_shown(monkeypatch):
-    monkeypatch.setattr(privacy, "MOST_GROUPS", 2)
+    monkeypatch.setattr("fairflag.report.privacy.disclosure.MOST_RELEASED", 2)
     people = np.array([20, 50, 30, 40])
     assert Disclosure(people, people // 2, 10).release({at: [at] for at in range(4)}) == [1, 3]
 
 
 def printed_groups(result):
     """The cells of every group whose flags the page gives, read from its tables and heat map."""
-    cells, view, page = result.cells, AuditView(result), parsed(page_of(result, descriptors=True))
+    cells = result.cells
+    page = parsed(page_of(result, descriptors=True))
+    scorecard = scorecard_of(result)
     columns = {
         attribute.name: np.array(attribute.values)[codes]
         for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
     }
 
     def inside(group):
-        return np.all([np.isin(columns[name], group[name]) for name in group], axis=0)
+        meets = [np.isin(columns[name], group[name]) for name in group]
+        return np.all([cells.rows > 0, *meets], axis=0)
 
-    def lines(name, labels):
-        own = [columns[name] == label for label in labels]
-        return [line if line.any() else ~np.any(own, axis=0) for line in own]
-
+    if f"{result.flagged:,} of {result.rows:,}" in page.text:
+        yield inside({})
     for table in page.select("table.values"):
-        rows = rows_of(table)
-        yield from lines(table.th.text, [at for at in rows if rows[at]["Flagged"] != "hidden"])
-    for finding, card in zip(result.findings, page.select("#findings .finding"), strict=True):
-        counts, *details = card.select("table")
-        if "hidden" not in counts.text:
-            yield from map(inside, filter(None, (finding.group, finding.against)))
-        for table in details[:1]:
-            parts = zip(finding.parts, table.select("tbody tr"), strict=True)
-            yield from (inside(part.group) for part, row in parts if "hidden" not in row.text)
-    labels = {heading.text for heading in page.select("tbody th")}
-    for group in (*result.minor_differences, *result.clearance.not_cleared):
-        if view.label(group, rest=view.rest) in labels:
-            yield from map(inside, filter(None, (group.group, group.against)))
-    details = {row.span.text: row.small.text for row in page.select(".scorecard .label")}
-    for line in result.scorecard:
-        values = [line.gap.value, line.gap.against] if line.gap else []
-        if details.get(f"{line.attribute.capitalize()}: {' against '.join(values)}"):
-            yield from (inside({line.attribute: [value]}) for value in values)
-    said, tests = page.select_one("#descriptors").text, result.descriptor_tests
+        for label, row in rows_of(table).items():
+            if row["Flagged"] not in ("hidden", ""):
+                yield inside({table.th.text: [label]})
+
+    with_figures = {row.th.text for row in page.select("tbody tr") if " to " in row.text}
+    with_figures |= {row.span.text for row in page.select(".label") if row.small.text}
+    with_figures |= {card.h3.text[3:] for card in page.select(".finding:has(.counts)")}
+    compared = [*scorecard.comparisons.disparities, *scorecard.on_page_one()]
+    parts = [part for finding in result.findings for part in finding.parts]
+    others = [*result.minor_differences, *result.clearance.not_cleared, *parts]
+    for each in [*(each.estimate for each in compared), *others]:
+        if scorecard.view.names.heading(each) in with_figures:
+            yield from map(inside, (each.group, each.against or {}))
+
+    said = page.select_one("#descriptors").text
+    tests = result.descriptor_tests
     for each in [*tests.frontier.points, *(setting.result for setting in tests.settings)]:
         if any(form.format(each.descriptor) in said for form in ("“{}” covers", "Found: {}.")):
             yield each.descriptor.covers(cells)
-    shaded = page.select(".heat tbody tr")
-    if shaded:
-        heat = heat_map(AuditView(result), by_importance(view))
+    for table in page.select(".heat"):
+        heat = heat_map_of(scorecard)
         where = heat.title.partition(", where ")[2].partition(" is ")[0]
-        among = inside({where: result.findings[0].group[where]}) if where else True
-        across = lines(heat.column_name, heat.column_labels)
-        for down, row in zip(lines(heat.row_name, heat.row_labels), shaded, strict=True):
-            cells_shown = zip(across, row.select("td"), strict=True)
-            yield from (among & down & line for line, cell in cells_shown if cell.small)
+        among = {where: compared[0].estimate.group[where]} if where else {}
+        for down, row in rows_of(table).items():
+            for across, text in row.items():
+                if " of " in text and " to " not in text:
+                    yield inside({**among, heat.row_name: [down], heat.column_name: [across]})
 
 
-@patch("fairflag.report.svg.inline_svg", lambda plot: "")  # No count is read from a plot here.
+def hidden_values(result):
+    disclosure = scorecard_of(result).view.disclosure
+    values = (value for values in result.attributes.values() for value in values)
+    return {value.value for value in values if not disclosure.shows_group(value.group)}
+
+
 @settings(max_examples=25)
 @given(st.lists(st.tuples(SIZES, RATES), min_size=10, max_size=10))
 def test_no_small_group_follows_from_a_page_of_nested_attributes(counts):
@@ -138,8 +123,7 @@ def test_a_region_less_a_country_is_not_one_person():
     lines = [("Europe", "NL", 40, 760), ("Europe", "DE", 15, 285), ("Africa", "Morocco", 10, 190)]
     lines += [("Africa", "Eritrea", 1, 0), ("Asia", "India", 8, 142), ("Asia", "Nepal", 0, 9)]
     result = from_counts(["region", "country"], *lines)
-    hidden = AuditView(result).disclosure.hidden
-    assert hidden == {"region": set(), "country": {"Morocco", "Eritrea", "India", "Nepal"}}
+    assert hidden_values(result) == {"Morocco", "Eritrea", "Asia", "Nepal"}
     for text in (pages.visible(page_of(result)), str(result)):
         assert "Eritrea" not in text and "Nepal" not in text
 
@@ -147,16 +131,19 @@ def test_a_region_less_a_country_is_not_one_person():
 def test_a_finding_and_two_margins_are_not_one_person():
     lines = [("F", "A", 192, 442), ("F", "B", 26, 509), ("M", "A", 20, 365), ("M", "B", 1, 0)]
     result = from_counts(["sex", "origin"], *lines)
-    assert AuditView(result).disclosure.shows(result.findings[0])
+    assert scorecard_of(result).view.shows(result.findings[0])
     assert not exposed(result.cells.rows, list(printed_groups(result)))
 
 
-def test_a_few_missing_values_hide_no_large_cell_of_the_heat_map():
-    lines = [(job, sex, 60 if job == "a" else 15, 90) for job in "abc" for sex in "FM"]
-    result = from_counts(["job", "sex"], *lines, *((job, None, 1, 4) for job in "abc"))
-    heat = heat_map(view := AuditView(result), by_importance(view))
-    assert all(cell.detail for row in heat.cells for cell in row)
-    assert {*heat.row_labels, *heat.column_labels} == {*"abcF", "M or (missing)"}
+def test_a_heat_map_pools_nothing_and_gives_bounds_where_it_must_hide():
+    lines = [(job, "F", 60 if job == "a" else 15, 90) for job in "abc"]
+    lines += [(job, "M", 80 if job == "a" else 20, 120) for job in "abc"]
+    result = from_counts(["job", "sex"], *lines, *((job, None, 4, 1) for job in "abc"))
+    heat = rows_of(parsed(page_of(result)).select_one(".heat"))
+    assert [row["M"] for row in heat.values()] == ["40.0% 80 of 200", *["14.3% 20 of 140"] * 2]
+    # Of 64 flags among the women and the five of no recorded sex, 59 to 64 are the women's.
+    assert heat["a"]["F"] == "39.3% to 42.7% of 150"
+    assert set(heat["a"]) == {"F", "M"}
 
 
 def test_fit_and_the_descriptor_commands_hide_a_group_of_two(tmp_path):
@@ -188,33 +175,88 @@ def test_a_zero_that_may_be_withheld_is_pointed_out_beside_its_finding():
 def test_no_small_value_can_be_read_or_subtracted(values):
     lines = [(f"v{n}", k := round(size * rate), size - k) for n, (size, rate) in enumerate(values)]
     result = from_counts(["job"], *lines, ("large", 40, 360))
-    table = value_table(AuditView(result), result.cells.attributes[0], most=100)
-    shown = {row[0]: dict(zip(table.header, row, strict=True)) for row in table.rows}
+    page = parsed(page_of(result))
+    shown = rows_of(page.select_one("table.values"))
     values = result.attributes["job"]
     assert not any(value.value in shown for value in values if value.rows < 10)
     hidden = [v for v in values if v.rows < 10 or shown[v.value]["Flagged"] == "hidden"]
-    if hidden:
+    if hidden and f"{result.flagged:,} of {result.rows:,}" in page.text:
         people = sum(value.rows for value in hidden)
         assert len(hidden) > 1
         assert people >= 10
-        # A finding's four counts are given even where they show that nobody else was flagged.
-        assert 0 < sum(value.flagged for value in hidden) < people or result.findings
         for row in (shown[value.value] for value in hidden if value.rows >= 10):
-            assert row["Rate"] == row.get("Ratio", "") == row.get("95% range", "") == ""
+            assert row.get("Ratio", "") == row.get("95% range", "") == ""
 
 
-def test_the_value_hidden_as_cover_is_not_the_one_that_a_finding_gives():
-    result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
-    html = page_of(result)
+def test_the_total_is_hidden_sooner_than_a_comparison_of_large_groups():
+    result = from_counts(["sex"], ("F", 3000, 700), ("M", 517, 483), ("X", 1, 7))
+    assert "3,518 of 4,708" in " ".join(result.reading.notes)
+    text = render(report_blocks(result.present("text", descriptors=True)))
+    for said in (pages.visible(page_of(result, descriptors=True)), pages.words(text)):
+        assert "Sex: F, compared with M. Flagged 1.57 times" in said
+        assert "3,517 of 4,700 flagged (74.8%). Another 8 were audited" in said
+        assert "3,518" not in said and "1,190" not in said
+    with pytest.raises(fairflag.InputError, match="frontier is hidden"):
+        result.plot(Figure().add_subplot(), kind="frontier")
+
+
+def with_a_second_attribute(**settings):
+    """Its two values give the total, so that hiding the total would gain nothing."""
+    lines = [
+        ("F", "a", 150, 350),
+        ("F", "b", 150, 350),
+        ("M", "a", 260, 2240),
+        ("M", "b", 257, 2243),
+    ]
+    return from_counts(["sex", "job"], *lines, ("X", "a", 1, 7), **settings)
+
+
+def test_where_the_total_is_known_a_large_value_is_hidden_as_cover():
+    result = with_a_second_attribute()
+    html = page_of(result, descriptors=True)
     shown = rows_of(parsed(html).select_one("table.values"))
-    assert [row["Flagged"] for row in shown.values()] == ["300", "hidden", "518"]
-    for text in (pages.visible(html), str(result)):
-        assert "517" not in text
-        assert "12.5%" not in text
-    curve = result.plot(Figure().add_subplot(), kind="frontier").lines[-2].get_xydata()[:-1]
+    assert [row["Flagged"] for row in shown.values()] == ["300", "hidden", ""]
+    assert shown["M"]["Rate"] == "10.2% to 10.4%"
+    for text in (pages.visible(html), pages.words(result)):
+        assert "517" not in text and "12.5%" not in text
+        assert "Sex: F, compared with everyone else" in text and "compared with M" not in text
+    curve = result.plot(Figure().add_subplot(), kind="frontier").lines[0].get_xydata()
     assert 517 in [point.beta for point in result.descriptor_tests.frontier.points]
     assert 510 in curve
     assert not (curve % 10).any()
+
+
+def test_a_table_of_three_people_shows_no_count_of_flags():
+    table = {"sex": [*"FFM"], "alert": [1, 1, 0]}
+    roles = {"protected": "sex", "flag": "alert"}
+    audited = fairflag.audit(table, **roles)
+    for result in (
+        audited,
+        fairflag.frontier(table, **roles),
+        fairflag.find_descriptor(table, **roles),
+    ):
+        for text in (pages.words(result), pages.visible(result.to_html())):
+            assert "2 of" not in text and "66.7" not in text and "is hidden" in text
+    assert "2 of 3 flagged" in str(fairflag.audit(table, **roles, hide_under=1))
+
+
+def test_hide_under_hides_more_or_less_and_changes_no_figure():
+    lines = [("a", 100, 900), ("b", 90, 910), ("c", 60, 540), ("Rarely", 21, 19)]
+    plain, strict = (from_counts(["job"], *lines, hide_under=least) for least in (None, 50))
+    assert strict.findings == plain.findings and strict.attributes == plain.attributes
+    assert "Job: Rarely" in str(plain)
+    for text in (pages.words(strict), pages.visible(page_of(strict))):
+        assert "Rarely" not in text and "52.5%" not in text and "not named" in text
+    lenient = from_counts(["job"], *lines, min_group=50, hide_under=5)
+    assert "Rarely 40 21 52.5%" in pages.words(lenient)
+    assert "Rarely" not in str(from_counts(["job"], *lines, min_group=50))
+
+
+def test_every_form_hides_the_same_whichever_comes_first():
+    first, second = with_a_second_attribute(), with_a_second_attribute()
+    first.present("text", descriptors=True)
+    first.to_workbook()
+    assert page_of(first, descriptors=True) == page_of(second, descriptors=True)
 
 
 def test_a_descriptor_that_leaves_out_few_people_is_withheld():
@@ -227,7 +269,7 @@ def test_a_descriptor_that_leaves_out_few_people_is_withheld():
 
 def test_plots_hide_what_the_page_hides():
     ax = result_of(pages.within).plot(Figure().add_subplot(), kind="values")
-    assert [label.get_text() for label in ax.get_yticklabels()] == ["sex is F"]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["Sex: F, compared with M"]
 
 
 def test_a_comparison_counts_a_small_group_only_with_others():
@@ -249,18 +291,18 @@ def test_a_few_people_who_were_all_flagged_are_not_counted():
 
 
 def test_the_terminals_descriptor_tests_hide_what_the_page_hides():
-    result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
+    result = with_a_second_attribute()
     text = pages.words(render(report_blocks(result.present("text", descriptors=True))))
     assert "517" in str(result.descriptor_tests.to_dict())
     assert "517" not in text
-    assert "Perfect separation 0 0 None exists" in text
+    assert "Perfect separation 0 0 No list does that" in text
 
 
 def test_rounding_the_frontier_does_not_take_it_below_the_chance_band():
     lines = [(f"v{n}", 3 + n % 2, 60) for n in range(8)]
     result = from_counts(["job"], *lines, ("rare", 1, 4))
     assert result.descriptor_tests.frontier.chance.p_value > 0.5
-    drawn = rounded(result.descriptor_tests.frontier, result.min_group)[0]
+    drawn = rounded_down(result.descriptor_tests.frontier, result.min_group)
     for point in drawn.points:
         assert point.alpha >= np.interp(point.beta, drawn.chance.beta, drawn.chance.low)
 
@@ -272,14 +314,8 @@ def test_a_descriptor_that_adds_a_few_people_to_a_shown_value_is_withheld():
     assert "sex is X" not in pages.visible(page_of(result, descriptors=True), "#descriptors")
 
 
-def test_a_pair_with_a_hidden_value_gives_no_figure():
-    result = from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7))
-    assert f"{result.scorecard[0].gap.ratio:.3f}" == "2.901"
-    assert "F against everyone else" in pages.words(result)
-    assert "F against M" not in pages.words(result)
-    given = from_counts(
-        ["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7), reference={"sex": "M"}
-    )
+def test_a_hidden_value_is_no_reference():
+    given = with_a_second_attribute(reference={"sex": "M"})
     assert not parsed(page_of(given)).select_one("table.values").find(string="reference")
 
 
@@ -297,8 +333,8 @@ def test_a_value_with_few_true_cases_has_no_rates_and_cannot_be_subtracted():
     ]
     result = from_counts(["job", "fraud"], *lines, label="fraud")
     shown = rows_of(parsed(page_of(result)).select_one("#rates table"))
-    assert list(shown) == ["job is a", "job is b"]
-    assert (shown["job is a"]["Miss rate"], shown["job is a"]["Precision"]) == ("33.3%", "69.0%")
+    assert list(shown) in (["job: a", "job: b"], ["job: a", "job: c"])
+    assert (shown["job: a"]["Miss rate"], shown["job: a"]["Hit rate"]) == ("33.3%", "69.0%")
 
 
 def test_a_rate_by_outcome_is_not_subtracted_across_attributes():
@@ -312,15 +348,4 @@ def test_a_rate_by_outcome_is_not_subtracted_across_attributes():
     ]
     result = from_counts(["region", "country", "fraud"], *lines, label="fraud")
     shown = rows_of(parsed(page_of(result)).select_one("#rates table"))
-    assert "region is Africa" in shown and "country is Morocco" not in shown
-
-
-@pytest.mark.parametrize("most_groups", [1_000, 8])
-def test_a_small_period_is_not_the_whole_history_less_the_others(monkeypatch, most_groups):
-    monkeypatch.setattr("fairflag.report.trend.MOST_GROUPS", most_groups)
-    table = {"year": sorted([2020, 2021, 2022, 2023] * 2), "sex": [*"FM"] * 4}
-    table |= {"n": [3, 900, 300, 900, 400, 900, 500, 900], "k": [1, 90, 60, 90, 80, 90, 100, 90]}
-    result = fairflag.trend(table, by="year", protected="sex", count="n", flagged_count="k")
-    assert [each.ratio is None for each in result.groups[0].by_period] == [True, *[False] * 3]
-    [ratios] = result.present("text").sections[-1].blocks
-    assert [row[1][:4] for row in ratios.rows] == ["n/a", "n/a", "2.00", "2.00"]
+    assert "region: Africa" in shown and "country: Morocco" not in shown

@@ -5,7 +5,7 @@ import shlex
 import pages
 import pytest
 from click.testing import CliRunner
-from pages import from_counts, html_of, page_of, parsed, visible
+from pages import from_counts, html_of, page_of, parsed, rows_of, visible
 
 import fairflag
 from fairflag.cli import main
@@ -25,7 +25,7 @@ value-labels = { X2 = { 1 = "male", 2 = "female" } }
 
 def statuses(html):
     rows = parsed(html).select(".scorecard .row")
-    return {row.span.text: row.select_one(".status").text for row in rows}
+    return {row.select_one(".label > span").text: row.select_one(".status").text for row in rows}
 
 
 @pytest.mark.parametrize("protected", [["race"], ["race", "sex"]])
@@ -34,11 +34,11 @@ def test_a_reader_of_the_frisks_report_learns_the_gap_at_once(data_folder, prote
     result = fairflag.audit(data_folder / "nypd/frisks_2020.csv", protected=protected, **roles)
     html = page_of(result)
     said = visible(html, ".verdict")
-    assert "Comparing people with the same borough" in said
-    assert "BLACK were frisked 1.42 times as often as those whose race is WHITE" in said
+    assert "Race: BLACK, compared with WHITE. For the same borough, frisked 1.42 times" in said
+    assert "Raw rates: 57.9% and 38.4%" in said
     assert "raw 1.51" in visible(html, ".scorecard")
     assert "may be reversed" in pages.words(result)
-    assert "reversed" not in visible(html, ".first-page")
+    assert "reversed" not in visible(html)
 
 
 @pytest.mark.parametrize("case", [*pages.AUDITS, pages.explanation, pages.trend])
@@ -47,13 +47,13 @@ def test_page_one_names_no_option(case):
 
 
 def test_each_attribute_has_a_status_and_one_in_a_finding_gets_no_pass():
-    assert set(statuses(html_of(pages.coin_flips)).values()) == {"Cannot tell"}
-    assert statuses(html_of(pages.within)) == {"Sex: F against everyone else": "Within tolerance"}
+    assert set(statuses(html_of(pages.coin_flips)).values()) == {"Too few to tell"}
+    assert statuses(html_of(pages.within)) == {"Sex: F, compared with M": "Within the limit"}
     kinds = [(a, b) for a in "ab" for b in "cd"]
     lines = [(*kind, 3000 if kind in (kinds[0], kinds[3]) else 1000, 9000) for kind in kinds]
     x, y, *groups = statuses(page_of(from_counts(["x", "y"], *lines))).values()
-    assert x == y == "Disparity only in combination"
-    assert set(groups) == {"Disparity"}
+    assert x == y == "Within the limit by itself"
+    assert set(groups) == {"Above the limit"}
 
 
 def test_the_users_words_come_from_a_settings_file_and_change_no_figure(tmp_path, monkeypatch):
@@ -62,7 +62,7 @@ def test_the_users_words_come_from_a_settings_file_and_change_no_figure(tmp_path
     (tmp_path / "policy.toml").write_text(SETTINGS, encoding="utf-8")
     run = CliRunner().invoke(main, "audit in.csv --config policy.toml --report a.html")
     html = (tmp_path / "a.html").read_text(encoding="utf-8")
-    said = "Stops where sex is male were searched 1.75 times as often as those where sex is female"
+    said = "Sex: male, compared with female. Searched 1.75 times as often"
     assert said in pages.words(run.stdout) and said in visible(html, ".verdict")
     assert parsed(html).h1.text == "Searches in <b>2020</b>"
     assert not {"flagged", "people", "X2"} & set(visible(html, ".first-page").split())
@@ -91,13 +91,110 @@ def test_an_intersection_is_stated_before_the_gaps_that_it_causes():
     kinds = [(a, b, c) for a in "ab" for b in "cd" for c in "ef"]
     lines = [(*kind, 4000 if kind == kinds[0] else 1000, 9000) for kind in kinds]
     html = page_of(from_counts(["x", "y", "z"], *lines))
-    assert list(statuses(html).values()) == ["Disparity"] * 4
-    assert "x is a, y is c and z is e were flagged 3.08 times" in visible(html, ".headline")
+    assert list(statuses(html).values()) == ["Above the limit"] * 4
+    assert "X: a, y: c and z: e, compared with everyone else. Flagged 3.08" in visible(
+        html, ".statement"
+    )
 
 
 def test_a_gap_in_rejections_is_not_read_as_one_in_approvals():
     lines = ("F", 900, 100), ("M", 980, 20)
     html = page_of(from_counts(["sex"], *lines, favourable=True, flag_word="approved"))
-    assert "whose share not approved is 0.20 times as high" in visible(html, ".verdict")
-    assert "0.20" in visible(html, ".figure") and "inverse" in visible(html, ".figure")
-    assert "as often approved" not in visible(html, ".scorecard")
+    said = visible(html, ".verdict")
+    assert "Approved 0.92 times as often" in said
+    assert "On the other side, the share not approved is 5.00 times as high" in said
+    own, other = parsed(html).select(".ranges")
+    assert [chart.select_one(".figure b").text for chart in (own, other)] == ["0.92", "5.00"]
+    assert statuses(html) == {"Sex: F, compared with M": "Beyond the limit on the other side"}
+
+
+def test_a_favourable_audit_plots_real_impact_ratios_and_names_the_rule(data_folder):
+    path = data_folder / "law/law_school_clean.csv"
+    result = fairflag.audit(path, protected="race", flag="pass_bar", favourable=True)
+    html = page_of(result)
+    assert visible(html, ".scorecard .figure b") == "0.78"
+    assert "Impact ratio" in visible(html, ".scorecard")
+    assert "This is the four-fifths rule" in visible(html, ".first-page")
+
+
+def test_the_headline_the_scorecard_and_the_first_finding_give_one_figure():
+    result = from_counts(
+        ["race"], ("A", 600, 1400), ("B", 200, 1800), ("C", 220, 1780), ("D", 240, 1760)
+    )
+    assert result.findings[0].against is None and round(result.findings[0].ratio, 2) == 2.73
+    html = page_of(result)
+    for part in (".statement", ".scorecard .row", ".finding"):
+        assert "3.00" in visible(html, part)
+    counts = rows_of(parsed(html).select_one(".counts"))
+    assert {name: row["Flagged"] for name, row in counts.items()} == {"A": "600", "B": "200"}
+    assert "2.73" not in visible(html)
+
+
+def test_comparisons_with_a_named_reference_lead_and_a_stronger_gap_follows():
+    races = {"A": 1.02, "B": 1, "C": 0.98}
+    lines = [
+        (race, sex, round(flags * times), 9000)
+        for race, times in races.items()
+        for sex, flags in (("F", 1500), ("M", 500))
+    ]
+    summary = from_counts(["race", "sex"], *lines, reference={"race": "B"}).present("page").summary
+    assert [each.subject for each in summary.statements] == [
+        "Race: A, compared with B",
+        "Race: C, compared with B",
+        "Sex: F, compared with M",
+    ]
+    assert summary.conclusion.endswith("by sex.")
+    assert summary.figures[0][1].endswith(
+        "2,040 of 20,040, against 2,000 of 20,000. Within the limit."
+    )
+
+
+def test_a_real_gap_that_is_not_settled_is_called_real():
+    summary = from_counts(["sex"], ("F", 1190, 8810), ("M", 1000, 9000)).present("page").summary
+    assert summary.title == "Inconclusive"
+    assert summary.conclusion.endswith(
+        "of about 1.19. These data cannot show whether it is within the limit of 1.25."
+    )
+    assert summary.next_step.startswith("Collect about")
+
+
+def test_more_people_are_not_said_to_clear_an_estimate_above_the_limit():
+    summary = from_counts(["sex"], ("F", 40, 260), ("M", 30, 270)).present("page").summary
+    assert summary.title == "Inconclusive"
+    assert "could confirm a disparity" in summary.next_step and "about" not in summary.next_step
+
+
+def test_a_value_that_is_not_recorded_is_no_side_of_a_headline():
+    result = from_counts(["sex"], ("F", 100, 900), ("M", 100, 900), (None, 60, 90))
+    summary = result.present("page").summary
+    assert result.verdict == "disparity" and not summary.statements
+    assert "only for people with no recorded sex" in summary.conclusion
+
+
+def test_the_hit_rate_test_says_how_often_flags_proved_right():
+    lines = [("F", 1, 100, 0), ("F", 0, 900, 0), ("M", 1, 300, 0), ("M", 0, 700, 0)]
+    result = from_counts(["sex", "fraud"], *lines, label="fraud", metric="false-discovery-rate")
+    said = visible(page_of(result), ".first-page")
+    assert "The hit rate is 0.33 times as high" in said and "Hit rates: 10.0% and 30.0%" in said
+    assert "This is the hit-rate test" in said
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({}, "more than 1.25 times another's. This is fairflag's default"),
+        ({"tolerance": 1.5}, "more than 1.5 times another's. This limit was chosen by whoever ran"),
+    ],
+)
+def test_page_one_says_what_the_limit_is_and_who_chose_it(settings, said):
+    result = from_counts(["sex"], ("F", 140, 860), ("M", 100, 900), **settings)
+    assert said in visible(page_of(result), ".first-page")
+
+
+@pytest.mark.parametrize("case", pages.AUDITS)
+def test_every_audit_says_what_was_found_how_sure_that_is_and_what_to_do(case):
+    summary = pages.result_of(case).present("page").summary
+    said = visible(html_of(case), ".verdict")
+    for sentences in (summary.conclusion, summary.sureness, summary.next_step):
+        assert sentences.endswith(".") and sentences in said
+    assert summary.figures

@@ -2,7 +2,7 @@ import pytest
 
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.ranges import range_names
-from fairflag.report.wording import describe_group, describe_people, text_of
+from fairflag.report.wording import describe_group, text_of
 
 
 @pytest.mark.parametrize(
@@ -28,15 +28,13 @@ def test_all_values_but_one_are_worded_by_the_one():
     zips = Attribute("zip", tuple(map(str, range(2000))))
     group = {"zip": zips.values[1:]}
     assert describe_group(group, False, [zips]) == "zip is not 0"
-    assert describe_people(group, True, [zips]) == "people whose zip is 0"
     assert describe_group({"zip": zips.values[:900]}, False, [zips]).endswith("4 or 895 more")
 
 
 def test_different_groups_never_read_alike():
     groups = [["a", "b"], ["a or b"], ["a, b"], [None], ["(missing)"], ["not a"]]
     texts = {describe_group({"x": values}) for values in groups}
-    texts.add(describe_people({"x": ["a"]}, True).removeprefix("people whose "))
-    assert len(texts) == len(groups) + 1
+    assert len(texts) == len(groups)
 
 
 def test_long_values_that_share_a_prefix_stay_apart():

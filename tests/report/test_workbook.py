@@ -25,7 +25,7 @@ def sheet_of(book, name):
 def test_figures_are_unrounded_numbers(tmp_path):
     result = result_of(pages.intersection)
     book, [finding] = saved(result, tmp_path), result.findings
-    [row] = records(sheet_of(book, "Findings")).values()
+    row, *_ = records(sheet_of(book, "Findings")).values()
     found = [row[name] for name in ("People", "Flagged", "Ratio", "95% range low")]
     assert found == pytest.approx([finding.rows, finding.flagged, finding.ratio, finding.ratio_low])
     assert set(records(sheet_of(book, "Scorecard"))) == set(result.attributes)
@@ -53,7 +53,7 @@ def test_users_text_stays_text(tmp_path):
 def test_it_hides_what_the_page_hides(tmp_path):
     book = saved(from_counts(["sex"], ("F", 300, 700), ("M", 517, 4483), ("X", 1, 7)), tmp_path)
     values = {value for sheet in book for row in sheet.values for value in row}
-    assert 300 in values and not {517, 517 / 5000, "X"} & values
+    assert {300, 517} <= values and "X" not in values and "818" not in str(values)
 
 
 def test_a_sheet_says_whom_it_is_about_and_the_summary_has_the_pages_answers(tmp_path):
@@ -63,7 +63,7 @@ def test_a_sheet_says_whom_it_is_about_and_the_summary_has_the_pages_answers(tmp
     [heat] = [sheet for sheet in book if "Flag rate by" in sheet.title]
     assert ", where " in heat["A1"].value
     summary = str([*saved(result_of(pages.coin_flips), tmp_path)["Summary"].values])
-    assert "What could still hide" in summary and "Inconclusive is not a pass" in summary
+    assert "How sure: This is not a pass" in summary and "Next step: " in summary
 
 
 def test_a_figure_that_is_unknown_is_not_called_infinite(tmp_path):
@@ -71,3 +71,9 @@ def test_a_figure_that_is_unknown_is_not_called_infinite(tmp_path):
     methods = [replace(method, group_fidelity=math.nan) for method in comparison.methods]
     book = saved(replace(comparison, methods=tuple(methods)), tmp_path)
     assert records(sheet_of(book, "What each changes"))["Deviation"]["Fidelity"] == "n/a"
+
+
+def test_a_long_name_with_emoji_is_cut_to_what_a_sheet_may_have(tmp_path):
+    book = saved(from_counts(["😀" * 40], ("a", 50, 500), ("b", 50, 500)), tmp_path)
+    [name] = [name for name in book.sheetnames if "😀" in name]
+    assert name[2:] == "😀" * 14

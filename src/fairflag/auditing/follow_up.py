@@ -1,7 +1,7 @@
 """What the results of `explain` and `trend` share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import polars as pl
@@ -24,7 +24,8 @@ class FollowUp(Presented):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON values."""
-        figures = {key: value for key, value in vars(self).items() if key != "audit"}
+        figures = {each.name: getattr(self, each.name) for each in fields(self)}
+        del figures["audit"]
         return self.audit.cells.document(figures | {"verdict": self.audit.verdict}, self.settings)
 
     def to_frame(self) -> pl.DataFrame:
@@ -33,7 +34,7 @@ class FollowUp(Presented):
 
     def plot(self, ax: Any = None, *, index: int = 0) -> Any:
         """Draw the chart of the group at this `index` on Matplotlib axes, and return them."""
-        return self.present("text").plot(index, ax)
+        return self._draw_part(index, ax)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.present('text').verdict.title}>"
+        return f"<{type(self).__name__}: {self.present('text').summary.title}>"

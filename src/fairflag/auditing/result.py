@@ -101,6 +101,11 @@ class AuditResult(Presented):
         return int(self.settings["min_group"])
 
     @property
+    def hide_under(self) -> int:
+        """The smallest group that a report shows."""
+        return int(self.settings.get("hide_under", self.min_group))
+
+    @property
     def seed(self) -> int:
         return int(self.settings["seed"])
 
@@ -126,7 +131,7 @@ class AuditResult(Presented):
         return failures[check_choice("gate", gate, failures)]
 
     def present(self, form: "Form", **shown: bool) -> "Report":
-        from fairflag.report.audit.summary import audit_report
+        from fairflag.report.audit.report import audit_report
 
         return audit_report(self, form, **shown)
 
@@ -139,23 +144,24 @@ class AuditResult(Presented):
 
     def to_frame(self, table: TableName = "findings") -> pl.DataFrame:
         """One of the result's tables as a Polars frame, with nothing rounded or hidden."""
-        from fairflag.report.audit.records import records
+        from fairflag.report.audit.records import audit_records
 
-        schema, rows = records(self, table)
+        schema, rows = audit_records(self, table)
         return pl.DataFrame(rows, schema=schema)
 
     def plot(self, ax: "Axes | None" = None, *, kind: PlotName = "findings") -> "Axes":
         """Draw one of the report's pictures on `ax`, or on new axes, and return the axes."""
-        from fairflag.report.audit.plotting import plot_audit
+        from fairflag.report.audit.plotting import audit_chart
+        from fairflag.report.plots import draw
 
-        return plot_audit(self, kind, ax)
+        return draw(audit_chart(self, kind), ax)
 
     def save_csv(self, path: PathLike) -> None:
         """Write the findings as a file that is safe to open in a spreadsheet."""
         from fairflag.io.spreadsheet import save_csv
-        from fairflag.report.audit.records import records
+        from fairflag.report.audit.records import audit_records
 
-        schema, rows = records(self, "findings")
+        schema, rows = audit_records(self, "findings")
         save_csv(path, list(schema), rows, inputs=self.cells.reading.paths)
 
     def __repr__(self) -> str:

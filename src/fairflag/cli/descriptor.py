@@ -24,7 +24,7 @@ def descriptor(files: Files, keywords: dict[str, Any], outputs: DescriptorOutput
     fairflag descriptor alerts.csv --protected sex,race --flag alert --preset outlier-normal
     """
     if not outputs.review:
-        print_descriptors(lambda: fairflag.find_descriptor(files, **keywords), outputs)
+        print_descriptors(fairflag.find_descriptor, files, keywords, outputs)
     elif outputs.json or files == "-":
         raise InputError(
             "--review asks questions in the terminal, so it cannot go with --json or read "

@@ -11,17 +11,18 @@ from fairflag.cli.options import Files, declared_options
 from fairflag.settings.outputs import FrontierOutputs
 
 
-def print_descriptors(search: Callable[[], Any], outputs: FrontierOutputs) -> None:
+def print_descriptors(
+    search: Callable[..., Any], files: Files, keywords: dict[str, Any], outputs: FrontierOutputs
+) -> None:
     """Run a search, and print the descriptors that it finds."""
-    from fairflag.report.console import show
-    from fairflag.report.descriptors import blocks
+    from fairflag.report.console import report_blocks, show
 
     with searching():
-        result = search()
+        result = search(files, **{"hide_under": outputs.min_group, **keywords})
     if outputs.json:
         print_json(result.to_dict())
     else:
-        show(blocks(result, outputs.min_group))
+        show(report_blocks(result.present("text")))
 
 
 @click.command()
@@ -35,4 +36,4 @@ def frontier(files: Files, keywords: dict[str, Any], outputs: FrontierOutputs) -
     \b
     fairflag frontier alerts.csv --protected sex,race,age --flag alert
     """
-    print_descriptors(lambda: fairflag.frontier(files, **keywords), outputs)
+    print_descriptors(fairflag.frontier, files, keywords, outputs)

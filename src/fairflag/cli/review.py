@@ -25,8 +25,8 @@ def run_review(files: Files, settings: dict[str, Any]) -> None:
     """
     from fairflag.descriptors import find_descriptor
     from fairflag.descriptors.decisions import Decision, record_decision
-    from fairflag.report import descriptors
     from fairflag.report.console import show
+    from fairflag.report.descriptors.report import review_blocks, review_cautions
     from fairflag.tabulation.procedure import tabulate
 
     path = settings.pop("decisions", None) or DEFAULT_DECISIONS
@@ -38,10 +38,7 @@ def run_review(files: Files, settings: dict[str, Any]) -> None:
         with searching():
             decisions = path if Path(path).exists() else None
             result = find_descriptor(cells, decisions=decisions, **settings)
-        if saved:  # The exclusions and notes have been seen.
-            show(descriptors.outcome(result, min_group=1))
-        else:
-            show([*descriptors.opening(result), *descriptors.answer(result, min_group=1)])
+        show(review_blocks(result, is_first=not saved))
         if not result.descriptor or (answer := _ask(result.descriptor)) is None:
             break
         judged, judgement, reason = answer
@@ -52,7 +49,7 @@ def run_review(files: Files, settings: dict[str, Any]) -> None:
         saved += 1
         if judgement == "concern":
             break
-    show(descriptors.cautions(result))
+    show([review_cautions(result)])
     if saved:
         click.echo(
             f"\nSaved in {path}. Give it as --decisions to apply it to a later run.", err=True

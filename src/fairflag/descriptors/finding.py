@@ -80,6 +80,7 @@ def find_descriptor(data: Any, settings: DescriptorSettings) -> DescriptorResult
     answer = _solve_as_asked(problem, query, exclusions, settings)
     options = {"alpha": alpha, "beta": beta}
     options |= {name: getattr(settings, name) for name in _RECORDED_SETTINGS}
+    options |= settings.recorded_hiding()
     result = replace(as_result(problem, answer, options), excluded=excluded, notes=notes)
     if not settings.chance:
         return result

@@ -47,6 +47,7 @@ def frontier(data: Any, settings: FrontierSettings) -> Frontier:
     if settings.chance:
         shuffled = on_shuffles(problem, settings.seed, partial(sketch_frontier, problem))
     options = {name: getattr(settings, name) for name in _RECORDED_OF_FRONTIER}
+    options |= settings.recorded_hiding()
     return as_frontier(problem, staircase, complete, shuffled, options)
 
 

@@ -74,6 +74,6 @@ class Descriptor:
             yield covered
 
     def __str__(self) -> str:
-        from fairflag.report.descriptor_wording import clauses
+        from fairflag.report.descriptors.wording import clauses
 
         return ", or ".join(clauses(self)) or "nobody"

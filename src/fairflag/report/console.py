@@ -3,31 +3,43 @@
 import io
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.table import Table as RichTable
+from rich.table import Table as Grid
 from rich.text import Text
 
 from fairflag.cells import Reading
-from fairflag.report.blocks import Line, Plot, Report, Section, Table
+from fairflag.errors import Speller, as_keyword, spell
+from fairflag.report.blocks import Hints, Line, Report, Section, Summary, TextTable
+from fairflag.report.charts import Chart
 from fairflag.report.wording import capitalised, text_of
+from fairflag.settings.spelling import as_option
 from fairflag.text import printable
 
 WIDTH = 80
-WIDEST = 100
-NARROWEST_WORDS = 12
-STYLES = {"disparity": "red", "within_tolerance": "blue", "inconclusive": "yellow"}
+WIDEST = 100  # Longer lines are hard to read, however wide the terminal.
+NARROWEST_WORDS = 12  # A column of words is not wrapped to less.
+GUTTER = 2  # Before each column of a table.
+BULLET = "  - "
+INDENT = "  "
+STYLES = {"disparity": "red", "within_tolerance": "blue", "inconclusive": "yellow", "": ""}
 
-Block = str | list[str] | Line | Table | Section
+Block = str | list[str] | dict[str, str] | Line | Hints | TextTable | Section | Chart
 
 
-def render(blocks: Iterable[Block], width: int = WIDTH, *, styled: bool = False) -> str:
+def render(
+    blocks: Iterable[Block],
+    width: int = WIDTH,
+    *,
+    styled: bool = False,
+    speller: Speller = as_keyword,
+) -> str:
     """Wrap and align `blocks`. An empty string is a blank line, and nothing is read as markup.
 
-    >>> print(render(["[b]Flags[/b]", Table("", ["sex", "People"], [["F", "1,200"]])]))
+    >>> print(render(["[b]Flags[/b]", TextTable("", ["sex", "People"], [["F", "1,200"]])]))
     [b]Flags[/b]
       sex  People
       F     1,200
@@ -37,16 +49,19 @@ def render(blocks: Iterable[Block], width: int = WIDTH, *, styled: bool = False)
         file=buffer, width=width, height=25, force_terminal=styled, force_jupyter=False
     )
     for block in blocks:
-        for piece in _pieces(block, width):
-            console.print(piece, crop=False)
+        for part in _flattened(block, speller):
+            pieces = _table(part, width) if isinstance(part, TextTable) else [_paragraph(part)]
+            for piece in pieces:
+                console.print(piece, crop=False)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 
 def show(blocks: Iterable[Block]) -> None:
-    """Print `blocks` on standard output, spelling out any character that its encoding lacks."""
+    """Print `blocks` for a command, spelling out any character that its output's encoding lacks."""
     console = Console(file=sys.stdout)
     width = min(shutil.get_terminal_size().columns, WIDEST) if console.is_terminal else WIDTH
-    text = render(blocks, width, styled=console.is_terminal and not console.legacy_windows)
+    styled = console.is_terminal and not console.legacy_windows
+    text = render(blocks, width, styled=styled, speller=as_option)
     print(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
 
 
@@ -54,92 +69,147 @@ def read_back(opening: str, reading: Reading) -> Iterator[Block]:
     """The `opening` line, then where the rows came from and each assumption made about them."""
     yield Line(opening, "bold")
     if reading.source:
-        yield Line(f"File: {text_of(reading.source)}", bullet="  ")
+        yield Line(f"File: {text_of(reading.source)}", bullet=INDENT)
     if reading.reconciliation:
         steps = "; ".join(f"{label}: {number:,}" for label, number in reading.reconciliation)
-        yield Line(f"{steps}.", bullet="  ")
+        yield Line(f"{steps}.", bullet=INDENT)
     yield list(reading.notes)
 
 
 def report_blocks(report: Report) -> Iterator[Block]:
     """A whole report, for `render` or `show`."""
     yield from read_back(report.opening, report.reading)
-    yield from (Line(f"{name}: {text}", bullet="  ") for name, text in report.scope)
-    title, sentences, tone, preface, closing = report.verdict
+    for name, text in report.scope:
+        yield Line(f"{name}: {text}", bullet=INDENT)
     yield ""
-    yield Line(title, f"bold {STYLES.get(tone, '')}")
-    yield from filter(None, [preface])
-    yield from (Line(sentence, "bold", "  - " * (len(sentences) > 1)) for sentence in sentences)
-    yield from filter(None, [closing])
-    yield from ("", report.chart.table) if report.chart and report.chart.table else ()
-    if answers := [f"{q}: {short[0].lower()}{short[1:]}. {a}" for q, short, a in report.answers]:
-        yield from ("", answers)
+    yield from summary_blocks(report.summary)
+    for chart in report.charts:
+        if chart.table:
+            yield ""
+            yield chart.table
+    if report.answers:
+        yield ""
+        yield [f"{answer.question}: {answer.short}. {answer.text}" for answer in report.answers]
     yield from report.sections
-    yield Section("Keep in mind", [[*report.cautions, *report.hints]])
+    cautions = [report.limit, *report.cautions] if report.limit else report.cautions
+    yield Section("Keep in mind", [cautions, Hints(report.hints)])
 
 
-def _pieces(block: Any, width: int) -> Iterator[RenderableType]:
+def summary_blocks(summary: Summary) -> Iterator[Block]:
+    """What was found, how sure that is, and what to do next."""
+    yield Line(summary.title, f"bold {STYLES[summary.tone]}")
+    yield Line(summary.conclusion, "bold")
+    yield [str(statement) for statement in summary.statements]
+    if summary.sureness:
+        yield f"How sure: {summary.sureness}"
+    if summary.next_step:
+        yield f"Next step: {summary.next_step}"
+
+
+def _flattened(block: Block, speller: Speller) -> Iterator[Line | TextTable]:
+    """Any block, as paragraphs and tables."""
     match block:
-        case str(text) | Line(text, bullet=""):
-            yield _text(text, getattr(block, "style", ""))
-        case Line(text, style, bullet):
-            grid = RichTable.grid()
-            grid.add_column(no_wrap=True, width=len(bullet))
-            grid.add_column(overflow="fold")
-            grid.add_row(_text(bullet, style), _text(text, style))
-            yield grid
-        case Table():
-            yield from [_text(block.title, "bold")] if block.title else ()
-            yield from _aligned(block, width)
-            yield from _pieces(Line(block.note, bullet="  "), width) if block.note else ()
-        case _:
-            for part in _parts(block):
-                yield from _pieces(part, width)
-
-
-def _parts(block: Any) -> Iterator[Any]:
-    match block:
-        case Section(title, blocks):
-            yield from ("", Line(title, "bold"))
-            for before, part in pairwise([None, *blocks]):
-                if isinstance(before, Table) and isinstance(part, Table | str):
-                    yield ""
-                yield Line(part, bullet="  ") if part and isinstance(part, str) else part
+        case Line() | TextTable():
+            yield block
+        case str():
+            yield Line(block)
+        case list():
+            yield from (Line(sentence, bullet=BULLET) for sentence in block)
+        case Hints():
+            yield from (Line(spell(hint, speller), bullet=BULLET) for hint in block.sentences)
         case dict():
             facts = "; ".join(f"{name.lower()} {text}" for name, text in block.items())
-            yield Line(f"{capitalised(facts)}.", bullet="  ")
-        case Plot(table=table):
-            yield from filter(None, [table])
-        case _:
-            yield from (Line(sentence, bullet="  - ") for sentence in block)
+            yield Line(f"{capitalised(facts)}.", bullet=INDENT)
+        case Section():
+            yield Line("")
+            yield Line(block.title, "bold")
+            before = None
+            for part in block.blocks:
+                if isinstance(before, TextTable) and isinstance(part, TextTable | str):
+                    yield Line("")
+                if isinstance(part, str):
+                    yield Line(part, bullet=INDENT if part else "")
+                else:
+                    yield from _flattened(part, speller)
+                before = part
+        case _ if block.table:
+            yield block.table
 
 
-def _aligned(table: Table, width: int) -> Iterator[RenderableType]:
+def _paragraph(line: Line) -> RenderableType:
+    if not line.bullet:
+        return _text(line.text, line.style)
+    grid = Grid.grid()
+    grid.add_column(no_wrap=True, width=len(line.bullet))
+    grid.add_column(overflow="fold")
+    grid.add_row(_text(line.bullet, line.style), _text(line.text, line.style))
+    return grid
+
+
+def _table(table: TextTable, width: int) -> Iterator[RenderableType]:
     """Words wrap and numbers never do. A table that cannot fit is printed a row at a time."""
-    grid = RichTable.grid(padding=(0, 0, 0, 2), pad_edge=True, collapse_padding=False)
-    needed, columns = 0, list(zip(table.header, *table.rows, strict=True))
-    is_crowded = sum(2 + max(_text(cell).cell_len for cell in each) for each in columns) > width
-    for at, (title, *cells) in enumerate(columns):
-        widest = max(map(len, cells), default=0)
-        if at in table.words:
-            grid.add_column(overflow="fold")
-            needed += 2 + min(widest, NARROWEST_WORDS)
-        else:
-            widest = max(widest, *map(len, title.split() or [""]))
-            grid.add_column(justify="right", width=widest if is_crowded else None)
-            needed += 2 + widest
-    if needed > width:
-        if table.header[0]:
-            yield from _pieces(Line(table.header[0], "dim", "  "), width)
-        for label, *cells in table.rows:
-            pairs = zip(table.header[1:], cells, strict=True)
-            figures = "; ".join(f"{title}: {cell}" for title, cell in pairs if cell)
-            yield from _pieces(Line(f"{label}. {figures}", bullet="  - "), width)
-        return
-    grid.add_row(*(_text(title, "dim") for title in table.header))
-    for row in table.rows:
-        grid.add_row(*map(_text, row))
-    yield grid
+    if table.title:
+        yield _text(table.title, "bold")
+    header = [printable(heading) for heading in table.header]
+    rows = [[printable(cell) for cell in row] for row in table.rows]
+    widest = [max((cell_len(row[at]) for row in rows), default=0) for at in range(len(header))]
+    # A heading wraps at its spaces, if that is all that stands in the way.
+    roomy = [max(cells, cell_len(heading)) for cells, heading in zip(widest, header, strict=True)]
+    tight = [
+        max(cells, *map(cell_len, heading.split() or [""]))
+        for cells, heading in zip(widest, header, strict=True)
+    ]
+    least = [
+        min(widest[at], NARROWEST_WORDS) if at in table.words else tight[at]
+        for at in range(len(header))
+    ]
+    if _fits(tight, width):
+        # Rich takes a millisecond for each row, so it lays out only the rows that may wrap.
+        widths = roomy if _fits(roomy, width) else tight
+        yield _grid(header, [], dict(enumerate(widths)), table)
+        yield Text("\n".join(_padded(row, widths, table) for row in rows), no_wrap=True)
+    elif _fits(least, width):
+        numbers = {at: size for at, size in enumerate(tight) if at not in table.words}
+        yield _grid(header, rows, numbers, table)
+    else:
+        yield from _row_by_row(header, rows)
+    if table.note:
+        yield _paragraph(Line(table.note, bullet=INDENT))
+
+
+def _fits(widths: Sequence[int], width: int) -> bool:
+    return sum(widths) + GUTTER * len(widths) <= width
+
+
+def _padded(row: Sequence[str], widths: Sequence[int], table: TextTable) -> str:
+    line = ""
+    for at, cell in enumerate(row):
+        padding = " " * (widths[at] - cell_len(cell))
+        line += " " * GUTTER + (cell + padding if at in table.words else padding + cell)
+    return line
+
+
+def _grid(
+    header: Sequence[str], rows: Sequence[Sequence[str]], widths: dict[int, int], table: TextTable
+) -> Grid:
+    """Columns that are given no width share what room is left."""
+    grid = Grid.grid(padding=(0, 0, 0, GUTTER), pad_edge=True, collapse_padding=False)
+    for at in range(len(header)):
+        justify: Any = "left" if at in table.words else "right"
+        grid.add_column(justify=justify, overflow="fold", width=widths.get(at))
+    grid.add_row(*(Text(heading, "dim") for heading in header))
+    for row in rows:
+        grid.add_row(*map(Text, row))
+    return grid
+
+
+def _row_by_row(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[RenderableType]:
+    if header[0]:
+        yield _paragraph(Line(header[0], "dim", INDENT))
+    for label, *cells in rows:
+        pairs = zip(header[1:], cells, strict=True)
+        figures = "; ".join(f"{heading}: {cell}" for heading, cell in pairs if cell)
+        yield _paragraph(Line(f"{label}. {figures}", bullet=BULLET))
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairflag.auditing.estimates import Interval
+from fairflag.errors import mention
 from fairflag.explaining.features import DECIDES
 from fairflag.explaining.result import Explanation, GapExplanation
+from fairflag.report.audit.conclusion import VERDICT_TITLES
 from fairflag.report.audit.records import label_of
-from fairflag.report.audit.summary import begin_report
-from fairflag.report.audit.verdict import TITLES
-from fairflag.report.audit.view import WITHHELD, AuditView
-from fairflag.report.blocks import Form, Plot, RangeRow, Report, Section, Table, Verdict
+from fairflag.report.audit.report import begin_report
+from fairflag.report.audit.view import FIGURES_HIDDEN, AuditView, view_of
+from fairflag.report.blocks import Form, Report, Section, Summary, TextTable
+from fairflag.report.charts import Bar, BarChart, RangeRow
 from fairflag.report.figures import Figure
-from fairflag.report.wording import capitalised
 from fairflag.text import counted, listed
 
 MOST_BARS, LONGEST_BAR = 8, 24
@@ -31,15 +32,20 @@ UNADJUSTED = {
 
 
 def explanation_report(result: Explanation, form: Form) -> Report:
-    view, parts, rows, lines = AuditView(result.audit), [], [], []
+    view, parts, rows, lines = (
+        view_of(result, result.audit, [gap.audited for gap in result.gaps]),
+        [],
+        [],
+        [],
+    )
     report = begin_report(view, "explain", form, result.settings)
     for number, gap in enumerate(result.gaps, 1):
         named = {"group": label_of(gap.audited, result.audit)} | {n: vars(gap)[n] for n in RATIOS}
         shares = [*((c.column, c.share) for c in gap.columns), (UNEXPLAINED, gap.unexplained)]
         report.records += [named | {"column": column, "share": share} for column, share in shares]
-        label = f"{number}. {view.label(gap.audited, rest=view.rest)}"
-        if not view.disclosure.allows(gap.audited):
-            parts.append(Section(label, [WITHHELD]))
+        label = f"{number}. {view.names.heading(gap.audited)}"
+        if not view.shows(gap.audited):
+            parts.append(Section(label, [[FIGURES_HIDDEN]]))
             continue
         bars = [_bars(view, label, gap, form)] if gap.columns else []
         parts.append(Section(label, [list(_sentences(view, result, gap)), *bars]))
@@ -49,23 +55,34 @@ def explanation_report(result: Explanation, form: Form) -> Report:
             rows.append(RangeRow(label, *numbers, *texts, gap.ratio, f"raw {raw}"))
             lines.append([label, raw, *texts])
     report.sections.append(Section("Each gap", parts, link="Each gap"))
-    tone, said = result.audit.verdict, [] if form == "text" else [" ".join(parts[0].blocks[0][:2])]
-    report.verdict = Verdict(f"{TITLES[tone]}: what goes with each gap", said, tone)
+    tone, said = result.audit.verdict, " ".join(parts[0].blocks[0][:2])
+    report.summary = Summary(
+        title=f"{VERDICT_TITLES[tone]}: what goes with each gap",
+        conclusion=said,
+        sureness="",
+        next_step="",
+        tone=tone,
+    )
     if rows and form != "text":
         title = "Each gap, adjusted for the columns"
-        table = Table(title, ["Gap", "Raw ratio", "Adjusted ratio", view.range_name], lines)
+        table = TextTable(title, ["Gap", "Raw ratio", "Adjusted ratio", view.range_name], lines)
         key = f"Adjusted ratio and its {view.range_name}"
-        chart = view.chart(title, rows)
-        report.chart = replace(chart, marker_name="Raw ratio", note=key, table=table)
+        chart = view.chart(title, rows, view.audited)
+        report.charts = [replace(chart, marker_name="Raw ratio", range_name=key, table=table)]
     report.cautions += CAUTIONS
-    if scores := listed(view.name(name) for name, why in result.left_out.items() if why == DECIDES):
+    if scores := listed(
+        view.names.column(name) for name, why in result.left_out.items() if why == DECIDES
+    ):
         report.cautions.append(f"Left out as likely scores: {scores}.")
-        report.hints.append("Name any true input in --features.")
+        report.hints.append(f"Name any true input in {mention('features')}.")
     if result.more_gaps:
         report.cautions.append(f"Not explained: {counted(result.more_gaps, 'weaker gap')}.")
-        report.hints.append("--group chooses the gap to explain.")
-    left_out = (f"{view.name(name)} ({why})" for name, why in result.left_out.items())
-    for heading, names in [("Columns", map(view.name, result.features)), ("Left out", left_out)]:
+        report.hints.append(f"{mention('group')} chooses the gap to explain.")
+    left_out = (f"{view.names.column(name)} ({why})" for name, why in result.left_out.items())
+    for heading, names in [
+        ("Columns", map(view.names.column, result.features)),
+        ("Left out", left_out),
+    ]:
         report.scope.append((heading, f"{listed(names, most=30) or 'none'}."))
     return report
 
@@ -76,20 +93,15 @@ def _adjusted(gap: GapExplanation) -> Interval | None:
 
 
 def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Iterator[str]:
-    audited, ratio = gap.audited, f"{view.ratio(gap.ratio)} times as often"
+    audited = gap.audited
     is_real = view.design.stratified or (audited.judged and audited.judged.is_beyond(1))
-    raw = " against ".join(view.shares(audited))
-    if view.rests_on_complement(audited):
-        turned = " against ".join(view.shares(audited, complement=True))
-        raw += f", or a {view.words.complement} of {turned}"
-    yield (
-        f"{capitalised(view.people(gap.group, gap.excepted))} were {view.words.verb} {ratio} as "
-        f"{view.others(gap.against)} (raw: {raw})"
-        f"{'.' if is_real else ', which could be chance.'}"
-    )
+    yield str(view.statement(audited, "" if is_real else "That could be chance."))
     people = view.words.people
     if own := _adjusted(gap):
-        sides = {"ratio": own, view.complement_name: gap.adjusted_complement}.items()
+        sides = {
+            "ratio": own,
+            f"ratio for the {view.words.complement}": gap.adjusted_complement,
+        }.items()
         told = (f"the {n} is {view.ratio(s.ratio)} (about {view.span(s)})" for n, s in sides if s)
         yield f"Among {people} who are alike in the other columns, {listed(told)}."
         yield (
@@ -102,11 +114,16 @@ def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Ite
     else:
         yield UNADJUSTED[gap.status]
     if view.design.stratified:
-        yield f"Comparing {people} with {view.same}, the audit gave {view.ratio(audited.ratio)}."
+        yield (
+            f"Comparing {people} with {view.names.alike}, the audit gave "
+            f"{view.ratio(audited.ratio)}."
+        )
     if gap.overlap is not None and gap.overlap < 0.9:
         yield f"Only {gap.overlap:.0%} of the group have counterparts on the other side."
     if gap.columns:
-        large = (f"{view.name(c.column)} ({c.share:.0%})" for c in gap.columns if c.share >= 0.1)
+        large = (
+            f"{view.names.column(c.column)} ({c.share:.0%})" for c in gap.columns if c.share >= 0.1
+        )
         yield f"The gap is associated with {listed(large, most=3) or 'no column by much'}. " + (
             f"{gap.unexplained:z.0%} of it is unexplained."
             if gap.unexplained > -0.005
@@ -120,13 +137,19 @@ def _sentences(view: AuditView, result: Explanation, gap: GapExplanation) -> Ite
         yield f"{gap.people_used:,} of the {everyone:,} {people} were sampled, and weighted back."
 
 
-def _bars(view: AuditView, label: str, gap: GapExplanation, form: Form) -> Plot:
+def _bars(view: AuditView, label: str, gap: GapExplanation, form: Form) -> BarChart:
     largest = sorted(gap.columns, key=lambda column: -abs(column.share))[:MOST_BARS]
-    bars = [(view.name(each.column), each.share) for each in gap.columns if each in largest]
+    bars = [(view.names.column(each.column), each.share) for each in gap.columns if each in largest]
     if rest := [column.share for column in gap.columns if column not in largest]:
         bars.append((f"({counted(len(rest), 'other column')})", sum(rest)))
     bars.append((UNEXPLAINED, gap.unexplained))
     unit = LONGEST_BAR * (form == "text") / max(1, *(abs(share) for _, share in bars))
     rows = [[name, Figure(f"{x:z.0%}", x), "#-"[x < 0] * round(abs(x) * unit)] for name, x in bars]
-    table = Table("", ["Column", "Share of the gap", ""], rows, words=(0, 2))
-    return Plot(f"Share of the gap: {label}", "bars", [bars], 0.7 + 0.28 * len(bars), table)
+    table = TextTable("", ["Column", "Share of the gap", ""], rows, words=(0, 2))
+    drawn = [
+        Bar(name, x, f"{x:z.0%}", "quiet" if name == UNEXPLAINED else "main") for name, x in bars
+    ]
+    caption = f"How much of the gap goes with each column: {label}."
+    return BarChart(
+        title="Shares", caption=caption, measure="Share of the gap", bars=drawn, table=table
+    )

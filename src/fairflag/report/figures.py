@@ -2,8 +2,9 @@
 
 import math
 
-UNKNOWN = "n/a"
+NOT_AVAILABLE = "n/a"
 MOST_DECIMALS = 12
+MOST_RATIO_DECIMALS = 4  # A ratio that is still closer to a landmark is "just over" or under it.
 
 
 class Figure(str):
@@ -29,12 +30,13 @@ def decimal(value: float | None, places: int = 2, landmarks: tuple[float, ...] =
     ('1.25', '1.2504')
     """
     if value is None or math.isnan(value):
-        return UNKNOWN
+        return NOT_AVAILABLE
     if math.isinf(value):
         return "infinite"
-    while places < MOST_DECIMALS and any(
-        _side(round(value, places), landmark) != _side(value, landmark) for landmark in landmarks
-    ):
+    true_sides = [_side(value, landmark) for landmark in landmarks]
+    while places < MOST_DECIMALS:
+        if [_side(round(value, places), landmark) for landmark in landmarks] == true_sides:
+            break
         places += 1
     return Figure(f"{value:z,.{places}f}", value)
 
@@ -45,10 +47,13 @@ def ratio(value: float | None, landmarks: tuple[float, ...] = ()) -> str:
     >>> ratio(6.1349), ratio(61.349), ratio(0.0004), ratio(1.250004, (1.25,))
     ('6.13', '61.3', '0.0004', 'just over 1.25')
     """
+    if value is None:
+        return NOT_AVAILABLE
     for landmark in landmarks:
-        if value and (side := _side(value, landmark)) and round(value, 4) == landmark:
+        side = _side(value, landmark)
+        if side and round(value, MOST_RATIO_DECIMALS) == landmark:
             return Figure(f"just {'over' if side > 0 else 'under'} {landmark:g}", value)
-    return decimal(value, _places(value or 0), (0, *landmarks))
+    return decimal(value, _places(value), (0, *landmarks))
 
 
 def span(low: float, high: float, landmarks: tuple[float, ...]) -> str:
@@ -57,13 +62,12 @@ def span(low: float, high: float, landmarks: tuple[float, ...]) -> str:
     >>> span(0.99996, 1.2504, (1, 1.25)), span(0.801, 2.756, (0.8, 1)), span(2, math.inf, (1,))
     ('0.99 to 1.26', '0.80 to 2.76', '2.00 or more')
     """
-    ends = []
-    for end, outwards in ((low, -1), (high, 1)):
-        shown = round(end, places := _places(end))
-        is_lost = any(_side(end, at) == outwards != _side(shown, at) for at in (0, *landmarks))
-        ends.append(decimal(shown + is_lost * outwards * 10**-places, places))
-    text = f"{ends[0]} or more" if math.isinf(high) else " to ".join(ends)
-    return UNKNOWN if math.isnan(low) else Figure(text, low=low, high=high)
+    if math.isnan(low):
+        return NOT_AVAILABLE
+    start = _end(low, -1, landmarks)
+    if math.isinf(high):
+        return Figure(f"{start} or more", low=low, high=high)
+    return Figure(f"{start} to {_end(high, 1, landmarks)}", low=low, high=high)
 
 
 def percent(part: float, whole: float = 1) -> str:
@@ -73,20 +77,38 @@ def percent(part: float, whole: float = 1) -> str:
     ('33.3%', '0.33%', '99.999%')
     """
     if not whole:
-        return UNKNOWN
+        return NOT_AVAILABLE
     share = 100 * part / whole
-    places = 1 - math.floor(math.log10(share)) if 0 < share < 1 else 1
+    places = 1
+    if 0 < share < 1:
+        places -= math.floor(math.log10(share))  # Keep two significant figures.
     return Figure(decimal(share, places, (100,)) + "%", part / whole)
 
 
 def p_value(value: float, confidence: float) -> str:
     """A p-value that stays above zero, and on its own side of the significance level."""
-    return decimal(value, 2 if value >= 0.1 else 3, (0, 1 - confidence))
+    places = 2 if value >= 0.1 else 3
+    return decimal(value, places, (0, 1 - confidence))
+
+
+def _end(end: float, outwards: int, landmarks: tuple[float, ...]) -> str:
+    """One end of a range. `outwards` is -1 for the lower and 1 for the upper."""
+    places = _places(end)
+    rounded = round(end, places)
+    passed = (landmark for landmark in (0, *landmarks) if _side(end, landmark) == outwards)
+    if any(_side(rounded, landmark) != outwards for landmark in passed):
+        rounded += outwards * 10**-places
+    return decimal(rounded, places)
 
 
 def _places(ratio: float) -> int:
-    return 2 if ratio < 10 else 1 if ratio < 100 else 0
+    if ratio < 10:
+        return 2
+    return 1 if ratio < 100 else 0
 
 
 def _side(value: float, landmark: float) -> int:
-    return 0 if math.isclose(value, landmark, rel_tol=1e-12) else 1 if value > landmark else -1
+    """1 above the landmark, -1 below it and 0 on it."""
+    if math.isclose(value, landmark, rel_tol=1e-12):
+        return 0
+    return 1 if value > landmark else -1

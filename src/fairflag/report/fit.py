@@ -8,7 +8,7 @@ from fairflag import metrics
 from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Mask
 from fairflag.modelling.result import FittedModel
-from fairflag.report.blocks import Fact, Line, Section, Table
+from fairflag.report.blocks import Fact, Line, Section, TextTable
 from fairflag.report.console import Block, read_back
 from fairflag.report.figures import decimal, percent
 from fairflag.report.privacy import Disclosure, cells_by_value
@@ -80,7 +80,7 @@ def _cost(cases: Mask, flags: Mask, before: Mask | None) -> str:
     )
 
 
-def _rates(groups: metrics.Groups, versions: Mapping[str, Mask], shown: list[int]) -> Table:
+def _rates(groups: metrics.Groups, versions: Mapping[str, Mask], shown: list[int]) -> TextTable:
     """The largest groups that may be shown have a line each, and all others share one."""
     counts = [groups.count(marked) for marked in versions.values()]
     lines = [[at] for at in sorted(sorted(shown, key=lambda at: -groups.sizes[at])[:MOST_GROUPS])]
@@ -95,4 +95,4 @@ def _rates(groups: metrics.Groups, versions: Mapping[str, Mask], shown: list[int
     rates = [[found[at].sum() / groups.sizes[at].sum() for at in parts if at] for found in counts]
     values = [decimal(min(each) / max(each) if each[1:] and max(each) else None) for each in rates]
     note = f"Fairness, the lowest rate over the highest: {' before, and now '.join(values)}."
-    return Table("", [text_of(groups.name), "Rows", *versions], rows, note)
+    return TextTable("", [text_of(groups.name), "Rows", *versions], rows, note)

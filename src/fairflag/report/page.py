@@ -1,30 +1,54 @@
 """Lay out a report as HTML. Everything that is not markup made here is escaped."""
 
+import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from fairflag import __version__
-from fairflag.report.blocks import Plot, Report
-from fairflag.report.provenance import record, source_name
+from fairflag.report import geometry
+from fairflag.report.blocks import Report
+from fairflag.report.provenance import record_section, source_name
 from fairflag.text import printable
+
+# A longer word may be broken anywhere, since it could be wider than a phone.
+LONGEST_WHOLE_WORD = 24
+_WORD = re.compile(r"(\S+)")
 
 
 def html(report: Report, in_notebook: bool = False) -> str:
     """A self-contained page, or a fragment whose styles touch nothing else in a notebook."""
     template = _TEMPLATES.get_template(f"{'notebook' if in_notebook else report.verb}.html")
-    return template.render(report=report, record=record(report), source=source_name(report.reading))
+    return template.render(
+        report=report, record=record_section(report), source=source_name(report.reading)
+    )
 
 
-def _svg(plot: Plot) -> Markup:
-    from fairflag.report.svg import inline_svg
+def _in_whole_words(text: str) -> Markup:
+    """Keep a line from ending at the hyphen of a date or an option, and let a long word break.
 
-    return inline_svg(plot)
+    >>> print(_in_whole_words("in 2020-01 <b>"))
+    in <span class="whole">2020-01</span> &lt;b&gt;
+    """
+    text = printable(text)
+    if "-" not in text and len(text) <= LONGEST_WHOLE_WORD:
+        return escape(text)
+    pieces = []
+    for piece in _WORD.split(text):
+        is_date_or_option = piece.startswith("-") or re.search(r"\d-|-\d", piece)
+        if len(piece) > LONGEST_WHOLE_WORD:
+            pieces.append(f'<span class="breakable">{escape(piece)}</span>')
+        elif is_date_or_option:
+            pieces.append(f'<span class="whole">{escape(piece)}</span>')
+        else:
+            pieces.append(escape(piece))
+    return Markup("".join(pieces))
 
 
 def _printable(value: Any) -> Any:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    is_raw_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(value) if is_raw_text else value
 
 
 _TEMPLATES = Environment(
@@ -35,4 +59,5 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(version=__version__, svg=_svg)
+_TEMPLATES.globals.update(version=__version__, geometry=geometry)
+_TEMPLATES.filters.update(words=_in_whole_words, kind=lambda block: type(block).__name__)

@@ -1,212 +1,193 @@
-"""Draw results on Matplotlib axes. Each function makes its own axes if it is given none."""
+"""Draw a chart on Matplotlib axes, for the `plot` method of a result."""
 
 import textwrap
 from collections.abc import Sequence
-from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
-from fairflag.report.audit.heat_map import HeatMap
-from fairflag.report.blocks import RangeChart, RangeRow
-from fairflag.report.wording import capitalised
+from fairflag.arguments import check_whole
+from fairflag.errors import InputError
+from fairflag.report.blocks import Section
+from fairflag.report.charts import Axis, BarChart, Chart, HeatMap, Plot, RangeChart, Series
+from fairflag.report.geometry import MOST_DOTS, placed_labels
 
-if TYPE_CHECKING:
-    from fairflag.descriptors import Frontier, SettingTest
-    from fairflag.modelling.comparing import Comparison
-
-INK, BLUE, RED, GREY, PALE = "#1c2430", "#1f5a96", "#a8321f", "#5b6675", "#d9dee5"
+# The colours of report.css.
+INK = "#1c2430"
+PALE = "#d9dee5"
+COLOURS = {"main": "#1f5a96", "alert": "#a8321f", "quiet": "#5b6675"}
 HEAT = LinearSegmentedColormap.from_list("heat", ["#7fb0dc", "#ffffff", "#eb9a62"])
-MOST_MARKS = 150
-# Users' text must never be read as mathematics.
-PLAIN: dict[str, Any] = {"parse_math": False}
+
+PLAIN: dict[str, Any] = {"parse_math": False}  # Users' text must never be read as mathematics.
 DIAMOND: dict[str, Any] = {"marker": "D", "linestyle": "", "color": INK, "fillstyle": "none"}
+LINES: dict[str, dict[str, Any]] = {
+    "points": {"marker": "o", "linestyle": ""},
+    "diamonds": DIAMOND,
+    "line": {"marker": "o", "markersize": 3.5, "linewidth": 1},
+    "dotted": {"marker": "s", "markersize": 3.5, "linestyle": ":"},
+    "steps": {"drawstyle": "steps-post"},
+}
 
 
-def plot_ranges(chart: RangeChart, ax: Axes | None = None) -> Axes:
-    """Draw each figure with its range, against the chart's limit."""
-    ax = _prepared(ax, (7.5, 1.5 + 0.5 * len(chart.rows)))
+def draw(chart: Chart, ax: Axes | None = None) -> Axes:
+    """Draw on `ax`, or on new axes of a size that suits the chart, and return the axes."""
+    match chart:
+        case RangeChart():
+            ax = _prepared(ax, width=7.5, height=1.5 + 0.5 * len(chart.rows))
+            _draw_ranges(chart, ax)
+        case Plot():
+            ax = _prepared(ax, width=7, height=4.4)
+            _draw_plot(chart, ax)
+        case BarChart():
+            ax = _prepared(ax, width=7.5, height=1.5 + 0.4 * len(chart.bars))
+            _draw_bars(chart, ax)
+        case HeatMap():
+            width = 3 + 1.2 * len(chart.column_labels)
+            ax = _prepared(ax, width=width, height=1.6 + 0.55 * len(chart.row_labels))
+            _draw_heat_map(chart, ax)
+    # Matplotlib parses a title for mathematics in order to wrap it, so that is done here.
+    ax.set_title(textwrap.fill(chart.title, 70), pad=24, **PLAIN)
+    _add_legend(ax)
+    return ax
+
+
+def draw_part(section: Section, index: int, ax: Axes | None) -> Axes:
+    """Draw the first chart in one of the further sections that a section is made of."""
+    part = section.blocks[check_whole("index", index, 0, len(section.blocks) - 1)]
+    for block in part.blocks:
+        if isinstance(block, Chart):
+            return draw(block, ax)
+    reasons = [sentence for block in part.blocks if isinstance(block, list) for sentence in block]
+    raise InputError(" ".join([f"There is no chart for {part.title}.", *reasons]))
+
+
+def _draw_ranges(chart: RangeChart, ax: Axes) -> None:
+    axis = chart.axis
+    markers = []
     for line, row in enumerate(chart.rows):
-        colour = RED if row.tone == "disparity" else BLUE
-        ends = [chart.clip(row.low), chart.clip(row.high)]
-        ax.plot(ends, [line, line], color=colour, linewidth=2)
-        ax.plot(chart.clip(row.value), line, "o", color=colour, clip_on=False)
-        for end, true_end, arrow in zip(ends, (row.low, row.high), "<>", strict=True):
-            if end != true_end:
-                ax.plot(end, line, arrow, color=colour, clip_on=False)
-    marks = [(chart.clip(r.marker), at) for at, r in enumerate(chart.rows) if r.marker is not None]
-    if marks:
-        ax.plot(*np.transpose(marks), **DIAMOND, label=chart.marker_name)
+        colour = COLOURS["alert" if row.tone == "disparity" else "main"]
+        ax.plot([axis.clip(row.low), axis.clip(row.high)], [line, line], color=colour, linewidth=2)
+        ax.plot(axis.clip(row.value), line, "o", color=colour, clip_on=False)
+        if row.low < axis.low:
+            ax.plot(axis.low, line, "<", color=colour, clip_on=False)
+        if row.high > axis.high:
+            ax.plot(axis.high, line, ">", color=colour, clip_on=False)
+        if row.marker is not None:
+            markers.append((axis.clip(row.marker), line))
+    if markers:
+        ax.plot(*np.transpose(markers), **DIAMOND, label=chart.marker_name)
     ax.axvline(chart.limit, color=INK, linestyle="--", linewidth=1, label=chart.limit_name)
     if chart.logarithmic:
-        ax.axvline(1, color=GREY, linewidth=0.8)
-        ax.set_xscale("log")
-    ax.set_xticks(chart.ticks, [f"{tick:g}" for tick in chart.ticks])
-    ax.xaxis.set_minor_locator(NullLocator())
-    labels = [
-        f"{row.label} ({row.marker_text})" if row.marker_text and row.marker is None else row.label
-        for row in chart.rows
-    ]
-    ax.set_yticks(range(len(labels)), _wrapped(labels, 36), **PLAIN)
-    ax.set(xlim=chart.bounds, ylim=(max(len(chart.rows), 1) - 0.4, -0.6))
-    ax.set_xlabel(chart.axis, **PLAIN)
-    ax.set_title(chart.title, pad=24)
-    _legend_above(ax, 2)
-    return ax
+        ax.axvline(1, color=COLOURS["quiet"], linewidth=0.8)
+    _set_axis(ax, "x", axis)
+    _label_rows(ax, [row.label for row in chart.rows])
 
 
-def plot_series(chart: RangeChart, ax: Axes | None = None) -> Axes:
-    """Draw a ratio for each period with its range, and an alarm at the row that has a tone."""
-    ax, places = _prepared(ax, (7.5, 4)), np.arange(len(chart.rows))
-    values, lows, highs, marks = np.clip(
-        np.array([[row.value, row.low, row.high, row.marker] for row in chart.rows], float).T,
-        *chart.bounds,
-    )
-    ax.vlines(places, lows, highs, color=BLUE, alpha=0.45)
-    ax.plot(places, values, "o-", color=BLUE, markersize=3.5, linewidth=1, clip_on=False)
-    ax.axhline(1, color=GREY, linewidth=0.8)
-    ax.axhline(chart.limit, color=INK, linestyle="--", linewidth=1, label="Tolerance")
-    if not np.isnan(marks).all():
-        ax.plot(marks, **DIAMOND, markersize=4, label="At a fixed mix")
-    for place in [at for at, row in enumerate(chart.rows) if row.tone][:1]:
-        ax.axvline(place, color=RED, linewidth=1, label="Alarm")
-    ax.set(yscale="log", ylim=chart.bounds, xlim=(-0.6, len(places) - 0.4), ylabel=chart.axis)
-    ax.set_yticks(chart.ticks, [f"{tick:g}" for tick in chart.ticks])
-    ax.yaxis.set_minor_locator(NullLocator())
-    labelled = places[:: -(-len(places) // 5)]
-    ax.set_xticks(labelled, _wrapped([chart.rows[at].label for at in labelled], 12), **PLAIN)
-    _legend_above(ax, 3)
-    return ax
+def _draw_plot(plot: Plot, ax: Axes) -> None:
+    for series in plot.series:
+        _draw_series(plot, series, ax)
+    for guide in plot.guides:
+        style: dict[str, Any] = {"color": COLOURS[guide.colour], "linewidth": 1}
+        style |= {"linestyle": "--" if guide.dashed else "-", "label": guide.name}
+        if guide.x is not None:
+            ax.axvline(guide.x, **style)
+        if guide.y is not None:
+            ax.axhline(guide.y, **style)
+    for label in placed_labels(plot):
+        ax.annotate(
+            label.text,
+            (label.point.x / 100, 1 - label.point.y / 100),
+            (label.anchor.x / 100, 1 - label.anchor.y / 100),
+            xycoords="axes fraction",
+            horizontalalignment="right" if label.is_before else "left",
+            verticalalignment="center",
+            arrowprops={"arrowstyle": "-", "color": PALE},
+            **PLAIN,
+        )
+    _set_axis(ax, "x", plot.x)
+    _set_axis(ax, "y", plot.y)
 
 
-def plot_bars(bars: Sequence[tuple[str, float]], ax: Axes | None = None) -> Axes:
-    """Draw each share of a gap as a bar after its label. The last is what the others leave."""
-    ax, places = _prepared(ax, (7.5, 1.5 + 0.4 * len(bars))), range(len(bars))
-    labels, shares = zip(*bars, strict=True)
-    drawn = ax.barh(places, shares, color=[*[BLUE] * places[-1], GREY])
-    ax.bar_label(drawn, fmt="{:z.0%}", padding=3)
+def _draw_series(plot: Plot, series: Series, ax: Axes) -> None:
+    low = np.clip(series.low, plot.y.low, plot.y.high)
+    high = np.clip(series.high, plot.y.low, plot.y.high)
+    if series.style == "band":
+        ax.fill_between(series.x, low, high, color=PALE, label=series.name)
+        return
+    style = {"color": COLOURS[series.colour], **LINES[series.style]}
+    if series.style in ("line", "dotted"):
+        style["markevery"] = 1 + len(series.x) // MOST_DOTS
+    heights = np.clip(series.y, plot.y.low, plot.y.high)
+    ax.plot(series.x, heights, **style, label=series.name, clip_on=False)
+    if len(low):
+        ax.vlines(series.x, low, high, color=COLOURS[series.colour], alpha=0.45)
+
+
+def _draw_bars(chart: BarChart, ax: Axes) -> None:
+    bars = chart.bars
+    colours = [COLOURS[bar.colour] for bar in bars]
+    drawn = ax.barh(range(len(bars)), [bar.value for bar in bars], color=colours)
+    ax.bar_label(drawn, [bar.text for bar in bars], padding=3)
     ax.axvline(0, color=INK, linewidth=0.8)
-    ax.set_yticks(places, _wrapped(labels, 24), **PLAIN)
-    reach = 0.25 * (max(shares) - min(0, *shares))
-    limits = min(shares) - reach if min(shares) < 0 else 0, max(shares) + reach
-    ax.set(xlabel="Share of the gap", xticks=[], xlim=limits, ylim=(len(places) - 0.4, -0.6))
-    return ax
+    ax.margins(x=0.2)  # Room for the figures.
+    ax.set_xticks([])
+    ax.set_xlabel(chart.measure, **PLAIN)
+    _label_rows(ax, [bar.label for bar in bars])
 
 
-def plot_heat_map(heat: HeatMap, ax: Axes | None = None) -> Axes:
-    """Draw the crossed attributes, with each cell's figure written in it."""
-    ax = _prepared(ax, (3 + 1.2 * len(heat.column_labels), 1.6 + 0.55 * len(heat.row_labels)))
+def _draw_heat_map(heat: HeatMap, ax: Axes) -> None:
     shades = np.array([[cell.heat for cell in row] for row in heat.cells], dtype=np.float64)
     image = ax.imshow(shades, cmap=HEAT, vmin=-1, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax).set_ticks(list(heat.key), labels=list(heat.key.values()))
     for row, column in np.ndindex(shades.shape):
         cell = heat.cells[row][column]
         text = f"{cell.text}\n{cell.detail}".strip()
-        ax.text(column, row, text, ha="center", va="center", color=INK, fontsize="small")
+        ax.text(column, row, text, ha="center", va="center", color=INK, fontsize="small", **PLAIN)
         if cell.is_finding:
             ax.add_patch(Rectangle((column - 0.48, row - 0.48), 0.96, 0.96, fill=False))
-    ax.set_xticks(range(shades.shape[1]), _wrapped(heat.column_labels, 14), **PLAIN)
-    ax.set_yticks(range(shades.shape[0]), _wrapped(heat.row_labels, 28), **PLAIN)
+    ax.set_xticks(range(len(heat.column_labels)), _wrapped(heat.column_labels, 14), **PLAIN)
+    ax.set_yticks(range(len(heat.row_labels)), _wrapped(heat.row_labels, 28), **PLAIN)
     ax.set_xlabel(heat.column_name, **PLAIN)
     ax.set_ylabel(heat.row_name, **PLAIN)
-    ax.set_title(heat.title, **PLAIN)
-    return ax
 
 
-def plot_frontier(
-    frontier: "Frontier", settings: Sequence["SettingTest"] = (), ax: Axes | None = None
-) -> Axes:
-    """Draw the least α at each β against what shuffled flags give, and number the `settings`."""
-    ax, points = _prepared(ax, (6, 4.2)), frontier.points
-    if band := frontier.chance:
-        ax.fill_between(band.beta, band.low, band.high, color=PALE, label="Shuffled flags")
-    label = "These flags" if frontier.complete else "Best found"
-    # The band is smooth, so steps between the points would seem to stray from it.
-    style, every = "." if band else ".-", 1 + len(points) // MOST_MARKS
-    corners = [*((point.beta, point.alpha) for point in points), (frontier.flagged, 0)]
-    ax.step(*np.transpose(corners), style, where="post", color=BLUE, label=label, markevery=every)
-    if beyond := [(point.beta, point.alpha) for point in points if point.beyond_chance]:
-        marks = np.transpose(beyond[:: 1 + len(beyond) // MOST_MARKS])
-        ax.plot(*marks, "o", color=RED, markersize=4, label="Better than chance")
-    _number(ax, [(setting.beta, setting.alpha) for setting in settings], frontier)
-    ax.set_xlabel(f"{capitalised(frontier.words.flagged)} left out (β)", **PLAIN)
-    ax.set_ylabel(f"{capitalised(frontier.words.unflagged)} covered (α)", **PLAIN)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter("{x:,.0f}")
-    _legend_above(ax, 2 if settings else 3)
-    return ax
-
-
-def plot_scatter(
-    points: Sequence[tuple[RangeRow, float]], axis: str, floor: float, ax: Axes | None = None
-) -> Axes:
-    """Draw each method's Fairness, with its range, against the measure named by `axis`.
-
-    That reaches down to `floor`, about what guessing gives, so that small gaps look small.
-    """
-    ax = _prepared(ax, (6, 4.6))
-    for (row, across), shape in zip(points, cycle("osD^vP*X<>ph"), strict=False):
-        (point,) = ax.plot(across, row.value, shape, markersize=7, label=row.label)
-        ax.vlines(across, row.low, row.high, color=point.get_color(), linewidth=1, alpha=0.6)
-    ax.set(xlabel=axis, ylabel="Fairness (1 is even)", ylim=(-0.02, 1.04))
-    ax.update_datalim([(floor, 0), (1, 1)])
-    ax.autoscale(axis="x")
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    legend = ax.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return ax
-
-
-def plot_curve(comparison: "Comparison", ax: Axes | None = None) -> Axes:
-    """Draw what the rescorer catches against the ratio that it leaves. The counts start at zero."""
-    ax, base = _prepared(ax, (6, 4.6)), comparison.methods[0]
-    inferred = sorted((point.ratio, point.caught) for point in comparison.curve)
-    known = sorted((point.true_ratio, point.true_caught) for point in comparison.curve)
-    ax.plot(*np.transpose(inferred), "o-", color=BLUE, label="Rescorer")
-    ax.plot(*np.transpose(known), "s:", color=GREY, label="Thresholds within true groups")
-    caught = base.accuracy.detected if base.accuracy else base.flagged
-    ax.plot(1 / (base.fairness.value or np.nan), caught, "D", color=RED, label="Base")
-    ax.axvline(comparison.tolerance, color=INK, linestyle="--", linewidth=1, label="Tolerance")
-    top = ax.get_ylim()[1]
-    ax.set_ylabel("Cases caught" if base.accuracy else "Flags kept")
-    ax.set(xlabel="Highest flag rate over the lowest", xlim=(1, None), ylim=(0, 1.05 * top))
-    ax.legend(frameon=False, loc="lower right")
-    return ax
-
-
-def _number(ax: Axes, points: Sequence[tuple[int, int]], frontier: "Frontier") -> None:
-    """Mark the points, with one label for those that would be drawn on top of each other."""
-    size = np.array([frontier.flagged, frontier.unflagged])
-    clusters: dict[tuple[int, int], list[int]] = {}
-    for at, point in enumerate(points):
-        near = (other for other in clusters if (abs(np.subtract(point, other)) < size / 12).all())
-        clusters.setdefault(next(near, point), []).append(at)
-    for cluster in clusters.values():
-        corner = tuple(np.max([points[at] for at in cluster], axis=0))
-        numbers = ", ".join(str(at + 1) for at in cluster)
-        ax.annotate(numbers, corner, (4, 3), textcoords="offset points", color=INK, weight="bold")
-    if points:
-        ax.plot(*np.transpose(points), **DIAMOND, label="Settings")
-
-
-def _prepared(ax: Axes | None, size: tuple[float, float]) -> Axes:
+def _prepared(ax: Axes | None, width: float, height: float) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+        _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def _legend_above(ax: Axes, columns: int) -> None:
+def _set_axis(ax: Axes, side: str, axis: Axis) -> None:
+    """Lay out the "x" or the "y" axis."""
+    ax.set(**{f"{side}scale": "log" if axis.logarithmic else "linear"})
+    drawn = ax.xaxis if side == "x" else ax.yaxis
+    drawn.set_ticks(list(axis.ticks), _wrapped(list(axis.ticks.values()), 16), **PLAIN)
+    drawn.set_minor_locator(NullLocator())
+    drawn.set_label_text(axis.title, **PLAIN)
+    ax.set(**{f"{side}lim": (axis.low, axis.high)})
+
+
+def _label_rows(ax: Axes, labels: Sequence[str]) -> None:
+    """Name each row, with the first at the top."""
+    ax.set_yticks(range(len(labels)), _wrapped(labels, 36), **PLAIN)
+    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+
+
+def _add_legend(ax: Axes) -> None:
+    """Put a key above the axes, if anything on them has a name."""
+    if not ax.get_legend_handles_labels()[0]:
+        return
     spacing: dict[str, Any] = {"borderaxespad": 0, "handlelength": 1.4, "columnspacing": 1}
-    ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **spacing)
+    legend = ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=4, **spacing)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def _wrapped(labels: Sequence[str], width: int) -> list[str]:

@@ -5,32 +5,44 @@ from pathlib import PurePath
 
 from fairflag import __version__
 from fairflag.cells import Reading
-from fairflag.report.blocks import Report, Section, Table
+from fairflag.report.blocks import Report, Section, TextTable
 from fairflag.report.figures import count
 from fairflag.report.wording import text_of
 from fairflag.settings.spelling import option_words
+from fairflag.tabulation.rates import REVERSED
 from fairflag.text import listed
 
 
-def record(report: Report) -> Section:
+def record_section(report: Report) -> Section:
     """The part of a page or workbook that lets someone else repeat the work."""
-    reading, settings = report.reading, report.settings
+    steps = [[label, count(number)] for label, number in report.reading.reconciliation]
+    tables = [TextTable("", ["Step", "Count"], steps, kind="short")] if steps else []
+    blocks = [*tables, assumptions(report.reading), record_facts(report)]
+    lead = "This record is for whoever checks or repeats the work."
+    return Section("How the input was read", blocks, lead, "Record")
+
+
+def assumptions(reading: Reading) -> list[str]:
+    """The notes on a reading. A hint to whoever ran the command has no place in what is filed."""
+    return [note for note in reading.notes if REVERSED not in note]
+
+
+def record_facts(report: Report) -> dict[str, str]:
+    """The input, the version and the command."""
+    reading = report.reading
     if reading.source:
-        command = shlex.join(
-            ["fairflag", report.verb, *reading.paths, *option_words(settings, report.verb)]
-        )
+        options = option_words(report.settings, report.verb)
+        command = shlex.join(["fairflag", report.verb, *reading.paths, *options])
     else:
-        keywords = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-        command = f"fairflag.{report.verb}(frame, {keywords})"
-    steps = [[label, count(number)] for label, number in reading.reconciliation]
-    facts = {
+        keywords = ", ".join(f"{name}={value!r}" for name, value in report.settings.items())
+        function = "find_descriptor" if report.verb == "descriptor" else report.verb
+        command = f"fairflag.{function.replace('-', '_')}(frame, {keywords})"
+    return {
         "Source": reading.source or "A data frame",
         "Input digest": reading.digest,
         "Version": f"fairflag {__version__}",
         "To repeat this": command,
     }
-    blocks = [Table("", ["Step", "Count"], steps, kind="short")] if steps else []
-    return Section("How the input was read", [*blocks, [*reading.notes], facts], link="Record")
 
 
 def source_name(reading: Reading) -> str:

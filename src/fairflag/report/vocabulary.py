@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fairflag.cells import Cells
+from fairflag.report.figures import percent
 from fairflag.text import counted
 
 
@@ -41,7 +42,9 @@ class _Decision(NamedTuple):
     opposite_rate: str = ""
 
 
-_FLAGGED = _Decision("flagged", "left unflagged", "unflagged", "flags", "flag rate", "pass rate")
+_FLAGGED = _Decision(
+    "flagged", "left unflagged", "unflagged", "flags", "flag rate", "share left unflagged"
+)
 _SELECTED = _Decision(
     "selected", "turned down", "unselected", "selections", "selection rate", "rejection rate"
 )
@@ -92,14 +95,14 @@ def words_for(cells: Cells) -> Words:
         "false-positive-rate": wrong._replace(
             rate="false-positive rate",
             among=f"{people} {'that' if row_word else 'who'} were not true cases",
-            complement="specificity",
+            complement=f"share rightly {decision.negated}",
             complement_verb=f"rightly {decision.negated}",
             unflagged=those("rightly", negated=True),
         ),
         "false-discovery-rate": wrong._replace(
             rate="false-discovery rate",
             among=f"{those()} with a known outcome",
-            complement="precision",
+            complement="hit rate",
             complement_verb=f"rightly {decision.verb}",
             unflagged=those("rightly"),
         ),
@@ -107,7 +110,7 @@ def words_for(cells: Cells) -> Words:
             rate="miss rate",
             among="true cases",
             verb="missed",
-            complement="recall",
+            complement="share caught",
             complement_verb="caught",
             flagged="missed cases",
             unflagged="caught cases",
@@ -117,8 +120,27 @@ def words_for(cells: Cells) -> Words:
     return by_metric[design.metric]
 
 
+def flag_count(cells: Cells, rows: int, flagged: int) -> str:
+    """The line that reads the input back: how many were `flagged`, of so many `rows`."""
+    words = words_for(cells)
+    counts = f"{flagged:,} of {rows:,}"
+    if cells.design.metric == "false-discovery-rate":
+        right = rows - flagged
+        return (
+            f"{right:,} of {rows:,} {words.among} proved right: a hit rate of "
+            f"{percent(right, rows)}."
+        )
+    share = percent(flagged, rows)
+    if words.among:
+        return f"{counts} {words.among} were {words.verb}: a {words.rate} of {share}."
+    if cells.design.has_rates:
+        return f"{counts} {words.verb} ({share})."
+    return f"{counts} {words.verb}. The other {rows - flagged:,} are a random sample of everyone."
+
+
 def _decision(cells: Cells) -> _Decision:
-    if word := cells.naming.flag_word:
+    word = cells.naming.flag_word
+    if word:
         return _Decision(
             word, f"not {word}", rate=f"share {word}", opposite_rate=f"share not {word}"
         )

@@ -42,6 +42,15 @@ class EvidenceSettings(Settings):
     )
 
 
+class HidingSettings(Settings):
+    hide_under: WholeNumber[int | None] = WholeNumber(
+        "The smallest group whose flags a reader is shown, or could work out. It is "
+        f"{mention('min_group')} unless given, and changes no figure.",
+        least=1,
+        most=10**9,
+    )
+
+
 class NamingSettings(Settings):
     """The user's own words for a report. No figure depends on them."""
 
@@ -62,7 +71,7 @@ class TabulateSettings(Roles, EvidenceSettings):
     """The roles, and the evidence that it takes to split a range within which flags differ."""
 
 
-class AuditSettings(TabulateSettings, SeedSettings, NamingSettings):
+class AuditSettings(TabulateSettings, SeedSettings, HidingSettings, NamingSettings):
     reference: ByColumn = ByColumn(
         "The value that an attribute's others are shown against, such as "
         f"{mention('reference', {'race': 'White'})}. It never changes the verdict."

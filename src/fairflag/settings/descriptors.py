@@ -1,13 +1,14 @@
 """The settings of Davidson and Ravi's tests."""
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.errors import mention
-from fairflag.settings.auditing import SeedSettings, TabulateSettings
+from fairflag.settings.auditing import HidingSettings, SeedSettings, TabulateSettings
 from fairflag.settings.kinds import FilePath, OneOf, Switch, Unchecked, WholeNumber
 
 DEFAULT_BUDGET = 5_000_000_000  # It takes some seconds to run out.
 
 
-class FrontierSettings(TabulateSettings, SeedSettings):
+class FrontierSettings(TabulateSettings, SeedSettings, HidingSettings):
     cross: WholeNumber[int] = WholeNumber(
         '2 also offers pairs of values, such as "male and married", as single terms.',
         least=1,
@@ -23,6 +24,11 @@ class FrontierSettings(TabulateSettings, SeedSettings):
     budget: WholeNumber[int] = WholeNumber(
         "Work allowed for the search, in visits of a cell.", least=0, default=DEFAULT_BUDGET
     )
+
+    def recorded_hiding(self) -> dict[str, int]:
+        """What a result records of the smallest group to show, where that is not the default."""
+        smallest = self.hide_under or self.min_group
+        return {} if smallest == MIN_GROUP else {"hide_under": smallest}
 
 
 class DescriptorSettings(FrontierSettings):

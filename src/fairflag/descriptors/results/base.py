@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fairflag.cells import Cells
+from fairflag.arguments import MIN_GROUP
+from fairflag.cells import Cells, Reading
+from fairflag.presented import Presented
 
 if TYPE_CHECKING:
+    from fairflag.report.blocks import Form, Report
     from fairflag.report.vocabulary import Words
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(Presented):
     """The cells that were tested, and the keywords that were used besides their roles."""
 
     cells: Cells = field(compare=False)
@@ -34,7 +37,16 @@ class Result:
 
         return words_for(self.cells)
 
-    def __str__(self) -> str:
-        from fairflag.report.descriptors import as_text
+    @property
+    def reading(self) -> Reading:
+        return self.cells.reading
 
-        return as_text(self)
+    @property
+    def hide_under(self) -> int:
+        """The smallest group that is shown."""
+        return int(self.options.get("hide_under", MIN_GROUP))
+
+    def present(self, form: "Form", **shown: bool) -> "Report":
+        from fairflag.report.descriptors.report import descriptor_report
+
+        return descriptor_report(self, form)

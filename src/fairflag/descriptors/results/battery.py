@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from fairflag.arguments import MIN_GROUP
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.results.frontier import Frontier, Measure, measures_as_json
@@ -59,7 +58,7 @@ class DescriptorTests(Result):
     @property
     def notes(self) -> list[str]:
         """What to keep in mind, in sentences."""
-        from fairflag.report.descriptor_wording import design_notes
+        from fairflag.report.descriptors.wording import design_notes
 
         notes = design_notes(self.cells.design)
         if self.frontier.chance:
@@ -82,12 +81,14 @@ class DescriptorTests(Result):
         rows = [[getattr(setting, name) for name in schema] for setting in self.settings]
         return pl.DataFrame(rows, schema, orient="row").rename({"chance_text": "by_chance"})
 
-    def plot(self, ax: "Axes | None" = None, *, min_group: int = MIN_GROUP) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, min_group: int | None = None) -> "Axes":
         """As `Frontier.plot`, with the paper's settings marked."""
-        from fairflag.report.descriptor_wording import rounded
-        from fairflag.report.plots import plot_frontier
+        from fairflag.report.descriptors.frontier_plot import frontier_plot
+        from fairflag.report.descriptors.wording import rounding_step
+        from fairflag.report.plots import draw
 
-        return plot_frontier(rounded(self.frontier, min_group)[0], self.settings, ax)
+        step = rounding_step(self.cells, min_group or self.hide_under)
+        return draw(frontier_plot(self.frontier, step, self.settings), ax)
 
     def __repr__(self) -> str:
         outcomes = ", ".join(f"{setting.name}: {setting.outcome}" for setting in self.settings)

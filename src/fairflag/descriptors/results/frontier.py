@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from fairflag.arguments import MIN_GROUP
 from fairflag.cells import Cells
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.terms import Descriptor
@@ -69,7 +68,7 @@ class Measure:
     @property
     def text(self) -> str:
         """The measure in a sentence."""
-        from fairflag.report.descriptor_wording import measure_sentence
+        from fairflag.report.descriptors.wording import measure_sentence
 
         return measure_sentence(self)
 
@@ -144,12 +143,17 @@ class Frontier(Result):
         schema = {"beta": int, "alpha": int, "size": int, "descriptor": str, "beyond_chance": bool}
         return pl.DataFrame(rows, schema, orient="row")
 
-    def plot(self, ax: "Axes | None" = None, *, min_group: int = MIN_GROUP) -> "Axes":
-        """Draw the frontier against its chance band, rounded if a value has under `min_group`."""
-        from fairflag.report.descriptor_wording import rounded
-        from fairflag.report.plots import plot_frontier
+    def plot(self, ax: "Axes | None" = None, *, min_group: int | None = None) -> "Axes":
+        """Draw the frontier beside chance.
 
-        return plot_frontier(rounded(self, min_group)[0], ax=ax)
+        It is rounded if a value has fewer people than `min_group`, or by default `hide_under`.
+        """
+        from fairflag.report.descriptors.frontier_plot import frontier_plot
+        from fairflag.report.descriptors.wording import rounding_step
+        from fairflag.report.plots import draw
+
+        step = rounding_step(self.cells, min_group or self.hide_under)
+        return draw(frontier_plot(self, step), ax)
 
     def __repr__(self) -> str:
         return f"Frontier(points={len(self.points)}, complete={self.complete})"

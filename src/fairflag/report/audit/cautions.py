@@ -1,129 +1,159 @@
 """What must be read with a verdict: its standing, its design's pitfalls, and who was left out."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from fairflag.arguments import TOLERANCE
+from fairflag.report.audit.conclusion import is_anyone_compared
+from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import AuditView
 from fairflag.report.wording import capitalised
 from fairflag.text import counted, listed
 
 
-def cautions(view: AuditView) -> Iterator[str]:
+def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     """Each caution that applies, as a sentence or two."""
-    result = view.result
-    if result.findings:
+    view = scorecard.view
+    if view.result.findings:
         yield "A finding shows a difference. It does not establish the cause."
     yield from _stopped_early(view)
-    yield from _design(view)
+    if view.design.stratified and is_anyone_compared(view):
+        yield from _of_controls(scorecard)
+    yield from _of_design(view)
     yield from _unassessed(view)
     yield from _spared_by_missing(view)
-    standing = "a convention" if result.tolerance == TOLERANCE else "a choice"
-    gaps = [line.gap for line in result.scorecard if line.gap]
-    is_turned = any(map(view.rests_on_complement, (*gaps, *result.findings, *view.values)))
-    either = f" It applies to the {view.words.complement} too, the other way round." * is_turned
-    yield f"{capitalised(view.limit_name)} is {standing}, not law.{either}"
-
-
-def _design(view: AuditView) -> Iterator[str]:
-    words = view.words
-    if view.design.stratified:
-        yield (
-            f"An adjusted ratio compares only {words.people} with {view.same}, and a raw one "
-            "ignores that. Such a control can be a proxy for a group and hide a disparity, so read "
-            "both."
-        )
-        yield from _explained_by_controls(view)
-        # The sentence gives their flags away, so a few are not mentioned.
-        if (always := view.result.clearance.always_flagged) >= view.result.min_group:
-            yield (
-                f"For some values of the controls all were {words.verb}: "
-                f"{words.headcount(always)}. That pulls adjusted ratios towards 1, so a group is "
-                "cleared only if it is also cleared without them."
-            )
-    if view.design.by_unit:
-        yield (
-            f"{capitalised(words.people)} count once, as {words.flag} if any of their rows is. "
-            "More rows give more chances of that, so read the per-row ratios too."
-        )
-    if not view.design.has_rates:
-        yield f"Those {words.verb} are set beside a sample of all, which gives ratios but no rates."
 
 
 def _stopped_early(view: AuditView) -> Iterator[str]:
     search = view.result.search
     if search.cut_short:
         yield (
-            f"The search stopped early on this wide table. It examined every group of up to "
-            f"{counted(search.depth, 'condition')} but only some with more, so it may "
-            "have missed one."
+            "The search stopped early on this wide table. It examined every group of up to "
+            f"{counted(search.depth, 'condition')} but only some with more, so it may have missed "
+            "one."
         )
     box = search.best_box
-    if not box.proved and box.bound is not None:
+    if "budget" in view.result.settings and not box.proved and box.bound is not None:
         yield (
-            "The proof that no group of any shape is more uneven stopped at its work budget, so "
-            f"one may be. The best found scores {box.score:,.1f}, and none can score above "
-            f"{math.ceil(10 * box.bound) / 10:,.1f}. The p-value does not rest on that proof."
+            "The work allowed did not suffice to prove that no group of any shape is more uneven "
+            "than those found. The verdict does not rest on that proof."
         )
 
 
-def _explained_by_controls(view: AuditView) -> Iterator[str]:
-    """Name the largest value whose ratio is above the tolerance only without the controls."""
-    explained = [
-        value
-        for value in filter(view.disclosure.shows, view.values)
-        if value.ratio and value.raw_ratio
-        if view.burden(value.ratio) <= view.result.tolerance < view.burden(value.raw_ratio)
-    ]
-    if value := max(explained, key=lambda value: value.rows, default=None):
+def _of_controls(scorecard: Scorecard) -> Iterator[str]:
+    view = scorecard.view
+    words = view.words
+    controls = view.names.columns(view.design.controls)
+    yield (
+        f"An adjusted ratio compares only {words.people} with {view.names.alike}, and a raw one "
+        f"compares them all. Allowing for {controls} can also hide a disparity, if it stands in "
+        "for a group, so read both."
+    )
+    yield from _explained_by_controls(scorecard)
+    always = view.result.clearance.always_flagged
+    if always:
+        # Their number is a count of flags, which the rule for small groups has not seen.
         yield (
-            f"Where {view.label(value)}, the controls take the ratio from "
-            f"{view.ratio(value.raw_ratio)} to {view.ratio(value.ratio)}."
+            f"For some values of {controls}, all {words.people} were {words.verb}. That pulls "
+            "adjusted ratios towards 1, so a group is within the limit only if it is also within "
+            "it without them."
+        )
+
+
+def _explained_by_controls(scorecard: Scorecard) -> Iterator[str]:
+    """Name the largest gap that is beyond the limit only without the controls."""
+    view = scorecard.view
+    tolerance = view.result.tolerance
+    comparisons = scorecard.comparisons
+    on_page_one = [each.estimate for each in scorecard.on_page_one()]
+    largest_first = sorted(view.values, key=lambda value: -value.rows)
+    for each in (*on_page_one, *largest_first):
+        if not (each.ratio and each.raw_ratio and view.shows(each)):
+            continue
+        is_explained = view.burden(each.ratio) <= tolerance < view.burden(each.raw_ratio)
+        if is_explained and view.lead is view.audited and not comparisons.is_about_unrecorded(each):
+            yield (
+                f"{view.names.heading(each)}: allowing for "
+                f"{view.names.columns(view.design.controls)} takes the ratio from "
+                f"{view.ratio(each.raw_ratio)} to {view.ratio(each.ratio)}."
+            )
+            return
+
+
+def _of_design(view: AuditView) -> Iterator[str]:
+    words = view.words
+    if view.lead.is_complement:
+        yield (
+            f"This is the hit-rate test. A lower hit rate can mean that a group is {words.flag} on "
+            "weaker evidence. Equal hit rates do not show that groups are treated alike."
+        )
+    if view.design.by_unit:
+        yield (
+            f"{capitalised(words.people)} count once, as {words.flag} if any of their rows is. "
+            "More rows give more chances of that, so read the per-row ratios too."
+        )
+    if not view.design.has_rates:
+        yield (
+            f"Those {words.verb} are set beside a random sample of everyone, which gives ratios "
+            "but no rates."
         )
 
 
 def _spared_by_missing(view: AuditView) -> Iterator[str]:
-    names = [
-        view.name(*value.group)
-        for value in filter(view.disclosure.shows, view.values)
-        if value.value is None and (gap := value.judged)
-        if max(view.burden(gap.low), view.burden(gap.high)) < 1
-        if view.burden(gap.ratio) * view.result.tolerance < 1
-    ]
+    names = []
+    for attribute in view.cells.attributes:
+        for value in view.result.attributes[attribute.name]:
+            gap = value.judged
+            if attribute.is_recorded(value.value) or gap is None or not view.shows(value):
+                continue
+            is_surely_spared = max(view.burden(gap.low), view.burden(gap.high)) < 1
+            if is_surely_spared and view.burden(gap.ratio) * view.result.tolerance < 1:
+                names.append(attribute.name)
     if names:
+        how = "more" if view.design.lower_is_worse else "less"
         yield (
-            f"{capitalised(view.words.people)} with no recorded {listed(names, 'or', most=5)} were "
-            f"{view.words.verb} {view.spared} often. Check how the data were gathered: a value "
-            "may be recorded only once somebody looks at a case."
+            f"{capitalised(view.words.people)} with no recorded "
+            f"{view.names.columns(dict.fromkeys(names), 'or')} were {view.words.verb} {how} often. "
+            "Check how the data were gathered: a value may be recorded only once somebody looks at "
+            "a case."
         )
 
 
 def _unassessed(view: AuditView) -> Iterator[str]:
-    result, cells = view.result, view.cells
+    result = view.result
+    words = view.words
     small = [value for value in view.values if value.rows < result.min_group]
     if small:
-        holders = np.zeros(len(cells), dtype=np.bool_)
-        for codes in cells.codes.T:
-            holders |= np.bincount(codes, cells.rows)[codes] < result.min_group
-        yield (
-            f"Too small to assess: {counted(len(small), 'value')} with fewer than "
-            f"{view.words.headcount(result.min_group)}, held by "
-            f"{view.words.headcount(int(cells.rows[holders].sum()))} in all."
+        values = (
+            f"{counted(len(small), 'value')} with fewer than {words.headcount(result.min_group)}"
         )
-    constant = [view.name(name) for name, values in result.attributes.items() if len(values) == 1]
+        held = "" if view.disclosure.hides_sizes else f", held by {_holders_of_small_values(view)}"
+        yield f"Too small to assess: {values}{held}."
+    constant = [name for name, values in result.attributes.items() if len(values) == 1]
     if constant:
-        yield f"Everyone has the same {listed(constant, most=5)}, so it shows nothing."
-    if alone := [value for value in view.values if value.status == "no_comparison"]:
-        groups = listed((view.label(value) for value in alone), most=3)
+        yield f"Everyone has the same {view.names.columns(constant)}, so it shows nothing."
+    if not is_anyone_compared(view):
+        return
+
+    alone = [value for value in view.values if value.status == "no_comparison"]
+    partly = [value for value in view.values if value.uncompared and value.other_rows]
+    if alone:
+        groups = listed((view.names.group(value.group) for value in alone), most=3)
         yield (
-            "Nobody else has the same controls, or all who do were treated alike, "
-            f"so not cleared: {groups}."
+            f"Nobody else has {view.names.alike}, or all who do were treated alike, so these could "
+            f"not be compared: {groups}."
         )
-    elif partly := [value for value in view.values if value.uncompared and value.other_rows]:
+    elif partly and not view.disclosure.hides_sizes:
         most = max(partly, key=lambda value: value.uncompared)
         yield (
-            f"An adjusted ratio leaves out {view.words.people} with nobody to be compared with: "
-            f"at most {most.uncompared:,} for one value ({view.label(most)})."
+            f"An adjusted ratio leaves out {words.people} with nobody to be compared with: at most "
+            f"{most.uncompared:,} for one value ({view.names.group(most.group)})."
         )
+
+
+def _holders_of_small_values(view: AuditView) -> str:
+    cells = view.cells
+    holds_one = np.zeros(len(cells), np.bool_)
+    for codes in cells.codes.T:
+        holds_one |= np.bincount(codes, cells.rows)[codes] < view.result.min_group
+    return f"{view.words.headcount(int(cells.rows[holds_one].sum()))} in all"

@@ -1,210 +1,168 @@
-"""One finding in words: who, by how much, how surely, and what else bears on it."""
+"""Each disparity in full: its figures, the counts that give them, and what else bears on it."""
 
-import math
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from fairflag.auditing.estimates import Estimate, Finding, Interval, Outcomes
+from fairflag.auditing.estimates import Estimate, Finding
 from fairflag.report import figures
-from fairflag.report.audit.view import WITHHELD, AuditView
-from fairflag.report.blocks import Form, Section, Table
+from fairflag.report.audit.comparisons import Compared, LimitStatus
+from fairflag.report.audit.conclusion import doubt_of_zeros
+from fairflag.report.audit.outcomes import hit_rates
+from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.view import FIGURES_HIDDEN, AuditView
+from fairflag.report.blocks import Form, Section, TextTable
 from fairflag.report.wording import capitalised
 
+# A finding's values are listed in full up to these limits. The JSON has any more.
 MOST_VALUES_LISTED = 200
-LONGEST_LABEL = 4000
-DOUBTFUL = "A count here is 0, and may stand for a small one that the table withholds."
+LONGEST_LIST = 4000
 
 
-def findings_section(view: AuditView, gaps: Mapping[str, Estimate], form: Form) -> Section:
-    """Every finding, each set beside the one of the scorecard's `gaps` that it repeats."""
-    parts: list[Section | Table] = []
-    for number, finding in enumerate(view.result.findings, 1):
-        heading, gap = f"{number}. {title(view, finding)}", gap_of(finding, gaps)
-        if form == "workbook":
-            details = _details(view, finding) if view.disclosure.shows(finding) else ()
-            parts += [replace(t, title=f"Finding {number}. {t.title}") for t in details]
-        else:
-            parts.append(Section(heading, list(_card(view, finding, gap, form))))
+def findings_section(scorecard: Scorecard, form: Form) -> Section:
+    """The disparities, in the order of page one."""
+    view = scorecard.view
+    found = scorecard.comparisons.disparities
+    parts: list[Section | TextTable] = []
     if form == "workbook":
-        parts.insert(0, Table.of("", [_record(view, finding) for finding in view.result.findings]))
-    verb, name = capitalised(view.words.verb), "raw ratio" if view.design.stratified else "ratio"
-    quotient = f"{verb} ÷ {capitalised(view.words.people) if view.design.has_rates else 'Sampled'}"
+        parts.append(TextTable.of("", [_row(view, each) for each in found]))
+    for number, each in enumerate(found, 1):
+        if form == "workbook":
+            details = _details(view, each)
+            parts += [replace(table, title=f"Finding {number}. {table.title}") for table in details]
+        else:
+            heading = f"{number}. {view.names.heading(each.estimate)}"
+            parts.append(Section(heading, list(_card(scorecard, each, form))))
+
+    ratio = "raw ratio" if view.design.stratified else "ratio"
+    divisor = capitalised(view.words.people) if view.design.has_rates else "Sampled"
     lead = (
-        f"To redo the {name}, work out {quotient} on both lines and divide the first by the "
-        f"second.{' Groups can overlap, so do not add them up.' * (len(parts) > 1)}"
+        f"To redo the {ratio}, work out {capitalised(view.lead.verb)} ÷ {divisor} on both lines, "
+        "and divide the first by the second."
     )
+    if len(found) > 1:
+        lead += " Groups can overlap, so do not add them up."
     return Section("Findings", parts, lead, "Findings")
 
 
-def gap_of(finding: Finding, gaps: Mapping[str, Estimate]) -> Estimate | None:
-    """The one of the `gaps` that is about the same people."""
-    gap = gaps.get(next(iter(finding.group)))
-    return gap if gap and gap.group == finding.group and not finding.excepted else None
-
-
-def title(view: AuditView, finding: Finding, most: int = 5) -> str:
-    """The comparison, or else the few who were spared."""
-    if few := _spared(view, finding, most):
-        return f"{few} were {view.words.verb} {view.spared} often"
-    return view.label(finding, most, view.rest)
-
-
-def statement(view: AuditView, found: Estimate) -> str:
-    """Who is burdened and by how much, in one sentence that ignores any controls."""
-    words, few, others = view.words, _spared(view, found), view.others(found.against)
-    times = complement = ""
-    if view.disclosure.shows(found):
-        times = _times(view, found.interval)
-        complement = _times(view, found.complement) if view.rests_on_complement(found) else ""
-    often = f"{times} as often as" if times else f"{view.burdened} often than"
-    sentence = f"{view.people(found.group, found.excepted)} were {words.verb} {often} {others}"
-    if few:
-        sentence = f"{few} were {words.verb} {view.spared} often than {others}"
-    if complement:  # By its noun, as "were not approved 0.75 times as often" reads two ways.
-        sentence += (
-            f", {'and their' if few else 'whose'} {words.complement} is {complement} as high"
-        )
-    elif few and times:
-        sentence += f", who were {words.verb} {times} as often"
-    return capitalised(f"{sentence}.")
-
-
-def preface(view: AuditView) -> str:
-    """Whom the statements are about, if not everyone."""
-    words = view.words
-    parts = [f"among {words.among}"] * bool(words.among)
-    parts += [f"comparing {words.people} with {view.same}"] * view.design.stratified
-    return capitalised(f"{', and '.join(parts)}:") if parts else ""
-
-
-def doubts(view: AuditView, groups: Iterable[Estimate]) -> list[str]:
-    """A warning, if a count behind these ratios may not be what it seems."""
-    sides = [side for group in groups if view.disclosure.shows(group) for side in _sides(group)]
-    is_doubtful = view.cells.reading.doubtful_zeros and any(k in (0, n) for n, k in sides)
-    return [DOUBTFUL] if is_doubtful else []
-
-
-def _card(view: AuditView, finding: Finding, gap: Estimate | None, form: Form) -> Iterator[Any]:
-    shown, names = view.disclosure.shows(finding), ["This group", capitalised(view.rest)]
-    if finding.against:
-        names[1] = "Compared with"
-    elif _spared(view, finding):
-        names.reverse()
-    sides = _sides(finding)
-    rows = [{"": name, **view.counts(*sides[at], shown)} for at, name in enumerate(names)]
-    fullest = max(flags / size for size, flags in sides) * view.design.has_rates
-    if form != "text":
-        yield f"{preface(view)} {statement(view, finding)}".strip()
-    yield from (_figures(view, finding), Table.of("", rows, kind="counts", fullest=fullest))
-    if not shown:
-        yield WITHHELD
+def _card(scorecard: Scorecard, compared: Compared, form: Form) -> Iterator[Any]:
+    view = scorecard.view
+    estimate = compared.estimate
+    if not view.shows(estimate):
+        yield [f"{scorecard.status(compared)}.", FIGURES_HIDDEN]
         return
-    yield list(_remarks(view, finding, gap))
     if form != "text":
-        yield from _details(view, finding)
-        if len(full := title(view, finding, MOST_VALUES_LISTED)) > len(title(view, finding)):
-            yield f"In full: {textwrap.shorten(full, LONGEST_LABEL, placeholder=' ...')}."
+        yield view.statement(estimate).text
+    yield _figures(view, compared)
+    yield _counts(view, estimate)
+    yield list(filter(None, _remarks(scorecard, compared)))
+    if form == "text":
+        return
+    yield from _details(view, compared)
+    in_full = view.names.heading(estimate, MOST_VALUES_LISTED)
+    if in_full != view.names.heading(estimate):
+        yield f"In full: {textwrap.shorten(in_full, LONGEST_LIST, placeholder=' ...')}."
 
 
-def _sides(group: Estimate) -> list[tuple[int, int]]:
-    return [(group.rows, group.flagged), (group.other_rows, group.other_flagged)]
+def _own_finding(compared: Compared) -> Finding | None:
+    """The audit's finding, if it has just the two sides that are shown."""
+    finding = compared.finding
+    shown = compared.estimate
+    if finding and (finding.group, finding.other_rows) == (shown.group, shown.other_rows):
+        return finding
+    return None
 
 
-def _figures(view: AuditView, finding: Finding) -> dict[str, str]:
-    excess = {capitalised(view.words.excess): figures.count(abs(finding.excess))}
-    facts = view.ratios(finding) | excess if view.disclosure.shows(finding) else {}
-    return facts | {"p-value": figures.p_value(finding.p_value, view.result.confidence)}
+def _figures(view: AuditView, compared: Compared) -> dict[str, str]:
+    facts = view.ratios(compared.estimate)
+    finding = _own_finding(compared)
+    if finding and view.shows(compared.estimate):
+        facts[capitalised(view.words.excess)] = figures.count(abs(finding.excess))
+        facts["p-value"] = figures.p_value(finding.p_value, view.result.confidence)
+    return facts
 
 
-def _record(view: AuditView, finding: Finding) -> dict[str, str]:
-    own, other = (view.counts(*side, view.disclosure.shows(finding)) for side in _sides(finding))
-    other = {f"Others: {heading}": text for heading, text in other.items()}
-    label = view.label(finding, MOST_VALUES_LISTED, view.rest)
-    return {"Group": label, **own, **other, **_figures(view, finding)}
+def _counts(view: AuditView, estimate: Estimate) -> TextTable:
+    names = view.names.sides(estimate, most=2)
+    own = names.own if names.column else capitalised(names.own)
+    other = capitalised(names.other) if names.other == view.names.rest else names.other
+    rows = [
+        {"": own, **view.counts(estimate.rows, estimate.flagged)},
+        {"": other, **view.counts(estimate.other_rows, estimate.other_flagged)},
+    ]
+    fullest = max(view.rates(estimate)) if view.design.has_rates else 0
+    return TextTable.of("", rows, kind="counts", bars=view.rate_name, fullest=fullest)
 
 
-def _times(view: AuditView, interval: Interval | None) -> str:
-    ratio = interval.ratio if interval else 0
-    return f"{view.ratio(ratio)} times" if 0 < ratio < math.inf else ""
+def _row(view: AuditView, compared: Compared) -> dict[str, str]:
+    """A finding as one row of a workbook."""
+    estimate = compared.estimate
+    is_shown = view.shows(estimate)
+    others = view.counts(estimate.other_rows, estimate.other_flagged, is_shown)
+    return {
+        "Comparison": view.names.heading(estimate, MOST_VALUES_LISTED),
+        **view.counts(estimate.rows, estimate.flagged, is_shown),
+        **{f"Others: {heading}": text for heading, text in others.items()},
+        **_figures(view, compared),
+    }
 
 
-def _spared(view: AuditView, finding: Estimate, most: int = 3) -> str:
-    """Those outside a group that is "everyone except these few". Empty for any other group."""
-    own = view.design.population(finding.rows, finding.flagged)
-    everyone = view.design.population(view.result.rows, view.result.flagged)
-    is_list = [len(values) > 1 for values in finding.group.values()] == [True]
-    if (finding.excepted or is_list) and 2 * own > everyone:
-        return view.people(finding.group, not finding.excepted, most)
-    return ""
-
-
-def _remarks(view: AuditView, finding: Finding, gap: Estimate | None) -> Iterator[str]:
-    words = view.words
-    if gap and view.disclosure.shows(gap) and gap.other_rows != finding.other_rows:
-        yield (
-            f"The ratio is {view.ratio(finding.ratio)} against {view.others(finding.against)}, and "
-            f"on the scorecard {view.ratio(gap.ratio)} against only {view.others(gap.against)}."
-        )
-    if finding.beyond_tolerance:
-        which = f" of the {view.complement_name}" if view.rests_on_complement(finding) else ""
-        yield f"The whole range{which} is {view.beyond} {view.limit_name}."
+def _remarks(scorecard: Scorecard, compared: Compared) -> Iterator[str]:
+    view = scorecard.view
+    estimate = compared.estimate
+    status = scorecard.status(compared)
+    if compared.status == LimitStatus.BEYOND:
+        yield f"{status}, even allowing for chance."
     else:
-        yield f"The gap is real, but it may lie within {view.limit_name}."
-    if finding.excepted:
-        yield f"The burden is on the {view.people(finding.group, True)}."
-    if finding.other_flagged == 0:
-        yield f"Nobody on the second line was {words.verb}, so the ratio is infinite."
-    yield from doubts(view, [finding])
-    if finding.complement and (view.rests_on_complement(finding) or view.words.among):
-        own, rest = view.shares(finding, complement=True)
-        yield (
-            f"The {words.complement} is {own} on the first line and {rest} on the second. The "
-            f"{view.complement_name}, second over first, is {view.ratio(finding.complement.ratio)} "
-            f"({view.span(finding.complement)})."
-        )
-    if finding.adds_to_parts is not None:
-        yield (
-            "The combination adds to its parts: each condition matters, given the others."
-            if finding.adds_to_parts
-            else "The combination adds nothing significant to its parts."
-        )
+        yield f"{status}. The gap is real, but the range reaches back inside the limit."
+    if scorecard.comparisons.is_about_unrecorded(estimate):
+        yield "This gap concerns a value that was not recorded, which may stand for any group."
+    yield doubt_of_zeros(view, [compared])
+    yield hit_rates(scorecard, estimate)
+    if estimate.per_row:
+        own = estimate.per_row.rows_per_person
+        other = estimate.per_row.other_rows_per_person
+        yield f"They have {own:,.1f} rows each, against {other:,.1f}."
+    finding = _own_finding(compared)
+    if finding:
+        yield from _remarks_of_the_search(view, finding)
+
+
+def _remarks_of_the_search(view: AuditView, finding: Finding) -> Iterator[str]:
+    if finding.adds_to_parts:
+        yield "The combination adds to its parts: each condition matters, given the others."
+    elif finding.adds_to_parts is not None:
+        yield "The combination could not be shown to add anything to its parts."
     if finding.uncompared:
         yield (
-            f"The adjusted ratio leaves out {words.headcount(finding.uncompared)} of this group, "
-            "who had nobody with the same controls to be compared with."
+            f"The adjusted ratio leaves out {view.words.headcount(finding.uncompared)} of this "
+            f"group, with nobody of {view.names.alike} to be compared with."
         )
-    if per_row := finding.per_row:
-        each, other = per_row.rows_per_person, per_row.other_rows_per_person
-        yield f"They have {each:,.1f} rows each, against {other:,.1f}."
-    if outcomes := finding.outcomes:
-        yield _outcomes(view, outcomes)
-    ratios = [cut.ratio for cut in finding.cutoffs if not cut.chosen and cut.ratio is not None]
-    if ratios:
-        ends = dict.fromkeys(view.ratio(end) for end in (min(ratios), max(ratios)))
+    nearby = [cut.ratio for cut in finding.cutoffs if not cut.chosen and cut.ratio is not None]
+    if nearby and view.lead is view.audited:
+        ends = dict.fromkeys([view.ratio(min(nearby)), view.ratio(max(nearby))])
         yield f"At nearby cut-offs of the score, the ratio is {' to '.join(ends)}."
 
 
-def _outcomes(view: AuditView, outcomes: Outcomes) -> str:
-    if min(outcomes.reviewed, outcomes.other_reviewed) < view.result.min_group:
-        return "Too few outcomes are known to compare how often the decision proved right."
-    sides = astuple(outcomes)[:2], astuple(outcomes)[2:]
-    own, rest = (f"{figures.percent(right, of)} ({right:,} of {of:,})" for of, right in sides)
-    return f"Of those {view.words.flag} with a known outcome, {own} proved right, against {rest}."
-
-
-def _details(view: AuditView, finding: Finding) -> Iterator[Table]:
-    parts = [{"Group": view.label(part)} | view.ratios_if_shown(part) for part in finding.parts]
-    if parts:
-        yield Table.of(f"Each condition by itself, against {view.rest}", parts)
-    cutoffs = [
-        {
-            "Cut-off": f"{cut.threshold:,.6g}" + (" (used)" if cut.chosen else ""),
-            f"Share {view.words.flag}": figures.percent(cut.share_flagged),
-            "Ratio": view.ratio(cut.ratio),
-        }
-        for cut in finding.cutoffs
-    ]
-    if len(cutoffs) > 1:
-        yield Table.of("Had the score been cut elsewhere", cutoffs)
+def _details(view: AuditView, compared: Compared) -> Iterator[TextTable]:
+    finding = compared.finding
+    if finding is None or not view.shows(finding):
+        return
+    if finding.parts:
+        rows = [
+            {"Comparison": view.names.heading(part), **view.ratios(part)} for part in finding.parts
+        ]
+        yield TextTable.of("Each condition by itself", rows)
+    if len(finding.cutoffs) < 2:
+        return
+    rows = []
+    for cut in finding.cutoffs:
+        row = {"Cut-off": f"{cut.threshold:,.6g}" + (" (used)" if cut.chosen else "")}
+        if view.disclosure.shows_total:
+            row[f"Share {view.words.flag}"] = figures.percent(cut.share_flagged)
+        rows.append(row | {f"Ratio of the {view.audited.rate}": view.ratio(cut.ratio)})
+    title = "Had the score been cut elsewhere"
+    if not _own_finding(compared):
+        title += f" ({view.names.heading(finding, most=2)})"
+    yield TextTable.of(title, rows)

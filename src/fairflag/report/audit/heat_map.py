@@ -1,7 +1,7 @@
 """Two attributes crossed, so as to show the leading finding if there is one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,170 +9,254 @@ import numpy as np
 from fairflag.arrays import Counts, Mask
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.values import concern
+from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.values import bounds_from_pool, concern
 from fairflag.report.audit.view import HIDDEN, AuditView
-from fairflag.report.blocks import Table
-from fairflag.report.privacy import cells_by_value
-from fairflag.report.wording import Conditions, capitalised, pooled, scale_order
+from fairflag.report.charts import HeatCell, HeatMap
+from fairflag.report.privacy.groups import group_key
+from fairflag.report.wording import ValuesByName, capitalised, paragraph, scale_order
 
-MOST_ROWS = 12
-MOST_COLUMNS = 5
-MINOR_SHARE = 0.05
+# So many fit on a page, and across a phone.
+MOST_DOWN = 12
+MOST_ACROSS = 5
 REACH = 3  # The fullest colours are for odds this many times the overall ones, either way.
 
 
-class HeatCell(NamedTuple):
-    """`heat` runs from -1 to 1, where the burden is. It is None for an empty or hidden cell."""
-
-    text: str
-    detail: str = ""
-    heat: float | None = None
-    is_finding: bool = False
-
-
-class HeatMap(NamedTuple):
-    """A rate, or beside a sample a ratio, for each pair of values. `key` says what heats mean."""
-
-    title: str
-    note: str
-    row_name: str
-    column_name: str
-    row_labels: list[str]
-    column_labels: list[str]
-    cells: list[list[HeatCell]]
-    key: dict[float, str]
-
-    @property
-    def table(self) -> Table:
-        lines = zip(self.row_labels, self.cells, strict=True)
-        rows = [[label, *(cell.text for cell in cells)] for label, cells in lines]
-        return Table("", [self.title, *self.column_labels], rows, self.note)
-
-
-@dataclass(frozen=True, eq=False)
-class _Side:
-    """One side of the map: the line that each of the attribute's values falls in."""
+class _Edge(NamedTuple):
+    """One edge of the map. `lines` are the codes of the values that it has a line for."""
 
     attribute: Attribute
-    labels: list[str]
-    line_of_value: Counts
-    line_of_cell: Counts
+    lines: list[int]
+
+    def condition(self, line: int) -> ValuesByName:
+        return {self.attribute.name: [self.attribute.values[self.lines[line]]]}
 
 
-def heat_map(view: AuditView, by_importance: Sequence[Attribute]) -> HeatMap | None:
-    """Cross two attributes, the leading finding's first. Its other conditions choose the people."""
-    disclosure, words = view.disclosure, view.words
-    leading = next((f.group for f in view.result.findings[:1] if disclosure.shows(f)), {})
-    usable = [a for a in by_importance if len(a.values) > max(1, len(disclosure.hidden[a.name]))]
-    if len(usable := sorted(usable, key=lambda a: a.name not in leading)[:2]) < 2:
-        return None
-    narrow, long = sorted(usable, key=lambda attribute: len(attribute.values))
-    others = {name: own for name, own in leading.items() if name not in (narrow.name, long.name)}
-    inside = np.flatnonzero(disclosure.inside(tuple(others.items())))
-    most = {narrow: MOST_COLUMNS, long: MOST_ROWS}
-    across, down = _without_thin_lines(view, most, leading, inside)
-    rows, flagged = _cross(view, down, across, inside)
-    places = (down.line_of_cell * len(across.labels) + across.line_of_cell)[inside]
-    members = (inside[cells] for cells in cells_by_value(places))
-    shown = np.zeros(rows.shape, np.bool_)
-    shown.flat[disclosure.release(dict(zip(np.flatnonzero(rows), members, strict=True)))] = True
-    if not shown.any():
-        return None
-    # The finding is pointed out only if shown cells hold all of its people, and no others.
-    own = _cross(view, down, across, np.flatnonzero(disclosure.inside(tuple(leading.items()))))[0]
-    outlined = (own > 0) & bool(leading and ((own == rows) & shown)[own > 0].all())
-    notes = {
-        f"The first finding sets apart the outlined cells: {view.group(leading)}.": outlined.any(),
-        "A small cell can be high or low by chance, and only a finding allows for that.": True,
-        "These figures are raw: they ignore the controls.": view.design.stratified,
-        "Very small cells are hidden, with any that would reveal them.": rows[~shown].any(),
-    }
-    measure = capitalised(words.rate) if view.design.has_rates else f"Times as often {words.verb}"
-    names = view.name(long.name), view.name(narrow.name)
-    title = f"{measure} by {' and '.join(names)}" + f", where {view.group(others)}" * bool(others)
-    note = " ".join(text for text, applies in notes.items() if applies)
-    cells = _cells(view, rows, flagged, shown, outlined)
-    return HeatMap(title, note, *names, down.labels, across.labels, cells, _key(view))
+def heat_map_of(scorecard: Scorecard) -> HeatMap | None:
+    """The map, if two attributes have values to show. It is made once for every form."""
+    return scorecard.view.result.remembered("heat map", lambda: _heat_map(scorecard))
 
 
-def _own_lines(view: AuditView, attribute: Attribute, most: int, leading: Conditions) -> list[int]:
-    """The values that get a line each, the most telling first.
+def _heat_map(scorecard: Scorecard) -> HeatMap | None:
+    """Cross the leading finding's attributes first. Its other conditions choose the people."""
+    view = scorecard.view
+    found = [each.estimate for each in scorecard.comparisons.disparities[:1]]
+    leading = found[0].group if found and view.shows(found[0]) else {}
+    attributes = {attribute.name: attribute for attribute in view.cells.attributes}
+    names = sorted(
+        (line.attribute for line in scorecard.comparisons.lines),
+        key=lambda name: name not in leading,
+    )
+    edges = []
+    for name in names:
+        lines = _lines_by_concern(view, attributes[name], leading)
+        if len(lines) > 1:
+            edges.append(_Edge(attributes[name], lines))
+        if len(edges) == 2:
+            across, down = sorted(edges, key=lambda edge: len(edge.lines))
+            return _Crossing(
+                view, _first(down, MOST_DOWN), _first(across, MOST_ACROSS), leading
+            ).map()
+    return None
 
-    The rest share one, hidden values among them, so every margin of the map is public already.
-    """
+
+def _lines_by_concern(view: AuditView, attribute: Attribute, leading: ValuesByName) -> list[int]:
+    """The real values that are shown, the most telling first. No two ever share a line."""
     values = view.result.attributes[attribute.name]
-    shown = [at for at, value in enumerate(values) if view.disclosure.shows(value)]
-    shown.sort(key=lambda at: (-max(concern(view, values[at]), 1), -values[at].rows))
-    shown.sort(key=lambda at: values[at].value not in leading.get(attribute.name, ()))
-    return shown if len(values) <= most + 1 else shown[:most]
+
+    def rank(code: int) -> tuple[bool, float, int]:
+        value = values[code]
+        is_in_finding = value.value in leading.get(attribute.name, ())
+        return not is_in_finding, -max(concern(view, value), 1), -value.rows
+
+    usable = (
+        code
+        for code, value in enumerate(values)
+        if attribute.is_recorded(value.value) and view.disclosure.shows_group(value.group)
+    )
+    return sorted(usable, key=rank)
 
 
-def _without_thin_lines(
-    view: AuditView, most: dict[Attribute, int], leading: Conditions, inside: Counts
-) -> list[_Side]:
-    """Merge minor lines while they have small cells, each of which would hide three others."""
-    kept = [_own_lines(view, attribute, lines, leading) for attribute, lines in most.items()]
-    while True:
-        sides = [_side(view, attribute, own) for attribute, own in zip(most, kept, strict=True)]
-        rows = _cross(view, sides[0], sides[1], inside)[0]
-        for side, own, table in zip(sides, kept, (rows, rows.T), strict=True):
-            thin = ((table > 0) & (table < view.result.min_group)).any(axis=1)
-            minor, last = table.sum(axis=1) < MINOR_SHARE * rows.sum(), side.line_of_value[own[-1]]
-            is_dull = concern(view, view.result.attributes[side.attribute.name][own[-1]]) <= 1
-            # The line of the rest has no other way to lose a small cell than to take in a value.
-            takes_in = (thin & (minor | minor[last] & is_dull))[len(own) :].any()
-            if len(own) > 1 and (takes_in or (thin[last] and minor[last] and is_dull)):
-                own.pop()
-                break
+def _first(edge: _Edge, most: int) -> _Edge:
+    """Keep the most telling lines, in the attribute's own order."""
+    kept = set(edge.lines[:most])
+    order = scale_order(edge.attribute) or range(len(edge.attribute.values))
+    return edge._replace(lines=[code for code in order if code in kept])
+
+
+class _Crossing:
+    """The counts on each pair of lines, and which of them may be shown."""
+
+    def __init__(self, view: AuditView, down: _Edge, across: _Edge, leading: ValuesByName) -> None:
+        self._view = view
+        self._down = down
+        self._across = across
+        self._leading = leading
+        crossed = (down.attribute.name, across.attribute.name)
+        self._among = {name: values for name, values in leading.items() if name not in crossed}
+
+        disclosure = view.disclosure
+        shape = (len(down.lines), len(across.lines))
+        among = disclosure.inside(group_key(self._among))
+        in_rows = [among & self._on_line(down, row) for row in range(shape[0])]
+        in_columns = [self._on_line(across, column) for column in range(shape[1])]
+        self._members = {at: in_rows[at[0]] & in_columns[at[1]] for at in np.ndindex(shape)}
+        self._people = self._added_up(view.cells.rows)
+        self._flagged = self._added_up(view.cells.flagged)
+
+        groups = {at: self._group(*at) for at in self._members if self._people[at]}
+        disclosure.release_cells({group_key(groups[at]): self._members[at] for at in groups})
+        self._is_shown = np.zeros(shape, np.bool_)
+        for at, group in groups.items():
+            self._is_shown[at] = disclosure.shows_group(group)
+
+    def _on_line(self, edge: _Edge, line: int) -> Mask:
+        column = self._view.cells.attributes.index(edge.attribute)
+        return np.asarray(self._view.cells.codes[:, column] == edge.lines[line])
+
+    def _group(self, row: int, column: int) -> ValuesByName:
+        return {**self._among, **self._down.condition(row), **self._across.condition(column)}
+
+    def _added_up(self, counts: Counts) -> Counts:
+        sums = [counts[members].sum() for members in self._members.values()]
+        return np.reshape(sums, (len(self._down.lines), len(self._across.lines)))
+
+    def map(self) -> HeatMap | None:
+        if not self._is_shown.any():
+            return None
+        view = self._view
+        names = view.names
+        outlined = self._outlined()
+        cells = [
+            [self._cell((row, column), outlined) for column in range(len(self._across.lines))]
+            for row in range(len(self._down.lines))
+        ]
+        # A line on which nothing can be said is left off.
+        is_said = np.array([[cell.heat is not None for cell in row] for row in cells])
+        rows = np.flatnonzero(is_said.any(axis=1)).tolist()
+        columns = np.flatnonzero(is_said.any(axis=0)).tolist()
+
+        row_name = names.column(self._down.attribute.name)
+        column_name = names.column(self._across.attribute.name)
+        measure = view.lead.rate if view.design.has_rates else view.lead.measure
+        title = f"{capitalised(measure)} by {row_name} and {column_name}"
+        if self._among:
+            title += f", where {names.conditions(self._among)}"
+        kept = [[cells[row][column] for column in columns] for row in rows]
+        return HeatMap(
+            title=title,
+            caption=paragraph(*self._caption(kept)),
+            row_name=row_name,
+            column_name=column_name,
+            row_labels=[self._label(self._down, row) for row in rows],
+            column_labels=[self._label(self._across, column) for column in columns],
+            cells=kept,
+            key=self._key(),
+        )
+
+    def _label(self, edge: _Edge, line: int) -> str:
+        return self._view.names.value(edge.attribute.name, edge.attribute.values[edge.lines[line]])
+
+    def _caption(self, kept: list[list[HeatCell]]) -> Iterator[str]:
+        view = self._view
+        cells = [cell for row in kept for cell in row]
+        yield (
+            f"Each cell shows {view.lead.how_often}. Orange is worse for the group, and blue "
+            "better."
+        )
+        if any(cell.is_finding for cell in cells):
+            yield "The outlined cells are those that the first finding sets apart."
+        yield "A small cell can be high or low by chance, and only a finding allows for that."
+        if view.design.stratified:
+            yield f"These figures are raw: they ignore {view.names.columns(view.design.controls)}."
+        if len(cells) < len(self._down.attribute.values) * len(self._across.attribute.values):
+            yield "Values that are small or not recorded are left off."
+        if self._people[~self._is_shown].any():
+            yield (
+                "Where a figure would give away a small group's, it is hidden or given as a range."
+            )
+
+    def _outlined(self) -> Mask:
+        """The leading finding's cells, unless it does not set any apart."""
+        outlined = np.zeros(self._people.shape, np.bool_)
+        if self._leading:
+            in_finding = self._view.disclosure.inside(group_key(self._leading))
+            for at, members in self._members.items():
+                outlined[at] = members.any() and in_finding[members].all()
+        return outlined
+
+    def _cell(self, at: tuple[int, int], outlined: Mask) -> HeatCell:
+        view = self._view
+        people = int(self._people[at])
+        flagged = int(self._flagged[at])
+        if not people and not view.disclosure.hides_sizes:
+            return HeatCell("nobody")
+        if not self._is_shown[at]:
+            bounds = self._bounds(*at)
+            if not bounds:
+                return HeatCell(HIDDEN)
+            middle = sum(bounds) / 2
+            text = " to ".join(map(figures.percent, bounds))
+            return HeatCell(
+                text, f"of {people:,}", self._heat(middle, 1 - middle), bool(outlined[at])
+            )
+        if view.design.has_rates:
+            hits = view.lead.hits(people, flagged)
+            text = figures.percent(hits, people)
+            detail = f"{hits:,} of {people:,}"
         else:
-            return sides
+            text = view.ratio(self._odds_ratio(flagged, people - flagged))
+            detail = f"{flagged:,} {view.words.verb}, {people - flagged:,} sampled"
+        return HeatCell(text, detail, self._heat(flagged, people - flagged), bool(outlined[at]))
 
+    def _bounds(self, row: int, column: int) -> list[float]:
+        """What a hidden cell's rate must be, given its row's count and the row's shown cells."""
+        view = self._view
+        people = int(self._people[row, column])
+        if self._among or view.disclosure.hides_sizes or people < view.result.hide_under:
+            return []
+        whole_row = view.result.attributes[self._down.attribute.name][self._down.lines[row]]
+        is_shown = self._is_shown[row]
+        return bounds_from_pool(
+            people,
+            whole_row.rows - int(self._people[row, is_shown].sum()),
+            whole_row.flagged - int(self._flagged[row, is_shown].sum()),
+        )
 
-def _side(view: AuditView, attribute: Attribute, kept: Sequence[int]) -> _Side:
-    values, least = view.result.attributes[attribute.name], view.result.min_group
-    lines = np.full(len(values), len(kept))
-    order = [at for at in scale_order(attribute) or range(len(values)) if at in kept]
-    lines[order] = range(len(kept))
-    named = view.cells.naming.values(attribute.name, attribute.values)
-    labels = [view.value(attribute.name, values[at].value) for at in order]
-    if rest := [(named[at], v.rows >= least) for at, v in enumerate(values) if at not in kept]:
-        labels.append(pooled(rest))
-    codes = view.cells.codes[:, view.cells.attributes.index(attribute)]
-    return _Side(attribute, labels, lines, lines[codes])
+    def _overall(self) -> tuple[int, int]:
+        """The flagged and the rest, of everyone or else of the shown cells."""
+        result = self._view.result
+        if self._view.disclosure.shows_total:
+            return result.flagged, result.rows - result.flagged
+        flagged = int(self._flagged[self._is_shown].sum())
+        return flagged, int(self._people[self._is_shown].sum()) - flagged
 
+    def _odds_ratio(self, flagged: float, rest: float) -> float:
+        """Odds treat both outcomes alike, and beside a sample they give the ratio to everyone."""
+        all_flagged, all_rest = self._overall()
+        if not flagged * all_rest and not rest * all_flagged:
+            return 1
+        return flagged * all_rest / (rest * all_flagged) if rest * all_flagged else math.inf
 
-def _cross(view: AuditView, down: _Side, across: _Side, inside: Counts) -> Counts:
-    """People, and then flagged people, of the cells `inside` on each pair of lines."""
-    totals = np.zeros((2, len(down.labels), len(across.labels)), dtype=np.int64)
-    for total, counts in zip(totals, (view.cells.rows, view.cells.flagged), strict=True):
-        np.add.at(total, (down.line_of_cell[inside], across.line_of_cell[inside]), counts[inside])
-    return totals
+    def _heat(self, flagged: float, rest: float) -> float:
+        burden = self._view.burden(self._odds_ratio(flagged, rest))
+        return math.log(min(max(burden, 1 / REACH), REACH), REACH)
 
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _cells(
-    view: AuditView, rows: Counts, flagged: Counts, shown: Mask, outlined: Mask
-) -> list[list[HeatCell]]:
-    """Odds treat both outcomes alike, and beside a sample they give the ratio to everyone."""
-    rest, result = rows - flagged, view.result
-    times = flagged / rest * (result.rows - result.flagged) / result.flagged
-    heats = np.clip(np.log(times) / np.log(view.burden(REACH)), -1, 1)
-
-    def cell(at: tuple[int, int]) -> HeatCell:
-        if not shown[at]:
-            return HeatCell(HIDDEN if rows[at] else "nobody")
-        said = figures.percent(flagged[at], rows[at]), f"{flagged[at]:,} of {rows[at]:,}"
-        if not view.design.has_rates:
-            said = view.ratio(times[at]), f"{flagged[at]:,} {view.words.verb}, {rest[at]:,} sampled"
-        return HeatCell(*said, float(heats[at]), bool(outlined[at]))
-
-    return [[cell((row, column)) for column in range(rows.shape[1])] for row in range(len(rows))]
-
-
-def _key(view: AuditView) -> dict[float, str]:
-    flagged, rest, key = view.result.flagged, view.result.rows - view.result.flagged, {}
-    for step, end in {-1: " or less", -0.5: "", 0: " overall", 0.5: "", 1: " or more"}.items():
-        share = figures.percent(flagged * REACH**step, flagged * REACH**step + rest)
-        heat = -step if view.design.lower_is_worse else step
-        key[heat] = (share if view.design.has_rates else figures.ratio(REACH**step)) + end
-    return key
+    def _key(self) -> dict[float, str]:
+        view = self._view
+        flagged, rest = self._overall()
+        if view.lead.is_complement:
+            flagged, rest = rest, flagged
+        key = {}
+        for step, ending in {
+            -1: " or less",
+            -0.5: "",
+            0: " overall",
+            0.5: "",
+            1: " or more",
+        }.items():
+            times = REACH**step
+            share = figures.percent(flagged * times, flagged * times + rest)
+            heat = step if view.lead.limit > 1 else -step
+            key[heat] = (share if view.design.has_rates else figures.ratio(times)) + ending
+        return key

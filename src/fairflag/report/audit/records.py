@@ -1,83 +1,98 @@
 """An audit's tables as plain records, unrounded, for data frames and CSV files."""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from fairflag.arguments import check_choice
-from fairflag.auditing.estimates import Estimate
+from fairflag.auditing.estimates import Estimate, Finding, ValueEstimate
 from fairflag.auditing.result import AuditResult, TableName
 from fairflag.report.wording import describe_group, text_of
 
 Record = dict[str, Any]
 Schema = dict[str, type]
 
-ENDS = ("ratio", "ratio_low", "ratio_high")
-OUTCOMES = ("reviewed", "confirmed", "other_reviewed", "other_confirmed")
+RATIO_AND_ENDS = ("ratio", "ratio_low", "ratio_high")
+OUTCOME_COUNTS = ("reviewed", "confirmed", "other_reviewed", "other_confirmed")
 
 
-def records(result: AuditResult, table: str) -> tuple[Schema, list[Record]]:
+def audit_records(result: AuditResult, table: str) -> tuple[Schema, list[Record]]:
     """The columns of one of the result's tables, with their types, and its rows."""
     check_choice("table", table, get_args(TableName))
-    if table in ("scorecard", "rates"):
-        return _scorecard(result) if table == "scorecard" else _rates(result)
+    if table == "scorecard":
+        return _scorecard(result)
+    if table == "rates":
+        return _rates(result)
+
     values = [value for values in result.attributes.values() for value in values]
     shared = _shared_columns(result, any(each.complement for each in (*values, *result.findings)))
-    findings = {"group": str, **shared, "beyond_tolerance": bool, "p_value": float}
-    findings |= {"excess": float, "adds_to_parts": bool}
-    findings |= dict.fromkeys(OUTCOMES if result.cells.outcomes else (), int)
-    against = dict.fromkeys((f"against_reference_{key}" for key in ENDS), float)
-    tables: dict[str, tuple[Schema, Any]] = {
-        "findings": (findings, result.findings),
-        "minor_differences": (findings, result.minor_differences),
-        "not_cleared": ({"group": str, **shared}, result.clearance.not_cleared),
-        "values": ({"attribute": str, "value": str, **shared, "status": str, **against}, values),
-    }
-    schema, estimates = tables[table]
-    everything = (_record(result, estimate) for estimate in estimates)
-    return schema, [{column: record.get(column) for column in schema} for record in everything]
+    estimates: Sequence[Estimate]
+    if table == "values":
+        estimates = values
+        schema = {"attribute": str, "value": str, **shared, "status": str}
+        schema |= {f"against_reference_{key}": float for key in RATIO_AND_ENDS}
+    elif table == "not_cleared":
+        estimates = result.clearance.not_cleared
+        schema = {"group": str, **shared}
+    else:
+        estimates = result.findings if table == "findings" else result.minor_differences
+        schema = {"group": str, **shared, "beyond_tolerance": bool, "p_value": float}
+        schema |= {"excess": float, "adds_to_parts": bool}
+        if result.cells.outcomes:
+            schema |= dict.fromkeys(OUTCOME_COUNTS, int)
+    return schema, [_only(schema, _record(result, estimate)) for estimate in estimates]
 
 
 def label_of(estimate: Estimate, result: AuditResult) -> str:
     """A group in full and in the data's own words, with the value that it is against."""
     label = describe_group(estimate.group, estimate.excepted, result.cells.attributes, most=None)
-    return ", against ".join([label, *(text_of(v) for (v,) in (estimate.against or {}).values())])
+    against = [text_of(value) for values in (estimate.against or {}).values() for value in values]
+    return ", against ".join([label, *against])
+
+
+def _only(schema: Schema, record: Record) -> Record:
+    return {column: record.get(column) for column in schema}
 
 
 def _scorecard(result: AuditResult) -> tuple[Schema, list[Record]]:
     schema: Schema = dict.fromkeys(("attribute", "status", "reference", "value", "against"), str)
-    schema |= dict.fromkeys((*ENDS, "raw_ratio"), float)
+    schema |= dict.fromkeys((*RATIO_AND_ENDS, "raw_ratio"), float)
     schema |= {"beyond_tolerance": bool, "more_people": int}
     lines = (vars(line) | (vars(line.gap) if line.gap else {}) for line in result.scorecard)
-    return schema, [{column: line.get(column) for column in schema} for line in lines]
+    return schema, [_only(schema, line) for line in lines]
 
 
 def _rates(result: AuditResult) -> tuple[Schema, list[Record]]:
-    rows = [
-        {"attribute": name, "value": shares[0].value}
-        | {rate: share.rate for rate, share in zip(rates, shares, strict=True)}
-        for name, rates in result.rates.items()
-        for shares in zip(*rates.values(), strict=True)
-    ]
-    return dict.fromkeys(rows[0] if rows else (), float) | {"attribute": str, "value": str}, rows
+    schema: Schema = {"attribute": str, "value": str}
+    records = []
+    for name, rates in result.rates.items():
+        schema |= dict.fromkeys(rates, float)
+        for shares in zip(*rates.values(), strict=True):
+            figures = {rate: share.rate for rate, share in zip(rates, shares, strict=True)}
+            records.append({"attribute": name, "value": shares[0].value, **figures})
+    return schema, records
 
 
-def _shared_columns(result: AuditResult, complement: bool) -> Schema:
+def _shared_columns(result: AuditResult, has_complement: bool) -> Schema:
+    """The counts and figures that every kind of estimate has, under the audit's design."""
     design = result.cells.design
-    counts = ["rows", "flagged", "other_rows", "other_flagged"]
-    measures = ["rate", "other_rate", "ratio", "ratio_low", "ratio_high"]
-    if not design.has_rates:
+    if design.has_rates:
+        counts = ["rows", "flagged", "other_rows", "other_flagged"]
+        measures = ["rate", "other_rate", *RATIO_AND_ENDS]
+    else:
         counts = ["flagged", "sampled", "other_flagged", "other_sampled"]
-        measures[:2] = ["share_of_flagged", "share_of_sample"]
+        measures = ["share_of_flagged", "share_of_sample", *RATIO_AND_ENDS]
     if design.stratified:
         counts.append("uncompared")
         measures.append("raw_ratio")
     if design.by_unit:
         measures += ["rows_per_person", "other_rows_per_person", "per_row_ratio"]
-    if complement:
+    if has_complement:
         measures += ["complement_ratio", "complement_low", "complement_high"]
     return {**dict.fromkeys(counts, int), **dict.fromkeys(measures, float)}
 
 
 def _record(result: AuditResult, estimate: Estimate) -> Record:
+    """Every column that any table takes from an estimate."""
     sampled = estimate.rows - estimate.flagged
     record = vars(estimate) | {
         "group": label_of(estimate, result),
@@ -89,9 +104,15 @@ def _record(result: AuditResult, estimate: Estimate) -> Record:
         "share_of_flagged": estimate.flagged / result.flagged,
         "share_of_sample": sampled / (result.rows - result.flagged),
     }
-    for name in ("outcomes", "per_row", "complement"):
-        for key, figure in vars(record[name]).items() if record.get(name) else ():
-            record[f"{name}_{key}" if key in ("ratio", "low", "high") else key] = figure
-    if against := record.get("against_reference"):
-        record |= {f"against_reference_{key}": getattr(against, key) for key in ENDS}
+    if estimate.per_row:
+        record["rows_per_person"] = estimate.per_row.rows_per_person
+        record["other_rows_per_person"] = estimate.per_row.other_rows_per_person
+        record["per_row_ratio"] = estimate.per_row.ratio
+    if estimate.complement:
+        record |= {f"complement_{key}": each for key, each in vars(estimate.complement).items()}
+    if isinstance(estimate, Finding) and estimate.outcomes:
+        record |= vars(estimate.outcomes)
+    if isinstance(estimate, ValueEstimate) and estimate.against_reference:
+        against = vars(estimate.against_reference)
+        record |= {f"against_reference_{key}": against[key] for key in RATIO_AND_ENDS}
     return record

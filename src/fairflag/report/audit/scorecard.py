@@ -4,112 +4,180 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairflag.auditing.estimates import Estimate, ScorecardLine
-from fairflag.columns.attribute import Attribute
-from fairflag.report.audit.disclosure import MOST_ATTRIBUTES, WORST_FIRST
-from fairflag.report.audit.findings import gap_of, title
-from fairflag.report.audit.values import concern
-from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import RangeChart, RangeRow, Table
-from fairflag.report.wording import capitalised
-from fairflag.text import counted, listed
+from fairflag.auditing.result import AuditResult
+from fairflag.report.audit.comparisons import AuditComparisons, Compared, LimitStatus
+from fairflag.report.audit.sides import reach_of
+from fairflag.report.audit.view import AuditView, view_of
+from fairflag.report.blocks import Fact, TextTable, Tone
+from fairflag.report.charts import RangeChart, RangeRow
+from fairflag.report.wording import capitalised, paragraph
+from fairflag.text import counted
 
-MOST_LINES, MOST_GROUPS = 8, 4  # On page one.
-TONES = {"disparity": "disparity", "open": "inconclusive", "cleared": "within_tolerance"}
+# So many fit on page one.
+MOST_LINES = 8
+MOST_FURTHER_GROUPS = 3
+MOST_ON_OTHER_SIDE = 3
+
+NO_COMPARISON = "No comparison"
+TONES: dict[LimitStatus, Tone] = {
+    LimitStatus.BEYOND: "disparity",
+    LimitStatus.PROBABLY_BEYOND: "disparity",
+    LimitStatus.OPEN: "inconclusive",
+    LimitStatus.WITHIN_ON_AVERAGE: "",
+    LimitStatus.WITHIN: "within_tolerance",
+}
+
+
+def scorecard_of(result: AuditResult) -> "Scorecard":
+    """The one scorecard that an audit's text, page, workbook and plots share."""
+    return result.remembered("scorecard", lambda: Scorecard(result))
 
 
 class Scorecard:
-    """Each attribute's gap, the most important first. `groups` are findings that no gap states."""
+    """An audit's comparisons as they may be shown. Making it settles what is hidden.
 
-    def __init__(self, view: AuditView) -> None:
-        self.view, self.attributes = view, by_importance(view)
-        lines = {line.attribute: line for line in view.result.scorecard}
-        self.lines = [lines[attribute.name] for attribute in self.attributes[:MOST_ATTRIBUTES]]
-        self.gaps = {line.attribute: gap for line in self.lines if (gap := self._gap(line))}
-        self.disparities = {n: g for n, g in self.gaps.items() if lines[n].status == "disparity"}
-        self.groups = [f for f in view.result.findings if not gap_of(f, self.disparities)]
+    Attributes
+    ----------
+    lines
+        Each attribute's comparisons with a named reference, or else its strongest gap.
+    further
+        The disparities that no line states.
+    """
 
-    def chart(self) -> RangeChart:
-        """As many lines and groups as fit on page one. Its table has every line."""
-        view, rows = self.view, list(map(self._row, self.lines[:MOST_LINES]))
-        for at, group in enumerate(self.groups[:MOST_GROUPS]):
-            row = view.range_row(title(view, group), group, "disparity", self._disparity(group))
-            rows.append(row if at else replace(row, heading="Combinations and other groups"))
-        records, note = map(self._record, self.lines), " ".join(self._notes())
-        table = Table.of("Scorecard", records, "Strongest gap", "Status", note=note)
-        return replace(view.chart("Scorecard", rows), table=table.without("Rows each"))
+    def __init__(self, result: AuditResult) -> None:
+        comparisons = AuditComparisons(result)
+        self.comparisons = comparisons
+        self.view: AuditView = view_of(result, result)
+        disclosure = self.view.disclosure
+        disclosure.release([*(each.estimate for each in comparisons.references), *_lesser(result)])
+        disclosure.release_values(line.attribute for line in comparisons.lines)
+        disclosure.release(() if result.findings else result.clearance.not_cleared)
+        comparisons.with_stand_ins(disclosure.shows)
 
-    def _gap(self, line: ScorecardLine) -> Estimate | None:
-        if not (gap := line.gap):
-            return None
-        values = {value.value: value for value in self.view.result.attributes[line.attribute]}
-        own, other = values[gap.value], values[gap.against]
-        if self.view.disclosure.shows(own) and not self.view.disclosure.shows(other):
-            return own  # The other is hidden to cover a tiny value.
-        ratios = {name: figure for name, figure in vars(gap).items() if name in vars(own)}
-        ratios |= {"against": other.group, "other_rows": other.rows, "other_flagged": other.flagged}
-        return replace(own, **ratios)
+        self.lines = [(line, each) for line in comparisons.lines for each in self._shown_for(line)]
+        stated = {compared.sides for _, compared in self.lines if compared}
+        self.further = [each for each in comparisons.disparities if each.sides not in stated]
 
-    def _sides(self, line: ScorecardLine) -> str:
-        if not (line.gap and (gap := self.gaps.get(line.attribute))):
-            return "no comparison"
-        other = self.view.value(line.attribute, line.gap.against) if gap.against else self.view.rest
-        return f"{self.view.value(line.attribute, line.gap.value)} against {other}"
+    def _shown_for(self, line: ScorecardLine) -> list[Compared] | list[None]:
+        comparisons = self.comparisons
+        gap = comparisons.gaps.get(line.attribute)
+        own = [each for each in comparisons.references if line.attribute in each.estimate.group]
+        return own or ([gap] if gap else [None])
 
-    def _row(self, line: ScorecardLine) -> RangeRow:
-        label = f"{capitalised(self.view.name(line.attribute))}: {self._sides(line)}"
-        status, tone = self._status(line)
-        return self.view.range_row(label, self.gaps.get(line.attribute), tone, status)
+    def status(self, compared: Compared) -> str:
+        """Where a comparison stands against the limit, in plain words."""
+        estimate = compared.estimate
+        if estimate.interval is None:
+            return NO_COMPARISON
+        lead = self.view.lead.interval(estimate)
+        # "Below the limit" would sound like a pass, even where a low ratio is the burden.
+        is_above = lead is not None and lead.ratio > 1 and self.view.lead.limit > 1
+        where = "above the limit" if is_above else "beyond the limit"
+        ending = ""
+        seems_within = not reach_of(lead, self.view.result.tolerance).in_estimate
+        if seems_within and self.view.needs_other_side(estimate):
+            where = "beyond the limit"
+            ending = " on the other side"
+        return {
+            LimitStatus.BEYOND: f"{capitalised(where)}{ending}",
+            LimitStatus.PROBABLY_BEYOND: f"Probably {where}{ending}",
+            LimitStatus.OPEN: f"Too few to tell{ending}",
+            LimitStatus.WITHIN_ON_AVERAGE: "Within the limit on average",
+            LimitStatus.WITHIN: "Within the limit",
+        }[compared.status]
 
-    def _record(self, line: ScorecardLine) -> dict[str, str]:
+    def charts(self) -> list[RangeChart]:
+        """As many lines and groups as fit on page one. The first chart's table has every line."""
         view = self.view
-        row = {"Attribute": view.name(line.attribute), "Strongest gap": self._sides(line)}
-        if gap := self.gaps.get(line.attribute):
-            row |= view.ratios_if_shown(gap)
-        return row | {"Status": self._status(line)[0]}
+        rows = [self._line_row(*line) for line in self.lines[:MOST_LINES]]
+        further = [self._row(each) for each in self.further[:MOST_FURTHER_GROUPS]]
+        if further:
+            further[0] = replace(further[0], heading="Other gaps found")
+        charts = [replace(view.chart("Scorecard", rows + further), table=self._table())]
 
-    def _status(self, line: ScorecardLine) -> tuple[str, str]:
-        """In plain words, and as a colour. An attribute that a finding names gets no pass."""
-        if gap := self.disparities.get(line.attribute):
-            return self._disparity(gap), "disparity"
-        if sizes := [len(group.group) for group in self.groups if line.attribute in group.group]:
-            only = "only " * (line.status == "cleared")
-            return f"Disparity {only}in {'combination' if min(sizes) > 1 else 'one group'}", ""
-        return "Within tolerance" if line.status == "cleared" else "Cannot tell", TONES[line.status]
+        turned = [
+            view.range_row(each.estimate, view.other_side, TONES[each.status])
+            for each in self.on_page_one()
+            if view.shows(each.estimate) and view.needs_other_side(each.estimate)
+        ]
+        if turned:
+            title = f"The other side: {view.other_side.how_often}"
+            charts.append(view.chart(title, turned[:MOST_ON_OTHER_SIDE], view.other_side))
+        return charts
 
-    def _disparity(self, found: Estimate) -> str:
-        is_sure = found.is_beyond(self.view.result.tolerance)
-        return "Disparity" if is_sure else "Disparity, may be within tolerance"
+    def on_page_one(self) -> list[Compared]:
+        lines = [compared for _, compared in self.lines[:MOST_LINES] if compared]
+        return lines + self.further[:MOST_FURTHER_GROUPS]
+
+    def figures(self) -> list[Fact]:
+        """Page one's comparisons, each in one line."""
+        facts = []
+        for compared in self.on_page_one():
+            row = self._row(compared)
+            figure = f"{row.text} (probably {row.range_text}): {row.detail}." if row.detail else ""
+            facts.append((row.label, paragraph(figure, f"{row.status}.")))
+        return facts
+
+    def _row(self, compared: Compared) -> RangeRow:
+        row = self.view.range_row(compared.estimate, tone=TONES[compared.status])
+        return replace(row, status=self.status(compared))
+
+    def _line_row(self, line: ScorecardLine, compared: Compared | None) -> RangeRow:
+        if compared is None:
+            label = capitalised(self.view.names.column(line.attribute))
+            return RangeRow(label, tone="inconclusive", status=NO_COMPARISON)
+        row = self._row(compared)
+        is_in_a_finding = any(line.attribute in each.estimate.group for each in self.further)
+        if compared.status == LimitStatus.WITHIN and is_in_a_finding:
+            return replace(row, tone="", status="Within the limit by itself")
+        return row
+
+    def _table(self) -> TextTable:
+        view = self.view
+        rows = []
+        for line, compared in self.lines:
+            row = {"Attribute": view.names.column(line.attribute), "Comparison": ""}
+            if compared:
+                sides = view.names.sides(compared.estimate)
+                row["Comparison"] = f"{sides.own} against {sides.other}"
+                row |= view.ratios(compared.estimate)
+            rows.append(row | {"Status": self._line_row(line, compared).status})
+        table = TextTable.of(
+            "Scorecard", rows, "Comparison", "Status", note=paragraph(*self._notes())
+        )
+        return table.without("Rows each")
 
     def _notes(self) -> Iterator[str]:
-        view, result = self.view, self.view.result
-        cleared = [line.attribute for line in self.lines if line.status == "cleared"]
-        spans = [gap.judged for name, gap in self.gaps.items() if name in cleared and gap.judged]
-        if any(max(span.high, view.burden(span.low)) > result.tolerance for span in spans):
-            yield "A range allows for the whole search, so it can cross a tolerance that is met."
-        if left := len(self.attributes) - len(self.lines):
-            yield f"The JSON has the lines of {counted(left, 'more attribute')}."
-        if result.verdict != "inconclusive":
-            return
-        yield "Inconclusive is not a pass."
-        sizes = {view.name(n.attribute): n.more_people for n in self.lines if n.status == "open"}
-        if (overall := result.clearance.more_people) and overall not in sizes.values():
-            sizes["the combinations"] = overall
-        people = view.words.people
-        if needs := listed((f"{n:,} for {name}" for name, n in sizes.items() if n), most=5):
-            yield f"If the rates are as they seem, clearing takes more {people}: about {needs}."
-        if stuck := [name for name, more in sizes.items() if not more]:
-            yield f"More {people} alone may not clear {listed(stuck, 'or', most=5)}."
+        """Explain each status that its range would not lead a reader to expect."""
+        view = self.view
+        tolerance = view.result.tolerance
+        crossing = set()
+        inside = {}
+        for line, compared in self.lines:
+            judged = compared.estimate.judged if compared else None
+            if compared is None or judged is None or not view.shows(compared.estimate):
+                continue
+            if reach_of(judged, tolerance).at_one_end:
+                crossing.add(compared.status)
+            elif compared.status == LimitStatus.OPEN:
+                inside[line.attribute] = compared
+        if LimitStatus.WITHIN in crossing:
+            yield (
+                "A range is widened for all the groups that were compared, so it can cross a limit "
+                "that a direct test shows to be met."
+            )
+        if inside:
+            yield (
+                f"For {view.names.columns(inside)}, the gap shown is within the limit, but that is "
+                "not yet known of every value and every check."
+            )
+        left_out = len(view.result.scorecard) - len(self.comparisons.lines)
+        if left_out:
+            yield f"The JSON has the lines of {counted(left_out, 'more attribute')}."
 
 
-def by_importance(view: AuditView) -> list[Attribute]:
-    """Disparities first, then as findings name them, then by status and by their worst value."""
-    result = view.result
-    named = [name for found in result.findings or result.minor_differences for name in found.group]
-    statuses = {line.attribute: WORST_FIRST.index(line.status) for line in result.scorecard}
-
-    def rank(attribute: Attribute) -> tuple[bool, int, int, float]:
-        name = attribute.name
-        worst = max(concern(view, value) for value in result.attributes[name])
-        return statuses[name] > 0, [*named, name].index(name), statuses[name], -worst
-
-    return sorted(view.cells.attributes, key=rank)
+def _lesser(result: AuditResult) -> list[Estimate]:
+    """The comparisons that are shown in detail, after page one."""
+    worst_not_cleared = () if result.findings else result.clearance.not_cleared[:1]
+    parts = [part for finding in result.findings for part in finding.parts]
+    return [*result.minor_differences, *worst_not_cleared, *parts]

@@ -1,139 +1,193 @@
 """Every value of every attribute, as tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
 
-from fairflag.auditing.estimates import Ratios, ValueEstimate
+from fairflag.auditing.estimates import ScorecardLine, ValueEstimate
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
-from fairflag.report.audit.disclosure import MOST_ATTRIBUTES
-from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Form, Section, Table
-from fairflag.report.privacy import MOST_GROUPS, Disclosure, cells_by_value
-from fairflag.report.wording import scale_order
+from fairflag.report.audit.comparisons import Compared
+from fairflag.report.audit.outcomes import rates_table
+from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.view import HIDDEN, AuditView
+from fairflag.report.blocks import Form, Section, TextTable
+from fairflag.report.privacy.disclosure import MOST_RELEASED
+from fairflag.report.wording import paragraph, scale_order
 from fairflag.text import counted
 
 MOST_HIDDEN_NAMED = 5
 MOST_IN_TEXT = 6  # Attributes, and values of each.
-MOST_BYTES, ROW_BYTES = 650_000, 420  # So that the whole page stays under a megabyte.
-CLEARED = "Cleared means shown to be within the tolerance. “No” alone is not a disparity."
-STATUSES = {"cleared": "yes", "not_cleared": "no", "constant": "only value"}
+# So that the whole page stays under a megabyte.
+MOST_BYTES = 650_000
+ROW_BYTES = 460
+STATUS_HEADING = "Against the limit"
 
 
-def value_sections(view: AuditView, attributes: Sequence[Attribute], form: Form) -> list[Section]:
-    """A table for each of the first `attributes` and, with a label, one of rates by outcome."""
-    listed = attributes[: MOST_IN_TEXT if form == "text" else MOST_ATTRIBUTES]
-    shown = list(filter(view.disclosure.shows, view.values))
-    most = MOST_IN_TEXT if form == "text" else MOST_GROUPS
-    labels = (view.name(name) + view.value(name, v.value) for v in shown for name in v.group)
-    size = [ROW_BYTES + len(escape(label).encode()) for label in labels]
-    if form == "page" and sum(size) > (room := MOST_BYTES // (1 + bool(view.result.rates))):
-        most = max(1, room // max(size) // len(listed) - 1)
-    fullest = max((v.flagged / v.rows for v in shown if view.design.has_rates), default=0)
-    tables = [replace(value_table(view, each, most), fullest=fullest) for each in listed]
-    notes = [f"A ratio is against the reference, or against {view.rest} if none is marked."]
-    if any(view.disclosure.hidden.values()):
+def value_sections(scorecard: Scorecard, form: Form) -> list[Section]:
+    """A table for each attribute and, with a label, one of rates by outcome."""
+    view = scorecard.view
+    lines = scorecard.comparisons.lines
+    most = MOST_RELEASED
+    if form == "text":
+        lines = lines[:MOST_IN_TEXT]
+        most = MOST_IN_TEXT
+    elif form == "page":
+        most = _most_on_a_page(view, len(lines))
+
+    shown = [value for value in view.values if view.disclosure.shows_group(value.group)]
+    fullest = max((view.lead.hits(v.rows, v.flagged) / v.rows for v in shown), default=0)
+    tables = [replace(value_table(scorecard, line, most), fullest=fullest) for line in lines]
+    notes = [f"A ratio is against the reference, or against {view.names.rest} if none is marked."]
+    if len(shown) < len(view.values):
         notes.append(
-            f"Values with fewer than {view.words.headcount(view.result.min_group)} are pooled, and "
-            "a figure is hidden if it would give theirs away."
+            f"Values with fewer than {view.words.headcount(view.result.hide_under)} are not named, "
+            "and a figure is hidden if it would give theirs away."
         )
-    if left := len(attributes) - len(listed):
-        notes.append(f"The JSON has {counted(left, 'more attribute')}.")
-    blocks = [[*notes, CLEARED], *tables]
-    if form == "text":  # Room is short, and the scorecard says what was cleared.
-        spare = "Cleared", f"Share of {view.words.verb}", "Share of sample"
-        blocks = [*(table.without(*spare) for table in tables), " ".join(notes)]
-    sections = [Section("Each value", blocks, link="Values")]
-    if (rates := _rates_table(view, listed, most)).rows:
+    left_out = len(view.result.attributes) - len(lines)
+    if left_out:
+        notes.append(f"The JSON has {counted(left_out, 'more attribute')}.")
+
+    if form == "text":  # Room is short, and the scorecard has the statuses that matter.
+        tables = [table.without(STATUS_HEADING) for table in tables]
+        sections = [Section("Each value", [*tables, paragraph(*notes)])]
+    else:
+        sections = [Section("Each value", tables, paragraph(*notes), "Values")]
+    rates = rates_table(scorecard, [line.attribute for line in lines], most)
+    if rates:
         sections.append(Section("Rates by outcome", [rates], link="Rates"))
     return sections
 
 
+def _most_on_a_page(view: AuditView, attributes: int) -> int:
+    """How many values of each attribute there is room for."""
+    sizes = [
+        ROW_BYTES + len(escape(view.names.value(name, value.value)).encode())
+        for name, values in view.result.attributes.items()
+        for value in values
+        if view.disclosure.shows_group(value.group)
+    ]
+    room = MOST_BYTES // 2 if view.result.rates else MOST_BYTES
+    if sum(sizes) <= room:
+        return MOST_RELEASED
+    return max(1, room // max(sizes) // attributes - 1)
+
+
 def concern(view: AuditView, value: ValueEstimate) -> float:
     """The ratio that a value surely reaches. Unlike its own ratio, chance cannot inflate this."""
-    if not (value.judged and view.disclosure.shows(value)):
+    judged = value.judged
+    if judged is None or not view.disclosure.shows_group(value.group):
         return -1
-    return min(view.burden(value.judged.low), view.burden(value.judged.high))
+    return min(view.burden(judged.low), view.burden(judged.high))
 
 
-def value_table(view: AuditView, attribute: Attribute, most: int) -> Table:
-    """The `most` values of most concern, and one row for all whose counts are not given."""
-    shows, values = view.disclosure.shows, view.result.attributes[attribute.name]
-    (line,) = (line for line in view.result.scorecard if line.attribute == attribute.name)
-    reference = [v for v in values if v.value == line.reference is not None and shows(v)]
-    kept = _kept(view, attribute, most, reference)
+def value_table(scorecard: Scorecard, line: ScorecardLine, most: int) -> TextTable:
+    """The `most` values of most concern, and a line that counts the rest."""
+    view = scorecard.view
+    name = line.attribute
+    [attribute] = [each for each in view.cells.attributes if each.name == name]
+    values = view.result.attributes[name]
+    reference = _reference(view, line)
+    listed = _listed(view, attribute, most, reference)
+
+    heading = view.names.column(name)
     rows = []
-    for value in kept:
-        row = {"": view.value(attribute.name, value.value)}
-        row |= view.counts(value.rows, value.flagged, shows(value))
-        ratios: Ratios | None = value.against_reference if reference else value
-        if value in reference:
-            row |= {view.ratio_name: figures.count(1), view.range_name: "reference"}
-        row |= view.ratios(ratios) if ratios and shows(value) else {}
-        rows.append(row | {"Cleared": STATUSES.get(value.status, value.status.replace("_", " "))})
-    given = {value.value for value in kept if shows(value)}
-    if rest := [value for value in values if value.value not in given]:
-        people, flagged = sum(v.rows for v in rest), sum(v.flagged for v in rest)
-        kind = "other" if any(map(shows, rest)) else "hidden"
-        label = f"({counted(len(rest), f'{kind} value')})"
-        rows.append({"": label, **view.counts(people, flagged)})
-    table = Table.of("", rows, "Cleared", kind="values")
-    return replace(table, header=[view.name(attribute.name), *table.header[1:]])
+    for value in listed:
+        is_shown = view.disclosure.shows_group(value.group)
+        label = view.names.value(name, value.value)
+        row = {"": label, **view.counts(value.rows, value.flagged, is_shown)}
+        if not is_shown:
+            rows.append(row | _rate_bounds(view, values, value))
+        elif value is reference:
+            rows.append(row | {view.ratio_name: figures.count(1), view.range_name: "reference"})
+        else:
+            rows.append(row | _compared(scorecard, attribute, value, reference))
+    if len(listed) < len(values):
+        people = view.result.rows - sum(value.rows for value in listed)
+        rest = view.counts(people, 0, shown=False)
+        # They are different values, so no one rate is true of them.
+        rest = {title: "" if text == HIDDEN else text for title, text in rest.items()}
+        rows.append({"": f"({counted(len(values) - len(listed), 'other value')})", **rest})
+    table = TextTable.of("", rows, STATUS_HEADING, kind="values", bars=view.rate_name)
+    return replace(table, header=[heading, *table.header[1:]])
 
 
-def _rates_table(view: AuditView, attributes: Sequence[Attribute], most: int) -> Table:
-    """The rates of each attribute's `most` largest values. Without a label it has no rows."""
-    rows, left, names = [], 0, [attribute.name for attribute in attributes if view.result.rates]
-    shown = _rated_values(view, names)
-    for name in names:
-        rates = view.result.rates[name]
-        values = list(zip(*rates.values(), strict=True))
-        largest = sorted(range(len(values)), key=lambda at: -values[at][0].rows)
-        listed = [at for at in largest if (name, values[at][0].value) in shown][:most]
-        order = scale_order(Attribute(name, tuple(shares[0].value for shares in values)))
-        left += len(values) - len(listed)
-        for shares in (values[at] for at in order or largest if at in listed):
-            row = {"Group": view.group({name: [shares[0].value]})}
-            for rate, share in zip(rates, shares, strict=True):
-                heading = rate.replace("_rate", " rate").replace("_", "-").capitalize()
-                if rate == "flag_rate" and view.words.flag != "flagged":
-                    heading = f"Share {view.words.flag}"
-                row[heading] = figures.percent(share.flagged, share.rows)
-            rows.append(row)
-    note = f"Left out: {counted(left, 'smaller value')}. " if left else ""
-    note += "These rates are raw, use the known outcomes, and are not tested."
-    return Table.of("", rows, note=note)
+def _reference(view: AuditView, line: ScorecardLine) -> ValueEstimate | None:
+    """The value that the others are set against, unless there is none or it is hidden."""
+    for value in view.result.attributes[line.attribute]:
+        if value.value is not None and value.value == line.reference:
+            return value if view.disclosure.shows_group(value.group) else None
+    return None
 
 
-def _rated_values(view: AuditView, names: Sequence[str]) -> Collection[tuple[str, str | None]]:
-    """One rate can be worked out from the others, so a value is shown in all or none."""
-    if not (names and (profiles := view.cells.rate_counts)):
-        return ()
-    groups = {
-        (name, share.value): cells
-        for (name, rates), codes in zip(view.result.rates.items(), profiles.codes.T, strict=True)
-        if name in names
-        for share, cells in zip(next(iter(rates.values())), cells_by_value(codes), strict=True)
-    }
-    hidden = {key for key in groups if key[1] in view.disclosure.hidden[key[0]]}
-    for people, hits in profiles.counts:
-        asked = {key: cells for key, cells in groups.items() if key not in hidden}
-        hidden |= asked.keys() - Disclosure(people, hits, view.result.min_group).release(asked)
-    return groups.keys() - hidden
+def _compared(
+    scorecard: Scorecard,
+    attribute: Attribute,
+    value: ValueEstimate,
+    reference: ValueEstimate | None,
+) -> dict[str, str]:
+    """One value's ratios and status."""
+    comparisons = scorecard.comparisons
+    compared: Compared | None = comparisons.against_the_rest(value)
+    if reference is not None:
+        compared = comparisons.against_reference(value, reference)
+    if value.status == "too_small":
+        return {STATUS_HEADING: "Too few to tell"}
+    if compared is None or compared.estimate.interval is None:
+        return {STATUS_HEADING: "No comparison"}
+    if not scorecard.view.shows(compared.estimate):
+        return {}
+    status = scorecard.status(compared) if attribute.is_recorded(value.value) else "Not recorded"
+    return scorecard.view.ratios(compared.estimate) | {STATUS_HEADING: status}
 
 
-def _kept(
-    view: AuditView, attribute: Attribute, most: int, first: Sequence[ValueEstimate]
+def _rate_bounds(
+    view: AuditView, values: Sequence[ValueEstimate], value: ValueEstimate
+) -> dict[str, str]:
+    """What the total and the shown values already say of a hidden value's rate."""
+    if view.disclosure.hides_sizes or not view.disclosure.shows_total:
+        return {}
+    hidden = [each for each in values if not view.disclosure.shows_group(each.group)]
+    bounds = bounds_from_pool(
+        value.rows, sum(each.rows for each in hidden), sum(each.flagged for each in hidden)
+    )
+    return {view.rate_name: " to ".join(map(figures.percent, bounds))} if bounds else {}
+
+
+def bounds_from_pool(people: int, pooled_people: int, pooled_flags: int) -> list[float]:
+    """The lowest and highest rate of a group, given only the flags of a pool that it is part of.
+
+    They give away nothing that the pool's count does not. There are none if the others in the pool
+    are over a tenth as many as the group, since the bounds would then say little.
+
+    >>> bounds_from_pool(200, 205, 50), bounds_from_pool(20, 25, 5)
+    ([0.225, 0.25], [])
+    """
+    others = pooled_people - people
+    if not 0 < 10 * others <= people:
+        return []
+    return [max(pooled_flags - others, 0) / people, min(pooled_flags, people) / people]
+
+
+def _listed(
+    view: AuditView, attribute: Attribute, most: int, reference: ValueEstimate | None
 ) -> list[ValueEstimate]:
     """The values to list: a scale in its own order, others by concern, and no small one."""
-    shows, order = view.disclosure.shows, scale_order(attribute)
-    values = list(view.result.attributes[attribute.name])
-    values = [values[at] for at in order] if order else values
-    values = [value for value in values if value.rows >= view.result.min_group]
-    if sum(not shows(value) for value in values) > MOST_HIDDEN_NAMED:
-        values = list(filter(shows, values))
-    ranked = sorted(values, key=lambda value: (-concern(view, value), -value.rows))
-    chosen = list(dict.fromkeys(value.value for value in [*first, *ranked]))
-    listed = set(chosen if len(values) <= most + 1 else chosen[:most])
-    return [value for value in (values if order else ranked) if value.value in listed]
+    values = view.result.attributes[attribute.name]
+    order = scale_order(attribute)
+    in_order = [values[at] for at in order] if order else values
+    large = [value for value in in_order if value.rows >= view.result.hide_under]
+    shown = [value for value in large if view.disclosure.shows_group(value.group)]
+    if len(large) - len(shown) > MOST_HIDDEN_NAMED:
+        large = shown
+
+    def rank(value: ValueEstimate) -> tuple[bool, float, int]:
+        return not attribute.is_recorded(value.value), -concern(view, value), -value.rows
+
+    ranked = sorted(large, key=rank)
+    # A line for one other value would take as much room as the value itself.
+    if len(large) > most + 1:
+        kept = sorted(ranked, key=lambda value: value is not reference)[:most]
+        names = {value.value for value in kept}
+        return [value for value in (large if order else ranked) if value.value in names]
+    return large if order else ranked

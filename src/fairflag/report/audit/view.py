@@ -1,4 +1,4 @@
-"""An audit's groups, counts and ratios as text, under its design."""
+"""An audit's counts and ratios as text, under its design and the rule for small groups."""
 
 import math
 from collections.abc import Sequence
@@ -6,182 +6,281 @@ from dataclasses import replace
 
 from fairflag.auditing.estimates import Estimate, Interval, Ratios
 from fairflag.auditing.result import AuditResult
-from fairflag.columns.attribute import Attribute
+from fairflag.cells import Reading
+from fairflag.presented import Presented
 from fairflag.report import figures
-from fairflag.report.audit.disclosure import AuditDisclosure
-from fairflag.report.blocks import RangeChart, RangeRow
-from fairflag.report.vocabulary import words_for
-from fairflag.report.wording import (
-    Conditions,
-    capitalised,
-    describe_group,
-    describe_people,
-    text_of,
-)
-from fairflag.text import listed
+from fairflag.report.audit.comparisons import AuditComparisons
+from fairflag.report.audit.names import GroupNames
+from fairflag.report.audit.sides import DecisionSide, decision_sides, inverse, reach_of
+from fairflag.report.blocks import Statement, Tone
+from fairflag.report.charts import RangeChart, RangeRow
+from fairflag.report.privacy.disclosure import wider_rule_of
+from fairflag.report.privacy.groups import GroupDisclosure
+from fairflag.report.vocabulary import flag_count, words_for
+from fairflag.report.wording import capitalised, paragraph
 
 HIDDEN = "hidden"
-WITHHELD = ["Its figures are hidden, as they would give away those of a small group."]
+FIGURES_HIDDEN = "The figures are hidden, as they would give away those of a small group."
+
+
+def view_of(owner: Presented, audit: AuditResult, own: Sequence[Estimate] = ()) -> "AuditView":
+    """The view that a result's text, page and workbook share, so that all hide the same figures.
+
+    The audit's leading comparisons are released first, so that a report which follows from it
+    cannot be subtracted from them. Then come the `owner`'s `own`, the most important first.
+    """
+
+    def new_view() -> AuditView:
+        leading = AuditComparisons(audit).most_wanted()
+        disclosure = GroupDisclosure(audit.cells, audit.hide_under, leading, wider_rule_of(owner))
+        disclosure.release(own)
+        return AuditView(audit, disclosure)
+
+    return owner.remembered("view", new_view)
 
 
 class AuditView:
-    """An audit's result, with the wording that its design calls for and what may be shown."""
+    """An audit's result, with the wording that its design calls for and what may be shown.
 
-    def __init__(self, result: AuditResult) -> None:
-        self.result, self.cells = result, result.cells
-        self.design, self.words = self.cells.design, words_for(self.cells)
-        self.disclosure = AuditDisclosure(result)
+    Attributes
+    ----------
+    lead, other_side
+        The side of the decision that the report leads with, and the one that it shows apart.
+    audited
+        Whichever of those the audit's `ratio` is about.
+    """
+
+    def __init__(self, result: AuditResult, disclosure: GroupDisclosure) -> None:
+        self.result = result
+        self.disclosure = disclosure
+        self.cells = result.cells
+        self.design = result.cells.design
+        self.words = words_for(self.cells)
+        self.names = GroupNames(result)
+        self.lead, self.other_side = decision_sides(self.cells, result.tolerance)
+        self.audited = self.other_side if self.lead.is_complement else self.lead
         self.values = [value for values in result.attributes.values() for value in values]
-        people, reading = capitalised(self.words.people), result.reading
-        steps = tuple((step.replace("People", people, 1), n) for step, n in reading.reconciliation)
-        self.reading = replace(reading, reconciliation=steps)
-        self.attributes = list(map(self._labelled, self.cells.attributes))
-        self.same = f"the same {listed(map(self.name, self.design.controls), most=5)}"
-        self.rest, self.whose = "everyone else", "whose"
-        if self.cells.naming.row_word:  # Rows such as stops or claims are not people.
-            self.rest, self.whose = f"all other {self.words.people}", "where"
+
         self.confidence = f"{100 * result.confidence:.10g}%"
         self.range_name = f"{self.confidence} range"
-        self.complement_name = f"ratio for the {self.words.complement}"
-        name, self.limit, self.beyond = "ratio", result.tolerance, "above"
-        if self.design.lower_is_worse:
-            name, self.limit, self.beyond = "impact ratio", 1 / result.tolerance, "below"
-        self.burdened, self.spared = ("more", "less")[:: -1 if self.design.lower_is_worse else 1]
-        self.ratio_name = f"Adjusted {name}" if self.design.stratified else name.capitalize()
-        self.limit_name = f"the tolerance of {self.limit:.{3 if self.limit < 1 else 12}g}"
+        adjusted = "adjusted " if self.design.stratified else ""
+        self.ratio_name = capitalised(f"{adjusted}{self.lead.ratio_name}")
+        self.rate_name = capitalised(self.lead.rate) if self.lead.is_complement else "Rate"
+        if self.design.stratified:
+            self.rate_name = f"Raw {self.rate_name.lower()}"
+        self.limit_name = f"the limit of {self.lead.limit_text}"
 
-    def name(self, column: str) -> str:
-        """A column, by the user's label if it has one."""
-        return text_of(self.cells.naming.column(column))
+    def shows(self, comparison: Estimate) -> bool:
+        """Whether figures made from the flag counts of this comparison may be shown."""
+        return self.disclosure.shows(comparison)
 
-    def value(self, column: str, value: str | None) -> str:
-        """A value, by the user's label if it has one."""
-        return text_of(*self.cells.naming.values(column, [value]))
+    @property
+    def opening(self) -> str:
+        """How many were flagged, and of how many. Without the total, it counts those it can."""
+        result = self.result
+        if self.disclosure.shows_total:
+            return flag_count(self.cells, result.rows, result.flagged)
+        by_attribute = (
+            [value for value in values if self.disclosure.shows_group(value.group)]
+            for values in result.attributes.values()
+        )
+        shown = max(by_attribute, key=lambda values: sum(value.rows for value in values))
+        rows = sum(value.rows for value in shown)
+        if not rows:
+            return f"The number {self.words.verb} is hidden, to protect a small group."
+        counted = flag_count(self.cells, rows, sum(value.flagged for value in shown))
+        more = "Some more" if self.disclosure.hides_sizes else f"Another {result.rows - rows:,}"
+        return f"{counted} {more} were audited, whose figures are hidden to protect a small group."
 
-    def group(self, group: Conditions, excepted: bool = False, most: int | None = 5) -> str:
-        """Conditions, for a table or a chart."""
-        return describe_group(self._named(group), excepted, self.attributes, most=most)
+    @property
+    def reading(self) -> Reading:
+        """How the input was read, less any note that would give a hidden total."""
+        reading = self.result.reading
+        if self.disclosure.shows_total:
+            return reading
+        total = f"{self.result.flagged:,} of "
+        return replace(reading, notes=tuple(note for note in reading.notes if total not in note))
 
-    def people(self, group: Conditions, excepted: bool = False, most: int = 3) -> str:
-        """Conditions, for a sentence."""
-        named, people = self._named(group), self.words.people
-        return describe_people(named, excepted, self.attributes, most, people, self.whose)
-
-    def label(self, estimate: Estimate, most: int | None = 5, rest: str = "") -> str:
-        """The group, with the value that it is against, or else with the `rest`."""
-        against = [self.value(name, value) for name, (value,) in (estimate.against or {}).items()]
-        group = self.group(estimate.group, estimate.excepted, most)
-        return ", against ".join(filter(None, [group, *(against or [rest])]))
-
-    def others(self, against: Conditions | None) -> str:
-        """Those whom a group is compared with, for a sentence."""
-        return f"those {self.whose} {self.group(against)}" if against else self.rest
+    @property
+    def context(self) -> str:
+        """Whom the comparisons are among, if not everyone. It opens a sentence."""
+        parts = []
+        if self.words.among and not self.lead.is_complement:
+            parts.append(f"among {self.words.among}")
+        if self.design.stratified:
+            parts.append(f"for {self.names.alike}")
+        return ", and ".join(parts)
 
     def ratio(self, value: float | None) -> str:
-        """A ratio that never rounds across the tolerance."""
-        return figures.ratio(value, (self.limit,))
+        """A ratio that never rounds across the limit, either way round."""
+        return figures.ratio(value, (self.result.tolerance, 1 / self.result.tolerance))
 
     def span(self, interval: Interval | None) -> str:
-        """A range whose rounding never hides that it holds 1 or the tolerance, either way round."""
+        """A range whose rounding never hides that it holds 1 or the limit, either way round."""
+        if interval is None:
+            return figures.NOT_AVAILABLE
         landmarks = (1, self.result.tolerance, 1 / self.result.tolerance)
-        return figures.span(interval.low, interval.high, landmarks) if interval else figures.UNKNOWN
+        return figures.span(interval.low, interval.high, landmarks)
 
     def burden(self, ratio: float) -> float:
-        """A ratio turned so that above 1 is worse for the group."""
-        return (1 / ratio if ratio else math.inf) if self.design.lower_is_worse else ratio
+        """A ratio of the audited rate, turned so that above 1 is worse for the group."""
+        return inverse(ratio) if self.design.lower_is_worse else ratio
 
-    def rests_on_complement(self, ratios: Ratios) -> bool:
-        """Whether those not flagged show a gap beyond the tolerance that the flagged do not."""
+    def needs_other_side(self, ratios: Ratios) -> bool:
+        """Whether the decision's other side reaches further beyond the limit than the lead."""
+        tolerance = self.result.tolerance
+        lead = self.lead.interval(ratios)
+        other = self.other_side.interval(ratios)
+        if lead is None:
+            return other is not None
+        return reach_of(other, tolerance) > reach_of(lead, tolerance)
 
-        def standing(side: Interval | None) -> list[bool]:
-            ranges = [side, Interval(side.ratio, side.ratio, side.ratio)] if side else []
-            return [each.is_beyond(self.result.tolerance) for each in ranges]
-
-        return standing(ratios.complement) > standing(ratios.interval)
-
-    def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
-        """One side of a comparison, by heading. A sample of everyone gives shares, and no rate."""
-        verb, everyone = capitalised(self.words.verb), self.result
-        if self.design.has_rates:
-            rate = "Raw rate" if self.design.stratified else "Rate"
-            known = {verb: figures.count(flagged), rate: figures.percent(flagged, rows)}
-            size = {capitalised(self.words.people): figures.count(rows)}
-            if not shown and self.design.metric == "false-discovery-rate":  # They were all flagged.
-                size = dict.fromkeys(size, HIDDEN)
-            return size | (known if shown else {verb: HIDDEN, rate: ""})
-        known = {
-            verb: figures.count(flagged),
-            "Sampled": figures.count(rows - flagged),
-            f"Share of {self.words.verb}": figures.percent(flagged, everyone.flagged),
-            "Share of sample": figures.percent(rows - flagged, everyone.rows - everyone.flagged),
-        }
-        return known if shown else dict(zip(known, [HIDDEN, HIDDEN, "", ""], strict=True))
-
-    def ratios(self, ratios: Ratios) -> dict[str, str]:
-        """The ratio, its range, and each figure that must stand beside it."""
-        facts = {self.ratio_name: self.ratio(ratios.ratio)}
-        facts[self.range_name] = self.span(ratios.interval)
-        if self.design.stratified:
-            facts["Raw ratio"] = self.ratio(ratios.raw_ratio)
-        if per_row := ratios.per_row:
-            facts["Rows each"] = figures.decimal(per_row.rows_per_person, 1)
-            facts["Per-row ratio"] = self.ratio(per_row.ratio)
-        if ratios.complement and self.rests_on_complement(ratios):
-            facts[capitalised(self.complement_name)] = self.ratio(ratios.complement.ratio)
-        return facts
-
-    def ratios_if_shown(self, group: Estimate) -> dict[str, str]:
-        return self.ratios(group) if self.disclosure.shows(group) else {self.ratio_name: HIDDEN}
-
-    def chart(self, title: str, rows: Sequence[RangeRow]) -> RangeChart:
-        """Ratios against the tolerance."""
-        is_mixed = any(row.marker_text.endswith(self.complement_name) for row in rows)
-        axis = self.ratio_name if is_mixed else f"Times as often {self.words.verb}"
-        key = f"{self.ratio_name} and its {self.range_name}"
-        limit = self.limit, capitalised(self.limit_name.removeprefix("the "))
-        marker = "Per-row ratio" if self.design.by_unit else "Raw ratio"
-        return RangeChart(title, axis, rows, *limit, marker, key)
-
-    def range_row(
-        self, label: str, estimate: Estimate | None, tone: str = "", status: str = ""
-    ) -> RangeRow:
-        """The group's line in a chart of ratios. It is bare if hidden, or with no comparison."""
-        if estimate is None or estimate.interval is None or not self.disclosure.shows(estimate):
-            text = HIDDEN if estimate and estimate.interval else ""
-            return RangeRow(label, text=text, tone=tone, status=status)
-        drawn, verb, marker, text = estimate.interval, self.words.verb, None, ""
-        if (turned := self.rests_on_complement(estimate)) and estimate.complement:
-            drawn, verb = estimate.complement, self.words.complement_verb
-            text = f"inverse {self.complement_name}"
-        elif per_row := estimate.per_row:
-            marker = per_row.ratio
-            text = f"per row {self.ratio(marker)}, at {per_row.rows_per_person:,.1f} rows each"
-        elif self.design.stratified:
-            marker, text = estimate.raw_ratio, f"raw {self.ratio(estimate.raw_ratio)}"
-        own, other = self.shares(estimate, complement=turned)
-        detail = f"{own} of those {verb}, and {other} of the sample"
-        if self.design.has_rates:
-            raw = "raw: " if self.design.stratified else ""
-            detail = f"{self.words.headcount(estimate.rows)}; {raw}{own} {verb} against {other}"
-        figure = drawn.ratio, drawn.low, drawn.high, self.ratio(drawn.ratio), self.span(drawn)
-        return RangeRow(label, *figure, marker, text, detail, tone, status)
-
-    def shares(self, estimate: Estimate, *, complement: bool = False) -> tuple[str, str]:
-        """The two percentages behind a ratio."""
-        if not self.design.has_rates:
-            *_, of_flagged, of_sample = self.counts(estimate.rows, estimate.flagged).values()
-            return of_flagged, of_sample
-        sides = (estimate.rows, estimate.flagged), (estimate.other_rows, estimate.other_flagged)
-        own, other = (figures.percent(n - k if complement else k, n) for n, k in sides)
+    def rates(self, comparison: Estimate, side: DecisionSide | None = None) -> tuple[float, float]:
+        """The group's rate and the others', on the leading side unless another is given."""
+        side = side or self.lead
+        own = side.hits(comparison.rows, comparison.flagged) / comparison.rows
+        other = side.hits(comparison.other_rows, comparison.other_flagged) / comparison.other_rows
         return own, other
 
-    def _named(self, group: Conditions) -> Conditions:
-        naming = self.cells.naming
-        return {naming.column(name): naming.values(name, own) for name, own in group.items()}
+    def raw_ratio(self, comparison: Estimate, side: DecisionSide) -> float | None:
+        """The ratio that ignores any controls."""
+        if not side.is_complement:
+            return comparison.raw_ratio
+        own, other = self.rates(comparison, side)
+        return own * inverse(other) if own or other else None
 
-    def _labelled(self, attribute: Attribute) -> Attribute:
-        """Ranges that have labels cannot be joined."""
-        ((name, values),) = self._named({attribute.name: attribute.values}).items()
-        is_labelled = values[: attribute.ordered] != attribute.values[: attribute.ordered]
-        ranges = 0 if is_labelled else attribute.ordered
-        return replace(attribute, name=name, values=tuple(values), ordered=ranges)
+    def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
+        """One side of a comparison, by heading. A sample of everyone gives no rate."""
+        verb = capitalised(self.lead.verb)
+        hits = self.lead.hits(rows, flagged)
+        if not self.design.has_rates:
+            known = {verb: figures.count(flagged), "Sampled": figures.count(rows - flagged)}
+            return known if shown else dict.fromkeys(known, HIDDEN)
+        people = capitalised(self.words.people)
+        if shown:
+            rate = figures.percent(hits, rows)
+            return {people: figures.count(rows), verb: figures.count(hits), self.rate_name: rate}
+        size = HIDDEN if self.disclosure.hides_sizes else figures.count(rows)
+        return {people: size, verb: HIDDEN, self.rate_name: ""}
+
+    def ratios(self, comparison: Estimate) -> dict[str, str]:
+        """The ratio, its range, and each figure that must stand beside it, by heading."""
+        if not self.shows(comparison):
+            return {self.ratio_name: HIDDEN}
+        interval = self.lead.interval(comparison)
+        facts = {
+            self.ratio_name: self.ratio(interval.ratio if interval else None),
+            self.range_name: self.span(interval),
+        }
+        if self.design.stratified:
+            facts["Raw ratio"] = self.ratio(self.raw_ratio(comparison, self.lead))
+        if comparison.per_row:
+            facts["Rows each"] = figures.decimal(comparison.per_row.rows_per_person, 1)
+            facts["Per-row ratio"] = self.ratio(comparison.per_row.ratio)
+        other = self.other_side.interval(comparison)
+        if other and self.needs_other_side(comparison):
+            facts[f"Ratio of the {self.other_side.rate}"] = self.ratio(other.ratio)
+        return facts
+
+    def statement(self, comparison: Estimate, ending: str = "") -> Statement:
+        """Whom a comparison is about, its ratio with the range, and the rates behind that."""
+        subject = self.names.heading(comparison, most=3)
+        if not self.shows(comparison):
+            return Statement(subject, paragraph(ending, FIGURES_HIDDEN))
+        lead = self.lead.interval(comparison)
+        sentences = [self._raw_figures(comparison)]
+        if lead:
+            said = ", ".join(filter(None, [self.context, self._times(self.lead, lead)]))
+            sentences.insert(0, f"{capitalised(said)}.")
+        other = self.other_side.interval(comparison)
+        if other and self.needs_other_side(comparison):
+            own, others = map(figures.percent, self.rates(comparison, self.other_side))
+            times = self._times(self.other_side, other)
+            sentences.append(f"On the other side, {times}: {own} and {others}.")
+        return Statement(subject, paragraph(*sentences, ending))
+
+    def _times(self, side: DecisionSide, interval: Interval) -> str:
+        if math.isinf(interval.ratio):
+            return (
+                f"none of the others were {side.verb}, so the ratio is infinite "
+                f"(probably {self.span(interval)})"
+            )
+        return f"{side.times(self.ratio(interval.ratio))} (probably {self.span(interval)})"
+
+    def _raw_figures(self, comparison: Estimate) -> str:
+        if self.design.has_rates:
+            own, other = map(figures.percent, self.rates(comparison))
+            return f"{self.rate_name}s: {own} and {other}."
+        if not self.disclosure.shows_total:
+            return ""
+        result = self.result
+        of_flagged = figures.percent(comparison.flagged, result.flagged)
+        sampled = comparison.rows - comparison.flagged
+        of_sample = figures.percent(sampled, result.rows - result.flagged)
+        return f"They are {of_flagged} of those {self.words.verb}, and {of_sample} of the sample."
+
+    def fractions(self, comparison: Estimate, side: DecisionSide | None = None) -> str:
+        """The four counts of a comparison, in a few words."""
+        side = side or self.lead
+        sizes = (comparison.rows, comparison.other_rows)
+        flags = (comparison.flagged, comparison.other_flagged)
+        if not self.design.has_rates:
+            own, other = (f"{k:,} for {n - k:,}" for n, k in zip(sizes, flags, strict=True))
+            return f"{own} sampled, against {other}"
+        own, other = (f"{side.hits(n, k):,} of {n:,}" for n, k in zip(sizes, flags, strict=True))
+        return f"{own}, against {other}"
+
+    def chart(
+        self, title: str, rows: Sequence[RangeRow], side: DecisionSide | None = None
+    ) -> RangeChart:
+        """Ratios against the limit, on the leading side unless another is given."""
+        side = side or self.lead
+        context = f", {self.context}" if self.context else ""
+        return RangeChart(
+            title=title,
+            caption=(
+                f"Each dot is one group's {side.rate} divided by another's{context}. "
+                "At 1 they are equal."
+            ),
+            measure=capitalised(side.measure),
+            rows=rows,
+            limit=side.limit,
+            limit_name=f"Limit of {side.limit_text}",
+            range_name=f"{capitalised(side.ratio_name)}, and where it probably lies",
+            marker_name=(
+                "Ratio per row"
+                if self.design.by_unit
+                else f"Raw ratio, ignoring {self.names.columns(self.design.controls)}"
+            ),
+        )
+
+    def range_row(
+        self, comparison: Estimate, side: DecisionSide | None = None, tone: Tone = ""
+    ) -> RangeRow:
+        """A comparison's line in a chart of ratios. It is bare if hidden, or with no ratio."""
+        side = side or self.lead
+        label = self.names.heading(comparison)
+        if not self.shows(comparison):
+            return RangeRow(label, text=HIDDEN, tone=tone)
+        drawn = side.interval(comparison)
+        if drawn is None:
+            return RangeRow(label, tone=tone)
+        row = RangeRow(
+            label,
+            drawn.ratio,
+            drawn.low,
+            drawn.high,
+            text=self.ratio(drawn.ratio),
+            range_text=self.span(drawn),
+            detail=self.fractions(comparison, side),
+            tone=tone,
+        )
+        per_row = comparison.per_row
+        if per_row and not side.is_complement:
+            return replace(
+                row, marker=per_row.ratio, marker_text=f"per row {self.ratio(per_row.ratio)}"
+            )
+        if self.design.stratified:
+            raw = self.raw_ratio(comparison, side)
+            return replace(row, marker=raw, marker_text=f"raw {self.ratio(raw)}")
+        return row

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fairflag.modelling.comparing.result import Comparison, GroupFlags, MethodResult
-from fairflag.report.audit.disclosure import AuditDisclosure
-from fairflag.report.blocks import Table
+from fairflag.report.audit.scorecard import scorecard_of
+from fairflag.report.blocks import TextTable
 from fairflag.report.figures import Figure, count, percent
 from fairflag.report.wording import describe_group, pooled, text_of
 from fairflag.text import counted
@@ -17,16 +17,18 @@ HEADER = ["Group", "People", "Rate before", "Rate after", "Added", "Removed", "C
 
 def hidden_values(comparison: Comparison) -> Hidden:
     """The values hidden for any method, since one method's table gives another's counts too."""
-    audits = [AuditDisclosure(method.audit) for method in comparison.methods if method.audit]
+    audits = [scorecard_of(m.audit).view.disclosure for m in comparison.methods if m.audit]
     least = comparison.reading.settings["min_group"]
     hidden: Hidden = {name: {} for name in comparison.protected}
     for group in comparison.methods[0].groups:
-        if group.rows < least or any(group.value in a.hidden[group.attribute] for a in audits):
+        if group.rows < least or not all(
+            a.shows_group({group.attribute: [group.value]}) for a in audits
+        ):
             hidden[group.attribute][group.value] = group.rows >= least
     return hidden
 
 
-def moves_table(method: MethodResult, hidden: Hidden) -> Table:
+def moves_table(method: MethodResult, hidden: Hidden) -> TextTable:
     """Each group's flags before and after. Those that are hidden, or move least, share a row."""
     rows = []
     for label, groups in _lines(method, hidden, max(MOST_ROWS // len(hidden), 2)):
@@ -35,7 +37,7 @@ def moves_table(method: MethodResult, hidden: Hidden) -> Table:
         rates = [percent(flags, people) for flags in (after - added + removed, after)]
         change = Figure(f"{added - removed:+,}" if added != removed else "0", added - removed)
         rows.append([label, count(people), *rates, count(added), count(removed), change])
-    return Table("Who gains or loses flags", HEADER, rows)
+    return TextTable("Who gains or loses flags", HEADER, rows)
 
 
 def largest_moves(method: MethodResult, hidden: Hidden) -> str:

@@ -4,10 +4,9 @@ import math
 from dataclasses import replace
 
 from fairflag.modelling.comparing.result import Comparison, MethodResult
-from fairflag.report.audit.scorecard import Scorecard
-from fairflag.report.audit.verdict import verdict
-from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Answer, Form, Report, Section, Verdict
+from fairflag.report.audit.conclusion import audit_summary
+from fairflag.report.audit.scorecard import scorecard_of
+from fairflag.report.blocks import Answer, Form, Report, Section, Summary
 from fairflag.report.comparison import moves, tables
 from fairflag.report.comparison.tables import score
 from fairflag.report.fit import column_facts
@@ -36,14 +35,16 @@ def comparison_report(comparison: Comparison, form: Form) -> Report:
     opening = f"{base.flagged:,} of {comparison.held_out_rows:,} flagged by {base.title}{where}."
     report = Report("compare", opening, comparison.reading, comparison.reading.settings)
     title = "Gain and cost, on unseen rows" if trained else "Gain and cost"
-    report.verdict = Verdict(title, [_headline(comparison, best)])
-    report.chart = tables.fairness_chart(comparison)
+    report.summary = Summary(
+        title=title, conclusion=_headline(comparison, best), sureness="", next_step=""
+    )
+    report.charts = [tables.fairness_chart(comparison)]
     report.cautions += [f"{method.title}: {note}" for method in methods for note in method.notes]
     report.cautions += CAUTIONS[: 2 if trained else 1]
     side_by_side = (make(comparison) for make in tables.SIDE_BY_SIDE)
     report.sections += [section for section in side_by_side if section.blocks[0].rows]
     if form == "page":
-        plots = [plot for plot in tables.trade_offs(comparison).values() if plot.data[0]]
+        plots = [plot for plot in tables.trade_offs(comparison).values() if plot.series[0].x]
         lead = "Each upright line through a point is the range of its Fairness."
         report.sections.append(Section("The trade-off", plots, lead, "The trade-off"))
     parts = [_method(method, base, hidden, form) for method in methods]
@@ -120,5 +121,6 @@ def _answers(comparison: Comparison, method: MethodResult, said: list[str]) -> l
 def _audit(method: MethodResult) -> str:
     if method.audit is None:
         return "Nothing to audit. It flagged nobody, or everybody."
-    title, (first, *others), *_ = verdict(Scorecard(AuditView(method.audit)))
-    return f"{title}. {first}" + " It found other gaps too." * bool(others)
+    summary = audit_summary(scorecard_of(method.audit))
+    first = summary.statements[0] if method.audit.findings and summary.statements else ""
+    return f"{summary.title}. {summary.conclusion} {first}".strip()

@@ -9,8 +9,9 @@ from fairflag.metrics import FairnessEstimate
 from fairflag.modelling.comparing.judging import LEAST_GAIN, MOST_COST
 from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report import figures
-from fairflag.report.blocks import Plot, RangeChart, RangeRow, Section, Table
-from fairflag.report.figures import UNKNOWN, Figure, count, decimal, p_value, percent, ratio
+from fairflag.report.blocks import Section, TextTable
+from fairflag.report.charts import Axis, Guide, Plot, RangeChart, RangeRow, Series
+from fairflag.report.figures import NOT_AVAILABLE, Figure, count, decimal, p_value, percent, ratio
 from fairflag.report.wording import text_of
 
 Columns = dict[str, Callable[[Any], str]]
@@ -23,7 +24,7 @@ def score(value: float, places: int = 2) -> str:
 
 
 def span(found: FairnessEstimate) -> str:
-    return UNKNOWN if math.isnan(found.value) else figures.span(found.low, found.high, ())
+    return NOT_AVAILABLE if math.isnan(found.value) else figures.span(found.low, found.high, ())
 
 
 def evenness(comparison: Comparison) -> Section:
@@ -71,7 +72,7 @@ def detections(comparison: Comparison) -> Section:
         "Method": lambda method: method.title,
         "AUC": lambda method: score(method.accuracy.auc),
         "Average precision": lambda method: score(method.accuracy.average_precision),
-        "Flags right": lambda m: percent(p) if (p := m.accuracy.precision) >= 0 else UNKNOWN,
+        "Flags right": lambda m: percent(p) if (p := m.accuracy.precision) >= 0 else NOT_AVAILABLE,
         "Caught": lambda method: f"{method.accuracy.detected:,} of {method.accuracy.positives:,}",
         "Lost": lambda method: count(method.accuracy.lost),
         "Gained": lambda method: count(method.accuracy.gained),
@@ -122,12 +123,12 @@ def tolerances(comparison: Comparison) -> Section:
 SIDE_BY_SIDE = evenness, costs, detections, weighing, tolerances
 
 
-def by_attribute(method: MethodResult) -> Table:
+def by_attribute(method: MethodResult) -> TextTable:
     """One method's Fairness on each attribute, and on their crossing."""
     rows = [
         [text_of(name), score(one.value), span(one)] for name, one in method.fairness_by.items()
     ]
-    return Table("Fairness by attribute", ["Attribute", "Fairness", "Range"], rows)
+    return TextTable("Fairness by attribute", ["Attribute", "Fairness", "Range"], rows)
 
 
 def fairness_chart(comparison: Comparison) -> RangeChart:
@@ -135,32 +136,91 @@ def fairness_chart(comparison: Comparison) -> RangeChart:
     rows = [row for row, _ in _measured(comparison)]
     title, axis = "How evenly each method flags", "Lowest flag rate over the highest"
     note = "Fairness and its range"
-    return RangeChart(title, axis, rows, 1, "Even", CEILING, note, logarithmic=False)
+    return RangeChart(
+        title=title,
+        caption="Each dot is the lowest flag rate of any group over the highest.",
+        measure=axis,
+        rows=rows,
+        limit=1,
+        limit_name="Even",
+        marker_name=CEILING,
+        range_name=note,
+        logarithmic=False,
+    )
 
 
 def trade_offs(comparison: Comparison) -> dict[str, Plot]:
     """The rescorer's "curve", and Fairness against "fidelity" and "accuracy", where they exist."""
-    plots, inches = {}, 3.3 + 0.1 * len(comparison.methods)
-    if comparison.curve:
-        plots["curve"] = Plot("What each ratio costs", "curve", [comparison], inches)
-    fidelity = [(row, m.group_fidelity) for row, m in _measured(comparison)], "GroupFidelity", 0.8
-    plots["fidelity"] = Plot("Fairness against fidelity", "scatter", fidelity, inches)
+    plots = {"curve": _curve(comparison)} if comparison.curve else {}
+    fidelity = [(row, m.group_fidelity) for row, m in _measured(comparison)]
+    plots["fidelity"] = _scatter("Fairness against fidelity", fidelity, "GroupFidelity", 0.8)
     aucs = [(row, m.accuracy.auc) for row, m in _measured(comparison) if m.accuracy]
     if any(not math.isnan(auc) for _, auc in aucs):
-        plots["accuracy"] = Plot("Fairness against accuracy", "scatter", (aucs, "AUC", 0.5), inches)
+        plots["accuracy"] = _scatter("Fairness against accuracy", aucs, "AUC", 0.5)
     return plots
+
+
+def _scatter(title: str, points: list[tuple[RangeRow, float]], axis: str, floor: float) -> Plot:
+    """The axis reaches `floor`, about what guessing gives, so that small gaps look small."""
+    across = [x for _, x in points]
+    series = Series(
+        "",
+        across,
+        [row.value for row, _ in points],
+        low=[row.low for row, _ in points],
+        high=[row.high for row, _ in points],
+        labels=[row.label for row, _ in points],
+    )
+    return Plot(
+        title=title,
+        caption="Each dot is one method. Higher is more even, and further right is better.",
+        x=Axis.of_numbers(axis, [floor, 1, *across]),
+        y=Axis.of_numbers("Fairness (1 is even)", [0, 1]),
+        series=[series],
+    )
+
+
+def _curve(comparison: Comparison) -> Plot:
+    """What the rescorer catches against the ratio that it leaves. The counts start at zero."""
+    base = comparison.methods[0]
+    inferred = sorted((point.ratio, point.caught) for point in comparison.curve)
+    known = sorted((point.true_ratio, point.true_caught) for point in comparison.curve)
+    caught = base.accuracy.detected if base.accuracy else base.flagged
+    series = [
+        Series("Rescorer", [x for x, _ in inferred], [y for _, y in inferred], "line"),
+        Series(
+            "Thresholds within true groups",
+            [x for x, _ in known],
+            [y for _, y in known],
+            "dotted",
+            "quiet",
+        ),
+        Series("Base", [1 / (base.fairness.value or math.nan)], [caught], colour="alert"),
+    ]
+    across = [1, comparison.tolerance, *(x for each in series for x in each.x)]
+    up = [0, *(y for each in series for y in each.y)]
+    return Plot(
+        title="What each ratio costs",
+        caption="Each dot is the rescorer at one tolerance. Further left is more even.",
+        x=Axis.of_numbers("Highest flag rate over the lowest", across),
+        y=Axis.of_numbers("Cases caught" if base.accuracy else "Flags kept", up),
+        series=series,
+        guides=[Guide("Tolerance", x=comparison.tolerance, dashed=True)],
+    )
 
 
 def plot_comparison(comparison: Comparison, kind: str, ax: Any) -> Any:
     """Draw each method's Fairness, or one of the trade-offs that the comparison has."""
-    plots = trade_offs(comparison) | {"fairness": Plot("", "ranges", [fairness_chart(comparison)])}
+    from fairflag.report.plots import draw
+
+    plots = trade_offs(comparison) | {"fairness": fairness_chart(comparison)}
     check_choice("The plot", kind, plots)
-    return plots[kind].draw(ax)
+    return draw(plots[kind], ax)
 
 
 def _table(title: str, items: Iterable[Any], columns: Columns, note: str) -> Section:
     rows = ({heading: cell(item) for heading, cell in columns.items()} for item in items)
-    return Section(title, [Table.of("", rows, "Tolerance", "Verdict", note=note)], link=title)
+    return Section(title, [TextTable.of("", rows, "Tolerance", "Verdict", note=note)], link=title)
 
 
 def _measured(comparison: Comparison) -> Iterator[tuple[RangeRow, MethodResult]]:

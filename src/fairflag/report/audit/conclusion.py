@@ -1,0 +1,377 @@
+"""How an audit's report opens: what was found, how sure that is, and what to do next."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fairflag.arguments import TOLERANCE
+from fairflag.auditing.clearance import LARGE_SHARE
+from fairflag.auditing.estimates import Estimate
+from fairflag.errors import mention
+from fairflag.report.audit.comparisons import Compared, LimitStatus
+from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.sides import reach_of
+from fairflag.report.audit.view import AuditView
+from fairflag.report.blocks import Statement, Summary
+from fairflag.report.wording import capitalised, paragraph
+from fairflag.text import counted, listed
+
+MOST_STATED = 3
+VERDICT_TITLES = {
+    "disparity": "Disparity found",
+    "within_tolerance": "Within the limit",
+    "inconclusive": "Inconclusive",
+}
+
+
+def audit_summary(scorecard: Scorecard) -> Summary:
+    view = scorecard.view
+    if view.result.verdict == "disparity":
+        summary = _disparity(scorecard)
+    elif view.result.verdict == "within_tolerance":
+        summary = _within_the_limit(scorecard)
+    elif is_anyone_compared(view):
+        summary = _inconclusive(scorecard)
+    else:
+        summary = _no_comparison(view)
+    title = VERDICT_TITLES[view.result.verdict]
+    return replace(summary, title=title, figures=scorecard.figures(), tone=view.result.verdict)
+
+
+def limit_sentences(view: AuditView) -> str:
+    """What the limit is, and who chose it."""
+    tolerance = view.result.tolerance
+    lead = view.lead
+    if lead.limit > 1:
+        limit = f"no group's {lead.rate} should be more than {lead.limit_text} times another's"
+    else:
+        limit = f"no group's {lead.rate} should be less than {lead.limit_text} times another's"
+    if lead.ratio_name == "impact ratio":
+        limit += ". That figure is called the impact ratio"
+
+    if tolerance != TOLERANCE:
+        origin = "This limit was chosen by whoever ran the audit."
+    elif lead.ratio_name == "impact ratio":
+        origin = "This is the four-fifths rule, which is fairflag's default."
+    else:
+        origin = "This is fairflag's default, which follows the four-fifths rule of thumb."
+    other_side = ""
+    gaps = [line.gap for line in view.result.scorecard if line.gap]
+    if any(map(view.needs_other_side, (*view.result.findings, *gaps))):
+        other = view.other_side
+        other_side = f"On the other side, the limit for the {other.rate} is {other.limit_text}."
+    standing = "The limit does not decide whether any law is kept."
+    return paragraph(f"The limit is that {limit}.", origin, other_side, standing)
+
+
+def audit_hints(view: AuditView) -> list[str]:
+    """What to try where the controls leave nobody to compare."""
+    if view.design.stratified and view.result.clearance.groups and not is_anyone_compared(view):
+        return [f"Use fewer {mention('controls')}, or `explain`, which adjusts for many columns."]
+    return []
+
+
+def is_anyone_compared(view: AuditView) -> bool:
+    assessed = (value for value in view.values if value.ratio is not None)
+    return any(value.rows - value.uncompared >= view.result.min_group for value in assessed)
+
+
+def _disparity(scorecard: Scorecard) -> Summary:
+    view = scorecard.view
+    comparisons = scorecard.comparisons
+    names = view.names
+    found = [
+        each
+        for each in comparisons.disparities
+        if not comparisons.is_about_unrecorded(each.estimate)
+    ]
+    if not found:
+        columns = names.columns(_columns_of(comparisons.disparities), "or")
+        return Summary(
+            title="",
+            conclusion=(
+                f"There is a real gap in {view.lead.how_often}, but it was found only for "
+                f"{view.words.people} with no recorded {columns}."
+            ),
+            statements=_statements(scorecard, comparisons.references[:MOST_STATED]),
+            sureness=_chance(view),
+            next_step=(
+                f"Find out when {columns} goes unrecorded, and which groups those "
+                f"{view.words.people} belong to. The gap may come from how the data were gathered."
+            ),
+        )
+
+    # The comparisons that the user asked for come first, and then any stronger gap.
+    stated = comparisons.references[:MOST_STATED]
+    asked_for = {each.sides for each in comparisons.references}
+    others = [each for each in found if each.sides not in asked_for]
+    stated += others[: max(1, MOST_STATED - len(stated))]
+
+    kinds = list(dict.fromkeys(_kind_of_gap(view, each.estimate) for each in found))
+    gaps = "is a real gap" if len(found) == 1 else "are real gaps"
+    unsure = ""
+    if any(each.status == LimitStatus.PROBABLY_BEYOND for each in stated):
+        unsure = (
+            "Where a range reaches back inside the limit, the gap is real but may be within it."
+        )
+    return Summary(
+        title="",
+        conclusion=f"There {gaps} in {view.lead.how_often}, {listed(kinds, most=3)}.",
+        statements=_statements(scorecard, stated),
+        sureness=paragraph(_chance(view), _probably(view), unsure, doubt_of_zeros(view, stated)),
+        next_step=_after_a_disparity(view),
+    )
+
+
+def _columns_of(compared: list[Compared]) -> list[str]:
+    return list(dict.fromkeys(name for each in compared for name in each.estimate.group))
+
+
+def _kind_of_gap(view: AuditView, estimate: Estimate) -> str:
+    columns = view.names.columns(estimate.group)
+    return f"by {columns}" if len(estimate.group) == 1 else f"by {columns} together"
+
+
+def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]:
+    view = scorecard.view
+    return [view.statement(each.estimate, f"{scorecard.status(each)}.") for each in stated]
+
+
+def _chance(view: AuditView) -> str:
+    """The p-value of the strongest finding, as a count of shuffles."""
+    shuffles = view.result.search.deals
+    strongest = min(view.result.findings, key=lambda finding: finding.p_value)
+    as_uneven = round(strongest.p_value * (shuffles + 1)) - 1  # The data count as one case.
+    # The count would move with the flags behind a finding that is hidden.
+    if as_uneven and not view.shows(strongest):
+        return "Chance is unlikely to be the cause."
+    how_many = f"only {as_uneven:,}" if as_uneven else "none"
+    return (
+        f"Chance is unlikely to be the cause: of {shuffles:,} random shuffles of the decisions, "
+        f"{how_many} looked this uneven."
+    )
+
+
+def _probably(view: AuditView) -> str:
+    return f"“Probably” gives the range of the true figure, with {view.confidence} confidence."
+
+
+def doubt_of_zeros(view: AuditView, compared: list[Compared]) -> str:
+    """A warning, if a count behind these ratios may not be what it seems."""
+    if not view.cells.reading.doubtful_zeros:
+        return ""
+    for estimate in (each.estimate for each in compared if view.shows(each.estimate)):
+        if estimate.flagged in (0, estimate.rows) or estimate.other_flagged in (
+            0,
+            estimate.other_rows,
+        ):
+            return "A count here is 0, and may stand for a small one that the table withholds."
+    return ""
+
+
+def _after_a_disparity(view: AuditView) -> str:
+    review = "have a sample of the decisions on both sides reviewed"
+    if view.lead.is_complement:
+        return f"Find out on what evidence each group was {view.words.flag}, and {review}."
+    if view.design.stratified:
+        controls = view.names.columns(view.design.controls)
+        return (
+            f"Allowing for {controls} does not remove the gap. Find out whether other facts "
+            f"account for it, and {review}."
+        )
+    return (
+        f"Find out whether other facts about these {view.words.people} account for the gap, and "
+        f"{review}."
+    )
+
+
+def _within_the_limit(scorecard: Scorecard) -> Summary:
+    view = scorecard.view
+    clearance = view.result.clearance
+    stated = _worth_stating(scorecard)
+    context = f", {view.context}" if view.context else ""
+    conclusion = f"No gap in {view.lead.how_often} is beyond {view.limit_name}{context}."
+    if any(each.is_real for each in stated) or view.result.minor_differences:
+        conclusion += " There are real differences, but they are smaller than that."
+    return Summary(
+        title="",
+        conclusion=conclusion,
+        statements=_statements(scorecard, stated),
+        sureness=paragraph(
+            f"This holds with {view.confidence} confidence for the "
+            f"{counted(clearance.groups, 'group')} checked.",
+            f"It does not cover {_not_covered(view)}.",
+        ),
+        next_step=(
+            f"These figures call for no change. Audit again when the system or the "
+            f"{view.words.people} change, and review separately any small group that is a concern."
+        ),
+    )
+
+
+def _not_covered(view: AuditView) -> str:
+    """Whom a pass says nothing of."""
+    result = view.result
+    people = view.words.people
+    gaps = [f"groups of fewer than {view.words.headcount(result.min_group)}"]
+    if len(result.attributes) > 1:
+        gaps.append(f"combinations that hold under {LARGE_SHARE:.0%} of the {people}")
+    with_blanks = [
+        attribute.name
+        for attribute in view.cells.attributes
+        if not all(map(attribute.is_recorded, attribute.values))
+    ]
+    if with_blanks:
+        columns = view.names.columns(with_blanks, "or")
+        gaps.append(f"the true groups of {people} with no recorded {columns}")
+    return listed([*gaps, "any attribute that was not audited"], "or")
+
+
+def _worth_stating(scorecard: Scorecard) -> list[Compared]:
+    """Without a disparity: the comparisons that were asked for, and the gaps that are real."""
+    comparisons = scorecard.comparisons
+    real = [
+        gap
+        for gap in comparisons.gaps.values()
+        if gap.is_real and not comparisons.is_about_unrecorded(gap.estimate)
+    ]
+    distinct: dict[object, Compared] = {}
+    for each in (*comparisons.references[:MOST_STATED], *real):
+        if scorecard.view.shows(each.estimate):
+            distinct.setdefault(each.sides, each)
+    return list(distinct.values())[: MOST_STATED + 1]
+
+
+def _inconclusive(scorecard: Scorecard) -> Summary:
+    view = scorecard.view
+    clearance = view.result.clearance
+    stated = _worth_stating(scorecard)
+    conclusion = (
+        f"No gap was found in {view.lead.how_often}, but these data cannot rule out one beyond "
+        f"{view.limit_name}."
+    )
+    if view.result.minor_differences or any(each.is_real for each in stated):
+        conclusion = (
+            f"There are real differences in {view.lead.how_often}. These data cannot show whether "
+            f"all are within {view.limit_name}."
+        )
+    unsettled = [each for each in stated if each.is_real and each.status == LimitStatus.OPEN]
+    if unsettled:
+        estimate = unsettled[0].estimate
+        side = view.other_side if view.needs_other_side(estimate) else view.lead
+        interval = side.interval(estimate)
+        assert interval is not None
+        conclusion = (
+            f"There is a real gap in {side.how_often}, of about {view.ratio(interval.ratio)}. "
+            f"These data cannot show whether it is within the limit of {side.limit_text}."
+        )
+    checked = counted(clearance.groups, "group")
+    return Summary(
+        title="",
+        conclusion=conclusion,
+        statements=_statements(scorecard, stated),
+        sureness=paragraph(
+            f"This is not a pass. Of the {checked} checked, {clearance.cleared:,} could be shown "
+            "to be within the limit.",
+            _could_hide(view),
+            _probably(view) if stated else "",
+        ),
+        next_step=_after_no_verdict(scorecard),
+    )
+
+
+def _could_hide(view: AuditView) -> str:
+    """The widest gap that the data leave open, and any other reason for there being no pass."""
+    clearance = view.result.clearance
+    sentences = []
+    if clearance.not_cleared and view.shows(clearance.not_cleared[0]):
+        worst = clearance.not_cleared[0]
+        largest = clearance.largest_ratio or math.inf
+        size = "of any size" if math.isinf(largest) else f"of up to {view.ratio(largest)} times"
+        if largest > view.result.tolerance:
+            sentences.append(f"A gap {size} could have gone unseen.")
+        sentences.append(f"The least certain comparison is “{view.names.heading(worst, 3)}”.")
+        if worst.per_row:
+            sentences.append(f"Per row, the ratio there is {view.ratio(worst.per_row.ratio)}.")
+    if clearance.no_comparison:
+        groups = counted(clearance.no_comparison, "group has", "groups have")
+        sentences.append(f"{groups} nobody with {view.names.alike} to be compared with.")
+    if clearance.above_per_row:
+        groups = counted(clearance.above_per_row, "group")
+        sentences.append(f"Counted row by row, the ratio is beyond the limit for {groups}.")
+    return paragraph(*sentences)
+
+
+def _after_no_verdict(scorecard: Scorecard) -> str:
+    view = scorecard.view
+    result = view.result
+    people = view.words.people
+    seem_beyond = [
+        name
+        for name, gap in scorecard.comparisons.gaps.items()
+        if view.shows(gap.estimate) and reach_of(gap.estimate.judged, result.tolerance).in_estimate
+    ]
+    needs = {
+        line.attribute: line.more_people
+        for line in scorecard.comparisons.lines
+        if line.more_people and line.attribute not in seem_beyond
+    }
+    if result.clearance.more_people and not seem_beyond:
+        return (
+            f"Collect about {result.clearance.more_people:,} more {people} and audit again. If the "
+            "rates stay as they are, that should settle it."
+        )
+    steps = []
+    if seem_beyond:
+        steps.append(
+            f"The widest gap by {view.names.columns(seem_beyond)} is estimated to be beyond the "
+            "limit, so more data could confirm a disparity as well as rule it out. Collect more, "
+            "and meanwhile have a sample of those decisions reviewed."
+        )
+    if needs:
+        amounts = (f"{more:,} for {view.names.column(name)}" for name, more in needs.items())
+        steps.append(
+            f"If the rates stay as they are, more {people} would settle it: about "
+            f"{listed(amounts, most=3)}."
+        )
+    return paragraph(*steps) or (
+        f"More {people} alone may not settle it. Have a sample of the decisions reviewed for the "
+        "groups that are least certain."
+    )
+
+
+def _no_comparison(view: AuditView) -> Summary:
+    people = view.words.people
+    controls = view.names.columns(view.design.controls)
+    reason = "No attribute has two values that are large enough to assess."
+    next_step = f"Collect more {people}, or merge small values into larger groups."
+    if view.design.stratified and _controls_decide(view):
+        reason = (
+            f"The decision follows from {controls} alone: {people} with {view.names.alike} were "
+            "all treated alike."
+        )
+        next_step = (
+            f"Audit again without allowing for {controls}, to see on whom that rule falls, and "
+            "review whether the rule is justified."
+        )
+    elif view.design.stratified and view.result.clearance.groups:
+        reason = f"Too few {people} of different groups have {view.names.alike}."
+        next_step = "Audit again, allowing for fewer columns or for broader values of them."
+    return Summary(
+        title="",
+        conclusion=f"No comparison was possible. {reason}",
+        sureness=(
+            f"This is not a pass. {capitalised(view.lead.how_often)} may still differ by group."
+        ),
+        next_step=next_step,
+    )
+
+
+def _controls_decide(view: AuditView) -> bool:
+    """Every stratum is all flagged or all unflagged, and not just because each is one person."""
+    cells = view.cells
+    people = np.bincount(cells.strata, cells.rows)
+    flagged = np.bincount(cells.strata, cells.flagged)
+    is_uniform = (flagged == 0) | (flagged == people)
+    return bool(is_uniform.all() and people.max() >= view.result.min_group)

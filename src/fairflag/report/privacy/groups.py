@@ -1,0 +1,138 @@
+"""The order in which an audit's groups are put to the rule for small groups."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fairflag.arrays import Codes, Mask, Positions
+from fairflag.auditing.estimates import Estimate
+from fairflag.cells import Cells
+from fairflag.columns.attribute import Attribute
+from fairflag.report.privacy.disclosure import Disclosure, WiderRule, cells_by_value
+from fairflag.report.wording import ValuesByName
+
+GroupKey = tuple[tuple[str, tuple[str | None, ...]], ...]
+"""A group's conditions, in a form that can be looked up."""
+
+EVERYONE: GroupKey = ()
+
+
+def group_key(group: ValuesByName) -> GroupKey:
+    return tuple((name, tuple(group[name])) for name in sorted(group))
+
+
+def sides_of(*comparisons: Estimate) -> list[GroupKey]:
+    """The groups whose counts these comparisons give.
+
+    The count of everyone else is the total less the group's, so it stands for the total.
+    """
+    return [
+        group_key(side or {})
+        for comparison in comparisons
+        for side in (comparison.group, comparison.against)
+    ]
+
+
+def holds(key: GroupKey, attributes: Sequence[Attribute], codes: Codes) -> Mask:
+    """Which rows of `codes`, with a column for each of the `attributes`, are in a group."""
+    conditions = dict(key)
+    inside = np.ones(len(codes), np.bool_)
+    for attribute, column in zip(attributes, codes.T, strict=True):
+        if attribute.name in conditions:
+            allowed = set(conditions[attribute.name])
+            inside &= np.array([value in allowed for value in attribute.values])[column]
+    return inside
+
+
+class GroupDisclosure:
+    """Which groups of some cells have been shown. One that is refused stays refused.
+
+    The `leading` comparisons, which the reader came for, are released at once. Lesser figures
+    give way to them, and so does the total.
+
+    Attributes
+    ----------
+    hides_sizes
+        A group's size tells of flags too, so it is hidden with them.
+    """
+
+    def __init__(
+        self,
+        cells: Cells,
+        hide_under: int,
+        leading: Sequence[Estimate],
+        wider: WiderRule | None = None,
+    ) -> None:
+        self.cells = cells
+        self.hide_under = hide_under
+        self.wider = wider
+        design = cells.design
+        self.hides_sizes = design.metric == "false-discovery-rate" or not design.has_rates
+        self.rule = Disclosure(cells.rows, cells.flagged, hide_under, with_total=False, wider=wider)
+        for codes in cells.codes.T:
+            self.rule.note_small(np.bincount(codes, cells.rows)[codes] < hide_under)
+        self._is_shown: dict[GroupKey, bool] = {}
+        self._release_leading(leading)
+
+    def _release_leading(self, leading: Sequence[Estimate]) -> None:
+        """Hide the total if that alone saves the comparisons. If not, hiding it gains nothing."""
+        sides = sides_of(*leading)
+        groups = {key: self.inside(key) for key in (*sides, EVERYONE)}
+        large = {key for key in sides if self.size(key) >= self.hide_under}
+        # The settings of a cut at the top say how many are flagged.
+        is_total_known = "top" in self.cells.reading.settings
+        if is_total_known or not large.issubset(self.rule.allowed(groups, essential=sides)):
+            sides = [EVERYONE, *sides]
+        self._decide(groups, first=[EVERYONE], essential=sides)
+
+    def release(self, comparisons: Iterable[Estimate]) -> None:
+        """Release the two sides of each comparison, in this order."""
+        sides = [key for key in sides_of(*comparisons) if key not in self._is_shown]
+        self._decide({key: self.inside(key) for key in sides}, first=sides)
+
+    def release_values(self, names: Iterable[str]) -> None:
+        """Release the values of these attributes. Those that are not recorded give way first."""
+        wanted = set(names)
+        recorded: dict[GroupKey, Positions] = {}
+        unrecorded: dict[GroupKey, Positions] = {}
+        for attribute, codes in zip(self.cells.attributes, self.cells.codes.T, strict=True):
+            if attribute.name not in wanted:
+                continue
+            for value, cells in zip(attribute.values, cells_by_value(codes), strict=True):
+                kind = recorded if attribute.is_recorded(value) else unrecorded
+                kind[group_key({attribute.name: [value]})] = cells
+        self._decide(recorded | unrecorded, last=list(unrecorded))
+
+    def release_cells(self, groups: Mapping[GroupKey, Any]) -> None:
+        """Release groups whose cells are at hand, from the largest down."""
+        self._decide(groups)
+
+    def _decide(self, groups: Mapping[GroupKey, Any], **order: Sequence[GroupKey]) -> None:
+        fresh = {key: cells for key, cells in groups.items() if key not in self._is_shown}
+        released = set(self.rule.release(fresh, **order))
+        self._is_shown |= {key: key in released for key in fresh}
+
+    def shows(self, comparison: Estimate) -> bool:
+        """Whether figures made from the flag counts of this comparison may be shown."""
+        return all(self._is_shown.get(key, False) for key in sides_of(comparison))
+
+    def shows_group(self, group: ValuesByName) -> bool:
+        """Whether one group's own count may be shown."""
+        return self._is_shown.get(group_key(group), False)
+
+    @property
+    def shows_total(self) -> bool:
+        return self._is_shown[EVERYONE]
+
+    @property
+    def shown(self) -> list[GroupKey]:
+        return [key for key, is_shown in self._is_shown.items() if is_shown]
+
+    def inside(self, key: GroupKey) -> Mask:
+        """Mark the cells of a group."""
+        return holds(key, self.cells.attributes, self.cells.codes)
+
+    def size(self, key: GroupKey) -> int:
+        """The people in a group."""
+        return int(self.cells.rows[self.inside(key)].sum())
