@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from naive_privacy import exposed
 
 import fairflag
-from fairflag.report.privacy.groups import GroupDisclosure
+from fairflag.report.privacy.groups import GroupDisclosure, sides_of
 from fairflag.report.privacy.periods import PeriodDisclosure
 
 
@@ -26,7 +26,7 @@ def pair(audit, own, other=None):
 
 
 def disclosure_of(audit, comparisons, stretches=(), hide_under=10):
-    whole = GroupDisclosure(audit.cells, hide_under, comparisons)
+    whole = GroupDisclosure(audit.cells, hide_under, sides_of(*comparisons))
     return whole, PeriodDisclosure(whole, comparisons, stretches)
 
 

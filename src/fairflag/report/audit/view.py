@@ -15,7 +15,7 @@ from fairflag.report.audit.sides import DecisionSide, decision_sides, inverse, r
 from fairflag.report.blocks import Statement, Tone
 from fairflag.report.charts import RangeChart, RangeRow
 from fairflag.report.privacy.disclosure import wider_rule_of
-from fairflag.report.privacy.groups import GroupDisclosure
+from fairflag.report.privacy.groups import GroupDisclosure, sides_of
 from fairflag.report.vocabulary import flag_count, words_for
 from fairflag.report.wording import capitalised, paragraph
 
@@ -31,7 +31,7 @@ def view_of(owner: Presented, audit: AuditResult, own: Sequence[Estimate] = ()) 
     """
 
     def new_view() -> AuditView:
-        leading = AuditComparisons(audit).most_wanted()
+        leading = sides_of(*AuditComparisons(audit).most_wanted())
         disclosure = GroupDisclosure(audit.cells, audit.hide_under, leading, wider_rule_of(owner))
         disclosure.release(own)
         return AuditView(audit, disclosure)

@@ -48,8 +48,8 @@ def holds(key: GroupKey, attributes: Sequence[Attribute], codes: Codes) -> Mask:
 class GroupDisclosure:
     """Which groups of some cells have been shown. One that is refused stays refused.
 
-    The `leading` comparisons, which the reader came for, are released at once. Lesser figures
-    give way to them, and so does the total.
+    The `leading` groups, which the reader came to compare, are released at once. Lesser figures
+    give way to them, and so does the total unless it is one of them.
 
     Attributes
     ----------
@@ -61,7 +61,7 @@ class GroupDisclosure:
         self,
         cells: Cells,
         hide_under: int,
-        leading: Sequence[Estimate],
+        leading: Sequence[GroupKey],
         wider: WiderRule | None = None,
     ) -> None:
         self.cells = cells
@@ -75,9 +75,8 @@ class GroupDisclosure:
         self._is_shown: dict[GroupKey, bool] = {}
         self._release_leading(leading)
 
-    def _release_leading(self, leading: Sequence[Estimate]) -> None:
+    def _release_leading(self, sides: Sequence[GroupKey]) -> None:
         """Hide the total if that alone saves the comparisons. If not, hiding it gains nothing."""
-        sides = sides_of(*leading)
         groups = {key: self.inside(key) for key in (*sides, EVERYONE)}
         large = {key for key in sides if self.size(key) >= self.hide_under}
         # The settings of a cut at the top say how many are flagged.
@@ -88,8 +87,12 @@ class GroupDisclosure:
 
     def release(self, comparisons: Iterable[Estimate]) -> None:
         """Release the two sides of each comparison, in this order."""
-        sides = [key for key in sides_of(*comparisons) if key not in self._is_shown]
-        self._decide({key: self.inside(key) for key in sides}, first=sides)
+        self.release_groups(sides_of(*comparisons))
+
+    def release_groups(self, keys: Iterable[GroupKey]) -> None:
+        """Release these groups, in this order."""
+        fresh = [key for key in keys if key not in self._is_shown]
+        self._decide({key: self.inside(key) for key in fresh}, first=fresh)
 
     def release_values(self, names: Iterable[str]) -> None:
         """Release the values of these attributes. Those that are not recorded give way first."""
