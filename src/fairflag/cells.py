@@ -32,7 +32,7 @@ class Cutoff:
 
 @dataclass(frozen=True)
 class Share:
-    """One value's rate: `flagged` out of `rows`, which are its numerator and denominator."""
+    """One value's `rate`, with the head counts of its denominator and its numerator."""
 
     value: str | None
     rows: int
@@ -119,6 +119,8 @@ class Cells:
         How the counts are to be read.
     naming
         The user's own words for them.
+    controls, stratum_codes
+        The controls' values, and a row of their codes for each stratum.
     outcomes
         With a label and flag rates: reviewed flags, and those that proved right.
     records
@@ -129,6 +131,8 @@ class Cells:
         With a label: by attribute, each rate that the known outcomes allow, whatever is audited.
     groupings
         How each attribute's column became its values.
+    parts
+        Under `each`: every value of that column, with its own cells.
     """
 
     attributes: tuple[Attribute, ...]
@@ -137,6 +141,8 @@ class Cells:
     strata: Codes
     design: "Design"
     naming: Naming = field(default_factory=Naming)
+    controls: tuple[Attribute, ...] = ()
+    stratum_codes: Codes | None = None
     outcomes: Tally | None = None
     records: Tally | None = None
     cutoffs: tuple[Cutoff, ...] = ()
@@ -145,6 +151,7 @@ class Cells:
     reading: Reading = field(default_factory=Reading)
     groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     history: History | None = None
+    parts: tuple[tuple[str | None, "Cells"], ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -163,6 +170,12 @@ class Cells:
     def sizes(self) -> Codes:
         """The number of values of each attribute."""
         return np.array([len(attribute.values) for attribute in self.attributes], dtype=np.int32)
+
+    def stratum_values(self, stratum: int) -> dict[str, str | None]:
+        """The value of each control in one stratum."""
+        assert self.stratum_codes is not None
+        codes = zip(self.controls, self.stratum_codes[stratum], strict=True)
+        return {control.name: control.values[code] for control, code in codes}
 
     def document(self, figures: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
         """A result's `figures` as strict JSON values, between the keys that every result has."""

@@ -155,7 +155,7 @@ def test_outcomes_leave_out_unreviewed_flags():
     )  # fmt: skip
     (finding,) = audit_counts(counts, label="fraud").findings
     assert finding.flagged == 300
-    assert list(vars(finding.outcomes).values()) == [100, 20, 50, 30]
+    assert list(vars(finding.outcomes).values()) == [100, 20, 50, 30, 0.2, 0.6]
 
 
 def test_ratios_at_nearby_cutoffs_are_those_of_a_recount():

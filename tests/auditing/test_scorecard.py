@@ -132,9 +132,10 @@ def test_missing_that_is_flagged_less_is_a_note_and_no_pass(others):
     assert "People with no recorded group were flagged less often" in words(result)
 
 
-def test_missing_that_is_flagged_more_is_a_gap():
+def test_missing_that_is_flagged_more_is_a_finding_but_not_the_gap():
     result = audit_values(("a", 60_000, 0.05), ("b", 50_000, 0.05), (None, 7000, 0.1))
-    assert (result.scorecard[0].status, sides(result.scorecard[0])) == ("disparity", (None, "a"))
+    assert (result.scorecard[0].status, sides(result.scorecard[0])) == ("open", ("a", "b"))
+    assert (result.verdict, result.findings[0].group) == ("disparity", {"group": (None,)})
 
 
 @pytest.mark.parametrize("marked", [["yes"], ["sight", "hearing"]])

@@ -61,7 +61,7 @@ def test_a_shuffle_scores_as_it_would_if_it_were_the_data(rate, controls):
     fresh = SearchSpace(replace(cells, tally=tally), 10)
     scores = scanner.best_scores(batch)[-1]
     assert scores == pytest.approx(Scanner(fresh).best_scores(Batch.of(*[rarer] * LANES))[0])
-    each = fresh.evidence.scores * fresh.is_large_enough(fresh.evidence)
+    each = fresh.screened.scores * fresh.is_large_enough(fresh.screened)
     assert scores[:3] == pytest.approx([each[fresh.groups.span(depth)].max() for depth in range(3)])
     pairs = fresh.examine(fresh.values.comparisons(fresh.values.pairs))
     assert scores[PAIRS] == pytest.approx(max(scores[0], pairs.scores.max()))

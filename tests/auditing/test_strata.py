@@ -41,7 +41,8 @@ def test_a_band_that_is_always_checked_does_not_dilute_a_gap_into_tolerance():
     always = [("x", "a", 10_000, 10_000), ("x", "b", 10_000, 10_000)]
     result = audit_in_strata(*always, ("y", "a", 100_000, 3000), ("y", "b", 100_000, 1000))
     assert result.attributes["group"][0].ratio_high < 1.25
-    assert (result.verdict, result.clearance.always_flagged) == ("inconclusive", 20_000)
+    assert (result.verdict, result.clearance.always_flagged) == ("disparity", 20_000)
+    assert result.findings[0].within == {"stratum": "y"}
     assert result.clearance.largest_ratio > 3
     assert "all people were flagged" in " ".join(str(result).split())
 
@@ -78,4 +79,5 @@ def test_threefold_gaps_on_opposite_sides_do_not_pool_into_a_pass():
     high = [("x", "a", 100_000, 95_000), ("x", "b", 100_000, 85_000)]
     result = audit_in_strata(*high, ("y", "a", 100_000, 15_000), ("y", "b", 100_000, 5000))
     assert result.attributes["group"][0].judged.high < 1.25
-    assert result.verdict == "inconclusive"
+    assert (result.verdict, result.clearance.largest_ratio > 1.25) == ("disparity", True)
+    assert {finding.within["stratum"] for finding in result.findings} == {"x", "y"}

@@ -176,7 +176,7 @@ def test_printing_loads_neither_matplotlib_nor_jinja():
 
 def test_a_group_that_is_not_cleared_despite_its_range_is_explained():
     always = [("a", "x", 10_000, 0), ("b", "x", 10_000, 0)]
-    lines = [*always, ("a", "y", 3000, 97_000), ("b", "y", 1000, 99_000)]
+    lines = [*always, ("a", "y", 115, 99_885), ("b", "y", 100, 99_900)]
     result = from_counts(["job", "band"], *lines, controls=["band"])
     assert max(group.ratio_high for group in result.clearance.not_cleared) < 1.25
     for text in (words(result), visible(result._repr_html_(), ".report")):

@@ -117,7 +117,11 @@ def test_refused_counts(people, sexes, message):
 @pytest.mark.parametrize(
     ("ids", "sexes", "message"),
     [
-        (["a", "a ", "b"], ["F", "M", "M"], "'sex' differs between the rows of one 'id'.*'a'"),
+        (
+            ["a", "a ", "b"],
+            ["F", "M", "M"],
+            "'sex' differs between the rows of one 'id', in 1 of them",
+        ),
         ([1, 1, 2], ["F", None, "M"], "'sex' differs"),
         (["a", "", "b"], ["F", "M", "M"], "Row 1 .* 'id' is empty"),
     ],

@@ -107,7 +107,7 @@ def test_a_nan_score_is_refused(engine):
 
 def test_a_unit_whose_values_differ_is_refused(engine):
     frame = pl.DataFrame({"id": [1, 1, 2], "sex": ["F", None, "M"], "alert": [0, 1, 0]})
-    with pytest.raises(InputError, match=r"'sex' differs .* such as '1'"):
+    with pytest.raises(InputError, match=r"'sex' differs .* in 1 of them"):
         tabulate(engine(frame), protected="sex", flag="alert", unit="id")
 
 

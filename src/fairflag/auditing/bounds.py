@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.shuffles import critical_score
+from fairflag.auditing.strata import StrataCheck
 from fairflag.cells import Cells
 from fairflag.designs.comparisons import Comparisons
 from fairflag.designs.evidence import Evidence, exceeds
@@ -30,6 +31,8 @@ class Bounds:
         The highest judged ratio that the data leave open.
     per_row
         Under `unit`, the judged ratio over rows. Otherwise 0.
+    strata
+        What single strata show.
     growth
         With one row: the factor by which the table must grow for the comparison to clear together
         with its `peers`. It is `CLEARED` if it does now, and infinite if more people cannot help.
@@ -58,7 +61,7 @@ class Bounds:
             self.highest = np.maximum(self.highest, _both_ways(upper_bound, in_mixed))
         # Rates near 0 in one stratum and near 1 in another pool to mild ratios on both sides. The
         # odds ratio does not, and in each stratum it is the product of the two.
-        if cells.strata.any():
+        if cells.strata.any() and not evidence.odds:
             highest_odds = _both_ways(lambda each: each.highest(critical), evidence.as_odds())
             self.highest = np.maximum(self.highest, np.sqrt(highest_odds))
 
@@ -74,6 +77,9 @@ class Bounds:
         self.growth[self.is_above_per_row] = np.inf
         is_open = exceeds(self.highest, measurer.tolerance).any(axis=0)
         self.growth[is_open] = needed[is_open]
+
+        self.strata = StrataCheck(measurer, comparisons, evidence)
+        self.growth[self.strata.is_uneven] = np.inf
 
     @property
     def is_cleared(self) -> Mask:
@@ -107,7 +113,7 @@ def in_strata_all_flagged(cells: Cells) -> Mask:
 
 def _in_strata_without(cells: Cells, counts: Counts) -> Mask:
     """The cells of the strata where `counts` are all 0. Those do not sway an odds ratio."""
-    if not cells.design.has_rates:
+    if cells.design.compares_odds:
         return np.zeros(len(cells), np.bool_)
     is_empty = np.bincount(cells.strata, counts) == 0
     return np.asarray(is_empty[cells.strata])

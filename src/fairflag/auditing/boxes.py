@@ -13,7 +13,7 @@ from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.climbing import climb, start_masks
 from fairflag.search.groups.landscape import Landscape
 from fairflag.search.groups.permutations import Batch
-from fairflag.search.groups.proof import AUDIT_BUDGET, Proof, prove_best_box
+from fairflag.search.groups.proof import Proof, prove_best_box
 
 _STARTS_PER_FAMILY = 6
 _MOST_BOXES = 4
@@ -30,13 +30,15 @@ class Optimum(NamedTuple):
 
 
 def best_boxes(scanner: Scanner, budget: int | None) -> tuple[list[Group], BestBox]:
-    """A few distinct optima, best first, and what could be proved about the best."""
+    """A few distinct optima, best first, and what a `budget` of work proves of the best."""
     space = scanner.space
     cells = space.cells
-    boxes = _climb_from_leaders(scanner, scanner.landscape, space.evidence, _STARTS_PER_FAMILY)
-    if cells.strata.any():
+    boxes = _climb_from_leaders(scanner, scanner.landscape, space.screened, _STARTS_PER_FAMILY)
+    # The proof is of the plain score, which strata and weights would change.
+    if budget is None or cells.strata.any() or not cells.design.scores_head_counts:
         scores = space.examine(space.listed(boxes)).scores
-        proof = Proof(boxes[int(np.argmax(scores))].mask, float(scores.max()), None, False)
+        first = int(np.argmax(scores.round(6)))
+        proof = Proof(boxes[first].mask, float(scores[first]), None, False)
     else:
         proof = prove_best_box(
             cells.codes,
@@ -45,7 +47,7 @@ def best_boxes(scanner: Scanner, budget: int | None) -> tuple[list[Group], BestB
             cells.rows,
             cells.flagged,
             start=boxes[0].mask,
-            budget=AUDIT_BUDGET if budget is None else budget,
+            budget=budget,
         )
     best = Group(space.layout, proof.mask)
     others = [box for box in boxes if not np.array_equal(box.holds, best.holds)]
@@ -70,7 +72,7 @@ def with_masked(scanner: Scanner, boxes: list[Group], critical: float) -> Iterat
     for _ in range(_MOST_BOXES):
         strata = split_strata(strata, set_aside.holds)
         landscape = scanner.landscape_within(strata)
-        simple = space.examine(space.groups.comparisons(simple_groups, strata))
+        simple = space.screen(space.groups.comparisons(simple_groups, strata))
         box = _climb_from_leaders(scanner, landscape, simple, starts_per_family=1)[0]
         set_aside = trim(box, landscape, scanner.rarer)
         score = space.examine(space.listed([set_aside], strata)).scores[0]

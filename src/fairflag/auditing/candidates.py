@@ -34,8 +34,11 @@ class Candidates:
         self.space = space = scanner.space
         # A box found with extra restarts counts only if the search that permutations get passed.
         critical = np.where(null.observed > null.critical, null.critical, np.inf)
-        passing = self._passes(space.evidence, critical[space.groups.family])
-        self.enumerated = np.flatnonzero(passing)
+        needed = critical[space.groups.family]
+        promising = np.flatnonzero(self._passes(space.screened, needed))
+        on_promising = space.evidence_on(promising)
+        passing = self._passes(on_promising, needed[promising])
+        self.enumerated = promising[passing]
         self.boxes = self._free_boxes(scanner, boxes, critical)
 
         self.family = np.append(
@@ -45,7 +48,7 @@ class Candidates:
         self.price = self._prices()
 
         on_boxes = space.examine(space.listed(self.boxes))
-        evidence = Evidence.join([space.evidence[self.enumerated], on_boxes])
+        evidence = Evidence.join([on_promising[passing], on_boxes])
         self._is_lower = evidence.surplus < 0
         self.evidence = evidence.swapped(self._is_lower)
         self.excepted = self._is_lower != space.cells.design.lower_is_worse
@@ -66,18 +69,20 @@ class Candidates:
         enumerated = self.enumerated[indices[~is_box]]
         boxes = [self.boxes[index] for index in indices[is_box] - len(self.enumerated)]
         parts = [
-            space.examine(space.groups.comparisons(enumerated, strata)),
-            space.examine(space.listed(boxes, strata)),
+            space.screen(space.groups.comparisons(enumerated, strata)),
+            space.screen(space.listed(boxes, strata)),
         ]
         evidence = Evidence.join(parts).swapped(self._is_lower[indices])
+        # This only thins out groups that have passed, so their design effects need not be redone.
+        evidence = evidence.allowing_for(self.evidence[indices].effect)
         return evidence, (evidence.scores > self.critical[indices]) & (evidence.surplus > 0)
 
-    def spares_only_missing(self, index: int) -> bool:
-        """Whether the few outside a group are there just for having no value recorded."""
+    def spares_only_passed_over(self, index: int) -> bool:
+        """Whether the few outside a group all hold values that are passed over."""
         group = self.group(index)
         is_named = np.isin(group.layout.attribute_of, group.named)
         spared_values = is_named & (group.mask == group.excepted)
-        return bool(self.broad[index] and self.space.values.is_missing[spared_values].all())
+        return bool(self.broad[index] and self.space.values.is_passed_over[spared_values].all())
 
     def _passes(self, evidence: Evidence, critical: Floats) -> Mask:
         return (evidence.scores > critical) & self.space.is_large_enough(evidence)

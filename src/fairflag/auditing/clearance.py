@@ -1,13 +1,18 @@
 """Work out which groups, pairs and attributes are shown to lie within the tolerance."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Mask
 from fairflag.auditing.bounds import CLEARED, Bounds, in_strata_all_flagged
-from fairflag.auditing.estimates import Clearance, Estimate
+from fairflag.auditing.estimates import Clearance, Estimate, ScorecardLine
 from fairflag.auditing.groups import Group
 from fairflag.auditing.measuring import Measurer
 from fairflag.auditing.space import PAIRS, SINGLE, SearchSpace
+from fairflag.auditing.strata import StratumGap
+from fairflag.auditing.unrecorded import MOST_UNRECORDED, unrecorded_shares
+from fairflag.cells import Cells
 from fairflag.designs.evidence import exceeds
 from fairflag.search.groups.pairs import MOST_VALUES_PAIRED, pair_up
 
@@ -27,6 +32,9 @@ class Clearing:
         Whether each value, and each attribute, is cleared.
     more_people
         For each attribute, about how many more people would clear it.
+    is_uneven, unrecorded_shares
+        For each attribute, whether its gaps vary too much between strata, and the share of people
+        for whom it is not recorded. Either can keep it from being cleared.
     is_complete
         Everything is cleared.
     """
@@ -54,17 +62,35 @@ class Clearing:
         self._on_pairs = Bounds(measurer, space.values.comparisons(self._pairs), PAIRS, peers)
         np.maximum.at(growth, pairs_attributes, self._on_pairs.growth)
 
+        self.unrecorded_shares = unrecorded_shares(space)
+        is_poorly_recorded = self.unrecorded_shares > MOST_UNRECORDED + 1e-12
+        growth[is_poorly_recorded] = np.inf
+
+        self.is_uneven = np.zeros(len(growth), np.bool_)
+        self.is_uneven[attribute_of[singles[self._on_groups.strata.is_uneven[is_single]]]] = True
+        self.is_uneven[pairs_attributes[self._on_pairs.strata.is_uneven]] = True
+
         self.attributes = growth == CLEARED
-        self.more_people = [self._more_people(factor) for factor in growth]
+        self.more_people = [planning_figure(space.cells, factor) for factor in growth]
         self.slots = np.zeros(len(space.values), np.bool_)
         self.slots[singles] = self._on_groups.is_cleared[is_single]
         failed_pairs = ~self._on_pairs.is_cleared & space.is_comparable(self._on_pairs.evidence)
         self.slots[self._pairs[failed_pairs]] = False
+        self.slots[is_poorly_recorded[attribute_of]] = False
         self._growth = self._on_groups.growth.max(initial=growth.max())
         self.is_complete = bool(self._growth == CLEARED)
 
-    def summary(self) -> Clearance:
+    def stratum_gaps(self) -> Iterator[tuple[Group, StratumGap]]:
+        """Each gap inside one stratum, with its comparison turned to the burdened side."""
+        lower_is_worse = self._measurer.space.cells.design.lower_is_worse
+        for first, bounds in ((0, self._on_groups), (len(self._groups), self._on_pairs)):
+            for gap in bounds.strata.gaps:
+                yield self._group_at(first + gap.comparison, gap.is_lower != lower_is_worse), gap
+
+    def summary(self, lines: Sequence[ScorecardLine]) -> Clearance:
         cells = self._measurer.space.cells
+        tolerance = self._measurer.tolerance
+        looks_too_wide = any(line.gap and line.gap.is_above(tolerance) for line in lines)
         highest = np.hstack([self._on_groups.highest, self._on_pairs.highest])
         return Clearance(
             groups=len(self._groups),
@@ -76,14 +102,11 @@ class Clearing:
             no_comparison=int(np.isnan(self._on_groups.evidence.ratios).sum()),
             always_flagged=int(cells.rows[in_strata_all_flagged(cells)].sum()),
             above_per_row=int(self._on_groups.is_above_per_row.sum()),
-            more_people=self._more_people(self._growth),
+            more_people=None if looks_too_wide else planning_figure(cells, self._growth),
+            uneven=int(
+                self._on_groups.strata.is_uneven.sum() + self._on_pairs.strata.is_uneven.sum()
+            ),
         )
-
-    def _more_people(self, growth: float) -> int | None:
-        if not CLEARED < growth < np.inf:
-            return None
-        more = (growth - 1) * self._measurer.space.cells.rows.sum()
-        return int(float(f"{more:.2g}"))  # It is a planning figure, good to two digits at most.
 
     def _examples(self) -> tuple[Estimate, ...]:
         """A few distinct comparisons that were not cleared. The worst comes first.
@@ -121,17 +144,24 @@ class Clearing:
         return Group.pair(space.layout, first, second)
 
 
+def planning_figure(cells: Cells, growth: float) -> int | None:
+    """The people to add for the table to grow by this factor, if that makes sense."""
+    if not (CLEARED < growth < np.inf and cells.design.gains_from_more_people):
+        return None
+    return int(float(f"{(growth - 1) * cells.rows.sum():.2g}"))  # It is good to two digits at most.
+
+
 def _required_groups(space: SearchSpace) -> Counts:
     """The single values, and the large groups of two or three."""
-    inside = space.evidence.inside
-    outside = space.evidence.outside
+    inside = space.screened.inside
+    outside = space.screened.outside
     population = space.cells.design.population
     # Beside a sample, a group may be a large part of the rows or of the population.
     is_large = _is_large(inside.rows, outside.rows) | _is_large(
         population(inside.rows, inside.flagged), population(outside.rows, outside.flagged)
     )
     is_single = space.groups.family == SINGLE
-    return np.flatnonzero((is_large | is_single) & space.is_large_enough(space.evidence))
+    return np.flatnonzero((is_large | is_single) & space.is_large_enough(space.screened))
 
 
 def _is_large(people: Floats, others: Floats) -> Mask:

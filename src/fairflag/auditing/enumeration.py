@@ -1,5 +1,6 @@
 """Every group of one, two or three single values."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -7,8 +8,14 @@ import numpy as np
 
 from fairflag.arrays import Counts, Indices
 from fairflag.cells import Cells
-from fairflag.designs.comparisons import Comparisons
-from fairflag.search.groups.conjunctions import DEPTH, Level, SlotIndex, enumerate_levels
+from fairflag.designs.comparisons import Comparisons, SideMembers
+from fairflag.search.groups.conjunctions import (
+    DEPTH,
+    Level,
+    SlotIndex,
+    enumerate_levels,
+    equal_runs,
+)
 from fairflag.search.groups.contrasts import Contrasts, plain_contrast
 
 
@@ -72,6 +79,13 @@ class EnumeratedGroups(Comparisons):
         return Contrasts.join(
             [level.contrast(groups, rows, flagged, self.strata) for level, groups in self._levels()]
         )
+
+    def members(self) -> Iterator[SideMembers]:
+        first = 0
+        for level, groups in self._levels():
+            for run in equal_runs(level.cell_count[groups]):
+                yield SideMembers(first + run.start, level.members(groups[run]))
+            first += len(groups)
 
     def _as_counted(self) -> Contrasts:
         """Listing the groups counted their people already, which is all that one stratum needs."""

@@ -1,7 +1,7 @@
 """What an audit says about one group."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from fairflag.io.strict_json import json_fields
@@ -41,6 +41,8 @@ class Outcomes:
     confirmed: int
     other_reviewed: int
     other_confirmed: int
+    rate: float | None = None  # Confirmed over reviewed. Under `weight`, it is weighted.
+    other_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,12 @@ class Ratios:
         The tolerance applies to both.
     per_row
         Under `unit`: the same comparison over rows.
+    rate, other_rate
+        Each side's raw rate, which under `weight` is weighted. None beside a population sample.
+    withheld_span
+        Under `withheld`: the lowest and the highest that the ratio could be, chance aside.
+    within
+        Each control's value, where both sides are limited to one stratum.
     """
 
     ratio: float | None
@@ -77,6 +85,10 @@ class Ratios:
     raw_ratio: float | None
     complement: Interval | None
     per_row: PerRow | None
+    rate: float | None = field(default=None, kw_only=True)
+    other_rate: float | None = field(default=None, kw_only=True)
+    withheld_span: tuple[float, float] | None = field(default=None, kw_only=True)
+    within: Mapping[str, str | None] | None = field(default=None, kw_only=True)
 
     @property
     def interval(self) -> Interval | None:
@@ -90,6 +102,11 @@ class Ratios:
         """The wider of the two gaps."""
         return self.complement or self.interval
 
+    def is_above(self, tolerance: float) -> bool:
+        """The estimate itself is beyond the tolerance, on either side."""
+        ratios = (side.ratio for side in (self.interval, self.complement) if side)
+        return any(ratio > tolerance or ratio * tolerance < 1 for ratio in ratios)
+
     def is_beyond(self, tolerance: float) -> bool:
         """The whole range is beyond the tolerance, on either side."""
         return any(side.is_beyond(tolerance) for side in (self.interval, self.complement) if side)
@@ -97,6 +114,11 @@ class Ratios:
     def to_dict(self) -> dict[str, Any]:
         """The fields as strict JSON values."""
         return json_fields(self)
+
+
+def ratio_fields(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of some `values` that are fields of `Ratios`."""
+    return {each.name: values[each.name] for each in fields(Ratios) if each.name in values}
 
 
 @dataclass(frozen=True)
@@ -110,13 +132,50 @@ class Gap(Ratios):
 
 @dataclass(frozen=True)
 class ScorecardLine:
-    """One attribute. About `more_people` would clear an open one, if its rates are as they seem."""
+    """One attribute.
+
+    Attributes
+    ----------
+    more_people
+        About so many would clear an open attribute, if its rates are as they seem.
+    people_to_confirm
+        Or, where its gap looks too wide to clear, about so many would make that a finding.
+    varies_by_stratum
+        Its gaps differ so much between strata that it cannot be cleared.
+    unrecorded, unrecorded_share
+        The people whose value is not recorded. Past a tenth, the attribute is not cleared.
+    overturning_ratio
+        The ratio among them that would bring the gap to the tolerance, if any would.
+    passed_over
+        For a favourable flag: the most selected values that hold under 2% of people.
+    """
 
     attribute: str
     status: Standing
     reference: str | None
     gap: Gap | None
     more_people: int | None
+    people_to_confirm: int | None = None
+    varies_by_stratum: bool = False
+    unrecorded: int = 0
+    unrecorded_share: float = 0.0
+    overturning_ratio: float | None = None
+    passed_over: tuple[str | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class ImpactRatio:
+    """A selection `rate` over the highest. A crossed `value` has one item for each attribute.
+
+    The `value` None holds everyone who lacks a recorded one. It has no ratio, and neither has a
+    value under `min_group`.
+    """
+
+    value: str | tuple[str | None, ...] | None
+    rows: int
+    flagged: int
+    rate: float | None
+    impact_ratio: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,14 +256,16 @@ class Clearance:
     always_flagged: int  # People in strata where all are. Groups must clear without them too.
     above_per_row: int  # Under `unit`: groups whose ratio over rows is above the tolerance.
     more_people: int | None  # About how many would clear the rest, if more of the same would.
+    uneven: int = 0  # Groups and pairs whose gaps vary too much between strata to be cleared.
 
 
 @dataclass(frozen=True)
 class BestBox:
     """The box whose rate differs most sharply from everyone else's, in either direction.
 
-    `score` is its log-likelihood ratio, and no box scores above `bound`. Under `controls` it is the
-    best that climbing found, with no bound. It is not itself a finding.
+    `score` is its log-likelihood ratio, and no box scores above `bound`. Without a `budget`, or
+    under `controls` or another design, it is the best that climbing found, with no bound. It is not
+    itself a finding.
     """
 
     group: Conditions

@@ -1,6 +1,6 @@
 """Groups as sets of cells, and their simplest wording."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
@@ -10,7 +10,7 @@ import numpy as np
 from fairflag.arrays import Counts, Floats, Indices, Mask
 from fairflag.auditing.estimates import Conditions
 from fairflag.columns.attribute import Attribute
-from fairflag.designs.comparisons import Comparisons
+from fairflag.designs.comparisons import Comparisons, SideMembers
 from fairflag.search.groups.climbing import start_masks
 from fairflag.search.groups.conjunctions import SlotIndex
 from fairflag.search.groups.contrasts import Contrasts, Members, contrast
@@ -22,13 +22,15 @@ EVERYONE_ELSE = -1
 class Group:
     """The people whose every value `mask` allows or, if `excepted`, everyone else.
 
-    They are compared with all other people, or only with those who hold the slot `against`.
+    They are compared with all other people, or only with those who hold the slot `against`. Both
+    sides may be limited to the cells `within` one stratum.
     """
 
     layout: SlotIndex
     mask: Mask
     excepted: bool = False
     against: int = EVERYONE_ELSE
+    within: Mask | None = None
 
     @classmethod
     def of(cls, layout: SlotIndex, conditions: Indices, excepted: bool = False) -> "Group":
@@ -44,6 +46,10 @@ class Group:
     def is_pair(self) -> bool:
         return self.against != EVERYONE_ELSE
 
+    @property
+    def faces_everyone_else(self) -> bool:
+        return not self.is_pair and self.within is None
+
     @cached_property
     def allowed(self) -> Counts:
         """How many of each attribute's values the box allows."""
@@ -54,20 +60,28 @@ class Group:
         """The attributes that have a condition."""
         return list(np.flatnonzero(self.allowed < np.diff(self.layout.offsets)))
 
+    @property
+    def named_slots(self) -> Counts:
+        """The values that its conditions allow."""
+        return np.flatnonzero(self.mask & np.isin(self.layout.attribute_of, self.named))
+
     @cached_property
     def holds(self) -> Mask:
         """Which cells are in the group."""
         in_box = np.ones(len(self.layout.slots), np.bool_)
         for attribute in self.named:
             in_box &= self.mask.take(self.layout.columns[attribute])
-        return ~in_box if self.excepted else in_box
+        return self._limited(~in_box if self.excepted else in_box)
 
     @cached_property
     def others(self) -> Mask:
         """Which cells the group is compared with."""
         if not self.is_pair:
-            return ~self.holds
-        return np.asarray(self.layout.columns[self.named[0]] == self.against)
+            return self._limited(~self.holds)
+        return self._limited(self.layout.columns[self.named[0]] == self.against)
+
+    def _limited(self, cells: Mask) -> Mask:
+        return cells if self.within is None else cells & self.within
 
     @property
     def sides(self) -> tuple[bytes, bytes]:
@@ -83,12 +97,14 @@ class Group:
         return replace(self, mask=self.mask | (self.layout.attribute_of != attribute))
 
     def opposite(self) -> "Group":
-        return Group(self.layout, self.mask, not self.excepted)
+        return Group(self.layout, self.mask, not self.excepted, within=self.within)
 
     def simplest(self) -> "Group":
         """The same people, without `excepted` where a box holds them, and with no idle words."""
         if self.is_pair:
             return self
+        if self.within is not None:  # Its words should not depend on who else is in the stratum.
+            return replace(replace(self, within=None).simplest(), within=self.within)
         if not self.excepted:
             return self._without_idle_conditions()
         slots_held = self.layout.slots[self.holds].ravel()
@@ -132,8 +148,12 @@ class ListedGroups(Comparisons):
     def __len__(self) -> int:
         return len(self.groups)
 
+    @property
+    def is_within_one_stratum(self) -> bool:
+        return bool(self.groups) and all(group.within is not None for group in self.groups)
+
     def contrast(self, rows: Counts, flagged: Counts) -> Contrasts:
-        if not any(group.is_pair for group in self.groups):
+        if all(group.faces_everyone_else for group in self.groups):
             members = Members.of(group.holds for group in self.groups)
             return contrast(members, rows, flagged, self.strata)
         parts = []
@@ -142,6 +162,13 @@ class ListedGroups(Comparisons):
             members = Members.of([group.holds])
             parts.append(contrast(members, rows * compared, flagged * compared, self.strata))
         return Contrasts.join(parts)
+
+    def members(self) -> Iterator[SideMembers]:
+        inside = Members.of(group.holds for group in self.groups)
+        if all(group.faces_everyone_else for group in self.groups):
+            yield SideMembers(0, inside)
+        else:
+            yield SideMembers(0, inside, Members.of(group.others for group in self.groups))
 
 
 def split_strata(strata: Indices, holds: Mask) -> Indices:

@@ -19,12 +19,16 @@ from fairflag.auditing.estimates import (
     Ratios,
     ValueEstimate,
     ValueStatus,
+    ratio_fields,
 )
 from fairflag.auditing.groups import Group, split_strata
+from fairflag.auditing.selection import Chosen
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.auditing.space import SINGLE, SearchSpace
 from fairflag.designs.comparisons import Comparisons
 from fairflag.designs.evidence import Evidence
+from fairflag.search.groups.contrasts import Contrasts, Side
+from fairflag.tallies import Tally
 
 NO_REFERENCE = -1
 
@@ -42,23 +46,28 @@ class Measurer:
 
     def estimates(self, groups: list[Group], families: list[int] | None = None) -> list[Estimate]:
         """Measure groups, each in its simplest wording, and by default in its first family."""
+        families = families or [self.space.family_of(group) for group in groups]
+        return self._estimates(groups, self.null.critical[families])
+
+    def _estimates(self, groups: list[Group], critical: ArrayLike) -> list[Estimate]:
         space = self.space
-        families = families or [space.family_of(group) for group in groups]
-        measured = self._measure(space.listed(groups), families)
+        measured = self._measure(space.listed(groups), critical)
         estimates = []
         for group, fields in zip(map(Group.simplest, groups), measured, strict=True):
             conditions = group.conditions(space.cells.attributes)
             if group.is_pair:
                 fields["against"] = dict.fromkeys(conditions, (space.values.names[group.against],))
+            if group.within is not None:
+                stratum = space.cells.strata[group.within][0]
+                fields["within"] = space.cells.stratum_values(stratum)
             estimates.append(Estimate(group=conditions, excepted=group.excepted, **fields))
         return estimates
 
     def pairs(self, slots: Counts) -> list[Ratios]:
         """Measure the first slot of each row against the second."""
-        measured = self._measure(
-            self.space.values.comparisons(slots), self.space.pair_family(slots)
-        )
-        return [Ratios(*(fields[name] for name in Ratios.__match_args__)) for fields in measured]
+        critical = self.null.critical[self.space.pair_family(slots)]
+        measured = self._measure(self.space.values.comparisons(slots), critical)
+        return [Ratios(**ratio_fields(fields)) for fields in measured]
 
     def values(self, cleared: Mask, references: list[int]) -> dict[str, tuple[ValueEstimate, ...]]:
         """Measure every value. `cleared` has an item for each slot, and `references` is slots."""
@@ -67,7 +76,7 @@ class Measurer:
         against_reference = self._against_references(references)
         every_value = Enumeration(cells, values.layout, min_group=0, depth=1).comparisons()
         by_attribute: dict[str, list[ValueEstimate]] = {each.name: [] for each in cells.attributes}
-        for slot, fields in enumerate(self._measure(every_value, SINGLE)):
+        for slot, fields in enumerate(self._measure(every_value, self.null.critical[SINGLE])):
             name = cells.attributes[values.attribute_of[slot]].name
             status = self._status(fields, cleared[slot])
             estimate = ValueEstimate(
@@ -80,17 +89,24 @@ class Measurer:
             by_attribute[name].append(estimate)
         return {name: tuple(estimates) for name, estimates in by_attribute.items()}
 
-    def finding(self, group: Group, family: int) -> Finding:
+    def finding(self, chosen: Chosen) -> Finding:
         """Measure a significant group, with its parts, outcomes and nearby cut-offs."""
         space = self.space
+        group = chosen.group
         comparison = space.listed([group])
         evidence = space.examine(comparison)
         parts = [group.only(attribute) for attribute in group.named] if len(group.named) > 1 else []
-        whole, *alone = self.estimates([group, *parts], [family, *map(space.family_of, parts)])
+        p_value = chosen.p_value
+        if chosen.critical is None or p_value is None:
+            families = [chosen.family, *map(space.family_of, parts)]
+            whole, *alone = self.estimates([group, *parts], families)
+            p_value = self.null.p_value_of(evidence.scores[0], chosen.family)
+        else:
+            whole, *alone = self._estimates([group, *parts], chosen.critical)
         return Finding(
             **vars(whole),
             beyond_tolerance=whole.is_beyond(self.tolerance),
-            p_value=self.null.p_value_of(evidence.scores[0], family),
+            p_value=p_value,
             excess=self._excess(evidence),
             parts=tuple(alone),
             adds_to_parts=self._adds_to_parts(group, evidence.surplus[0]) if parts else None,
@@ -98,29 +114,40 @@ class Measurer:
             cutoffs=self._at_cutoffs(comparison),
         )
 
-    def _measure(self, comparisons: Comparisons, families: ArrayLike) -> list[_Fields]:
+    def _measure(self, comparisons: Comparisons, critical: ArrayLike) -> list[_Fields]:
+        design = self.space.cells.design
         evidence = self.space.examine(comparisons)
         inside = evidence.inside
         outside = evidence.outside
-        critical = np.full(len(evidence), self.null.critical[np.asarray(families, np.int64)])
-        spans = intervals(evidence, critical)
-        raw_ratios = self.space.cells.design.ratio(
-            inside.rows, inside.flagged, outside.rows, outside.flagged
-        )
+        criticals = np.full(len(evidence), critical)
+        spans = intervals(evidence, criticals)
+        own, other = self._analysed_sides(comparisons, evidence, self.space.cells.tally)
+        raw_ratios = design.ratio(own.rows, own.flagged, other.rows, other.flagged)
         columns: dict[str, Any] = {
             "ratio": [defined(span.ratio) for span in spans],
             "ratio_low": [defined(span.low) for span in spans],
             "ratio_high": [defined(span.high) for span in spans],
             "raw_ratio": map(defined, raw_ratios),
-            "complement": self._complements(evidence, spans, critical),
+            "rate": _rates(own) if design.has_rates else [None] * len(evidence),
+            "other_rate": _rates(other) if design.has_rates else [None] * len(evidence),
+            "withheld_span": _withheld_spans(evidence),
+            "complement": self._complements(evidence, spans, criticals),
             "per_row": self._per_row(comparisons, evidence),
-            "rows": map(int, inside.rows),
-            "flagged": map(int, inside.flagged),
-            "other_rows": map(int, outside.rows),
-            "other_flagged": map(int, outside.flagged),
-            "uncompared": map(int, inside.rows - inside.compared_rows),
+            "rows": map(round, inside.rows),
+            "flagged": map(round, inside.flagged),
+            "other_rows": map(round, outside.rows),
+            "other_flagged": map(round, outside.flagged),
+            "uncompared": map(round, inside.rows - inside.compared_rows),
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _analysed_sides(
+        self, comparisons: Comparisons, heads: Evidence | Contrasts, tally: Tally
+    ) -> tuple[Side, Side]:
+        """The counts that give each side's raw rate. Unless they are weighted, `heads` has them."""
+        counts = self.space.cells.design.analysed(tally)
+        sums = heads if counts is tally else comparisons.contrast(counts.rows, counts.hits)
+        return sums.inside, sums.outside
 
     def _complements(
         self, evidence: Evidence, spans: list[Interval], critical: Any
@@ -174,7 +201,10 @@ class Measurer:
         if outcomes is None:
             return None
         reviewed = comparison.contrast(outcomes.rows, outcomes.hits)
+        own, other = self._analysed_sides(comparison, reviewed, outcomes)
         return Outcomes(
+            rate=_rates(own)[0],
+            other_rate=_rates(other)[0],
             reviewed=int(reviewed.inside.rows[0]),
             confirmed=int(reviewed.inside.flagged[0]),
             other_reviewed=int(reviewed.outside.rows[0]),
@@ -224,7 +254,24 @@ def defined(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
 
 
+def _rates(side: Side) -> list[float | None]:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rates = np.where(side.rows > 0, side.flagged / side.rows, np.nan)
+    return list(map(defined, rates.tolist()))
+
+
+def _withheld_spans(evidence: Evidence) -> list[tuple[float, float] | None]:
+    """The lowest and the highest that each ratio could be, for want of withheld counts alone."""
+    if evidence.extremes is None:
+        return [None] * len(evidence)
+    ends = zip(
+        evidence.at_lowest().ratios.tolist(), evidence.at_highest().ratios.tolist(), strict=True
+    )
+    return [None if math.isnan(low) or math.isnan(high) else (low, high) for low, high in ends]
+
+
 def _without_ratios(fields: _Fields) -> _Fields:
-    """A value that is too small to assess keeps only its counts."""
+    """A value that is too small to assess keeps only its counts and rates."""
     per_row = fields["per_row"] and replace(fields["per_row"], ratio=None)
-    return fields | dict.fromkeys(Ratios.__match_args__) | {"per_row": per_row}
+    ratios = ("ratio", "ratio_low", "ratio_high", "raw_ratio", "complement", "withheld_span")
+    return fields | dict.fromkeys(ratios) | {"per_row": per_row}

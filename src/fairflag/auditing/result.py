@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from fairflag.arguments import check_choice
-from fairflag.auditing.estimates import Clearance, Finding, ScorecardLine, Search, ValueEstimate
+from fairflag.auditing.estimates import (
+    Clearance,
+    Estimate,
+    Finding,
+    ImpactRatio,
+    ScorecardLine,
+    Search,
+    ValueEstimate,
+)
 from fairflag.auditing.shuffles import NullDistribution
 from fairflag.cells import Cells, Rates, Reading
 from fairflag.io.output import PathLike
@@ -23,6 +31,24 @@ if TYPE_CHECKING:
 AuditVerdict = Literal["disparity", "within_tolerance", "inconclusive"]
 PlotName = Literal["findings", "values", "heat_map", "frontier"]
 TableName = Literal["findings", "minor_differences", "not_cleared", "values", "scorecard", "rates"]
+
+
+@dataclass(frozen=True)
+class PartAudit:
+    """The audit within one `value` of the column of `each`.
+
+    `overall_gaps` are the whole audit's gaps, measured here. `audit` is the part's whole result,
+    unless it has too few people, or all or none of them are flagged.
+    """
+
+    value: str | None
+    verdict: AuditVerdict
+    rows: int
+    flagged: int
+    scorecard: tuple[ScorecardLine, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    overall_gaps: tuple[Estimate, ...] = ()
+    audit: "AuditResult | None" = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +69,10 @@ class AuditResult(Presented):
         Every value of every attribute.
     settings
         The keywords that reproduce this audit.
+    impact_ratios
+        For a favourable flag: a table for each attribute, and for each pair of them.
+    each
+        The audit within each value of that column. The `verdict` is then the worst of them all.
     """
 
     verdict: AuditVerdict
@@ -56,6 +86,8 @@ class AuditResult(Presented):
     settings: dict[str, Any]
     cells: Cells = field(compare=False)
     null: NullDistribution = field(compare=False)
+    impact_ratios: Mapping[str, tuple[ImpactRatio, ...]] = field(default_factory=dict)
+    each: tuple[PartAudit, ...] = ()
 
     @property
     def reading(self) -> Reading:
@@ -75,7 +107,10 @@ class AuditResult(Presented):
     def beyond_tolerance(self) -> bool:
         """Some finding or gap has its whole range beyond the tolerance."""
         gaps = [line.gap for line in self.scorecard if line.gap]
-        return any(found.beyond_tolerance for each in (self.findings, gaps) for found in each)
+        parts = [part.audit for part in self.each if part.audit]
+        return any(
+            found.beyond_tolerance for each in (self.findings, gaps, parts) for found in each
+        )
 
     @property
     def rates(self) -> Rates:
@@ -139,8 +174,17 @@ class AuditResult(Presented):
         """The result as strict JSON values. `descriptors` adds Davidson and Ravi's tests."""
         names = ["verdict", "beyond_tolerance", "p_value", "complete", "scorecard", "findings"]
         names += ["minor_differences", "clearance", "attributes", "rates", "search"]
-        names += ["descriptor_tests"] if descriptors else []
-        return self.cells.document({name: getattr(self, name) for name in names}, self.settings)
+        figures = {name: getattr(self, name) for name in names}
+        if self.impact_ratios:
+            figures["impact_ratios"] = self.impact_ratios
+        if self.each:
+            figures["each"] = [
+                {name: value for name, value in vars(part).items() if name != "audit"}
+                for part in self.each
+            ]
+        if descriptors:
+            figures["descriptor_tests"] = self.descriptor_tests
+        return self.cells.document(figures, self.settings)
 
     def to_frame(self, table: TableName = "findings") -> pl.DataFrame:
         """One of the result's tables as a Polars frame, with nothing rounded or hidden."""

@@ -34,19 +34,25 @@ class Scanner:
     def __init__(self, space: SearchSpace) -> None:
         self.space = space
         cells = space.cells
-        self.rows = cells.rows
-        contrasts = space.evidence.contrasts
-        if 2 * cells.flagged.sum() <= cells.rows.sum():
+        design = cells.design
+        counts = design.shuffled(cells.tally)
+        self.rows = counts.rows
+        self._min_rows = design.shuffled_rows(space.min_group)
+        if counts is cells.tally and design.shuffles_what_it_analyses:
+            contrasts = space.screened.contrasts
+        else:
+            contrasts = space.groups.comparisons().contrast(counts.rows, counts.hits)
+        if 2 * counts.hits.sum() <= counts.rows.sum():
             self.sign = 1
-            self.rarer = cells.flagged
+            self.rarer = counts.hits
         else:
             self.sign = -1
-            self.rarer = cells.rows - cells.flagged
+            self.rarer = counts.rows - counts.hits
             contrasts = contrasts.complement().swapped()
         self._tables = contrasts.tables.copy()
-        self._tables[~space.is_large_enough(space.evidence)] = 0  # Those never score.
+        self._tables[~space.is_large_enough(space.screened)] = 0  # Those never score.
 
-        weights = climbing_rows(self.rows, self.rarer, cells.strata, space.min_group)
+        weights = climbing_rows(self.rows, self.rarer, cells.strata, self._min_rows)
         self.landscape = Landscape.of(space.layout, space.values.ordered, *weights)
         self._entry_rows = space.values.margins.by_entry(self.rows).astype(np.int32)
         pairs = space.values.pairs
@@ -54,7 +60,7 @@ class Scanner:
 
     def landscape_within(self, strata: Indices) -> Landscape:
         """The cells laid out for climbing within other strata."""
-        weights = climbing_rows(self.rows, self.rarer, strata, self.space.min_group)
+        weights = climbing_rows(self.rows, self.rarer, strata, self._min_rows)
         return self.landscape.with_rows(*weights)
 
     def best_scores(self, batch: Batch) -> Floats:
@@ -95,7 +101,7 @@ class Scanner:
         flags = (np.take_along_axis(holds, batch.cells, axis=1) * batch.flags).sum(1, float)
         smaller_side = np.minimum(contrasts.inside.rows, contrasts.outside.rows)
         scores = table_scores(flags, contrasts.tables)
-        return np.where(smaller_side >= self.space.min_group, scores, 0)
+        return np.where(smaller_side >= self._min_rows, scores, 0)
 
     def _best_pairs(self, batch: Batch, count: FlagCounter) -> Floats:
         if not len(self._pairs):

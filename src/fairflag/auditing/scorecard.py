@@ -1,165 +1,114 @@
-"""A line for each attribute: its gap, its status, and the value that its table is shown against."""
+"""A line for each attribute: its status, its gap, and what stands in the way of a pass."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from statistics import NormalDist
 
 import numpy as np
 
-from fairflag.arrays import Counts, Floats, Mask
-from fairflag.auditing.clearance import Clearing
-from fairflag.auditing.estimates import Gap, ScorecardLine, Standing
-from fairflag.auditing.groups import Group, word_prices
+from fairflag.auditing.clearance import Clearing, planning_figure
+from fairflag.auditing.estimates import Gap, Ratios, ScorecardLine, Standing, ratio_fields
+from fairflag.auditing.gaps import AttributeGaps
 from fairflag.auditing.measuring import NO_REFERENCE, Measurer
 from fairflag.auditing.selection import Chosen
-from fairflag.auditing.space import SearchSpace
-from fairflag.columns.spelling import find_value
-from fairflag.designs.evidence import Evidence, exceeds
-from fairflag.errors import InputError, mention
-from fairflag.search.groups.pairs import MOST_VALUES_PAIRED
-from fairflag.text import as_text, listed, quoted
+from fairflag.auditing.unrecorded import overturning_ratio, unrecorded_cells
 
-REFERENCE_SHARE = 0.02  # A smaller value is often the most selected only by chance.
+_POWER = 0.8  # As for clearing: a planning figure should be enough four times in five.
 
 
-class AttributeGaps:
-    """Each attribute's gap, by its position.
-
-    Attributes
-    ----------
-    groups
-        The gaps as groups, with the burdened value first.
-    disparities
-        Those that are fit to be findings.
-    references
-        The slot that each attribute's values are shown against.
-    """
-
-    def __init__(self, measurer: Measurer, given_references: Mapping[int, int]) -> None:
-        self._space = space = measurer.space
-        values = space.values
-        evidence = space.examine(values.comparisons(values.pairs))
-        family = space.pair_family(values.pairs)
-        attribute_of = values.attribute_of[values.pairs[:, 0]]
-        value_counts = values.assessable_counts[attribute_of]
-
-        strength = evidence.strength(measurer.null.critical[family], measurer.tolerance)
-        survives_shrinkage = exceeds(_shrunk_ratios(evidence, value_counts), measurer.tolerance)
-        is_disparity = strength.above & (strength.beyond | survives_shrinkage)
-
-        is_turned = (evidence.surplus < 0) != space.cells.design.lower_is_worse
-        pairs = np.where(is_turned[:, None], values.pairs[:, ::-1], values.pairs)
-        usable = space.is_comparable(evidence) & ~values.is_missing[pairs[:, 1]]
-        chosen = _choose_pairs(evidence.scores, attribute_of, usable, is_disparity, strength.beyond)
-
-        self.groups: dict[int, Group] = {}
-        self.disparities: dict[int, Chosen] = {}
-        self._gaps: dict[int, Gap] = {}
-        measured = measurer.pairs(pairs[list(chosen.values())])
-        for (attribute, pair), ratios in zip(chosen.items(), measured, strict=True):
-            burdened, spared = pairs[pair]
-            group = self.groups[attribute] = Group.pair(space.layout, burdened, spared)
-            self._gaps[attribute] = Gap(
-                **vars(ratios),
-                value=values.names[burdened],
-                against=values.names[spared],
-                beyond_tolerance=bool(strength.beyond[pair]),
-            )
-            if is_disparity[pair]:
-                price = 2 * word_prices(value_counts[pair])[1]  # It names two values.
-                score = evidence.scores[pair]
-                self.disparities[attribute] = Chosen(group, family[pair], score, price)
-
-        self.references = [
-            given_references.get(attribute, self._default_reference(attribute))
-            for attribute in range(len(space.cells.attributes))
-        ]
-
-    def line(self, attribute: int, clearing: Clearing) -> ScorecardLine:
-        """The line of the attribute in this position."""
-        status: Standing
-        if attribute in self.disparities:
-            status = "disparity"
-        else:
-            status = "cleared" if clearing.attributes[attribute] else "open"
-        reference = self.references[attribute]
-        return ScorecardLine(
-            attribute=self._space.cells.attributes[attribute].name,
-            status=status,
-            reference=None if reference == NO_REFERENCE else self._space.values.names[reference],
-            gap=self._gaps.get(attribute),
-            more_people=clearing.more_people[attribute] if status == "open" else None,
-        )
-
-    def _default_reference(self, attribute: int) -> int:
-        """The most selected value, or the lower side of the gap, or the largest value."""
-        space = self._space
-        slots = _possible_references(space, attribute)
-        if len(slots) > MOST_VALUES_PAIRED:  # Only searched pairs allow for a choice.
-            slots = slots[np.isin(slots, space.values.pairs[:, 0])]
-        if not len(slots):
-            return NO_REFERENCE
-        if space.cells.design.lower_is_worse:
-            return _most_selected(space, slots)
-        gap = self._gaps.get(attribute)
-        # Against a value with no flags, every ratio would be infinite.
-        if gap and gap.ratio != np.inf and self.groups[attribute].against in slots:
-            return self.groups[attribute].against
-        return int(slots[0])
+def scorecard(
+    measurer: Measurer, gaps: AttributeGaps, clearing: Clearing, in_strata: list[Chosen]
+) -> tuple[ScorecardLine, ...]:
+    """`in_strata` are the findings inside single strata, strongest first."""
+    attributes = range(len(measurer.space.cells.attributes))
+    return tuple(_line(measurer, gaps, clearing, in_strata, attribute) for attribute in attributes)
 
 
-def find_references(space: SearchSpace, reference: Mapping[str, Any]) -> dict[int, int]:
-    """The slot that the user names for each attribute. It must be large enough to assess."""
-    slots = {}
-    for name, value in reference.items():
-        attribute = space.values.find_attribute(name, "reference")
-        possible = _possible_references(space, attribute)
-        names = [space.values.names[slot] or "" for slot in possible]
-        place = find_value(value, names)
-        if place is None:
-            raise InputError(
-                f"{mention('reference')} needs a value of "
-                f"{quoted(space.cells.attributes[attribute].name)} that {space.min_group:,} or "
-                f"more people hold: {listed(map(quoted, names), 'or') or 'there is none'}. "
-                f"It got {quoted(as_text(value) or '')}."
-            )
-        slots[attribute] = int(possible[place])
-    return slots
+def _line(
+    measurer: Measurer,
+    gaps: AttributeGaps,
+    clearing: Clearing,
+    in_strata: list[Chosen],
+    attribute: int,
+) -> ScorecardLine:
+    space = measurer.space
+    gap = pooled_gap = gaps.measured.get(attribute)
+    status: Standing = "cleared" if clearing.attributes[attribute] else "open"
+    if attribute in gaps.disparities:
+        status = "disparity"
+    elif stratum_gap := _stratum_gap(measurer, in_strata, attribute):
+        status = "disparity"
+        gap = stratum_gap
+
+    # More people would not clear a gap that is as wide as it looks. They would confirm it.
+    looks_too_wide = gap is not None and gap.is_above(measurer.tolerance)
+    more_people = people_to_confirm = None
+    if status == "open" and looks_too_wide:
+        people_to_confirm = _people_to_confirm(measurer, gaps, attribute)
+    elif status == "open":
+        more_people = clearing.more_people[attribute]
+
+    overturning = None
+    unrecorded = 0
+    if clearing.unrecorded_shares[attribute]:
+        heads = space.cells.design.described(space.cells.tally)
+        unrecorded = int(heads[unrecorded_cells(space, attribute)].sum())
+    if unrecorded and pooled_gap and gap is pooled_gap:
+        [slot] = gaps.groups[attribute].named_slots
+        overturning = overturning_ratio(space, attribute, slot, pooled_gap, measurer.tolerance)
+
+    reference = gaps.references[attribute]
+    return ScorecardLine(
+        attribute=space.cells.attributes[attribute].name,
+        status=status,
+        reference=None if reference == NO_REFERENCE else space.values.names[reference],
+        gap=gap,
+        more_people=more_people,
+        people_to_confirm=people_to_confirm,
+        varies_by_stratum=bool(clearing.is_uneven[attribute]),
+        unrecorded=unrecorded,
+        unrecorded_share=float(clearing.unrecorded_shares[attribute]),
+        overturning_ratio=overturning,
+        passed_over=_passed_over(measurer, attribute),
+    )
 
 
-def _shrunk_ratios(evidence: Evidence, value_counts: Counts) -> Floats:
-    """The strongest of many pairs overstates its ratio, so it is pulled towards 1.
-
-    Picking among k values gains a score of about log(k / 2) by chance. As in James and Stein's
-    estimator, the log ratio keeps the share of its score that is not due to that.
-    """
-    by_chance = np.log(value_counts / 2)
-    share_kept = 1 - by_chance / np.maximum(evidence.scores, np.log(value_counts))
-    return np.asarray(evidence.swapped(evidence.surplus < 0).judged ** share_kept)
-
-
-def _choose_pairs(
-    scores: Floats, attribute_of: Counts, usable: Mask, is_disparity: Mask, is_beyond: Mask
-) -> dict[int, int]:
-    """Each attribute's strongest pair, unless that is no disparity and another surely is."""
-    strongest_first = np.argsort(-scores.round(6), kind="stable")
-    chosen: dict[int, int] = {}
-    for pair in strongest_first[usable[strongest_first]].tolist():
-        attribute = int(attribute_of[pair])
-        leader = chosen.setdefault(attribute, pair)
-        if is_beyond[pair] and not is_disparity[leader]:
-            chosen[attribute] = pair
-    return chosen
+def _stratum_gap(measurer: Measurer, in_strata: list[Chosen], attribute: int) -> Gap | None:
+    """The attribute's strongest finding that is a pair of recorded values in one stratum."""
+    values = measurer.space.values
+    for chosen in in_strata:
+        group = chosen.group
+        if group.is_pair and group.named == [attribute]:
+            [slot] = group.named_slots
+            if not values.is_missing[slot]:
+                ratios: Ratios = measurer.finding(chosen)
+                names = {"value": values.names[slot], "against": values.names[group.against]}
+                return Gap(**ratio_fields(vars(ratios)), **names, beyond_tolerance=True)
+    return None
 
 
-def _possible_references(space: SearchSpace, attribute: int) -> Counts:
-    """The values that may be a reference, largest first."""
-    slots = space.values.assessable[attribute]
-    return slots.compress(~space.values.is_missing[slots])
+def _people_to_confirm(measurer: Measurer, gaps: AttributeGaps, attribute: int) -> int | None:
+    """About how many more people would make the gap significant, were it as wide as it looks."""
+    space = measurer.space
+    score = gaps.scores[attribute]
+    if not (space.cells.design.gains_from_more_people and score > 0):
+        return None
+    critical = measurer.null.critical[space.family_of(gaps.groups[attribute])]
+    deviate_needed = math.sqrt(2 * critical) + NormalDist().inv_cdf(_POWER)
+    return planning_figure(space.cells, growth=deviate_needed**2 / (2 * score))
 
 
-def _most_selected(space: SearchSpace, slots: Counts) -> int:
-    """The value with the most flags for those expected of it, preferring those of some size."""
-    evidence = space.evidence[space.groups.of_slots(slots)]
-    expected = np.maximum(evidence.contrasts.tables["expected_flags"], 1e-9)
-    is_small = evidence.inside.rows < REFERENCE_SHARE * space.cells.rows.sum()
-    return int(slots[np.lexsort((-evidence.surplus / expected, is_small))[0]])
+def _passed_over(measurer: Measurer, attribute: int) -> tuple[str | None, ...]:
+    """The values that were selected most often of all, but are too small to lead."""
+    space = measurer.space
+    values = space.values
+    slots = values.assessable[attribute]
+    slots = np.sort(slots[~values.is_missing[slots]])
+    is_small = values.is_passed_over[slots]
+    if not is_small.any():
+        return ()
+    counts = space.cells.design.analysed(space.cells.tally)
+    by_slot = counts.added_up(space.layout.columns[attribute].astype(np.int64), len(values))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rates = (by_slot.hits / space.cells.design.population(by_slot.rows, by_slot.hits))[slots]
+    leads = is_small & (rates > rates[~is_small].max())
+    return tuple(values.names[slot] for slot in slots[leads])

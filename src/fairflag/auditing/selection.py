@@ -27,13 +27,20 @@ _PRICE_OF_EXCEPT = 1  # The word counts as one more value named.
 
 
 class Chosen(NamedTuple):
-    """A group to report. It is `broad` if it holds most people and is not a single value."""
+    """A group to report. It is `broad` if it holds most people and is not a single value.
+
+    One that is inside a `stratum` is in no family's test, and has its own `critical` score and
+    `p_value`.
+    """
 
     group: Group
     family: int
     score: float
     price: float
     broad: bool = False
+    stratum: int | None = None
+    critical: float | None = None
+    p_value: float | None = None
 
 
 class Selection:
@@ -61,7 +68,7 @@ class Selection:
         discount = np.where(candidates.family == FREE, _FREE_DISCOUNT, 1)
         # Whether a finding comes next must not depend on which outcome is called the flag.
         strongest = _argmax(discount * self._scores - candidates.price, self._remaining)
-        if candidates.spares_only_missing(strongest):
+        if candidates.spares_only_passed_over(strongest):
             return strongest  # Or a large value would take the blame for it.
 
         is_last = len(self.findings) == MOST_FINDINGS - 1
@@ -105,7 +112,7 @@ class Selection:
             # As a control, it would explain away the few people whom it adds, and name none.
             self._remaining[index] = False
             return
-        if not repeats and not candidates.spares_only_missing(index):
+        if not repeats and not candidates.spares_only_passed_over(index):
             chosen = Chosen(
                 group,
                 family=candidates.family[index],
@@ -137,32 +144,50 @@ class Selection:
         self._scores[tested] = np.minimum(self._scores[tested], evidence.scores)
 
 
-def with_gaps(findings: list[Chosen], gaps: Iterable[Chosen]) -> list[Chosen]:
-    """Add the gaps that name who is burdened where no finding does, and put the strongest first."""
+def with_gaps(findings: list[Chosen], gaps: Iterable[Chosen], is_missing: Mask) -> list[Chosen]:
+    """Add the gaps that name who is burdened where no finding does."""
     kept = list(findings)
     added = []
     for gap in sorted(gaps, key=lambda gap: -gap.score):
         attribute = gap.group.named[0]
-        naming_it = [found for found in findings if attribute in found.group.named]
-        vague = [found for found in naming_it if _is_vague(found)]
+        naming_it = [found for found in findings if _names_a_value(found, attribute, is_missing)]
+        vague = [found for found in naming_it if _is_vague(found, is_missing)]
         # A long list, such as of postcodes, may tell far more than any two of its values.
         replaced = [found for found in vague if found.score <= 2 * gap.score]
         kept = [found for found in kept if found not in replaced]
         repeats = any(np.array_equal(found.group.holds, gap.group.holds) for found in naming_it)
         if (vague or not naming_it) and not repeats:
             added.append(gap)
-    both = kept + added[:MOST_FINDINGS]
-    return sorted(both, key=lambda found: (found.broad, found.price - found.score))
+    return kept + added[:MOST_FINDINGS]
 
 
-def _is_vague(found: Chosen) -> bool:
-    """Whether it is most people, or most of the values, of one attribute."""
+def in_reading_order(findings: list[Chosen], is_missing: Mask) -> list[Chosen]:
+    """The strongest first. Broad groups follow, and then those that name a missing value."""
+
+    def place(found: Chosen) -> tuple[bool, bool, float]:
+        group = found.group.simplest()
+        names_missing = bool(is_missing[group.named_slots].any())
+        return names_missing, found.broad, found.price - found.score
+
+    return sorted(findings, key=place)
+
+
+def _names_a_value(found: Chosen, attribute: int, is_missing: Mask) -> bool:
+    """Whether it says anything of the people whose value of this attribute is recorded."""
+    slots = found.group.named_slots
+    own = slots[found.group.layout.attribute_of[slots] == attribute]
+    return bool(len(own) and (found.group.excepted or not is_missing[own].all()))
+
+
+def _is_vague(found: Chosen, is_missing: Mask) -> bool:
+    """Whether it is most people or most values of one attribute, or mixes in the unrecorded."""
     group = found.group
     if len(group.named) > 1:
         return False
     attribute = group.named[0]
     values = np.diff(group.layout.offsets)[attribute]
-    return bool(found.broad or group.allowed[attribute] > max(2, values / 2))
+    is_long = group.allowed[attribute] > max(2, values / 2)
+    return bool(found.broad or is_long or is_missing[group.named_slots].any())
 
 
 def _argmax(merit: Floats, among: Mask) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -51,10 +52,18 @@ class NullDistribution:
 
     A row is as extreme as its best rank in any family, so the families share one error rate. This
     is the minimum-p method of Westfall and Young (1993).
+
+    Where several audits share the error rate, `scores` has the families of them all. This audit's
+    begin at the column `first_family`, and its `own` best scores may be below those of row 0.
     """
 
     scores: Floats
     confidence: float
+    first_family: int = 0
+    own: Floats | None = None
+
+    def with_observed(self, observed: Floats) -> "NullDistribution":
+        return NullDistribution(np.vstack([observed, self.scores[1:]]), self.confidence)
 
     @property
     def permutations(self) -> int:
@@ -63,17 +72,19 @@ class NullDistribution:
     @property
     def observed(self) -> Floats:
         """Each family's best score in the data."""
-        return np.asarray(self.scores[0])
+        return np.asarray(self.scores[0]) if self.own is None else self.own
 
     @property
     def p_value(self) -> float:
         """The share of rows at least as extreme as the data, which is one of them."""
+        if self.first_family:
+            return min(map(self.p_value_of, self.observed, range(len(self.observed))))
         return float(np.mean(self._best_ranks <= self._best_ranks[0]))
 
     def p_value_of(self, score: float, family: int) -> float:
         """The same for one group. It never counts for more than the search itself found."""
         score = min(score, self.observed[family])
-        rank = 1 + np.sum(self.scores[1:, family] >= score - _TIE)
+        rank = 1 + np.sum(self.scores[1:, self.first_family + family] >= score - _TIE)
         as_extreme = int(np.sum(self._best_ranks[1:] <= rank))
         return (1 + as_extreme) / len(self.scores)
 
@@ -96,6 +107,7 @@ class NullDistribution:
             to_beat = np.sort(self.scores[1:], axis=0)[-worst_significant_rank]
         else:  # Too many rows tie for first place for any to be significant.
             to_beat = self.scores.max(axis=0)
+        to_beat = to_beat[self.first_family :][: len(self.observed)]
         return np.asarray(np.maximum(to_beat, self.lone_critical) + _TIE)
 
     @cached_property
@@ -105,12 +117,34 @@ class NullDistribution:
         return np.asarray(len(self.scores) - np.max(rows_below, axis=0))
 
 
-def shuffle_and_search(scanner: Scanner, confidence: float, seed: int) -> NullDistribution:
+def share_error_rate(
+    whole: NullDistribution, parts: Sequence[NullDistribution]
+) -> list[NullDistribution]:
+    """The distributions of the `whole` and then of its `parts`, under one error rate.
+
+    The best score of any part counts as one more set of families. The parts' shuffles are drawn
+    apart from the whole's, although their people are the same, which errs on the safe side.
+    """
+    if not parts:
+        return [whole]
+    best_of_parts = np.max([part.scores for part in parts], axis=0)
+    scores = np.hstack([whole.scores, best_of_parts])
+    shared = [NullDistribution(scores, whole.confidence, 0, whole.observed)]
+    for part in parts:
+        shared.append(
+            NullDistribution(scores, whole.confidence, len(whole.observed), part.observed)
+        )
+    return shared
+
+
+def shuffle_and_search(
+    scanner: Scanner, confidence: float, seed: int, stream: int = 0
+) -> NullDistribution:
     """Search the data and every permutation. Each batch has its own seed, whatever the cores."""
     cells = scanner.space.cells
     lanes_needed = permutation_count(confidence) + 1
     # Otherwise every audit of one population would share its permutations, and their luck.
-    fingerprint = zlib.crc32(scanner.rarer.astype("<i8").tobytes())
+    fingerprint = zlib.crc32(scanner.rarer.astype("<i8").tobytes(), stream)
 
     def search_batch(first_lane: int) -> Floats:
         rng = np.random.default_rng([seed, fingerprint, first_lane])

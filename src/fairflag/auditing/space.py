@@ -24,7 +24,7 @@ PAIRS = DEPTH + 1
 
 
 class SearchSpace:
-    """Some cells' `values` and enumerated `groups`, with the `evidence` on each of the latter."""
+    """Some cells' `values` and enumerated `groups`, with the latter `screened` for evidence."""
 
     def __init__(self, cells: Cells, min_group: int) -> None:
         self.cells = cells
@@ -32,7 +32,17 @@ class SearchSpace:
         self.values = ValueIndex(cells, min_group)
         self.layout = self.values.layout
         self.groups = Enumeration(cells, self.layout, min_group)
-        self.evidence = self.examine(self.groups.comparisons())
+        self.screened = self.screen(self.groups.comparisons())
+
+    def screen(self, comparisons: Comparisons) -> Evidence:
+        """As `examine`, but quick, and with scores that may be too high. Counts are the same."""
+        return self.cells.design.screen(comparisons, self.cells.tally)
+
+    def evidence_on(self, groups: Counts) -> Evidence:
+        """The evidence on some enumerated groups, in rising order."""
+        return self.cells.design.complete(
+            self.screened[groups], self.groups.comparisons(groups), self.cells.tally
+        )
 
     def examine(self, comparisons: Comparisons, tally: Tally | None = None) -> Evidence:
         """The evidence on some comparisons, in the audited rate unless another is given."""

@@ -1,7 +1,8 @@
 """Every value of every attribute, numbered as slots, and the pairs of them that are compared."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,24 @@ import numpy as np
 from fairflag.arrays import Counts, Indices, Mask
 from fairflag.cells import Cells
 from fairflag.columns.spelling import find_value
-from fairflag.designs.comparisons import Comparisons
+from fairflag.designs.comparisons import Comparisons, SideMembers, take_members
 from fairflag.errors import InputError, mention
 from fairflag.io.names import locate
-from fairflag.search.groups.conjunctions import SlotIndex
-from fairflag.search.groups.contrasts import Contrasts
+from fairflag.search.groups.conjunctions import SlotIndex, equal_runs
+from fairflag.search.groups.contrasts import Contrasts, Members
 from fairflag.search.groups.pairs import Margins, pair_up
 from fairflag.settings.kinds import as_list
 from fairflag.text import MISSING, as_text, listed, quoted
+
+LEAST_SHARE_TO_LEAD = 0.02
+"""Of people, for the most selected value. A smaller one often has that place only by chance."""
 
 
 @dataclass(frozen=True, eq=False)
 class ValuePairs(Comparisons):
     """The first slot of each row of `slots` against the second, as if nobody else were there."""
 
-    margins: Margins
+    index: "ValueIndex"
     slots: Counts
     strata: Indices
 
@@ -31,7 +35,16 @@ class ValuePairs(Comparisons):
         return len(self.slots)
 
     def contrast(self, rows: Counts, flagged: Counts) -> Contrasts:
-        return self.margins.contrast(self.slots, rows, flagged)
+        return self.index.margins.contrast(self.slots, rows, flagged)
+
+    def members(self) -> Iterator[SideMembers]:
+        by_slot = self.index.members
+        cells_visited = np.diff(by_slot.starts)[self.slots].sum(axis=1)
+        for run in equal_runs(cells_visited):
+            first, second = self.slots[run].T
+            yield SideMembers(
+                run.start, take_members(by_slot, first), take_members(by_slot, second)
+            )
 
 
 class ValueIndex:
@@ -45,6 +58,9 @@ class ValueIndex:
         For each attribute, how many of its leading values are ranges.
     assessable
         For each attribute, the slots that hold `min_group` people, largest first.
+    is_passed_over
+        Nobody is found burdened merely against these slots. They are missing or, where the flag is
+        favourable, too small to be the most selected value.
     pairs
         The pairs of those that an audit searches, one to a row.
     """
@@ -72,8 +88,23 @@ class ValueIndex:
         ]
         self.pairs = np.concatenate([pair_up(slots) for slots in self.assessable])
 
+        self.is_passed_over = self.is_missing.copy()
+        if cells.design.lower_is_worse:
+            may_lead = ~self.is_missing & (self.people >= LEAST_SHARE_TO_LEAD * cells.rows.sum())
+            may_lead &= self.people >= min_group
+            has_a_leader = np.isin(self.attribute_of, self.attribute_of[may_lead])
+            self.is_passed_over |= has_a_leader & ~may_lead
+
     def __len__(self) -> int:
         return len(self.names)
+
+    @cached_property
+    def members(self) -> Members:
+        """The cells that hold each slot."""
+        slots = self.layout.columns.ravel()
+        by_slot = np.argsort(slots, kind="stable")
+        starts = np.searchsorted(slots[by_slot], np.arange(len(self) + 1))
+        return Members(starts, (by_slot % len(self._cells)).astype(np.int32))
 
     @property
     def assessable_counts(self) -> Counts:
@@ -81,7 +112,13 @@ class ValueIndex:
         return np.array([len(slots) for slots in self.assessable])
 
     def comparisons(self, pairs: Counts) -> ValuePairs:
-        return ValuePairs(self.margins, pairs, self._cells.strata)
+        return ValuePairs(self, pairs, self._cells.strata)
+
+    def assessable_slot(self, attribute: int, value: str | None) -> int | None:
+        """A value's slot, unless too few people hold it."""
+        return next(
+            (int(slot) for slot in self.assessable[attribute] if self.names[slot] == value), None
+        )
 
     def find_attribute(self, name: object, setting: str) -> int:
         """The position of the attribute that a user named in a `setting`."""

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from fairflag.auditing.procedure import AuditRun, run_audit
+from fairflag.auditing.procedure import run_audit
+from fairflag.auditing.steps import AuditRun
 from fairflag.cells import Cells
 from fairflag.detectors import load
 from fairflag.errors import InputError, mention

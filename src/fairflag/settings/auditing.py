@@ -5,6 +5,7 @@ from fairflag.errors import mention
 from fairflag.settings.declaring import Settings
 from fairflag.settings.kinds import (
     ByColumn,
+    ColumnName,
     FreeText,
     LabelsByColumn,
     RealNumber,
@@ -87,5 +88,20 @@ class AuditSettings(TabulateSettings, SeedSettings, HidingSettings, NamingSettin
         always_recorded=True,
     )
     budget: WholeNumber[int | None] = WholeNumber(
-        "Work allowed for proving the best free box, in visits of a cell.", least=0, most=10**18
+        "Try to prove which group differs most sharply of all, with so many visits of a cell. "
+        "No verdict rests on that.",
+        least=0,
+        most=10**18,
     )
+
+
+class AuditCommandSettings(AuditSettings):
+    """Those of `audit` itself, which the commands that follow from it do not take."""
+
+    each: ColumnName = ColumnName(
+        "Repeat the audit within each value of this column, under one error rate."
+    )
+
+    @property
+    def parts_column(self) -> str | None:
+        return self.each

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fairflag.settings import outputs
-from fairflag.settings.auditing import AuditSettings
+from fairflag.settings.auditing import AuditCommandSettings
 from fairflag.settings.declaring import Setting, Settings
 from fairflag.settings.descriptors import DescriptorSettings, FrontierSettings
 from fairflag.settings.follow_ups import ExplainSettings, TrendSettings
@@ -27,7 +27,7 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "audit": Command(AuditSettings, outputs.AuditOutputs, shares_a_file=True),
+    "audit": Command(AuditCommandSettings, outputs.AuditOutputs, shares_a_file=True),
     "explain": Command(ExplainSettings, outputs.ReportOutputs, shares_a_file=True),
     "trend": Command(TrendSettings, outputs.TrendOutputs, shares_a_file=True),
     "descriptor": Command(DescriptorSettings, outputs.DescriptorOutputs, shares_a_file=True),

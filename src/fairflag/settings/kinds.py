@@ -224,6 +224,23 @@ class CountOrShare(Setting[str | float, str | None]):
         )
 
 
+class CountRange(Setting[str | Sequence[int], tuple[int, int] | None]):
+    """The least and the most that a count could be, typed as ``1-9``."""
+
+    takes = "LEAST-MOST"
+
+    def check(self, value: Any) -> tuple[int, int]:
+        text = "-".join(map(str, as_list(value)))
+        ends = re.fullmatch(r" *([0-9]{1,9}) *(?:-|–|to) *([0-9]{1,9}) *", text)
+        if not ends or int(ends[1]) > int(ends[2]):
+            raise self.refusal("the least and the most that a count could be, such as 1-9", value)
+        return int(ends[1]), int(ends[2])
+
+    def to_json(self, value: Any) -> Any:
+        least, most = value
+        return f"{least}-{most}"
+
+
 class DecimalMark(Setting[str, str | None]):
     """A point or a comma, named or typed."""
 

@@ -12,18 +12,21 @@ from fairflag.settings.kinds import (
     ColumnNames,
     ColumnOrArray,
     CountOrShare,
+    CountRange,
     CutsByColumn,
     OneOf,
     ScoreValue,
     Switch,
     ValueList,
+    as_list,
 )
 from fairflag.text import fold, listed, quoted
 
 Metric = Literal["flag-rate", "false-positive-rate", "false-discovery-rate", "miss-rate"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
 
-COUNTING_ROLES = ("count", "flagged_count", "unit")  # Here 999 is never a code for missing.
+# In these, 999 is never a code for missing.
+COUNTING_ROLES = ("count", "flagged_count", "unit", "cluster", "weight")
 _SINGLE_ROLES = ("flag", "score", "label", *COUNTING_ROLES)
 
 _SAY_WHO = "say who was flagged"
@@ -115,6 +118,22 @@ class Roles(ColumnSettings):
     unit: ColumnName = ColumnName(
         "Whose each row is. A person counts once, as flagged if any of their rows is."
     )
+    cluster: ColumnName = ColumnName(
+        "Rows that share this are not independent: an office, a household, one patient's visits."
+    )
+    weight: ColumnName = ColumnName(
+        "A sampling weight. Each row is still one person.",
+        conflicts={
+            "population_sample": "Weights already say how many people each row stands for.",
+            "withheld": "A withheld count has no known weight.",
+        },
+    )
+    withheld: CountRange = CountRange(
+        "What a withheld count, such as *, could be. A finding or a pass must then hold for every "
+        "way to fill them in.",
+        needs="count",
+        conflicts={"population_sample": "Withheld counts can be bounded only for a whole table."},
+    )
     controls: ColumnNames = ColumnNames(
         "Legitimate factors. People are compared only with others who share them."
     )
@@ -130,10 +149,22 @@ class Roles(ColumnSettings):
         conflicts={"score": "Rows below a cut are not a random sample of everyone."},
     )
 
+    population = None
+
     @property
     def periods(self) -> By | None:
         """The column of periods, which only a trend has."""
         return None
+
+    @property
+    def parts_column(self) -> str | None:
+        """The column within each of whose values an audit is repeated."""
+        return None
+
+    @property
+    def keeps_rows_apart(self) -> bool:
+        """Whether rows that are alike in their values still differ, and so cannot be merged."""
+        return bool(self.unit or self.cluster or self.weight or self.withheld)
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -145,6 +176,8 @@ class Roles(ColumnSettings):
                 columns.append((role, str(name)))
         if self.periods:
             columns.append(("by", self.periods.column))
+        if self.parts_column:
+            columns.append(("each", self.parts_column))
         return columns
 
     @property
@@ -208,11 +241,14 @@ class Roles(ColumnSettings):
         # One column of TP, FP, TN and FN holds both the decision and the outcome.
         if (first, second) == ("flag", "label"):
             return self.flagged != self.positive
-        return (first, second) == ("controls", "by")
+        # An office may be compared within, followed apart, and taken as one cluster.
+        roles = {first, second}
+        return roles in ({"controls", "by"}, {"controls", "each"}, {"controls", "cluster"})
 
     def _match_bins(self) -> None:
         """Spell the columns in `bins` as their roles do."""
-        spelling = {fold(name): name for name in (*self.protected, *self.controls)}
+        grouped = [*self.protected, *self.controls, *as_list(self.parts_column)]
+        spelling = {fold(name): name for name in grouped}
         for name in self.bins:
             if fold(name) not in spelling:
                 raise InputError(

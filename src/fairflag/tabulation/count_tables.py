@@ -5,18 +5,21 @@ from dataclasses import replace
 import narwhals.stable.v2 as nw
 
 from fairflag.columns.numerals import NUMBER, Numbers, read_numbers
+from fairflag.designs.withheld import MOST
 from fairflag.errors import InputError, mention
 from fairflag.io.rows import PEOPLE, Column, Rows, Values
 from fairflag.io.totals import adding_up, is_total, leaving_out, refuse_totals
 from fairflag.limits import MAX_PEOPLE
 from fairflag.tabulation.source import Source
+from fairflag.tabulation.withheld_counts import check_marks, withheld_parts
 from fairflag.text import counted, quoted
 
 LARGEST_WITHHELD = 9  # Publishers commonly withhold the counts below ten.
 
 _NEEDS_PEOPLE = (
-    "It needs a whole number of people, 0 or more. If a small count was withheld, ask for it or "
-    "for a coarser table: leaving such rows out would bias small groups' rates upwards."
+    "It needs a whole number of people, 0 or more. If a small count was withheld, say what it "
+    f"could be, as in {mention('withheld', '1-9')}. Leaving such rows out would bias small "
+    "groups' rates upwards."
 )
 _DOUBTFUL_ZEROS = (
     f"The table has counts of 0 and none from 1 to {LARGEST_WITHHELD}. If small counts were "
@@ -37,25 +40,52 @@ def expand_counts(source: Source, rows: Rows, count: Column, flagged_count: Colu
     _check_counts(source, rows, people, flagged)
 
     everybody = nw.col(people.key).cast(nw.Int64)
-    if flagged is None:
+    hits = nw.col(flagged.key).cast(nw.Int64) if flagged else None
+    withheld = source.roles.withheld
+    if withheld:
+        parts = withheld_parts(everybody, hits, *withheld)
+    elif hits is None:
         parts = [{PEOPLE: everybody}]
     else:
-        hits = nw.col(flagged.key).cast(nw.Int64)
-        flag = flagged.column.key
-        parts = [{PEOPLE: hits, flag: nw.lit(1)}, {PEOPLE: everybody - hits, flag: nw.lit(0)}]
+        parts = [{PEOPLE: hits}, {PEOPLE: everybody - hits}]
+    if flagged_count:
+        parts[0][flagged_count.key] = nw.lit(1)
+        parts[1][flagged_count.key] = nw.lit(0)
     frame = nw.concat([rows.frame.with_columns(**part) for part in parts])
+    frame = frame.filter(nw.col(MOST if withheld else PEOPLE) > 0)
     height = None if rows.height is None else rows.height * len(parts)
-    return replace(rows, frame=frame.filter(nw.col(PEOPLE) > 0), weighted=True, height=height)
+    expanded = replace(rows, frame=frame, weighted=True, height=height)
+    if withheld:
+        _note_withheld(source, expanded, people, flagged)
+    return expanded
 
 
 def _with_counts(source: Source, rows: Rows, column: Column) -> tuple[Rows, Numbers]:
     """Add a column's counts to the rows as numbers, and refuse any that is not a count."""
     numbers = read_numbers(rows, column, source.roles.decimal, whole=True)
-    if numbers.unread or numbers.low < 0 or not numbers.whole:
-        is_fraction = NUMBER.fill_null(0) % 1 != 0
-        numbers.refuse(rows, NUMBER.is_null() | (NUMBER < 0) | is_fraction, _NEEDS_PEOPLE)
+    withheld = source.roles.withheld
+    if withheld and numbers.unread:
+        check_marks(rows, numbers, *withheld)
+    is_unread = numbers.unread and not withheld
+    if is_unread or numbers.low < 0 or not numbers.whole:
+        number = NUMBER.fill_null(0)
+        fault = (number < 0) | (number % 1 != 0)
+        numbers.refuse(rows, fault | NUMBER.is_null() if is_unread else fault, _NEEDS_PEOPLE)
     source.notes += numbers.notes
     return rows.having(numbers.added_to(rows.frame)), numbers
+
+
+def _note_withheld(source: Source, rows: Rows, people: Numbers, flagged: Numbers | None) -> None:
+    assert source.roles.withheld
+    least, most = source.roles.withheld
+    marks = people.unread + (flagged.unread if flagged else 0)
+    source.notes.append(
+        f"{counted(marks, 'count was', 'counts were')} withheld, and could each be {least} to "
+        f"{most}. Verdicts and ranges hold for all of that. Counts are shown at its middle."
+    )
+    if people.unread:
+        _, known = source.counts[-1]
+        source.counts.append(("Added: people whose number was withheld", rows.total() - known))
 
 
 def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers | None) -> None:
@@ -83,7 +113,8 @@ def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers 
     if not source.counts:
         source.counts.append(("Rows read", int(found["rows"])))
     source.counts.append((f"People, adding up {name}", total))
-    source.doubtful_zeros = bool(found["zeros"] and not found["small"])
+    has_marks = people.unread or (flagged and flagged.unread)  # Then a 0 is surely a 0.
+    source.doubtful_zeros = bool(found["zeros"] and not found["small"] and not has_marks)
     if source.doubtful_zeros:
         source.notes.append(_DOUBTFUL_ZEROS)
 

@@ -1,26 +1,31 @@
 """The group-by: count people by their values, their level and their outcome."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from fairflag.arrays import Codes, Counts
+from fairflag.arrays import Codes, Counts, Mask
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.grouping import Grouping
 from fairflag.columns.numerals import holds_gap
-from fairflag.errors import InputError
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import PEOPLE, VALUE, Column, Frame, Rows
 from fairflag.limits import cell_limit
+from fairflag.tabulation.clusters import count_clusters, number_clusters, pooled_clusters
 from fairflag.tabulation.score_cuts import LEVEL
-from fairflag.text import MARGINS, as_text, quoted
+from fairflag.tallies import Tally
+from fairflag.text import MARGINS, quoted
 
 OUTCOME = "outcome"
 _LEVELS = (LEVEL, "positive_level", "unknown_level")
+_OUTCOMES = 3  # Positive, negative and unknown.
 
 
 class Profiles(NamedTuple):
@@ -29,7 +34,8 @@ class Profiles(NamedTuple):
     `controls` and `codes` have a column for each control and for each attribute.
 
     A person's `level` is the highest among their rows. `positive_level` and `unknown_level` are
-    the highest among rows with that outcome, or -1 if there are none.
+    the highest among rows with that outcome, or -1 if there are none. `extra` and `cluster` are as
+    in a `Tally`.
     """
 
     controls: Codes
@@ -38,51 +44,86 @@ class Profiles(NamedTuple):
     level: Counts
     positive_level: Counts
     unknown_level: Counts
+    extra: Mapping[str, Counts] = MappingProxyType({})
+    cluster: Counts | None = None
 
     def outcome(self, from_level: int = 0) -> Counts:
         """The outcome over rows of at least this level. Negative needs all of them reviewed."""
         unconfirmed = np.where(self.unknown_level >= from_level, UNKNOWN, NEGATIVE)
         return np.where(self.positive_level >= from_level, POSITIVE, unconfirmed)
 
+    def tally(self, in_rows: Mask, in_hits: Mask) -> Tally:
+        """A rate's counts for each profile, given those in its denominator and its numerator."""
+        extra = {name: Tally(sums * in_rows, sums * in_hits) for name, sums in self.extra.items()}
+        return Tally(self.people * in_rows, self.people * in_hits, extra, self.cluster)
+
+    def take(self, which: Mask) -> "Profiles":
+        return Profiles(
+            controls=self.controls[which],
+            codes=self.codes[which],
+            people=self.people[which],
+            level=self.level[which],
+            positive_level=self.positive_level[which],
+            unknown_level=self.unknown_level[which],
+            extra={name: sums[which] for name, sums in self.extra.items()},
+            cluster=None if self.cluster is None else self.cluster[which],
+        )
+
 
 @dataclass(frozen=True)
 class ProfileCounter:
-    """Counts rows that have their `LEVEL`, one of so many `levels`, and their `OUTCOME`."""
+    """Counts rows that have their `LEVEL`, one of so many `levels`, and their `OUTCOME`.
+
+    `extra` has the further columns that the design adds up, by key, each with the user's column
+    from which it comes.
+    """
 
     rows: Rows
     controls: Sequence[Grouping]
     levels: int
-    unit: Column | None
+    unit: Column | None = None
+    cluster: Column | None = None
+    extra: Mapping[str, Column] = field(default_factory=dict)
 
-    def count_rows(self, attributes: Sequence[Grouping]) -> Profiles:
+    @cached_property
+    def clusters(self) -> int:
+        """How many there are, or 0 without `cluster`."""
+        if self.cluster is None:
+            return 0
+        _refuse_blanks(self.rows, self.cluster, "cluster", "which one it is in")
+        return count_clusters(self.rows, self.cluster)
+
+    def count_rows(self, attributes: Sequence[Grouping], by_cluster: bool = True) -> Profiles:
+        """Count every row, or all the people whom it stands for."""
         rows, keys = self._grouped(attributes)
         limit = cell_limit(len(keys))
         possible = math.prod(len(each.attribute.values) for each in (*self.controls, *attributes))
         # Looking at the opening rows first keeps a hopeless table from filling the memory.
-        is_large = min(possible, rows.height or possible) > limit
-        if is_large and rows.head(2 * limit).distinct(keys) > limit:
+        may_be_too_many = min(possible, rows.height or possible) > limit
+        if may_be_too_many and rows.head(2 * limit).distinct(keys) > limit:
             raise too_many_cells(len(keys))
-        if (counts := rows.tally([*keys, *_LEVELS], 3 * self.levels * limit)) is None:
-            raise too_many_cells(len(keys))
-        return self._profiles(counts, attributes)
+        return self._count(rows, keys, attributes, by_cluster)
 
-    def count_people(self, attributes: Sequence[Grouping]) -> Profiles:
+    def count_people(self, attributes: Sequence[Grouping], by_cluster: bool = True) -> Profiles:
         """With a unit, count it once for each combination of values that it has."""
         if self.unit is None:
-            return self.count_rows(attributes)
+            return self.count_rows(attributes, by_cluster)
         rows, keys = self._grouped(attributes, by_unit=True)
-        units = _regroupable(rows.frame.group_by(self.unit.key, *keys).agg(nw.col(*_LEVELS).max()))
-        counts = rows.fetch(units.group_by(*keys, *_LEVELS).agg(nw.len().alias(PEOPLE)))
-        return self._profiles(counts, attributes)
+        traits = [*keys, *self._design_columns]
+        units = rows.frame.group_by(self.unit.key, *traits).agg(nw.col(*_LEVELS).max())
+        return self._count(rows.having(_regroupable(units)), keys, attributes, by_cluster)
 
     def check_units(self, attributes: Sequence[Grouping], people: Profiles) -> None:
         """Refuse rows that are nobody's, and people who were counted under several values."""
-        if self.unit is not None:
-            _refuse_nameless(self.rows, self.unit)
-            rows, _ = self._grouped(attributes, by_unit=True)
-            if people.people.sum() != rows.distinct([self.unit.key]):
-                for grouping in (*self.controls, *attributes):
-                    _refuse_changing(rows, self.unit, grouping.column)
+        if self.unit is None:
+            return
+        _refuse_blanks(self.rows, self.unit, "unit", "whose it is")
+        rows, _ = self._grouped(attributes, by_unit=True)
+        if people.people.sum() == rows.distinct([self.unit.key]):
+            return
+        traits = {each.column.key: each.column for each in (*self.controls, *attributes)}
+        for key, column in {**traits, **self._design_columns}.items():
+            _refuse_changing(rows, self.unit, Column(key, column.name))
 
     def recurrence(self, period: Column) -> float:
         """In how many periods a person appears, on average over each of their appearances."""
@@ -91,14 +132,21 @@ class ProfileCounter:
         rows, _ = self._grouped([], by_unit=True)
         visits = _regroupable(rows.frame.group_by(self.unit.key, period.key).agg(rows=nw.len()))
         people = rows.having(_regroupable(visits.group_by(self.unit.key).agg(visits=nw.len())))
-        each = nw.col("visits").cast(nw.Float64)
-        sums = people.summarise(once=each.sum(), twice=(each * each).sum())
-        return float(sums["twice"] / sums["once"])
+        periods = nw.col("visits").cast(nw.Float64)
+        sums = people.summarise(plain=periods.sum(), squares=(periods * periods).sum())
+        return float(sums["squares"] / sums["plain"])
+
+    @property
+    def _design_columns(self) -> dict[str, Column]:
+        cluster = {self.cluster.key: self.cluster} if self.cluster else {}
+        return {**self.extra, **cluster}
 
     def _grouped(
         self, attributes: Sequence[Grouping], by_unit: bool = False
     ) -> tuple[Rows, list[str]]:
-        frame, groupings = self.rows.frame, (*self.controls, *attributes)
+        """The rows with their groupings applied, and the keys of those."""
+        frame = self.rows.frame
+        groupings = (*self.controls, *attributes)
         for grouping in groupings:
             frame = grouping.apply(grouping.merge_spellings(frame) if by_unit else frame)
         if by_unit and self.unit and frame.collect_schema()[self.unit.key] == nw.String:
@@ -106,13 +154,38 @@ class ProfileCounter:
         keys = [grouping.column.key for grouping in groupings]
         return self.rows.having(_with_outcome_levels(frame)), keys
 
-    def _profiles(self, counts: pl.DataFrame, attributes: Sequence[Grouping]) -> Profiles:
-        def codes(groupings: Sequence[Grouping]) -> Codes:
-            columns = [grouping.codes(counts[grouping.column.key]) for grouping in groupings]
-            return np.array(columns, np.int32).reshape(len(groupings), counts.height).T
+    def _count(
+        self, rows: Rows, keys: list[str], attributes: Sequence[Grouping], by_cluster: bool
+    ) -> Profiles:
+        sums = {key: nw.col(key).sum() for key in self.extra}
+        group_keys = [*keys, *_LEVELS]
+        cluster = None
+        if self.cluster and by_cluster:
+            group_keys.append(self.cluster.key)
+            if not rows.is_polars:  # Only Polars pools clusters, so that all engines agree.
+                rows = Rows.of(rows.fetch(rows.grouped(group_keys, **sums)), weighted=True)
+            rows = pooled_clusters(rows, self.cluster, self.clusters)
+            counts = rows.fetch(rows.grouped(group_keys, **sums))
+            cluster = number_clusters(counts[self.cluster.key])
+        else:
+            limit = _OUTCOMES * self.levels * cell_limit(len(keys))
+            counts = rows.fetch(rows.grouped(group_keys, **sums).head(limit + 1))
+            if counts.height > limit:
+                raise too_many_cells(len(keys))
 
-        figures = (counts[key].to_numpy().astype(np.int64) for key in (PEOPLE, *_LEVELS))
-        return Profiles(codes(self.controls), codes(attributes), *figures)
+        def whole_numbers(key: str) -> Counts:
+            return counts[key].cast(pl.Int64).to_numpy()
+
+        return Profiles(
+            controls=_codes(self.controls, counts),
+            codes=_codes(attributes, counts),
+            people=whole_numbers(PEOPLE),
+            level=whole_numbers(LEVEL),
+            positive_level=whole_numbers("positive_level"),
+            unknown_level=whole_numbers("unknown_level"),
+            extra={key: whole_numbers(key) for key in self.extra},
+            cluster=cluster,
+        )
 
 
 def too_many_cells(columns: int) -> InputError:
@@ -122,9 +195,16 @@ def too_many_cells(columns: int) -> InputError:
     )
 
 
+def _codes(groupings: Sequence[Grouping], counts: pl.DataFrame) -> Codes:
+    columns = [grouping.codes(counts[grouping.column.key]) for grouping in groupings]
+    return np.array(columns, np.int32).reshape(len(groupings), counts.height).T
+
+
 def _with_outcome_levels(frame: Frame) -> Frame:
     def level_if(outcome: int) -> nw.Expr:
-        return (nw.col(LEVEL) + 1) * (nw.col(OUTCOME) == outcome).cast(nw.Int32) - 1
+        """The row's level if it has this outcome, and otherwise -1, without a slow branch."""
+        has_it = (nw.col(OUTCOME) == outcome).cast(nw.Int32)
+        return (nw.col(LEVEL) + 1) * has_it - 1
 
     return frame.with_columns(positive_level=level_if(POSITIVE), unknown_level=level_if(UNKNOWN))
 
@@ -137,23 +217,22 @@ def _regroupable(groups: Frame) -> Frame:
     return hidden
 
 
-def _refuse_nameless(rows: Rows, unit: Column) -> None:
-    """Rows that belong to nobody would otherwise be merged into one person."""
+def _refuse_blanks(rows: Rows, column: Column, setting: str, needed: str) -> None:
+    """Rows with no name would otherwise be merged into one person, or one cluster."""
 
-    def nameless(frame: Frame) -> Frame:
+    def blanks(frame: Frame) -> Frame:
         return frame.filter(holds_gap(VALUE, frame.collect_schema()[VALUE]))
 
-    rows.refuse(unit, nameless, "With --unit, every row must say whose it is.")
+    rows.refuse(column, blanks, f"With {mention(setting)}, every row must say {needed}.")
 
 
 def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
     pairs = _regroupable(rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows")))
-    changing = pairs.group_by(unit.key).agg(nw.len().alias("kinds")).filter(nw.col("kinds") > 1)
-    found = rows.having(changing).summarise(units=nw.len())
-    if found["units"]:
-        example = rows.fetch(changing.sort(unit.key).head(1))[unit.key][0]
+    values = pairs.group_by(unit.key).agg(nw.len().alias("values"))
+    changing = rows.having(values.filter(nw.col("values") > 1)).summarise(units=nw.len())["units"]
+    if changing:
         raise InputError(
             f"The column {quoted(column.name)} differs between the rows of one "
-            f"{quoted(unit.name)}, in {found['units']:,} of them, such as "
-            f"{quoted(as_text(example) or '')}. With --unit, each person needs one value."
+            f"{quoted(unit.name)}, in {changing:,} of them. With {mention('unit')}, each person "
+            f"needs one value. {mention('cluster', unit.name)} counts rows instead."
         )

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
+from fairflag.arrays import Codes, Counts
 from fairflag.cells import Cells
 from fairflag.errors import InputError, mention
 from fairflag.io.rows import BadValue
@@ -82,7 +83,10 @@ def _digest(cells: Cells) -> str:
     """The counts stand for a frame, which has no bytes of its own, and for a large file."""
     design = cells.design
     digest = hashlib.sha256(ascii((cells.attributes, design.controls, design.metric)).encode())
-    for counts in (cells.codes, cells.strata, cells.rows, cells.flagged):
+    arrays: list[Codes | Counts] = [cells.codes, cells.strata]
+    for tally in (cells.tally, *cells.tally.extra.values()):
+        arrays += [tally.rows, tally.hits]
+    for counts in arrays:
         little_endian = counts.astype(counts.dtype.newbyteorder("<"))  # The same on any machine.
         digest.update(little_endian.tobytes())
     return f"cells-sha256:{digest.hexdigest()}"

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairflag.arrays import Codes, Counts, Mask
+from fairflag.arrays import Codes, Mask
 from fairflag.cells import RateCounts, Rates, Share
 from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.attribute import Attribute
-from fairflag.errors import InputError
+from fairflag.designs.design import Design
+from fairflag.errors import InputError, mention
 from fairflag.settings.roles import Metric, Roles
 from fairflag.tabulation.counting import Profiles
+from fairflag.tallies import Tally
 
 REVERSED = "may be reversed"
+# If outcomes are known under half as often on one side of the flag, those known were picked.
+_LEAST_REVIEWED_RATIO = 0.5
 _COUNTED = {
     "false-positive-rate": "people who were not true cases were wrongly flagged",
     "false-discovery-rate": "flagged people with a known outcome were wrongly flagged",
@@ -41,46 +45,63 @@ def rate_masks(profiles: Profiles, metric: Metric, level: int) -> tuple[Mask, Ma
 
 
 def value_rates(
-    profiles: Profiles, attributes: Sequence[Attribute], roles: Roles, level: int
+    profiles: Profiles, attributes: Sequence[Attribute], roles: Roles, level: int, design: Design
 ) -> tuple[Rates, RateCounts]:
     """Each value's rates, so far as the known outcomes allow them."""
-    flagged, outcome = profiles.level >= level, profiles.outcome()
-    reviewed, wrong = rate_masks(profiles, "false-discovery-rate", level)
-    is_whole = not roles.population_sample and not flagged.all()
-    all_reviewed = is_whole and unflagged_reviewed(profiles, level)
-    known = (outcome != UNKNOWN) & (~flagged if roles.population_sample else all_reviewed)
+    masks = _known_rates(profiles, roles, level)
+    tallies = {name: profiles.tally(*rate) for name, rate in masks.items() if rate[0].any()}
+    rates = {}
+    if tallies:
+        for attribute, codes in zip(attributes, profiles.codes.T, strict=True):
+            rates[attribute.name] = {
+                name: _shares(attribute, codes, tally, design) for name, tally in tallies.items()
+            }
+    counts = [np.array([tally.rows, tally.hits]) for tally in tallies.values()]
+    return rates, RateCounts(profiles.codes, counts)
+
+
+def _known_rates(profiles: Profiles, roles: Roles, level: int) -> dict[str, tuple[Mask, Mask]]:
+    """The denominator and the numerator of each rate. An empty denominator means unknown."""
+    flagged = profiles.level >= level
+    outcome = profiles.outcome()
+    holds_everyone = not roles.population_sample and not flagged.all()
+    all_reviewed = holds_everyone and unflagged_reviewed(profiles, level)
+    # The base rate needs people who stand for everyone: a random sample, or all of them.
+    stands_for_everyone = ~flagged if roles.population_sample else all_reviewed
+    known = (outcome != UNKNOWN) & stands_for_everyone
     masks = {
         "base_rate": (known, known & (outcome == POSITIVE)),
-        "flag_rate": (np.full_like(flagged, is_whole), flagged),
+        "flag_rate": (np.full_like(flagged, holds_everyone), flagged),
     }
     if all_reviewed:
         masks["false_positive_rate"] = rate_masks(profiles, "false-positive-rate", level)
         masks["miss_rate"] = rate_masks(profiles, "miss-rate", level)
-    masks["precision"] = reviewed, reviewed & ~wrong
-    weights = {name: profiles.people * np.array(m) for name, m in masks.items() if m[0].any()}
+    reviewed, wrong = rate_masks(profiles, "false-discovery-rate", level)
+    masks["precision"] = (reviewed, reviewed & ~wrong)
+    return masks
 
-    def shares(attribute: Attribute, codes: Codes, counts: Counts) -> tuple[Share, ...]:
-        rows, hits = (np.bincount(codes, each).astype(np.int64).tolist() for each in counts)
-        held = ((attribute.values[at], rows[at], hits[at]) for at in np.unique(codes))
-        return tuple(Share(value, n, k, k / n if n else None) for value, n, k in held)
 
-    return {
-        attribute.name: {name: shares(attribute, codes, counts) for name, counts in weights.items()}
-        for attribute, codes in zip(attributes, profiles.codes.T, strict=True)
-        if weights
-    }, RateCounts(profiles.codes, list(weights.values()))
+def _shares(attribute: Attribute, codes: Codes, tally: Tally, design: Design) -> tuple[Share, ...]:
+    heads = tally.added_up(codes.astype(np.int64), len(attribute.values))
+    analysed = design.analysed(heads)
+    shares = []
+    for code in np.unique(codes):
+        rows = int(heads.rows[code])
+        rate = float(analysed.hits[code] / analysed.rows[code]) if rows else None
+        shares.append(Share(attribute.values[code], rows, int(heads.hits[code]), rate))
+    return tuple(shares)
 
 
 def unflagged_doubt(profiles: Profiles, level: int) -> str | None:
     """Why the outcomes of unflagged people cannot be trusted, if they cannot."""
-    flagged, known = profiles.level >= level, profiles.outcome() != UNKNOWN
-    shares = [
-        _people(profiles, side & known) / max(1, _people(profiles, side))
-        for side in (flagged, ~flagged)
-    ]
-    if not min(shares) or min(shares) < max(shares) / 2:
+    flagged = profiles.level >= level
+    known = profiles.outcome() != UNKNOWN
+    of_flagged = _share(profiles, known, among=flagged)
+    of_others = _share(profiles, known, among=~flagged)
+    lesser, greater = sorted([of_flagged, of_others])
+    if not lesser or lesser < _LEAST_REVIEWED_RATIO * greater:
         return (
-            f"the outcome is known for {shares[0]:.0%} of flagged people and {shares[1]:.0%} of "
+            f"the outcome is known for {of_flagged:.0%} of flagged people and {of_others:.0%} of "
             "the others, so those reviewed do not stand for everyone"
         )
     return None
@@ -94,7 +115,8 @@ def unflagged_reviewed(profiles: Profiles, level: int) -> bool:
 
 def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     """Refuse a rate that cannot be known or compared, and give notes on one that can."""
-    everyone, flagged = int(profiles.people.sum()), _people(profiles, profiles.level >= level)
+    everyone = int(profiles.people.sum())
+    flagged = _people(profiles, profiles.level >= level)
     # An extract of alerts alone still shows how many of them proved wrong.
     only_alerts = flagged == everyone and roles.metric == "false-discovery-rate"
     if flagged in (0, everyone) and not only_alerts:
@@ -103,17 +125,20 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             "there is nothing to audit. The table needs both flagged and unflagged people."
         )
     if roles.metric == "flag-rate":
-        if 2 * flagged <= everyone or roles.population_sample:
+        is_beside_a_population = roles.population_sample or roles.population is not None
+        if 2 * flagged <= everyone or is_beside_a_population:
             return []
         return [_reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)]
     if roles.metric != "false-discovery-rate" and (doubt := unflagged_doubt(profiles, level)):
         raise InputError(
             f"The {roles.metric} needs the outcomes of people who were not flagged, but {doubt}. "
-            "Audit the flag-rate or the false-discovery-rate, with --metric."
+            f"Audit the flag-rate or the false-discovery-rate, with {mention('metric')}."
         )
-    below, above = (_people(profiles, mask) for mask in rate_masks(profiles, roles.metric, level))
-    counts = f"{above:,} of the {below:,} {_COUNTED[roles.metric]}"
-    if above in (0, below):
+    in_rows, in_hits = rate_masks(profiles, roles.metric, level)
+    rows = _people(profiles, in_rows)
+    hits = _people(profiles, in_hits)
+    counts = f"{hits:,} of the {rows:,} {_COUNTED[roles.metric]}"
+    if hits in (0, rows):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
     return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]
 
@@ -122,16 +147,18 @@ def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     """Reviewed cases are often mostly alerts, so here the outcomes show a reversed flag."""
     if unflagged_doubt(profiles, level):
         return []
-    flagged, outcome = profiles.level >= level, profiles.outcome()
-    hits, misses = (
-        _people(profiles, side & (outcome == POSITIVE))
-        / _people(profiles, side & (outcome != UNKNOWN))
-        for side in (flagged, ~flagged)
-    )
-    if misses > hits:
-        sign = f"Outcomes are positive for {hits:.0%} of the flagged and {misses:.0%} of the others"
+    flagged = profiles.level >= level
+    outcome = profiles.outcome()
+    known = outcome != UNKNOWN
+    of_flagged = _share(profiles, outcome == POSITIVE, among=flagged & known)
+    of_others = _share(profiles, outcome == POSITIVE, among=~flagged & known)
+    if of_others > of_flagged:
+        sign = (
+            f"Outcomes are positive for {of_flagged:.0%} of the flagged and {of_others:.0%} of "
+            "the others"
+        )
         return [_reversal(sign, roles)]
-    if not misses and roles.metric == "false-positive-rate":
+    if not of_others and roles.metric == "false-positive-rate":
         return [
             "No unflagged person has a positive outcome. If that is because nobody looked, their "
             "outcomes are unknown: leave them empty, and audit the false-discovery-rate."
@@ -140,8 +167,9 @@ def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
 
 
 def _reversal(sign: str, roles: Roles) -> str:
-    culprit, mend = ("score", "--low-is-outlier") if roles.score else ("flag", "--flagged")
-    return f"{sign}, so the {culprit} {REVERSED}. See {mend}."
+    if roles.score:
+        return f"{sign}, so the score {REVERSED}. See {mention('low_is_outlier')}."
+    return f"{sign}, so the flag {REVERSED}. See {mention('flagged')}."
 
 
 def left_out(profiles: Profiles, metric: Metric, level: int) -> list[tuple[str, int]]:
@@ -157,6 +185,10 @@ def left_out(profiles: Profiles, metric: Metric, level: int) -> list[tuple[str, 
         ("Left out: outcome unknown", _people(profiles, unknown)),
         (_LEFT_OUT[metric], _people(profiles, outside & ~unknown)),
     ]
+
+
+def _share(profiles: Profiles, mask: Mask, among: Mask) -> float:
+    return _people(profiles, mask & among) / max(1, _people(profiles, among))
 
 
 def _people(profiles: Profiles, mask: Mask) -> int:

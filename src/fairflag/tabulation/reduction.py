@@ -11,9 +11,11 @@ from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outco
 from fairflag.columns.categories import Categories
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.columns.periods import read_periods
+from fairflag.errors import InputError, mention
 from fairflag.io.rows import Column, Rows, Values, among, no_rows
+from fairflag.limits import MAX_PARTS
 from fairflag.settings.roles import Roles
-from fairflag.tabulation.assembly import assemble
+from fairflag.tabulation.assembly import Assembler
 from fairflag.tabulation.count_tables import (
     check_totals,
     expand_counts,
@@ -25,13 +27,15 @@ from fairflag.tabulation.rates import check_rate, left_out
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.splitting import Splitter
+from fairflag.tabulation.study_design import choose_design, design_notes, extra_sums
+from fairflag.tabulation.weights import with_weights
 from fairflag.text import quoted
 
 _UNDATED = "Some rows have no period. They count only in the figures for the whole history."
 # These roles take several columns, so their keys are numbered.
 _GROUPED_ROLES = ("controls", "protected")
 # The columns of these roles have too many values to list.
-_UNLISTED_KEYS = ("count", "score", "unit")
+_UNLISTED_KEYS = ("count", "score", "unit", "cluster", "weight")
 
 
 class AnsweredRows(NamedTuple):
@@ -70,7 +74,14 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     controls = _fit_groupings(source, answered, "controls")
     attributes = _fit_groupings(source, answered, "protected")
     level_count = len(levels.thresholds) + 2  # A plain flag has two levels and no threshold.
-    counter = ProfileCounter(answered.rows, controls, level_count, columns.get("unit"))
+    counter = ProfileCounter(
+        answered.rows,
+        controls,
+        level_count,
+        unit=columns.get("unit"),
+        cluster=columns.get("cluster"),
+        extra=extra_sums(roles),
+    )
     attributes = splitter.split(attributes, counter, roles.metric, levels.chosen)
     for grouping in (*controls, *attributes):
         source.notes += grouping.notes
@@ -79,12 +90,16 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     for reason, count in left_out(people, roles.metric, levels.chosen):
         if count:
             source.counts.append((reason, count))
-    source.notes += _design_notes(roles)
-    source.notes += check_rate(people, roles, levels.chosen)
+    rate_notes = check_rate(people, roles, levels.chosen)
+    design = choose_design(roles, people, counter.clusters)
+    source.notes += design_notes(roles, design) + rate_notes
 
     dated = counter.count_people([*attributes, by_period]) if roles.periods else None
-    cells = assemble(people, records, attributes, levels, roles, dated)
+    assembler = Assembler(controls, attributes, levels, roles, design)
+    cells = assembler.cells(people, records, dated)
     source.counts.append(("People audited", int(cells.rows.sum())))
+    if roles.parts_column:
+        return replace(cells, parts=_count_parts(source, answered, counter, assembler))
     if roles.periods:
         return _name_periods(source, cells, periods, counter.recurrence(by_period.column))
     return cells
@@ -122,10 +137,12 @@ def _select(source: Source, others: Mapping[str, str], skip_blank_row_check: boo
     columns = _columns(roles)
     names = {column.key: column.name for column in columns.values()}
     rows = source.select({**others, **names}, skip_blank_row_check)
-    if not roles.count:
-        return rows
-    flagged_count = columns["flag"] if roles.flagged_count else None
-    return expand_counts(source, rows.tidy(), columns["count"], flagged_count)
+    if roles.count:
+        flagged_count = columns["flag"] if roles.flagged_count else None
+        rows = expand_counts(source, rows.tidy(), columns["count"], flagged_count)
+    if roles.weight:
+        rows = with_weights(source, rows.tidy(), columns["weight"])
+    return rows
 
 
 def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> AnsweredRows:
@@ -135,7 +152,7 @@ def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> An
     listed_keys = [key for key in columns if key not in _UNLISTED_KEYS]
     kept_keys = [*carried, *listed_keys]
 
-    if not roles.unit:
+    if not roles.keeps_rows_apart:
         rows = rows.condensed([*kept_keys, "score"] if roles.score else kept_keys)
     rows = rows.tidy()
     if roles.score:
@@ -175,7 +192,7 @@ def _cut_scores(
         rows, levels = cut_each_period(rows, score, roles)
     else:
         rows, levels = cut_score(rows, score, kept_keys, roles)
-    if not roles.unit:
+    if not roles.keeps_rows_apart:
         # Scores may all differ, but their levels are few.
         rows = rows.condensed([*kept_keys, LEVEL])
     return rows, levels
@@ -217,6 +234,28 @@ def _count_people(
     return people, records
 
 
+def _count_parts(
+    source: Source, answered: AnsweredRows, counter: ProfileCounter, assembler: Assembler
+) -> tuple[tuple[str | None, Cells], ...]:
+    """The cells within each value of the column of `each`. Numbers are cut only if asked."""
+    roles = source.roles
+    column = _columns(roles)["each"]
+    options = GroupOptions(
+        roles.bins.get(column.name), roles.decimal, dtype=_dtype_as_given(source, column)
+    )
+    by_part = fit_grouping(answered.rows, column, answered.values["each"], options)
+    values = len(by_part.attribute.values)
+    if values > MAX_PARTS:
+        raise InputError(
+            f"{quoted(column.name)} has {values:,} values, and {mention('each')} takes up to "
+            f"{MAX_PARTS}. Merge some, or cut it with {mention('bins')}."
+        )
+    source.notes += [note for note in by_part.notes if note not in source.notes]
+    groupings = [*assembler.attributes, by_part]
+    records = counter.count_rows(groupings) if roles.unit else None
+    return assembler.parts(counter.count_people(groupings), records, by_part.attribute)
+
+
 def _name_periods(source: Source, cells: Cells, periods: Categories, recurrence: float) -> Cells:
     assert cells.history is not None
     source.notes += periods.notes
@@ -224,16 +263,3 @@ def _name_periods(source: Source, cells: Cells, periods: Categories, recurrence:
         source.notes.append(_UNDATED)
     names = tuple(name for name in periods.values if name)
     return replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))
-
-
-def _design_notes(roles: Roles) -> list[str]:
-    notes = []
-    if roles.unit:
-        notes.append(
-            f"Rows with the same {quoted(roles.unit)} are one person, flagged if any row is."
-        )
-    if roles.unit and roles.label:
-        notes.append("A person's outcome is positive if any row is, and negative if all are.")
-    if roles.population_sample and roles.metric == "flag-rate":
-        notes.append("The rows that are not flagged are taken as a random sample of everyone.")
-    return notes

@@ -106,7 +106,7 @@ def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
 
 def _is_worth_sketching(rows: Rows, others: Sequence[str], roles: Roles) -> bool:
     """Whether one pass would spare several. Other engines bring back no more than they must."""
-    is_large = rows.is_polars and not (rows.is_small or rows.weighted or roles.unit)
+    is_large = rows.is_polars and not (rows.is_small or rows.weighted or roles.keeps_rows_apart)
     return is_large and rows.repeats(others)
 
 

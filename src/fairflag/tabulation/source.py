@@ -70,7 +70,7 @@ class Source:
         rows = self._rows(used_keys, skip_blank_row_check)
         # A pass over text costs much the same whatever it reads, so one should serve for all.
         takes_several_passes = roles.missing or (roles.where and self.table.is_text)
-        if takes_several_passes and not (roles.count or roles.unit):
+        if takes_several_passes and not (roles.count or roles.keeps_rows_apart):
             rows = rows.condensed(used_keys)
         rows = self._apply_where(rows, skip_blank_row_check)
         rows = self._apply_missing(rows)

@@ -115,7 +115,7 @@ def _other_side(group: Group) -> Group:
 
 def _largest_groups(space: SearchSpace) -> Counts:
     """Of the audit's enumerated groups, the single values and the largest intersections."""
-    smaller_side = np.minimum(space.evidence.inside.rows, space.evidence.outside.rows)
+    smaller_side = np.minimum(space.screened.inside.rows, space.screened.outside.rows)
     is_intersection = space.groups.family != SINGLE
     ranked = np.lexsort((-smaller_side, is_intersection))
     chosen = ranked[: space.groups.span(SINGLE).stop + MOST_INTERSECTIONS]

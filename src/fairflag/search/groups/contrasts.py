@@ -104,6 +104,24 @@ class Contrasts:
             side.hits[:] = np.maximum(self.weight - side.hits, 0)  # Rounding could leave it below.
         return unflagged
 
+    def with_spreads(self, inside: Floats, outside: Floats) -> "Contrasts":
+        """The same rates with other variances, as where people have weights.
+
+        All sums are rescaled to those of as many independent people as would give that variance.
+        """
+        scale = _divide_or_zero(self.inside.spread + self.outside.spread, inside + outside)
+        rescaled = Contrasts(self.sums * scale[:, None])
+        rescaled.inside.spread[:] = inside * scale**2
+        rescaled.outside.spread[:] = outside * scale**2
+        return rescaled
+
+    def with_head_counts(self, heads: "Contrasts") -> "Contrasts":
+        """The same ratios and variances, with each side's people and flags taken from `heads`."""
+        sums = self.sums.copy()
+        for side in (_INSIDE, _OUTSIDE):
+            sums[:, side : side + _HITS] = heads.sums[:, side : side + _HITS]
+        return Contrasts(sums)
+
     @cached_property
     def inside(self) -> Side:
         """The group's sums."""
@@ -218,6 +236,22 @@ def plain_contrast(
     one_cell_each = Members(np.arange(len(rows) + 1), np.arange(len(rows), dtype=np.int32))
     totals = _StratumCounts(np.array([everyone], float), np.array([all_flagged], float))
     return _contrast_with(totals, one_cell_each, rows, flagged, np.zeros(len(rows), np.int32))
+
+
+def table_contrasts(
+    rows_in: Counts, flagged_in: Counts, rows_out: Counts, flagged_out: Counts
+) -> Contrasts:
+    """Compare the two sides of each of some two-by-two tables."""
+    own_stratum = np.arange(len(rows_in), dtype=np.int32)
+    one_cell_each = Members(np.arange(len(rows_in) + 1), own_stratum)
+    totals = _StratumCounts(
+        rows=(rows_in + rows_out).astype(np.float64),
+        flagged=(flagged_in + flagged_out).astype(np.float64),
+    )
+    contrasts = _contrast_with(totals, one_cell_each, rows_in, flagged_in, own_stratum)
+    contrasts.outside.rows[:] = rows_out
+    contrasts.outside.flagged[:] = flagged_out
+    return contrasts
 
 
 def _contrast_with(

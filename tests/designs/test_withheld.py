@@ -1,0 +1,77 @@
+"""A finding or a pass holds for every way to fill in the withheld counts."""
+
+from itertools import product
+
+import polars as pl
+import pytest
+
+import fairflag
+
+ROLES = {"protected": "group", "count": "pupils", "flagged_count": "barred"}
+
+
+def schools(barred, pupils=("3000", "700", "80", "50")):
+    columns = {"town": [*"aabb"], "group": [*"pqpq"], "pupils": pupils, "barred": barred}
+    return pl.DataFrame(columns)
+
+
+@pytest.mark.parametrize("controls", [[], ["town"]])
+def test_the_span_and_the_range_are_those_of_the_extreme_fillings(controls):
+    result = fairflag.audit(
+        schools(["150", "70", "*", "<10"]), **ROLES, controls=controls, withheld="1-9"
+    )
+    gap = result.attributes["group"][1]
+    filled = [
+        fairflag.audit(schools(["150", "70", *counts]), **ROLES, controls=controls).attributes[
+            "group"
+        ][1]
+        for counts in product("159", repeat=2)
+    ]
+    ratios = [each.ratio for each in filled]
+    assert gap.withheld_span == pytest.approx((min(ratios), max(ratios)))
+    assert gap.ratio_low == pytest.approx(min(each.ratio_low for each in filled), rel=0.02)
+    assert gap.ratio_high == pytest.approx(max(each.ratio_high for each in filled), rel=0.02)
+    assert result.verdict == "disparity"
+
+
+def test_a_gap_that_one_filling_removes_is_no_finding_and_no_pass():
+    def verdict(mark, **more):
+        columns = {"group": ["p"] + ["q"] * 500, "pupils": ["50000"] + ["100"] * 500}
+        table = pl.DataFrame(columns | {"barred": ["1000"] + [mark] * 500})
+        return fairflag.audit(table, **ROLES, **more).verdict
+
+    assert (verdict("2"), verdict("5")) == ("within_tolerance", "disparity")
+    assert verdict("*", withheld="1-9") == verdict("*", withheld="1-3") == "inconclusive"
+    assert verdict("*", withheld="4-9") == "disparity"
+
+
+def test_the_people_of_a_row_may_be_withheld_too():
+    columns = {"group": [*"ppqq"], "flag": [1, 0, 1, 0], "n": ["100", "900", "..", "45"]}
+    result = fairflag.audit(columns, protected="group", flag="flag", count="n", withheld=(1, 9))
+    assert result.attributes["group"][1].withheld_span == pytest.approx((10 / 46, 90 / 54))
+    assert result.reading.reconciliation[1:] == (
+        ("People, adding up 'n'", 1045),
+        ("Added: people whose number was withheld", 5),
+        ("People audited", 1050),
+    )
+    assert result.settings["withheld"] == "1-9"
+
+
+def test_no_more_can_be_flagged_than_there_are():
+    table = schools(["150", "70", "0", "*"], pupils=("3000", "700", "80", "3"))
+    value = fairflag.audit(table, **ROLES, withheld="1-9").attributes["group"][1]
+    assert value.withheld_span == pytest.approx([flags / 703 / (150 / 3080) for flags in (71, 73)])
+
+
+@pytest.mark.parametrize(
+    ("mark", "withheld", "message"),
+    [
+        ("<20", "1-9", "reaches beyond"),
+        ("1o2", "1-9", "neither a count"),
+        ("-1", "1-9", "whole number"),
+        ("*", "9-1", "such as 1-9"),
+    ],
+)
+def test_marks_that_do_not_fit_are_refused(mark, withheld, message):
+    with pytest.raises(fairflag.InputError, match=message):
+        fairflag.audit(schools(["150", "70", "*", mark]), **ROLES, withheld=withheld)
