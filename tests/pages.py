@@ -106,6 +106,22 @@ def crowded():
     return fairflag.audit(frame, protected=list(people), flag="flag", controls=["band"])
 
 
+def hiring():
+    """A favourable flag, a named reference, and gaps on both sides of the decision."""
+    races = {"Asian": 880, "Black or African American": 660, "Hispanic": 780, "White": 900}
+    lines = [
+        (race, sex, "2019-2020", hired - fewer, 1000 - hired + fewer)
+        for race, hired in races.items()
+        for sex, fewer in (("F", 40), ("M", 0))
+    ]
+    settings = {"reference": {"race": "White"}, "favourable": True, "title": "Hiring in 2019-2020"}
+    return from_counts(["race", "sex", "round"], *lines, **settings)
+
+
+def frontier():
+    return fairflag.frontier(result_of(intersection).cells, chance=True)
+
+
 def comparison():
     rng, people = _people(4000)
     region = np.where(np.arange(4000) < 20, HOSTILE[0], people["region"])
@@ -145,7 +161,7 @@ def trend():
     )
 
 
-AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile]
+AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile, hiring]
 
 
 @cache

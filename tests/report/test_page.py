@@ -150,3 +150,12 @@ def test_a_long_scorecard_goes_on_after_the_first_page():
     assert page.select_one(".scorecard figcaption b").text == "Scorecard: the first 8 of 14 lines"
     assert sorted(rows_of(page.select_one("#scorecard table"))) == names
     assert all(f"{name} x against y" in pages.words(result) for name in names)
+
+
+@pytest.mark.parametrize(
+    "case", [*AUDITS, pages.rescoring, pages.trend, pages.explanation, pages.frontier]
+)
+def test_every_chart_has_a_caption_that_says_what_it_shows(case):
+    charts = parsed(html_of(case)).select("figure")
+    assert charts
+    assert all(len(chart.select_one("figcaption > span").text.split()) > 4 for chart in charts)

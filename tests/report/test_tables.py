@@ -45,7 +45,8 @@ def test_a_population_sample_has_no_column_of_rates():
 def test_the_scorecard_and_the_references_are_frames_too(case):
     result = result_of(case)
     lines = [
-        (line.attribute, line.status, line.gap.value, line.gap.ratio) for line in result.scorecard
+        (line.attribute, line.status, line.gap and line.gap.value, line.gap and line.gap.ratio)
+        for line in result.scorecard
     ]
     assert (
         result.to_frame("scorecard").select("attribute", "status", "value", "ratio").rows() == lines

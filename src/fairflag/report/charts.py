@@ -17,7 +17,7 @@ Colour = Literal["main", "alert", "quiet"]
 ROUND_RATIOS = (1, 5, 2, 3, 1.5, 7, 1.25, 8, 1.1, 9)
 TICK_GAP = 0.18  # Of an axis. Closer labels would touch on a phone.
 MOST_TICKS = 5
-MOST_LABELLED = 3  # Named places, such as months, need more room than numbers.
+SHORT_LABEL = 7  # As long as a month, 2020-01. Three such labels fit across a phone.
 RANGE_REACH = 4  # A range runs off the axis this many times beyond the furthest point.
 
 
@@ -79,9 +79,11 @@ class Axis:
 
     @classmethod
     def of_labels(cls, title: str, labels: Sequence[str]) -> "Axis":
-        """Places 0, 1, 2 and so on, of which the first, the middle and the last are labelled."""
+        """Places 0, 1, 2 and so on, labelled at both ends and, given room, in the middle."""
         last = len(labels) - 1
-        named = {last * n // (MOST_LABELLED - 1) for n in range(MOST_LABELLED)}
+        named = {0, last}
+        if max(map(len, labels)) <= SHORT_LABEL:
+            named.add(last // 2)
         margin = max(0.5, 0.02 * last)
         return cls(title, -margin, last + margin, {at: labels[at] for at in sorted(named)})
 

@@ -15,6 +15,7 @@ from fairflag.text import counted
 
 # So many fit on page one.
 MOST_LINES = 8
+LEAST_AGAINST_REFERENCE = 3
 MOST_FURTHER_GROUPS = 3
 MOST_ON_OTHER_SIDE = 3
 
@@ -54,7 +55,11 @@ class Scorecard:
         disclosure.release(() if result.findings else result.clearance.not_cleared)
         comparisons.with_stand_ins(disclosure.shows)
 
-        self.lines = [(line, each) for line in comparisons.lines for each in self._shown_for(line)]
+        # The many values of one attribute must not push the other attributes off page one.
+        room = max(LEAST_AGAINST_REFERENCE, MOST_LINES + 1 - len(comparisons.lines))
+        by_line = [[(line, each) for each in self._shown_for(line)] for line in comparisons.lines]
+        self.lines = [each for own in by_line for each in own[:room]]
+        self.lines += [each for own in by_line for each in own[room:]]
         stated = {compared.sides for _, compared in self.lines if compared}
         self.further = [each for each in comparisons.disparities if each.sides not in stated]
 
