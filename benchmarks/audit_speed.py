@@ -109,38 +109,45 @@ def warm_audits(frame, peers, quick):
     print_table(header, rows, "A warm audit of Adult with LOF's flags")
 
 
-def first_and_second_audit(checkout, folder):
-    """The seconds of the command with nothing compiled, and then of the same command again."""
-    words = [
+FIRST_AUDITS = {
+    "Command": [
         "-m",
         "fairflag",
         "audit",
         "adult.csv",
         "--protected",
         ",".join(FIVE),
-        "--flag",
-        "flag",
-    ]
+        "--flag=flag",
+    ],
+    "Python": [
+        "-c",
+        f"import fairflag; fairflag.audit('adult.csv', protected={FIVE}, flag='flag')",
+    ],
+}
+
+
+def first_audit(words, checkout, folder):
+    """The seconds of a new process, with nothing compiled."""
     with tempfile.TemporaryDirectory() as cache:
-        environment = {"PYTHONPATH": str(checkout / "src"), "NUMBA_CACHE_DIR": cache}
-        return [run(words, folder, **environment)[0] for _ in range(2)]
+        return run(words, folder, PYTHONPATH=str(checkout / "src"), NUMBA_CACHE_DIR=cache)[0]
 
 
-def first_audits(frame, checkouts, quick):
-    times = {name: [] for name in checkouts}
+def first_audits(frame, beside, quick):
+    checkouts = [ROOT, beside.resolve()] if beside else [ROOT]
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder) / "adult.csv", index=False)
-        for _ in range(1 if quick else 3):
-            for name, checkout in checkouts.items():
-                times[name].append(first_and_second_audit(checkout, folder))
-    medians = {name: np.median(turns, axis=0) for name, turns in times.items()}
-    our_first, _ = medians["This one"]
-    rows = [
-        [name, duration(first), duration(second), float(first / our_first)]
-        for name, (first, second) in medians.items()
-    ]
-    header = ["Checkout", "First audit", "Second", "First, over this one's"]
-    print_table(header, rows, "`fairflag audit` on five attributes, after installing")
+        for name, words in FIRST_AUDITS.items():
+            turns = [
+                [first_audit(words, checkout, folder) for checkout in checkouts]
+                for _ in range(1 if quick else 3)
+            ]
+            medians = np.median(turns, axis=0).tolist()
+            rows.append([name, *map(duration, medians)])
+            if beside:
+                rows[-1].append(medians[1] / medians[0])
+    header = ["From", "This checkout", "The other", "Ratio"] if beside else ["From", "Time"]
+    print_table(header, rows, "The first audit after installing, on five attributes")
 
 
 def main():
@@ -154,10 +161,7 @@ def main():
     frame = pd.DataFrame(columns).astype({"flag": int})
 
     warm_audits(frame, PEERS[:1] if options.quick or options.only_aif360 else PEERS, options.quick)
-    checkouts = {"This one": ROOT}
-    if options.beside:
-        checkouts[str(options.beside)] = options.beside.resolve()
-    first_audits(frame, checkouts, options.quick)
+    first_audits(frame, options.beside, options.quick)
 
 
 if __name__ == "__main__":

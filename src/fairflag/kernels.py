@@ -42,7 +42,10 @@ def inner(function: Kernel) -> Kernel:
 
 
 def inlined(function: Kernel) -> Kernel:
-    """An `inner` function of a line or two, which is quicker to paste in than to compile apart."""
+    """An `inner` function that is pasted into its caller.
+
+    That compiles sooner if it is very short, or has simple loops and is called from one place.
+    """
     return cast(Kernel, numba.njit(inline="always", **_OPTIONS)(function))
 
 

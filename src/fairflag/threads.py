@@ -40,8 +40,8 @@ def on_all_cores(
     Threads compile several times faster than Numba's parallel loops, and are safe to start from
     other threads. Ctrl-C waits for the jobs under way, so long ones use `interruptible`.
     """
-    if len(jobs) == 1:
-        yield work(jobs[0])
+    if len(jobs) <= 1:
+        yield from map(work, jobs)
         return
     cores = core_count()
     if most_at_once is not None:

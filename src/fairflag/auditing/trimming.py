@@ -17,17 +17,17 @@ def trim(box: Group, landscape: Landscape, flagged: Counts) -> Group:
     # Like every tally here, `counts` has a row of people and a row of flags.
     counts = np.array([landscape.rows, np.bincount(landscape.merged, flagged, len(landscape.rows))])
     totals = counts.sum(axis=1)
-    fails = ~mask[landscape.slots]  # For each attribute and cell.
-    conditions_failed = fails.sum(axis=0)
+    fails = (~mask).take(landscape.slots)  # For each attribute and cell.
+    conditions_failed = fails.sum(axis=0, dtype=np.int32)
 
     attribute = 0
     unchanged_in_a_row = 0
     while unchanged_in_a_row < attributes:
         start, stop = box.layout.offsets[attribute : attribute + 2]
         meets_the_others = np.flatnonzero(conditions_failed == fails[attribute])
-        codes = landscape.slots[attribute, meets_the_others] - start
+        codes = landscape.slots[attribute].take(meets_the_others) - start
         by_value = np.array(
-            [np.bincount(codes, row[meets_the_others], stop - start) for row in counts], float
+            [np.bincount(codes, row.take(meets_the_others), stop - start) for row in counts], float
         )
         better = _better_condition(mask[start:stop], landscape.ordered[attribute], by_value, totals)
         if better is None:
@@ -36,7 +36,7 @@ def trim(box: Group, landscape: Landscape, flagged: Counts) -> Group:
             unchanged_in_a_row = 0
             mask[start:stop] = better
             conditions_failed -= fails[attribute]
-            fails[attribute] = ~mask[landscape.slots[attribute]]
+            fails[attribute] = (~mask).take(landscape.slots[attribute])
             conditions_failed += fails[attribute]
         attribute = (attribute + 1) % attributes
     return Group(box.layout, mask)

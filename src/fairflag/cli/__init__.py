@@ -38,7 +38,7 @@ class Commands(click.Group):
 
     def main(self, *args: Any, **keywords: Any) -> Any:
         # Imports make up to a million lasting objects, which the collector would keep scanning.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         # On Windows, Click would turn a value such as * into the names of files.
         main = partial(super().main, *args, windows_expand_args=False, **keywords)

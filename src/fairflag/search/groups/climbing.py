@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Floats, Indices, Mask
-from fairflag.kernels import in_place_kernel, inner
+from fairflag.kernels import in_place_kernel, inlined
 from fairflag.search.bits import ALL_BITS, NO_BITS, WORD_SIZE, Bits, bit_count, bit_of, word_of
 from fairflag.search.groups.conjunctions import SlotIndex
 from fairflag.search.groups.landscape import Landscape, ValueCells
@@ -190,7 +190,7 @@ def _climb_lanes(
                     )
 
 
-@inner
+@inlined
 def _allow(offsets: Counts, values: ValueCells, mask: Mask, box: Mask, allowed: Bits) -> None:
     """Bring the `box`, and the cells that each attribute allows in it, into line with `mask`."""
     for attribute in range(len(allowed)):
@@ -208,7 +208,7 @@ def _allow(offsets: Counts, values: ValueCells, mask: Mask, box: Mask, allowed: 
                 allowed[attribute, word_of(cell)] ^= bit_of(cell)
 
 
-@inner
+@inlined
 def _narrow(attribute: int, allowed: Bits, before: Bits, after: Bits) -> None:
     """Work out the cells that the attributes `before` this one allow, and those `after` it."""
     if attribute > 0:
@@ -223,7 +223,7 @@ def _narrow(attribute: int, allowed: Bits, before: Bits, after: Bits) -> None:
             after[later - 1, word] = after[later, word] & allowed[later, word]
 
 
-@inner
+@inlined
 def _list_changes(
     before: Bits,
     after: Bits,

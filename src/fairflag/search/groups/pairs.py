@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from fairflag.arrays import Counts, Floats, Indices
 from fairflag.kernels import in_place_kernel, inlined
 from fairflag.search.groups.conjunctions import SlotIndex, equal_runs
-from fairflag.search.groups.contrasts import COLUMNS, Amounts, Contrasts, add_stratum
+from fairflag.search.groups.contrasts import (
+    COLUMNS,
+    Amounts,
+    Contrasts,
+    add_stratum,
+    table_contrasts,
+)
 from fairflag.search.groups.permutations import Batch
 from fairflag.search.groups.scanning import LANES
 from fairflag.search.groups.scores import score_surplus
@@ -65,6 +71,12 @@ class Margins(NamedTuple):
         """Compare the two slots in each row of `pairs`."""
         entry_rows = self.by_entry(rows)
         entry_flagged = self.by_entry(flagged)
+        if not self.stratum.any() and rows.dtype == flagged.dtype == np.int64:
+            # Each pair is a plain table. This spares a first audit the compiling of one kernel.
+            rows_in, rows_out = entry_rows.astype(np.int64).take(pairs.T)
+            flagged_in, flagged_out = entry_flagged.astype(np.int64).take(pairs.T)
+            return table_contrasts(rows_in, flagged_in, rows_out, flagged_out)
+
         contrasts = Contrasts(np.zeros((len(pairs), COLUMNS)))
         pairs = np.ascontiguousarray(pairs)
         _sum_pair_strata(

@@ -20,9 +20,6 @@ from fairflag.search.groups.weighted_box import HeaviestBox, neighbours_of
 from fairflag.search.rounds import Rounds
 from fairflag.search.trie import settling_order, value_terms
 
-AUDIT_BUDGET = 50_000_000
-"""Proves tables of about five attributes, and gives up on wider ones in a blink."""
-
 # The first chain has this many chords on each side, and they are all searched at once.
 _FIRST_CHORDS = 6
 _CHORDS_AT_ONCE = 2 * _FIRST_CHORDS
@@ -51,7 +48,7 @@ def prove_best_box(
     rows: Integers,
     flagged: Integers,
     start: Mask,
-    budget: int = AUDIT_BUDGET,
+    budget: int,
 ) -> Proof:
     """Find the box whose flag rate differs most surely, in either direction, from the rest's.
 

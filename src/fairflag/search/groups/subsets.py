@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fairflag.arrays import Counts, Mask
-from fairflag.kernels import inner
+from fairflag.kernels import inlined, inner
 from fairflag.search.groups.scores import likelihood_ratio
 from fairflag.search.groups.tallies import FLAG_BITS, ROWS_SHIFT
 
@@ -43,7 +43,7 @@ def box_score(tally: int, aim: Aim, to_beat: float) -> float:
     return likelihood_ratio(rows_in, flagged_in, aim.rows, aim.flagged)
 
 
-@inner
+@inlined
 def rank_by_rate(tallies: Counts, start: int, stop: int, sign: int, ranked: Counts) -> int:
     """List in `ranked` the slots that hold anyone, best rate first. Return how many there are."""
     count = 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Indices
-from fairflag.kernels import inner
+from fairflag.kernels import inlined, inner
 from fairflag.search.bits import (
     ALL_BITS,
     NO_BITS,
@@ -65,7 +65,7 @@ class CellTallies(NamedTuple):
         )
 
 
-@inner
+@inlined
 def load_lane(tallies: CellTallies, merged: Indices, cells: Indices, flags: Indices) -> None:
     """Put a lane's `flags` in its `cells`, which are numbered as before they were `merged`."""
     each, _, of_unusual_rows, flagged, irregular = tallies
