@@ -27,7 +27,7 @@ def from_counts(columns, *lines, **settings):
     frame = pl.DataFrame(rows, [*columns, "flag", "people"], orient="row").filter(
         pl.col("people") > 0
     )
-    roles = {*settings.get("controls", ()), settings.get("label")}
+    roles = {*settings.get("controls", ()), settings.get("label"), settings.get("each")}
     protected = [column for column in columns if column not in roles]
     return fairflag.audit(frame, protected=protected, flag="flag", count="people", **settings)
 

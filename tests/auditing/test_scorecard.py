@@ -129,7 +129,7 @@ def test_a_reference_that_cannot_be_used_is_refused(reference):
 def test_missing_that_is_flagged_less_is_a_note_and_no_pass(others):
     result = audit_values(("a", 60_000, 0.05), ("b", others, 0.049), (None, 30_000, 0.01))
     assert (result.verdict, result.scorecard[0].reference) == ("inconclusive", "b")
-    assert "People with no recorded group were flagged less often" in words(result)
+    assert "People with no recorded group have a lower flag rate" in words(result)
 
 
 def test_missing_that_is_flagged_more_is_a_finding_but_not_the_gap():
@@ -151,7 +151,7 @@ def test_an_empty_or_constant_column_is_no_pass(value):
     statuses = [(line.attribute, line.status, line.gap is None) for line in result.scorecard]
     assert statuses == [("land", "open", True), ("sex", "cleared", False)]
     assert result.verdict == "inconclusive"
-    assert "More people alone may not settle it" in words(result)
+    assert "Audit again without land" in words(result)
 
 
 def test_so_many_controls_that_nobody_is_compared():
@@ -162,7 +162,7 @@ def test_so_many_controls_that_nobody_is_compared():
     assert (result.verdict, result.scorecard[0].gap) == ("inconclusive", None)
     assert "No comparison was possible" in words(result)
     assert "`explain`" in words(result)
-    assert "No gap was found" not in words(result)
+    assert "No gap" not in words(result)
 
 
 def test_values_that_share_no_stratum_leave_their_attribute_open():

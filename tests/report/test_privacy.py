@@ -194,7 +194,7 @@ def test_the_total_is_hidden_sooner_than_a_comparison_of_large_groups():
     text = render(report_blocks(result.present("text", descriptors=True)))
     for said in (pages.visible(page_of(result, descriptors=True)), pages.words(text)):
         assert "Sex: F, compared with M. Flagged 1.57 times" in said
-        assert "3,517 of 4,700 flagged (74.8%). Another 8 were audited" in said
+        assert "3,517 of 4,700 flagged (74.8%). That leaves out 8 people" in said
         assert "3,518" not in said and "1,190" not in said
     with pytest.raises(fairflag.InputError, match="frontier is hidden"):
         result.plot(Figure().add_subplot(), kind="frontier")

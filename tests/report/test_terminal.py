@@ -83,7 +83,7 @@ def test_a_ratio_just_over_the_tolerance_is_not_rounded_onto_it():
 
 def test_an_infinite_ratio_is_explained():
     text = words(from_counts(["sex"], ("F", 50, 950), ("M", 0, 1000)))
-    assert "compared with M. None of the others were flagged, so the ratio is infinite" in text
+    assert "compared with M. The others' flag rate is zero, so the ratio is infinite" in text
 
 
 def test_a_union_is_told_after_the_single_values_that_carry_it():

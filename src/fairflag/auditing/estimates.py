@@ -1,5 +1,6 @@
 """What an audit says about one group."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -22,6 +23,14 @@ class Interval:
     def is_beyond(self, tolerance: float) -> bool:
         """The whole range is above the tolerance, or below its inverse."""
         return self.low > tolerance or self.high * tolerance < 1
+
+    def inverted(self) -> "Interval":
+        """The same comparison, with its sides swapped."""
+        return Interval(inverse(self.ratio), low=inverse(self.high), high=inverse(self.low))
+
+
+def inverse(ratio: float) -> float:
+    return 1 / ratio if ratio else math.inf
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,8 @@ class Ratios:
         Each side's raw rate, which under `weight` is weighted. None beside a population sample.
     withheld_span
         Under `withheld`: the lowest and the highest that the ratio could be, chance aside.
+    hit_rate
+        For the false-discovery rate: the share that proved right, in the group over the others.
     within
         Each control's value, where both sides are limited to one stratum.
     """
@@ -88,6 +99,7 @@ class Ratios:
     rate: float | None = field(default=None, kw_only=True)
     other_rate: float | None = field(default=None, kw_only=True)
     withheld_span: tuple[float, float] | None = field(default=None, kw_only=True)
+    hit_rate: Interval | None = field(default=None, kw_only=True)
     within: Mapping[str, str | None] | None = field(default=None, kw_only=True)
 
     @property

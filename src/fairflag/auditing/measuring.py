@@ -132,6 +132,7 @@ class Measurer:
             "other_rate": _rates(other) if design.has_rates else [None] * len(evidence),
             "withheld_span": _withheld_spans(evidence),
             "complement": self._complements(evidence, spans, criticals),
+            "hit_rate": self._hit_rates(evidence, criticals),
             "per_row": self._per_row(comparisons, evidence),
             "rows": map(round, inside.rows),
             "flagged": map(round, inside.flagged),
@@ -166,6 +167,13 @@ class Measurer:
             if is_wider[index] or is_alone_beyond:
                 complements[index] = other
         return complements
+
+    def _hit_rates(self, evidence: Evidence, critical: Any) -> list[Interval | None]:
+        """The hit-rate test is usually told by how often flags proved right, whichever is wider."""
+        if self.space.cells.design.metric != "false-discovery-rate":
+            return [None] * len(evidence)
+        others_over_own = intervals(evidence.complement(), critical)
+        return [None if math.isnan(span.ratio) else span.inverted() for span in others_over_own]
 
     def _per_row(self, comparisons: Comparisons, people: Evidence) -> list[PerRow | None]:
         records = self.space.cells.records
@@ -274,4 +282,4 @@ def _without_ratios(fields: _Fields) -> _Fields:
     """A value that is too small to assess keeps only its counts and rates."""
     per_row = fields["per_row"] and replace(fields["per_row"], ratio=None)
     ratios = ("ratio", "ratio_low", "ratio_high", "raw_ratio", "complement", "withheld_span")
-    return fields | dict.fromkeys(ratios) | {"per_row": per_row}
+    return fields | dict.fromkeys(ratios) | {"per_row": per_row, "hit_rate": None}

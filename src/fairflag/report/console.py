@@ -125,7 +125,7 @@ def _flattened(block: Block, speller: Speller) -> Iterator[Line | TextTable]:
             yield Line(block.title, "bold")
             before = None
             for part in block.blocks:
-                if isinstance(before, TextTable) and isinstance(part, TextTable | str):
+                if _is_tabular(before) and part and (_is_tabular(part) or isinstance(part, str)):
                     yield Line("")
                 if isinstance(part, str):
                     yield Line(part, bullet=INDENT if part else "")
@@ -134,6 +134,10 @@ def _flattened(block: Block, speller: Speller) -> Iterator[Line | TextTable]:
                 before = part
         case _ if block.table:
             yield block.table
+
+
+def _is_tabular(block: Any) -> bool:
+    return isinstance(getattr(block, "table", block), TextTable)
 
 
 def _paragraph(line: Line) -> RenderableType:

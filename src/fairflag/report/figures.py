@@ -5,6 +5,7 @@ import math
 NOT_AVAILABLE = "n/a"
 MOST_DECIMALS = 12
 MOST_RATIO_DECIMALS = 4  # A ratio that is still closer to a landmark is "just over" or under it.
+SMALLEST_P_VALUE = 0.00001
 
 
 class Figure(str):
@@ -85,8 +86,19 @@ def percent(part: float, whole: float = 1) -> str:
     return Figure(decimal(share, places, (100,)) + "%", part / whole)
 
 
+def per_thousand(rate: float) -> str:
+    """A rate of events, which may exceed 1.
+
+    >>> per_thousand(1.125), per_thousand(0.0042)
+    ('1,125 per 1,000', '4.20 per 1,000')
+    """
+    return Figure(f"{ratio(1000 * rate)} per 1,000", 1000 * rate)
+
+
 def p_value(value: float, confidence: float) -> str:
     """A p-value that stays above zero, and on its own side of the significance level."""
+    if value < SMALLEST_P_VALUE:
+        return Figure(f"under {SMALLEST_P_VALUE:.5f}", value)
     places = 2 if value >= 0.1 else 3
     return decimal(value, places, (0, 1 - confidence))
 

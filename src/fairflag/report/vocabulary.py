@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from fairflag.cells import Cells
-from fairflag.report.figures import percent
+from fairflag.designs.population import EventsInPopulation
+from fairflag.report.figures import per_thousand, percent
 from fairflag.text import counted
 
 
@@ -11,7 +12,8 @@ class Words(NamedTuple):
     """The `rate` is the share of `among` who were `verb`, and `complement` that of the rest.
 
     `flagged` and `unflagged` name those two sides. `among` is empty where it is everyone. `flag`
-    is the verb for the flag itself, whatever the rate.
+    is the verb for the flag itself, whatever the rate. `events` names the rows where they are set
+    against a table of residents, and is otherwise empty.
     """
 
     rate: str
@@ -25,6 +27,7 @@ class Words(NamedTuple):
     person: str
     people: str
     flag: str
+    events: str = ""
 
     def headcount(self, number: int) -> str:
         """A number of people, with its noun."""
@@ -55,6 +58,8 @@ def words_for(cells: Cells) -> Words:
     design = cells.design
     decision = _decision(cells)
     row_word = cells.naming.row_word
+    if isinstance(design, EventsInPopulation):
+        return _words_for_events(row_word or "events")
     people = row_word or "people"
 
     def those(manner: str = "", negated: bool = False) -> str:
@@ -120,10 +125,31 @@ def words_for(cells: Cells) -> Words:
     return by_metric[design.metric]
 
 
+def _words_for_events(events: str) -> Words:
+    return Words(
+        rate=f"number of {events} per resident",
+        among="",
+        verb=events,
+        complement="",
+        complement_verb="",
+        flagged=events,
+        unflagged="residents",
+        excess=f"extra {events}",
+        person="resident",
+        people="residents",
+        flag=events,
+        events=events,
+    )
+
+
 def flag_count(cells: Cells, rows: int, flagged: int) -> str:
     """The line that reads the input back: how many were `flagged`, of so many `rows`."""
     words = words_for(cells)
     counts = f"{flagged:,} of {rows:,}"
+    if words.events:
+        return (
+            f"{flagged:,} {words.events} among {rows:,} residents ({per_thousand(flagged / rows)})."
+        )
     if cells.design.metric == "false-discovery-rate":
         right = rows - flagged
         return (

@@ -4,22 +4,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairflag.auditing.values import LEAST_SHARE_TO_LEAD
 from fairflag.report.audit.conclusion import is_anyone_compared
+from fairflag.report.audit.impact import lowest_impact_ratio
 from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import AuditView
+from fairflag.report.figures import percent
 from fairflag.report.wording import capitalised
 from fairflag.text import counted, listed
+
+NOTABLE_SHARE = 0.01  # A smaller share of unrecorded values is not worth a line on page one.
+MOST_UNRECORDED_TOLD = 2
 
 
 def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     """Each caution that applies, as a sentence or two."""
     view = scorecard.view
-    if view.result.findings:
+    if view.result.verdict == "disparity":
         yield "A finding shows a difference. It does not establish the cause."
     yield from _stopped_early(view)
     if view.design.stratified and is_anyone_compared(view):
         yield from _of_controls(scorecard)
     yield from _of_design(view)
+    yield from _unrecorded(scorecard)
+    yield from _passed_over(scorecard)
+    yield from lowest_impact_ratio(view)
     yield from _unassessed(view)
     yield from _spared_by_missing(view)
 
@@ -92,10 +101,58 @@ def _of_design(view: AuditView) -> Iterator[str]:
             f"{capitalised(words.people)} count once, as {words.flag} if any of their rows is. "
             "More rows give more chances of that, so read the per-row ratios too."
         )
+    if words.events:
+        yield (
+            "The residents may not be the people who are present, or who could be among the "
+            f"{words.events}."
+        )
+    if words.events and not view.design.cluster:
+        yield f"If one person can be in several {words.events}, the ranges are too narrow."
     if not view.design.has_rates:
         yield (
             f"Those {words.verb} are set beside a random sample of everyone, which gives ratios "
             "but no rates."
+        )
+
+
+def _unrecorded(scorecard: Scorecard) -> Iterator[str]:
+    """How many have no recorded value, and what among them would overturn the result."""
+    view = scorecard.view
+    lines = [line for line in scorecard.comparisons.lines if line.unrecorded_share >= NOTABLE_SHARE]
+    lines.sort(key=lambda line: -line.unrecorded_share)
+    for line in lines[:MOST_UNRECORDED_TOLD]:
+        name = line.attribute
+        said = (
+            f"{capitalised(view.names.column(name))} is not recorded for "
+            f"{percent(line.unrecorded_share)} of the {view.words.events or view.words.people}."
+        )
+        gap = scorecard.comparisons.gaps.get(name)
+        # That ratio is worked out from the flags of the unrecorded.
+        is_all_shown = all(view.shows(value) for value in view.result.attributes[name])
+        if line.overturning_ratio is None or not (
+            gap and is_all_shown and view.lead is view.audited
+        ):
+            yield said
+            continue
+        sides = view.names.sides(gap.estimate)
+        yield (
+            f"{said} If among them the ratio of {sides.own} to {sides.other} were "
+            f"{view.ratio(line.overturning_ratio)}, the whole gap would be at the limit."
+        )
+
+
+def _passed_over(scorecard: Scorecard) -> Iterator[str]:
+    view = scorecard.view
+    groups = [
+        view.names.group({line.attribute: line.passed_over})
+        for line in scorecard.comparisons.lines
+        if line.passed_over
+    ]
+    if groups:
+        yield (
+            f"No ratio is set against a value that under {LEAST_SHARE_TO_LEAD:.0%} of the "
+            f"{view.words.people} hold. That passes over the most {view.words.verb} of all "
+            f"({listed(groups, most=3)})."
         )
 
 
@@ -110,10 +167,10 @@ def _spared_by_missing(view: AuditView) -> Iterator[str]:
             if is_surely_spared and view.burden(gap.ratio) * view.result.tolerance < 1:
                 names.append(attribute.name)
     if names:
-        how = "more" if view.design.lower_is_worse else "less"
+        how = "higher" if view.design.lower_is_worse else "lower"
         yield (
             f"{capitalised(view.words.people)} with no recorded "
-            f"{view.names.columns(dict.fromkeys(names), 'or')} were {view.words.verb} {how} often. "
+            f"{view.names.columns(dict.fromkeys(names), 'or')} have a {how} {view.words.rate}. "
             "Check how the data were gathered: a value may be recorded only once somebody looks at "
             "a case."
         )

@@ -4,11 +4,19 @@ The headline, the scorecard and the findings all draw on this one list, so that 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from fairflag.auditing.estimates import Estimate, Finding, Ratios, ScorecardLine, ValueEstimate
+from fairflag.auditing.estimates import (
+    Estimate,
+    Finding,
+    Ratios,
+    ScorecardLine,
+    ValueEstimate,
+    ratio_fields,
+)
 from fairflag.auditing.result import AuditResult
+from fairflag.auditing.unrecorded import MOST_UNRECORDED
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.privacy.groups import GroupKey, sides_of
 
@@ -101,6 +109,11 @@ class AuditComparisons:
         is_cleared = value.status == reference.status == "cleared"
         return Compared(estimate, self._status(estimate, is_cleared))
 
+    def of_pair(self, estimate: Estimate) -> Compared:
+        """Any pair of one attribute's values."""
+        [name] = estimate.group
+        return Compared(estimate, self._status(estimate, self._line_of[name].status == "cleared"))
+
     def against_the_rest(self, value: ValueEstimate) -> Compared:
         return Compared(value, self._status(value, value.status == "cleared"))
 
@@ -137,6 +150,14 @@ class AuditComparisons:
 
     def _gap(self, line: ScorecardLine) -> Compared:
         assert line.gap is not None
+        if line.gap.within:
+            sides = ({line.attribute: (line.gap.value,)}, {line.attribute: (line.gap.against,)})
+            finding = next(
+                each
+                for each in self._result.findings
+                if (each.group, each.against) == sides and each.within == line.gap.within
+            )
+            return Compared(finding, self._found(finding), finding)
         values = self._values(line.attribute)
         estimate = _pair(values[line.gap.value], values[line.gap.against], line.gap)
         if line.status == "disparity":
@@ -163,8 +184,11 @@ class AuditComparisons:
         if judged is None:
             return LimitStatus.OPEN
         reach = reach_of(judged, self._result.tolerance)
-        if self._line_of[name].status == "disparity" and reach.in_estimate and judged.is_beyond(1):
+        line = self._line_of[name]
+        if line.status == "disparity" and reach.in_estimate and judged.is_beyond(1):
             return self._found(estimate)
+        if line.unrecorded_share > MOST_UNRECORDED:
+            return LimitStatus.OPEN
         if is_cleared:
             return LimitStatus.WITHIN
         if reach.at_one_end:
@@ -205,7 +229,7 @@ class AuditComparisons:
 
     def _repeats(self, finding: Finding, pair: Compared) -> bool:
         """Whether a finding is this pair, or its first value against everyone else."""
-        if finding.against:
+        if finding.against or finding.within or pair.estimate.within:
             return frozenset(sides_of(finding)) == pair.sides
         if finding.excepted or finding.group.keys() != pair.estimate.group.keys():
             return False
@@ -233,7 +257,7 @@ class AuditComparisons:
 
 def _pair(own: ValueEstimate, other: ValueEstimate, ratios: Ratios) -> ValueEstimate:
     """Two values' counts, with the `ratios` between them."""
-    figures = {field.name: getattr(ratios, field.name) for field in fields(Ratios)}
+    figures = ratio_fields(vars(ratios))
     return replace(
         own, **figures, against=other.group, other_rows=other.rows, other_flagged=other.flagged
     )

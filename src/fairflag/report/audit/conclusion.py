@@ -1,23 +1,25 @@
 """How an audit's report opens: what was found, how sure that is, and what to do next."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fairflag.arguments import TOLERANCE
 from fairflag.auditing.clearance import LARGE_SHARE
 from fairflag.auditing.estimates import Estimate
 from fairflag.errors import mention
 from fairflag.report.audit.comparisons import Compared, LimitStatus
+from fairflag.report.audit.each import part_disparities, parts_statement
+from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
 from fairflag.report.audit.scorecard import Scorecard
-from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Statement, Summary
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted, listed
 
 MOST_STATED = 3
+ROUND_ODDS = (1000, 500, 200, 100, 50, 20, 10, 5, 2, 1)
 VERDICT_TITLES = {
     "disparity": "Disparity found",
     "within_tolerance": "Within the limit",
@@ -27,42 +29,24 @@ VERDICT_TITLES = {
 
 def audit_summary(scorecard: Scorecard) -> Summary:
     view = scorecard.view
-    if view.result.verdict == "disparity":
+    if view.result.findings:
         summary = _disparity(scorecard)
+    elif view.result.verdict == "disparity":
+        summary = _disparity_in_parts(scorecard)
     elif view.result.verdict == "within_tolerance":
         summary = _within_the_limit(scorecard)
     elif is_anyone_compared(view):
         summary = _inconclusive(scorecard)
     else:
         summary = _no_comparison(view)
-    title = VERDICT_TITLES[view.result.verdict]
-    return replace(summary, title=title, figures=scorecard.figures(), tone=view.result.verdict)
-
-
-def limit_sentences(view: AuditView) -> str:
-    """What the limit is, and who chose it."""
-    tolerance = view.result.tolerance
-    lead = view.lead
-    if lead.limit > 1:
-        limit = f"no group's {lead.rate} should be more than {lead.limit_text} times another's"
-    else:
-        limit = f"no group's {lead.rate} should be less than {lead.limit_text} times another's"
-    if lead.ratio_name == "impact ratio":
-        limit += ". That figure is called the impact ratio"
-
-    if tolerance != TOLERANCE:
-        origin = "This limit was chosen by whoever ran the audit."
-    elif lead.ratio_name == "impact ratio":
-        origin = "This is the four-fifths rule, which is fairflag's default."
-    else:
-        origin = "This is fairflag's default, which follows the four-fifths rule of thumb."
-    other_side = ""
-    gaps = [line.gap for line in view.result.scorecard if line.gap]
-    if any(map(view.needs_other_side, (*view.result.findings, *gaps))):
-        other = view.other_side
-        other_side = f"On the other side, the limit for the {other.rate} is {other.limit_text}."
-    standing = "The limit does not decide whether any law is kept."
-    return paragraph(f"The limit is that {limit}.", origin, other_side, standing)
+    by_part = [parts_statement(scorecard)] if scorecard.parts else []
+    return replace(
+        summary,
+        title=VERDICT_TITLES[view.result.verdict],
+        statements=[*summary.statements, *by_part],
+        figures=[*scorecard.figures(), *by_part],
+        tone=view.result.verdict,
+    )
 
 
 def audit_hints(view: AuditView) -> list[str]:
@@ -95,7 +79,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
                 f"{view.words.people} with no recorded {columns}."
             ),
             statements=_statements(scorecard, comparisons.references[:MOST_STATED]),
-            sureness=_chance(view),
+            sureness=_chance(view, comparisons.disparities),
             next_step=(
                 f"Find out when {columns} goes unrecorded, and which groups those "
                 f"{view.words.people} belong to. The gap may come from how the data were gathered."
@@ -119,8 +103,30 @@ def _disparity(scorecard: Scorecard) -> Summary:
         title="",
         conclusion=f"There {gaps} in {view.lead.how_often}, {listed(kinds, most=3)}.",
         statements=_statements(scorecard, stated),
-        sureness=paragraph(_chance(view), _probably(view), unsure, doubt_of_zeros(view, stated)),
-        next_step=_after_a_disparity(view),
+        sureness=paragraph(
+            _chance(view, comparisons.disparities),
+            _probably(view),
+            unsure,
+            doubt_of_zeros(view, stated),
+        ),
+        next_step=after_a_disparity(view, stated),
+    )
+
+
+def _disparity_in_parts(scorecard: Scorecard) -> Summary:
+    """Under `each`, where the whole shows no disparity and some part does."""
+    view = scorecard.view
+    column = view.names.column(view.result.settings["each"])
+    stated = part_disparities(scorecard)[:MOST_STATED]
+    return Summary(
+        title="",
+        conclusion=(
+            f"Taken together, these {view.words.people} show no disparity. Taken by {column}, "
+            f"there is a real gap in {view.lead.how_often}."
+        ),
+        statements=_statements(scorecard, stated),
+        sureness=paragraph(_chance(view, stated), _probably(view)),
+        next_step=after_a_disparity(view, stated),
     )
 
 
@@ -129,8 +135,12 @@ def _columns_of(compared: list[Compared]) -> list[str]:
 
 
 def _kind_of_gap(view: AuditView, estimate: Estimate) -> str:
-    columns = view.names.columns(estimate.group)
-    return f"by {columns}" if len(estimate.group) == 1 else f"by {columns} together"
+    kind = f"by {view.names.columns(estimate.group)}"
+    if len(estimate.group) > 1:
+        kind += " together"
+    if estimate.within:
+        kind += f" for some values of {view.names.columns(estimate.within)}"
+    return kind
 
 
 def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]:
@@ -138,18 +148,16 @@ def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]
     return [view.statement(each.estimate, f"{scorecard.status(each)}.") for each in stated]
 
 
-def _chance(view: AuditView) -> str:
-    """The p-value of the strongest finding, as a count of shuffles."""
-    shuffles = view.result.search.deals
-    strongest = min(view.result.findings, key=lambda finding: finding.p_value)
-    as_uneven = round(strongest.p_value * (shuffles + 1)) - 1  # The data count as one case.
-    # The count would move with the flags behind a finding that is hidden.
-    if as_uneven and not view.shows(strongest):
-        return "Chance is unlikely to be the cause."
-    how_many = f"only {as_uneven:,}" if as_uneven else "none"
+def _chance(view: AuditView, found: Sequence[Compared]) -> str:
+    """The p-value of the strongest finding, in words. A hidden one's would track its flags."""
+    p_values = (
+        each.finding.p_value for each in found if each.finding and view.shows(each.estimate)
+    )
+    p_value = min(p_values, default=1 - view.result.confidence)
+    audits = next(n for n in ROUND_ODDS if n * p_value <= 1 + 1e-9)
     return (
-        f"Chance is unlikely to be the cause: of {shuffles:,} random shuffles of the decisions, "
-        f"{how_many} looked this uneven."
+        "If all groups were treated alike, chance would give a gap this clear in at most 1 audit "
+        f"in {audits:,}."
     )
 
 
@@ -170,27 +178,11 @@ def doubt_of_zeros(view: AuditView, compared: list[Compared]) -> str:
     return ""
 
 
-def _after_a_disparity(view: AuditView) -> str:
-    review = "have a sample of the decisions on both sides reviewed"
-    if view.lead.is_complement:
-        return f"Find out on what evidence each group was {view.words.flag}, and {review}."
-    if view.design.stratified:
-        controls = view.names.columns(view.design.controls)
-        return (
-            f"Allowing for {controls} does not remove the gap. Find out whether other facts "
-            f"account for it, and {review}."
-        )
-    return (
-        f"Find out whether other facts about these {view.words.people} account for the gap, and "
-        f"{review}."
-    )
-
-
 def _within_the_limit(scorecard: Scorecard) -> Summary:
     view = scorecard.view
     clearance = view.result.clearance
     stated = _worth_stating(scorecard)
-    context = f", {view.context}" if view.context else ""
+    context = f", {view.context()}" if view.context() else ""
     conclusion = f"No gap in {view.lead.how_often} is beyond {view.limit_name}{context}."
     if any(each.is_real for each in stated) or view.result.minor_differences:
         conclusion += " There are real differences, but they are smaller than that."
@@ -229,12 +221,12 @@ def _not_covered(view: AuditView) -> str:
 
 
 def _worth_stating(scorecard: Scorecard) -> list[Compared]:
-    """Without a disparity: the comparisons that were asked for, and the gaps that are real."""
+    """Without a disparity: the comparisons asked for, and the gaps that are real or wide."""
     comparisons = scorecard.comparisons
     real = [
         gap
         for gap in comparisons.gaps.values()
-        if gap.is_real and not comparisons.is_about_unrecorded(gap.estimate)
+        if gap.is_real or gap.estimate.is_above(scorecard.view.result.tolerance)
     ]
     distinct: dict[object, Compared] = {}
     for each in (*comparisons.references[:MOST_STATED], *real):
@@ -248,8 +240,8 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
     clearance = view.result.clearance
     stated = _worth_stating(scorecard)
     conclusion = (
-        f"No gap was found in {view.lead.how_often}, but these data cannot rule out one beyond "
-        f"{view.limit_name}."
+        f"No gap in {view.lead.how_often} stands out from chance, but these data cannot rule out "
+        f"one beyond {view.limit_name}."
     )
     if view.result.minor_differences or any(each.is_real for each in stated):
         conclusion = (
@@ -266,19 +258,47 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
             f"There is a real gap in {side.how_often}, of about {view.ratio(interval.ratio)}. "
             f"These data cannot show whether it is within the limit of {side.limit_text}."
         )
-    checked = counted(clearance.groups, "group")
+    cleared = f"{clearance.cleared:,}" if clearance.cleared else "none"
+    is_all_cleared = clearance.cleared == clearance.groups
+    checked = (
+        f"Of the {counted(clearance.groups, 'group')} checked, {cleared} could be "
+        "shown to be within the limit."
+    )
     return Summary(
         title="",
         conclusion=conclusion,
         statements=_statements(scorecard, stated),
         sureness=paragraph(
-            f"This is not a pass. Of the {checked} checked, {clearance.cleared:,} could be shown "
-            "to be within the limit.",
+            "This is not a pass.",
+            "" if is_all_cleared else checked,
+            *_obstacles(scorecard),
             _could_hide(view),
             _probably(view) if stated else "",
         ),
-        next_step=_after_no_verdict(scorecard),
+        next_step=after_no_verdict(scorecard),
     )
+
+
+def _obstacles(scorecard: Scorecard) -> Iterator[str]:
+    """What stands in the way of a pass, other than too few people."""
+    view = scorecard.view
+    names = view.names
+    lines = scorecard.comparisons.lines
+    if scorecard.too_often_unrecorded:
+        columns = names.columns(scorecard.too_often_unrecorded)
+        yield (
+            f"Too many {view.words.people} have no recorded {columns}, and a gap could hide among "
+            "them."
+        )
+    uneven = [line.attribute for line in lines if line.varies_by_stratum]
+    if uneven or view.result.clearance.uneven:
+        by = f" by {names.columns(uneven)}" if uneven else ""
+        yield (
+            f"The gap{by} differs too much from one {names.columns(view.design.controls)} to "
+            "another for its average to settle it."
+        )
+    if any(part.verdict == "inconclusive" for part in scorecard.parts):
+        yield f"A pass must also hold within each {names.column(view.result.settings['each'])}."
 
 
 def _could_hide(view: AuditView) -> str:
@@ -301,44 +321,6 @@ def _could_hide(view: AuditView) -> str:
         groups = counted(clearance.above_per_row, "group")
         sentences.append(f"Counted row by row, the ratio is beyond the limit for {groups}.")
     return paragraph(*sentences)
-
-
-def _after_no_verdict(scorecard: Scorecard) -> str:
-    view = scorecard.view
-    result = view.result
-    people = view.words.people
-    seem_beyond = [
-        name
-        for name, gap in scorecard.comparisons.gaps.items()
-        if view.shows(gap.estimate) and reach_of(gap.estimate.judged, result.tolerance).in_estimate
-    ]
-    needs = {
-        line.attribute: line.more_people
-        for line in scorecard.comparisons.lines
-        if line.more_people and line.attribute not in seem_beyond
-    }
-    if result.clearance.more_people and not seem_beyond:
-        return (
-            f"Collect about {result.clearance.more_people:,} more {people} and audit again. If the "
-            "rates stay as they are, that should settle it."
-        )
-    steps = []
-    if seem_beyond:
-        steps.append(
-            f"The widest gap by {view.names.columns(seem_beyond)} is estimated to be beyond the "
-            "limit, so more data could confirm a disparity as well as rule it out. Collect more, "
-            "and meanwhile have a sample of those decisions reviewed."
-        )
-    if needs:
-        amounts = (f"{more:,} for {view.names.column(name)}" for name, more in needs.items())
-        steps.append(
-            f"If the rates stay as they are, more {people} would settle it: about "
-            f"{listed(amounts, most=3)}."
-        )
-    return paragraph(*steps) or (
-        f"More {people} alone may not settle it. Have a sample of the decisions reviewed for the "
-        "groups that are least certain."
-    )
 
 
 def _no_comparison(view: AuditView) -> Summary:

@@ -85,7 +85,7 @@ def _release(scorecard: Scorecard, wanted: list[Descriptor | None]) -> set[Descr
     if not view.disclosure.shows_total:
         return set()
     covers = {descriptor: descriptor.covers(view.cells) for descriptor in wanted if descriptor}
-    return set(view.disclosure.rule.release(covers, first=list(covers)))
+    return set(view.disclosure.release_masks(covers))
 
 
 def _in_words(view: AuditView, descriptor: Descriptor) -> str:

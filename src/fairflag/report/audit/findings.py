@@ -41,6 +41,8 @@ def findings_section(scorecard: Scorecard, form: Form) -> Section:
         f"To redo the {ratio}, work out {capitalised(view.lead.verb)} ÷ {divisor} on both lines, "
         "and divide the first by the second."
     )
+    if view.is_weighted:
+        lead = f"The {ratio} is the first weighted rate divided by the second."
     if len(found) > 1:
         lead += " Groups can overlap, so do not add them up."
     return Section("Findings", parts, lead, "Findings")
@@ -75,7 +77,7 @@ def _own_finding(compared: Compared) -> Finding | None:
 
 
 def _figures(view: AuditView, compared: Compared) -> dict[str, str]:
-    facts = view.ratios(compared.estimate)
+    facts = {name: text for name, text in view.ratios(compared.estimate).items() if text}
     finding = _own_finding(compared)
     if finding and view.shows(compared.estimate):
         facts[capitalised(view.words.excess)] = figures.count(abs(finding.excess))
@@ -88,10 +90,13 @@ def _counts(view: AuditView, estimate: Estimate) -> TextTable:
     own = names.own if names.column else capitalised(names.own)
     other = capitalised(names.other) if names.other == view.names.rest else names.other
     rows = [
-        {"": own, **view.counts(estimate.rows, estimate.flagged)},
-        {"": other, **view.counts(estimate.other_rows, estimate.other_flagged)},
+        {"": own, **view.counts(estimate.rows, estimate.flagged, estimate.rate)},
+        {
+            "": other,
+            **view.counts(estimate.other_rows, estimate.other_flagged, estimate.other_rate),
+        },
     ]
-    fullest = max(view.rates(estimate)) if view.design.has_rates else 0
+    fullest = max(view.rates(estimate)) if view.design.has_rates and not view.words.events else 0
     return TextTable.of("", rows, kind="counts", bars=view.rate_name, fullest=fullest)
 
 
@@ -99,10 +104,10 @@ def _row(view: AuditView, compared: Compared) -> dict[str, str]:
     """A finding as one row of a workbook."""
     estimate = compared.estimate
     is_shown = view.shows(estimate)
-    others = view.counts(estimate.other_rows, estimate.other_flagged, is_shown)
+    others = view.counts(estimate.other_rows, estimate.other_flagged, estimate.other_rate, is_shown)
     return {
         "Comparison": view.names.heading(estimate, MOST_VALUES_LISTED),
-        **view.counts(estimate.rows, estimate.flagged, is_shown),
+        **view.counts(estimate.rows, estimate.flagged, estimate.rate, is_shown),
         **{f"Others: {heading}": text for heading, text in others.items()},
         **_figures(view, compared),
     }

@@ -7,19 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Counts, Mask
+from fairflag.auditing.estimates import inverse
 from fairflag.columns.attribute import Attribute
 from fairflag.report import figures
 from fairflag.report.audit.scorecard import Scorecard
-from fairflag.report.audit.values import bounds_from_pool, concern
+from fairflag.report.audit.values import bounds_from_pool, can_give_bounds, concern
 from fairflag.report.audit.view import HIDDEN, AuditView
 from fairflag.report.charts import HeatCell, HeatMap
 from fairflag.report.privacy.groups import group_key
 from fairflag.report.wording import ValuesByName, capitalised, paragraph, scale_order
+from fairflag.tallies import Tally
 
 # So many fit on a page, and across a phone.
 MOST_DOWN = 12
 MOST_ACROSS = 5
 REACH = 3  # The fullest colours are for odds this many times the overall ones, either way.
+KEY_STEPS = {-1: " or less", -0.5: "", 0: " overall", 0.5: "", 1: " or more"}  # Powers of that.
 
 
 class _Edge(NamedTuple):
@@ -41,7 +44,7 @@ def _heat_map(scorecard: Scorecard) -> HeatMap | None:
     """Cross the leading finding's attributes first. Its other conditions choose the people."""
     view = scorecard.view
     found = [each.estimate for each in scorecard.comparisons.disparities[:1]]
-    leading = found[0].group if found and view.shows(found[0]) else {}
+    leading = found[0].group if found and view.shows(found[0]) and not found[0].within else {}
     attributes = {attribute.name: attribute for attribute in view.cells.attributes}
     names = sorted(
         (line.attribute for line in scorecard.comparisons.lines),
@@ -103,9 +106,11 @@ class _Crossing:
         self._members = {at: in_rows[at[0]] & in_columns[at[1]] for at in np.ndindex(shape)}
         self._people = self._added_up(view.cells.rows)
         self._flagged = self._added_up(view.cells.flagged)
+        analysed = view.design.analysed(view.cells.tally)
+        self._analysed = Tally(self._added_up(analysed.rows), self._added_up(analysed.hits))
 
         groups = {at: self._group(*at) for at in self._members if self._people[at]}
-        disclosure.release_cells({group_key(groups[at]): self._members[at] for at in groups})
+        disclosure.release_largest(map(group_key, groups.values()))
         self._is_shown = np.zeros(shape, np.bool_)
         for at, group in groups.items():
             self._is_shown[at] = disclosure.shows_group(group)
@@ -167,6 +172,8 @@ class _Crossing:
         if any(cell.is_finding for cell in cells):
             yield "The outlined cells are those that the first finding sets apart."
         yield "A small cell can be high or low by chance, and only a finding allows for that."
+        if view.is_weighted:
+            yield "The rates are weighted, and the counts under them are not."
         if view.design.stratified:
             yield f"These figures are raw: they ignore {view.names.columns(view.design.controls)}."
         if len(cells) < len(self._down.attribute.values) * len(self._across.attribute.values):
@@ -197,23 +204,23 @@ class _Crossing:
                 return HeatCell(HIDDEN)
             middle = sum(bounds) / 2
             text = " to ".join(map(figures.percent, bounds))
-            return HeatCell(
-                text, f"of {people:,}", self._heat(middle, 1 - middle), bool(outlined[at])
-            )
+            return HeatCell(text, f"of {people:,}", self._heat(1, middle), bool(outlined[at]))
+        size = float(self._analysed.rows[at])
+        hits = float(self._analysed.hits[at])
         if view.design.has_rates:
-            hits = view.lead.hits(people, flagged)
-            text = figures.percent(hits, people)
-            detail = f"{hits:,} of {people:,}"
+            text = view.rate_text(view.lead.own_rate(hits / size))
+            joint = "among" if view.words.events else "of"
+            detail = f"{view.lead.hits(people, flagged):,} {joint} {people:,}"
         else:
-            text = view.ratio(self._odds_ratio(flagged, people - flagged))
+            text = view.ratio(self._odds_ratio(size, hits))
             detail = f"{flagged:,} {view.words.verb}, {people - flagged:,} sampled"
-        return HeatCell(text, detail, self._heat(flagged, people - flagged), bool(outlined[at]))
+        return HeatCell(text, detail, self._heat(size, hits), bool(outlined[at]))
 
     def _bounds(self, row: int, column: int) -> list[float]:
         """What a hidden cell's rate must be, given its row's count and the row's shown cells."""
         view = self._view
         people = int(self._people[row, column])
-        if self._among or view.disclosure.hides_sizes or people < view.result.hide_under:
+        if self._among or not can_give_bounds(view) or people < view.result.hide_under:
             return []
         whole_row = view.result.attributes[self._down.attribute.name][self._down.lines[row]]
         is_shown = self._is_shown[row]
@@ -223,40 +230,38 @@ class _Crossing:
             whole_row.flagged - int(self._flagged[row, is_shown].sum()),
         )
 
-    def _overall(self) -> tuple[int, int]:
-        """The flagged and the rest, of everyone or else of the shown cells."""
-        result = self._view.result
-        if self._view.disclosure.shows_total:
-            return result.flagged, result.rows - result.flagged
-        flagged = int(self._flagged[self._is_shown].sum())
-        return flagged, int(self._people[self._is_shown].sum()) - flagged
+    def _overall(self) -> tuple[float, float]:
+        """The analysed size and hits of everyone, or else of the shown cells."""
+        view = self._view
+        counts = self._analysed.take(self._is_shown)
+        if view.disclosure.shows_total:
+            counts = view.design.analysed(view.cells.tally)
+        return float(counts.rows.sum()), float(counts.hits.sum())
 
-    def _odds_ratio(self, flagged: float, rest: float) -> float:
-        """Odds treat both outcomes alike, and beside a sample they give the ratio to everyone."""
-        all_flagged, all_rest = self._overall()
-        if not flagged * all_rest and not rest * all_flagged:
-            return 1
-        return flagged * all_rest / (rest * all_flagged) if rest * all_flagged else math.inf
+    def _odds(self, size: float, hits: float) -> float:
+        """Odds treat both outcomes alike. Events are set against all the residents."""
+        rest = size if self._view.words.events else size - hits
+        return hits * inverse(rest)
 
-    def _heat(self, flagged: float, rest: float) -> float:
-        burden = self._view.burden(self._odds_ratio(flagged, rest))
+    def _odds_ratio(self, size: float, hits: float) -> float:
+        """Beside a sample, this is the ratio to everyone."""
+        own = self._odds(size, hits)
+        overall = self._odds(*self._overall())
+        return 1 if own == overall else own * inverse(overall)
+
+    def _heat(self, size: float, hits: float) -> float:
+        burden = self._view.burden(self._odds_ratio(size, hits))
         return math.log(min(max(burden, 1 / REACH), REACH), REACH)
 
     def _key(self) -> dict[float, str]:
         view = self._view
-        flagged, rest = self._overall()
+        overall = self._odds(*self._overall())
         if view.lead.is_complement:
-            flagged, rest = rest, flagged
+            overall = inverse(overall)
         key = {}
-        for step, ending in {
-            -1: " or less",
-            -0.5: "",
-            0: " overall",
-            0.5: "",
-            1: " or more",
-        }.items():
-            times = REACH**step
-            share = figures.percent(flagged * times, flagged * times + rest)
-            heat = step if view.lead.limit > 1 else -step
-            key[heat] = (share if view.design.has_rates else figures.ratio(times)) + ending
+        for step, ending in KEY_STEPS.items():
+            odds = overall * REACH**step
+            rate = odds if view.words.events else inverse(1 + inverse(odds))
+            text = view.rate_text(rate) if view.design.has_rates else figures.ratio(REACH**step)
+            key[step if view.lead.limit > 1 else -step] = text + ending
         return key

@@ -52,7 +52,13 @@ class GroupNames:
         }
         self._labelled = [self._with_labels(attribute) for attribute in cells.attributes]
         self.rest = f"all other {self._words.people}" if cells.naming.row_word else "everyone else"
-        self.alike = f"the same {self.columns(cells.design.controls)}"
+        # People who share a range of a control are only alike in it.
+        ranged = [control.name for control in cells.controls if control.ordered]
+        exact = [name for name in cells.design.controls if name not in ranged]
+        kinds = {"the same": exact, "similar": ranged}
+        self.alike = ", and ".join(
+            f"{kind} {self.columns(kinds[kind])}" for kind in kinds if kinds[kind]
+        )
 
     def column(self, name: str) -> str:
         return text_of(self._naming.column(name))
@@ -77,7 +83,7 @@ class GroupNames:
 
     def sides(self, comparison: Estimate, most: int | None = 5) -> SideNames:
         """The group, and those that it is compared with."""
-        if min(comparison.rows, comparison.other_rows or self._hide_under) < self._hide_under:
+        if self._is_too_small(comparison):
             return SideNames("a group that is not named", self.rest)
         if comparison.excepted:
             return SideNames(self.rest, self.group(comparison.group, most))
@@ -103,7 +109,17 @@ class GroupNames:
         """A comparison's name, such as "Race: Black, compared with White"."""
         own, other, column = self.sides(comparison, most)
         subject = f"{column}: {own}" if column else own
-        return capitalised(f"{subject}, compared with {other}")
+        return capitalised(f"{subject}, compared with {other}{self.place(comparison)}")
+
+    def place(self, comparison: Estimate) -> str:
+        """The stratum that a comparison is limited to, if any, as the end of a phrase."""
+        if not comparison.within or self._is_too_small(comparison):
+            return ""
+        stratum = {name: [value] for name, value in comparison.within.items()}
+        return f", where {self.conditions(stratum)}"
+
+    def _is_too_small(self, comparison: Estimate) -> bool:
+        return min(comparison.rows, comparison.other_rows or self._hide_under) < self._hide_under
 
     def _few_others(self, name: str, values: Iterable[str | None]) -> list[str | None]:
         """The attribute's other values, if they are few, real and large enough to name."""

@@ -35,7 +35,7 @@ def hit_rates(scorecard: Scorecard, comparison: Estimate) -> str:
     """The hit-rate test for one comparison, in a sentence. It is empty where it does not apply."""
     view = scorecard.view
     cells = view.cells
-    if cells.outcomes is None or view.lead.is_complement:
+    if cells.outcomes is None or view.lead.is_complement or comparison.within:
         return ""
     if not _groups_shown(scorecard).issuperset(sides_of(comparison)):
         return TOO_FEW_OUTCOMES
@@ -43,13 +43,17 @@ def hit_rates(scorecard: Scorecard, comparison: Estimate) -> str:
     if comparison.excepted:
         own = ~own
     others = view.disclosure.inside(group_key(comparison.against)) if comparison.against else ~own
+    weights = view.design.analysed(cells.outcomes)
     said = []
     for side in (own, others):
         reviewed = int(cells.outcomes.rows[side].sum())
         right = int(cells.outcomes.hits[side].sum())
         if reviewed < view.result.hide_under:
             return TOO_FEW_OUTCOMES
-        said.append(f"{percent(right, reviewed)} ({right:,} of {reviewed:,})")
+        rate = percent(weights.hits[side].sum(), weights.rows[side].sum())
+        said.append(
+            f"{rate} ({right:,} of {reviewed:,}{' before weighting' if view.is_weighted else ''})"
+        )
     return (
         f"The hit rate, which is how often the decision proved right, is {said[0]} against "
         f"{said[1]}. A lower one can mean that a group is {view.words.flag} on weaker evidence."
@@ -116,7 +120,8 @@ def _release(scorecard: Scorecard, counts: RateCounts) -> set[GroupKey]:
                 values[group_key(group)] = profiles
             else:
                 hidden.append(profiles)
-    sides = sides_of(*(each.estimate for each in scorecard.comparisons.disparities))
+    found = [each.estimate for each in scorecard.comparisons.disparities]
+    sides = sides_of(*(each for each in found if not each.within))
     combinations = {key: holds(key, attributes, counts.codes) for key in sides if key not in values}
     combinations = {key: mask for key, mask in combinations.items() if key in view.disclosure.shown}
 

@@ -46,7 +46,11 @@ def label_of(estimate: Estimate, result: AuditResult) -> str:
     """A group in full and in the data's own words, with the value that it is against."""
     label = describe_group(estimate.group, estimate.excepted, result.cells.attributes, most=None)
     against = [text_of(value) for values in (estimate.against or {}).values() for value in values]
-    return ", against ".join([label, *against])
+    label = ", against ".join([label, *against])
+    if estimate.within:
+        stratum = {name: [value] for name, value in estimate.within.items()}
+        return f"{label}, where {describe_group(stratum)}"
+    return label
 
 
 def _only(schema: Schema, record: Record) -> Record:
@@ -56,7 +60,8 @@ def _only(schema: Schema, record: Record) -> Record:
 def _scorecard(result: AuditResult) -> tuple[Schema, list[Record]]:
     schema: Schema = dict.fromkeys(("attribute", "status", "reference", "value", "against"), str)
     schema |= dict.fromkeys((*RATIO_AND_ENDS, "raw_ratio"), float)
-    schema |= {"beyond_tolerance": bool, "more_people": int}
+    schema |= {"beyond_tolerance": bool, "more_people": int, "people_to_confirm": int}
+    schema |= {"varies_by_stratum": bool, "unrecorded": int, "overturning_ratio": float}
     lines = (vars(line) | (vars(line.gap) if line.gap else {}) for line in result.scorecard)
     return schema, [_only(schema, line) for line in lines]
 
@@ -93,16 +98,15 @@ def _shared_columns(result: AuditResult, has_complement: bool) -> Schema:
 
 def _record(result: AuditResult, estimate: Estimate) -> Record:
     """Every column that any table takes from an estimate."""
+    is_sample = not result.cells.design.has_rates
     sampled = estimate.rows - estimate.flagged
     record = vars(estimate) | {
         "group": label_of(estimate, result),
         "attribute": next(iter(estimate.group), None),
         "sampled": sampled,
         "other_sampled": estimate.other_rows - estimate.other_flagged,
-        "rate": estimate.flagged / estimate.rows,
-        "other_rate": estimate.other_flagged / estimate.other_rows if estimate.other_rows else None,
         "share_of_flagged": estimate.flagged / result.flagged,
-        "share_of_sample": sampled / (result.rows - result.flagged),
+        "share_of_sample": sampled / (result.rows - result.flagged) if is_sample else None,
     }
     if estimate.per_row:
         record["rows_per_person"] = estimate.per_row.rows_per_person

@@ -7,15 +7,17 @@ from typing import Any
 from fairflag.auditing.estimates import Estimate
 from fairflag.auditing.result import AuditResult
 from fairflag.report.audit.cautions import audit_cautions
-from fairflag.report.audit.conclusion import audit_hints, audit_summary, limit_sentences
+from fairflag.report.audit.conclusion import audit_hints, audit_summary
+from fairflag.report.audit.each import parts_chart, parts_section
 from fairflag.report.audit.findings import findings_section
 from fairflag.report.audit.heat_map import heat_map_of
+from fairflag.report.audit.impact import impact_section
 from fairflag.report.audit.scorecard import MOST_LINES, Scorecard, scorecard_of
+from fairflag.report.audit.terms import allowed_for, limit_sentences, scope_facts
 from fairflag.report.audit.values import value_sections
 from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Fact, Form, Report, Section, TextTable
-from fairflag.report.wording import capitalised, text_of
-from fairflag.text import counted, listed
+from fairflag.report.blocks import Form, Report, Section, TextTable
+from fairflag.text import counted
 
 
 def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> Report:
@@ -25,6 +27,8 @@ def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> 
     report = begin_report(view, "audit", form, result.settings)
     report.summary = audit_summary(scorecard)
     report.charts = scorecard.charts()
+    if scorecard.parts and form in ("page", "notebook"):
+        report.charts += parts_chart(scorecard)
     report.cautions += audit_cautions(scorecard)
     report.hints += audit_hints(view)
     if form in ("page", "notebook") and len(scorecard.lines) > MOST_LINES:
@@ -48,6 +52,9 @@ def audit_report(result: AuditResult, form: Form, descriptors: bool = False) -> 
 
 def begin_report(view: AuditView, verb: str, form: Form, settings: Mapping[str, Any]) -> Report:
     """The opening of an audit's report, or that of a command that follows from one."""
+    scope = list(scope_facts(view))
+    if form == "text":  # It has just read the input back.
+        scope = [("Allowed for", allowed_for(view))] if allowed_for(view) else []
     return Report(
         verb,
         view.opening,
@@ -56,39 +63,8 @@ def begin_report(view: AuditView, verb: str, form: Form, settings: Mapping[str, 
         title=view.cells.naming.title,
         context=view,
         limit=limit_sentences(view),
-        scope=[] if form == "text" else list(_scope(view)),
+        scope=scope,
     )
-
-
-def _scope(view: AuditView) -> Iterator[Fact]:
-    """What was audited, in no word of the command line's."""
-    settings = view.reading.settings
-    yield capitalised(view.words.people), view.opening
-    meaning = _meaning_of_flag(view)
-    if meaning:
-        yield capitalised(view.words.flag), meaning
-    if settings.get("where"):
-        yield "Only where", f"{listed(map(text_of, settings['where']), most=6)}."
-
-
-def _meaning_of_flag(view: AuditView) -> str:
-    settings = view.reading.settings
-    names = view.names
-    column = settings.get("flag") or settings.get("flagged_count")
-    if column and settings.get("flagged"):
-        values = listed((names.value(column, value) for value in settings["flagged"]), "or", most=6)
-        return f"{names.column(column)} is {values}."
-    if column:
-        return f"as the column {names.column(column)} says."
-    if not settings.get("score"):
-        return ""
-    score = names.column(settings["score"])
-    is_low = settings.get("low_is_outlier")
-    if settings.get("top"):
-        return f"{score} is among the {'lowest' if is_low else 'highest'} {settings['top']}."
-    if "threshold" in settings:
-        return f"{score} is {settings['threshold']:.12g} or {'less' if is_low else 'more'}."
-    return f"{score} is {'below' if is_low else 'above'} {settings['above']}."
 
 
 def _continue_scorecard(report: Report, lines: int) -> None:
@@ -105,6 +81,10 @@ def _sections(scorecard: Scorecard, form: Form) -> Iterator[Section]:
     result = view.result
     if result.findings:
         yield findings_section(scorecard, form)
+    if scorecard.parts:
+        yield parts_section(scorecard, form)
+    if result.impact_ratios:
+        yield impact_section(view, form)
     yield from _listing(
         view, "Real differences, estimated to be within the limit", result.minor_differences
     )
@@ -123,7 +103,7 @@ def _listing(view: AuditView, title: str, comparisons: Sequence[Estimate]) -> It
     rows = [
         {
             "Comparison": view.names.heading(each),
-            **view.counts(each.rows, each.flagged),
+            **view.counts(each.rows, each.flagged, each.rate),
             **view.ratios(each),
         }
         for each in comparisons

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 from fairflag.auditing.estimates import Estimate, ScorecardLine
 from fairflag.auditing.result import AuditResult
+from fairflag.auditing.unrecorded import MOST_UNRECORDED
 from fairflag.report.audit.comparisons import AuditComparisons, Compared, LimitStatus
+from fairflag.report.audit.impact import release_crossed
+from fairflag.report.audit.parts import compared_in_parts, part_lines
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView, view_of
 from fairflag.report.blocks import Fact, TextTable, Tone
@@ -20,6 +23,7 @@ MOST_FURTHER_GROUPS = 3
 MOST_ON_OTHER_SIDE = 3
 
 NO_COMPARISON = "No comparison"
+TOO_FEW = "Too few to tell"
 TONES: dict[LimitStatus, Tone] = {
     LimitStatus.BEYOND: "disparity",
     LimitStatus.PROBABLY_BEYOND: "disparity",
@@ -43,6 +47,8 @@ class Scorecard:
         Each attribute's comparisons with a named reference, or else its strongest gap.
     further
         The disparities that no line states.
+    parts
+        Under `each`: the comparisons within each value.
     """
 
     def __init__(self, result: AuditResult) -> None:
@@ -50,9 +56,12 @@ class Scorecard:
         self.comparisons = comparisons
         self.view: AuditView = view_of(result, result)
         disclosure = self.view.disclosure
+        self.parts = part_lines(result, [line.attribute for line in comparisons.lines])
         disclosure.release([*(each.estimate for each in comparisons.references), *_lesser(result)])
+        disclosure.release(compared_in_parts(self.parts))
         disclosure.release_values(line.attribute for line in comparisons.lines)
         disclosure.release(() if result.findings else result.clearance.not_cleared)
+        release_crossed(disclosure, result)
         comparisons.with_stand_ins(disclosure.shows)
 
         # The many values of one attribute must not push the other attributes off page one.
@@ -60,6 +69,9 @@ class Scorecard:
         by_line = [[(line, each) for each in self._shown_for(line)] for line in comparisons.lines]
         self.lines = [each for own in by_line for each in own[:room]]
         self.lines += [each for own in by_line for each in own[room:]]
+        self.too_often_unrecorded = [
+            line.attribute for line in comparisons.lines if line.unrecorded_share > MOST_UNRECORDED
+        ]
         stated = {compared.sides for _, compared in self.lines if compared}
         self.further = [each for each in comparisons.disparities if each.sides not in stated]
 
@@ -74,6 +86,8 @@ class Scorecard:
         estimate = compared.estimate
         if estimate.interval is None:
             return NO_COMPARISON
+        if compared.status == LimitStatus.OPEN and self._lacks_records(estimate):
+            return "Too many not recorded"
         lead = self.view.lead.interval(estimate)
         # "Below the limit" would sound like a pass, even where a low ratio is the burden.
         is_above = lead is not None and lead.ratio > 1 and self.view.lead.limit > 1
@@ -86,16 +100,19 @@ class Scorecard:
         return {
             LimitStatus.BEYOND: f"{capitalised(where)}{ending}",
             LimitStatus.PROBABLY_BEYOND: f"Probably {where}{ending}",
-            LimitStatus.OPEN: f"Too few to tell{ending}",
+            LimitStatus.OPEN: f"{TOO_FEW}{ending}",
             LimitStatus.WITHIN_ON_AVERAGE: "Within the limit on average",
             LimitStatus.WITHIN: "Within the limit",
         }[compared.status]
+
+    def _lacks_records(self, estimate: Estimate) -> bool:
+        return any(name in estimate.group for name in self.too_often_unrecorded)
 
     def charts(self) -> list[RangeChart]:
         """As many lines and groups as fit on page one. The first chart's table has every line."""
         view = self.view
         rows = [self._line_row(*line) for line in self.lines[:MOST_LINES]]
-        further = [self._row(each) for each in self.further[:MOST_FURTHER_GROUPS]]
+        further = [self.row(each) for each in self.further[:MOST_FURTHER_GROUPS]]
         if further:
             further[0] = replace(further[0], heading="Other gaps found")
         charts = [replace(view.chart("Scorecard", rows + further), table=self._table())]
@@ -118,12 +135,13 @@ class Scorecard:
         """Page one's comparisons, each in one line."""
         facts = []
         for compared in self.on_page_one():
-            row = self._row(compared)
+            row = self.row(compared)
             figure = f"{row.text} (probably {row.range_text}): {row.detail}." if row.detail else ""
             facts.append((row.label, paragraph(figure, f"{row.status}.")))
         return facts
 
-    def _row(self, compared: Compared) -> RangeRow:
+    def row(self, compared: Compared) -> RangeRow:
+        """A comparison's line in a chart, with its status."""
         row = self.view.range_row(compared.estimate, tone=TONES[compared.status])
         return replace(row, status=self.status(compared))
 
@@ -131,10 +149,19 @@ class Scorecard:
         if compared is None:
             label = capitalised(self.view.names.column(line.attribute))
             return RangeRow(label, tone="inconclusive", status=NO_COMPARISON)
-        row = self._row(compared)
+        row = self.row(compared)
+        is_unsettled = compared.status in (LimitStatus.OPEN, LimitStatus.WITHIN_ON_AVERAGE)
+        if is_unsettled and line.varies_by_stratum:
+            controls = self.view.names.columns(self.view.design.controls)
+            return replace(row, tone="inconclusive", status=f"Varies by {controls}")
         is_in_a_finding = any(line.attribute in each.estimate.group for each in self.further)
         if compared.status == LimitStatus.WITHIN and is_in_a_finding:
             return replace(row, tone="", status="Within the limit by itself")
+        in_parts = (part.strongest.estimate.group for part in self.parts if part.strongest)
+        if compared.status == LimitStatus.WITHIN and any(
+            line.attribute in each for each in in_parts
+        ):
+            return replace(row, tone="", status="Within the limit on average")
         return row
 
     def _table(self) -> TextTable:
@@ -144,7 +171,9 @@ class Scorecard:
             row = {"Attribute": view.names.column(line.attribute), "Comparison": ""}
             if compared:
                 sides = view.names.sides(compared.estimate)
-                row["Comparison"] = f"{sides.own} against {sides.other}"
+                row["Comparison"] = (
+                    f"{sides.own} against {sides.other}{view.names.place(compared.estimate)}"
+                )
                 row |= view.ratios(compared.estimate)
             rows.append(row | {"Status": self._line_row(line, compared).status})
         table = TextTable.of(
@@ -164,7 +193,7 @@ class Scorecard:
                 continue
             if reach_of(judged, tolerance).at_one_end:
                 crossing.add(compared.status)
-            elif compared.status == LimitStatus.OPEN:
+            elif self._line_row(line, compared).status == TOO_FEW:
                 inside[line.attribute] = compared
         if LimitStatus.WITHIN in crossing:
             yield (

@@ -3,7 +3,6 @@
 The limit applies to both. A report leads with one, and shows the other apart where it matters.
 """
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,26 +31,28 @@ class DecisionSide:
     ratio_name: str
     limit: float
     is_complement: bool
+    counts_events: bool = False
 
     def interval(self, ratios: Ratios) -> Interval | None:
         """A comparison's ratio on this side, where the audit gives one."""
         if not self.is_complement:
             return ratios.interval
-        if ratios.complement is None:
-            return None
-        others_over_own = ratios.complement
-        return Interval(
-            inverse(others_over_own.ratio),
-            low=inverse(others_over_own.high),
-            high=inverse(others_over_own.low),
-        )
+        if ratios.hit_rate is None and ratios.complement is not None:
+            return ratios.complement.inverted()
+        return ratios.hit_rate
 
     def hits(self, rows: int, flagged: int) -> int:
         """How many of a group are on this side."""
         return rows - flagged if self.is_complement else flagged
 
+    def own_rate(self, audited_rate: float) -> float:
+        """The rate on this side, from the audited one."""
+        return 1 - audited_rate if self.is_complement else audited_rate
+
     def times(self, ratio: str) -> str:
         """Say a ratio. "Not approved 0.75 times as often" would read two ways, so it has a noun."""
+        if self.counts_events:
+            return f"there were {ratio} times as many {self.verb} per resident"
         if self.is_complement:
             return f"the {self.rate} is {ratio} times as high"
         return f"{self.verb} {ratio} times as often"
@@ -59,6 +60,8 @@ class DecisionSide:
     @property
     def measure(self) -> str:
         """The title of an axis."""
+        if self.counts_events:
+            return f"times as many {self.verb} per resident"
         if self.is_complement:
             return f"the {self.rate}, times as high"
         return f"times as often {self.verb}"
@@ -78,10 +81,11 @@ def decision_sides(cells: Cells, tolerance: float) -> tuple[DecisionSide, Decisi
     audited = DecisionSide(
         rate=words.rate,
         verb=words.verb,
-        how_often=f"how often {people} were {words.verb}",
+        how_often=f"the {words.rate}" if words.events else f"how often {people} were {words.verb}",
         ratio_name="impact ratio" if is_selection else "ratio",
         limit=limit,
         is_complement=False,
+        counts_events=bool(words.events),
     )
     is_hit_rate_test = design.metric == "false-discovery-rate"
     decisions = "flags" if words.flag == "flagged" else "the decision"
@@ -98,10 +102,6 @@ def decision_sides(cells: Cells, tolerance: float) -> tuple[DecisionSide, Decisi
         is_complement=True,
     )
     return (complement, audited) if is_hit_rate_test else (audited, complement)
-
-
-def inverse(ratio: float) -> float:
-    return 1 / ratio if ratio else math.inf
 
 
 class Reach(NamedTuple):

@@ -36,7 +36,8 @@ def value_sections(scorecard: Scorecard, form: Form) -> list[Section]:
         most = _most_on_a_page(view, len(lines))
 
     shown = [value for value in view.values if view.disclosure.shows_group(value.group)]
-    fullest = max((view.lead.hits(v.rows, v.flagged) / v.rows for v in shown), default=0)
+    shares = (view.lead.own_rate(value.rate) for value in shown if value.rate is not None)
+    fullest = 0 if view.words.events else max(shares, default=0)
     tables = [replace(value_table(scorecard, line, most), fullest=fullest) for line in lines]
     notes = [f"A ratio is against the reference, or against {view.names.rest} if none is marked."]
     if len(shown) < len(view.values):
@@ -95,7 +96,7 @@ def value_table(scorecard: Scorecard, line: ScorecardLine, most: int) -> TextTab
     for value in listed:
         is_shown = view.disclosure.shows_group(value.group)
         label = view.names.value(name, value.value)
-        row = {"": label, **view.counts(value.rows, value.flagged, is_shown)}
+        row = {"": label, **view.counts(value.rows, value.flagged, value.rate, is_shown)}
         if not is_shown:
             rows.append(row | _rate_bounds(view, values, value))
         elif value is reference:
@@ -104,7 +105,7 @@ def value_table(scorecard: Scorecard, line: ScorecardLine, most: int) -> TextTab
             rows.append(row | _compared(scorecard, attribute, value, reference))
     if len(listed) < len(values):
         people = view.result.rows - sum(value.rows for value in listed)
-        rest = view.counts(people, 0, shown=False)
+        rest = view.counts(people, 0, None, shown=False)
         # They are different values, so no one rate is true of them.
         rest = {title: "" if text == HIDDEN else text for title, text in rest.items()}
         rows.append({"": f"({counted(len(values) - len(listed), 'other value')})", **rest})
@@ -145,13 +146,18 @@ def _rate_bounds(
     view: AuditView, values: Sequence[ValueEstimate], value: ValueEstimate
 ) -> dict[str, str]:
     """What the total and the shown values already say of a hidden value's rate."""
-    if view.disclosure.hides_sizes or not view.disclosure.shows_total:
+    if not (can_give_bounds(view) and view.disclosure.shows_total):
         return {}
     hidden = [each for each in values if not view.disclosure.shows_group(each.group)]
     bounds = bounds_from_pool(
         value.rows, sum(each.rows for each in hidden), sum(each.flagged for each in hidden)
     )
     return {view.rate_name: " to ".join(map(figures.percent, bounds))} if bounds else {}
+
+
+def can_give_bounds(view: AuditView) -> bool:
+    """Whether each person adds at most one flag to a rate, and the sizes of groups are public."""
+    return view.has_plain_counts and not (view.disclosure.hides_sizes or view.words.events)
 
 
 def bounds_from_pool(people: int, pooled_people: int, pooled_flags: int) -> list[float]:

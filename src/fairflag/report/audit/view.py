@@ -4,14 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fairflag.auditing.estimates import Estimate, Interval, Ratios
+from fairflag.auditing.estimates import Estimate, Interval, Ratios, inverse
 from fairflag.auditing.result import AuditResult
 from fairflag.cells import Reading
+from fairflag.designs.weighted import WeightedSample
+from fairflag.designs.withheld import WithheldCounts
 from fairflag.presented import Presented
 from fairflag.report import figures
 from fairflag.report.audit.comparisons import AuditComparisons
 from fairflag.report.audit.names import GroupNames
-from fairflag.report.audit.sides import DecisionSide, decision_sides, inverse, reach_of
+from fairflag.report.audit.sides import DecisionSide, decision_sides, reach_of
 from fairflag.report.blocks import Statement, Tone
 from fairflag.report.charts import RangeChart, RangeRow
 from fairflag.report.privacy.disclosure import wider_rule_of
@@ -32,7 +34,9 @@ def view_of(owner: Presented, audit: AuditResult, own: Sequence[Estimate] = ()) 
 
     def new_view() -> AuditView:
         leading = sides_of(*AuditComparisons(audit).most_wanted())
-        disclosure = GroupDisclosure(audit.cells, audit.hide_under, leading, wider_rule_of(owner))
+        disclosure = GroupDisclosure(
+            audit.cells, audit.hide_under, leading, wider_rule_of(owner), audit.settings.get("each")
+        )
         disclosure.release(own)
         return AuditView(audit, disclosure)
 
@@ -55,6 +59,9 @@ class AuditView:
         self.disclosure = disclosure
         self.cells = result.cells
         self.design = result.cells.design
+        self.is_weighted = isinstance(self.design, WeightedSample)
+        # Whether the head counts are exact, and give the rates.
+        self.has_plain_counts = not isinstance(self.design, WeightedSample | WithheldCounts)
         self.words = words_for(self.cells)
         self.names = GroupNames(result)
         self.lead, self.other_side = decision_sides(self.cells, result.tolerance)
@@ -66,7 +73,9 @@ class AuditView:
         adjusted = "adjusted " if self.design.stratified else ""
         self.ratio_name = capitalised(f"{adjusted}{self.lead.ratio_name}")
         self.rate_name = capitalised(self.lead.rate) if self.lead.is_complement else "Rate"
-        if self.design.stratified:
+        if self.is_weighted:
+            self.rate_name = f"Weighted {self.rate_name.lower()}"
+        elif self.design.stratified:
             self.rate_name = f"Raw {self.rate_name.lower()}"
         self.limit_name = f"the limit of {self.lead.limit_text}"
 
@@ -79,7 +88,9 @@ class AuditView:
         """How many were flagged, and of how many. Without the total, it counts those it can."""
         result = self.result
         if self.disclosure.shows_total:
-            return flag_count(self.cells, result.rows, result.flagged)
+            return paragraph(
+                flag_count(self.cells, result.rows, result.flagged), self._of_the_total()
+            )
         by_attribute = (
             [value for value in values if self.disclosure.shows_group(value.group)]
             for values in result.attributes.values()
@@ -89,8 +100,17 @@ class AuditView:
         if not rows:
             return f"The number {self.words.verb} is hidden, to protect a small group."
         counted = flag_count(self.cells, rows, sum(value.flagged for value in shown))
-        more = "Some more" if self.disclosure.hides_sizes else f"Another {result.rows - rows:,}"
-        return f"{counted} {more} were audited, whose figures are hidden to protect a small group."
+        more = "some" if self.disclosure.hides_sizes else self.words.headcount(result.rows - rows)
+        return f"{counted} That leaves out {more}, to protect a small group."
+
+    def _of_the_total(self) -> str:
+        if isinstance(self.design, WithheldCounts):
+            return "That takes each withheld count at the middle of its range."
+        if not self.is_weighted:
+            return ""
+        weights = self.design.analysed(self.cells.tally)
+        rate = self.lead.own_rate(weights.hits.sum() / weights.rows.sum())
+        return f"Weighted, that is {figures.percent(rate)}."
 
     @property
     def reading(self) -> Reading:
@@ -101,15 +121,21 @@ class AuditView:
         total = f"{self.result.flagged:,} of "
         return replace(reading, notes=tuple(note for note in reading.notes if total not in note))
 
-    @property
-    def context(self) -> str:
-        """Whom the comparisons are among, if not everyone. It opens a sentence."""
+    def context(self, comparison: Estimate | None = None) -> str:
+        """Whom the comparisons are among, or this one, if not everyone. It opens a sentence."""
         parts = []
         if self.words.among and not self.lead.is_complement:
             parts.append(f"among {self.words.among}")
-        if self.design.stratified:
+        if self.design.stratified and (comparison is None or self.is_adjusted(comparison)):
             parts.append(f"for {self.names.alike}")
         return ", and ".join(parts)
+
+    def is_adjusted(self, comparison: Estimate) -> bool:
+        """Whether it pools several strata, so that its ratio is not that of its raw rates."""
+        return not set(self.design.controls).issubset(comparison.within or ())
+
+    def rate_text(self, rate: float) -> str:
+        return figures.per_thousand(rate) if self.words.events else figures.percent(rate)
 
     def ratio(self, value: float | None) -> str:
         """A ratio that never rounds across the limit, either way round."""
@@ -138,9 +164,7 @@ class AuditView:
     def rates(self, comparison: Estimate, side: DecisionSide | None = None) -> tuple[float, float]:
         """The group's rate and the others', on the leading side unless another is given."""
         side = side or self.lead
-        own = side.hits(comparison.rows, comparison.flagged) / comparison.rows
-        other = side.hits(comparison.other_rows, comparison.other_flagged) / comparison.other_rows
-        return own, other
+        return side.own_rate(comparison.rate or 0), side.own_rate(comparison.other_rate or 0)
 
     def raw_ratio(self, comparison: Estimate, side: DecisionSide) -> float | None:
         """The ratio that ignores any controls."""
@@ -149,8 +173,10 @@ class AuditView:
         own, other = self.rates(comparison, side)
         return own * inverse(other) if own or other else None
 
-    def counts(self, rows: int, flagged: int, shown: bool = True) -> dict[str, str]:
-        """One side of a comparison, by heading. A sample of everyone gives no rate."""
+    def counts(
+        self, rows: int, flagged: int, rate: float | None, shown: bool = True
+    ) -> dict[str, str]:
+        """One side of a comparison, with its audited `rate`, by heading."""
         verb = capitalised(self.lead.verb)
         hits = self.lead.hits(rows, flagged)
         if not self.design.has_rates:
@@ -158,8 +184,8 @@ class AuditView:
             return known if shown else dict.fromkeys(known, HIDDEN)
         people = capitalised(self.words.people)
         if shown:
-            rate = figures.percent(hits, rows)
-            return {people: figures.count(rows), verb: figures.count(hits), self.rate_name: rate}
+            text = "" if rate is None else self.rate_text(self.lead.own_rate(rate))
+            return {people: figures.count(rows), verb: figures.count(hits), self.rate_name: text}
         size = HIDDEN if self.disclosure.hides_sizes else figures.count(rows)
         return {people: size, verb: HIDDEN, self.rate_name: ""}
 
@@ -174,6 +200,8 @@ class AuditView:
         }
         if self.design.stratified:
             facts["Raw ratio"] = self.ratio(self.raw_ratio(comparison, self.lead))
+        if isinstance(self.design, WithheldCounts):
+            facts["Over all withheld counts"] = self._withheld_span(comparison)
         if comparison.per_row:
             facts["Rows each"] = figures.decimal(comparison.per_row.rows_per_person, 1)
             facts["Per-row ratio"] = self.ratio(comparison.per_row.ratio)
@@ -190,8 +218,11 @@ class AuditView:
         lead = self.lead.interval(comparison)
         sentences = [self._raw_figures(comparison)]
         if lead:
-            said = ", ".join(filter(None, [self.context, self._times(self.lead, lead)]))
+            said = ", ".join(filter(None, [self.context(comparison), self._times(self.lead, lead)]))
             sentences.insert(0, f"{capitalised(said)}.")
+        if self._withheld_span(comparison):
+            span = self._withheld_span(comparison)
+            sentences.append(f"The withheld counts alone could make it {span}.")
         other = self.other_side.interval(comparison)
         if other and self.needs_other_side(comparison):
             own, others = map(figures.percent, self.rates(comparison, self.other_side))
@@ -199,18 +230,29 @@ class AuditView:
             sentences.append(f"On the other side, {times}: {own} and {others}.")
         return Statement(subject, paragraph(*sentences, ending))
 
+    def _withheld_span(self, comparison: Estimate) -> str:
+        """What the ratio could be, chance aside. It is empty if no withheld count bears on it."""
+        if comparison.withheld_span is None or self.lead.is_complement:
+            return ""
+        low, high = comparison.withheld_span
+        return "" if math.isclose(low, high) else self.span(Interval(low, low, high))
+
     def _times(self, side: DecisionSide, interval: Interval) -> str:
         if math.isinf(interval.ratio):
             return (
-                f"none of the others were {side.verb}, so the ratio is infinite "
+                f"the others' {side.rate} is zero, so the ratio is infinite "
                 f"(probably {self.span(interval)})"
             )
         return f"{side.times(self.ratio(interval.ratio))} (probably {self.span(interval)})"
 
     def _raw_figures(self, comparison: Estimate) -> str:
         if self.design.has_rates:
-            own, other = map(figures.percent, self.rates(comparison))
-            return f"{self.rate_name}s: {own} and {other}."
+            own, other = map(self.rate_text, self.rates(comparison))
+            name = self.rate_name
+            if not (self.is_weighted or self.is_adjusted(comparison)):
+                name = capitalised(self.lead.rate) if self.lead.is_complement else "Rate"
+            about = "about " if self._withheld_span(comparison) else ""
+            return f"{name}s: {about}{own} and {other}."
         if not self.disclosure.shows_total:
             return ""
         result = self.result
@@ -227,15 +269,20 @@ class AuditView:
         if not self.design.has_rates:
             own, other = (f"{k:,} for {n - k:,}" for n, k in zip(sizes, flags, strict=True))
             return f"{own} sampled, against {other}"
-        own, other = (f"{side.hits(n, k):,} of {n:,}" for n, k in zip(sizes, flags, strict=True))
-        return f"{own}, against {other}"
+        joint = "among" if self.words.events else "of"
+        own, other = (
+            f"{side.hits(n, k):,} {joint} {n:,}" for n, k in zip(sizes, flags, strict=True)
+        )
+        if self.is_weighted:
+            return f"{own}, against {other}, before weighting"
+        return f"{'about ' if self._withheld_span(comparison) else ''}{own}, against {other}"
 
     def chart(
         self, title: str, rows: Sequence[RangeRow], side: DecisionSide | None = None
     ) -> RangeChart:
         """Ratios against the limit, on the leading side unless another is given."""
         side = side or self.lead
-        context = f", {self.context}" if self.context else ""
+        context = f", {self.context()}" if self.context() else ""
         return RangeChart(
             title=title,
             caption=(
@@ -280,7 +327,7 @@ class AuditView:
             return replace(
                 row, marker=per_row.ratio, marker_text=f"per row {self.ratio(per_row.ratio)}"
             )
-        if self.design.stratified:
+        if self.is_adjusted(comparison):
             raw = self.raw_ratio(comparison, side)
             return replace(row, marker=raw, marker_text=f"raw {self.ratio(raw)}")
         return row

@@ -11,7 +11,7 @@ from fairflag.descriptors.results.descriptor import ChanceCount
 from fairflag.designs.design import Design
 from fairflag.report.figures import p_value, percent, ratio
 from fairflag.report.vocabulary import Words, words_for
-from fairflag.report.wording import RARE, describe_group
+from fairflag.report.wording import RARE, describe_group, text_of
 from fairflag.text import counted
 
 PAPER = "Davidson and Ravi, “A Framework for Determining the Fairness of Outlier Detection”"
@@ -171,6 +171,11 @@ def design_notes(design: Design) -> list[str]:
         notes.append(
             "α counts people in the sample of everyone. No flag rate can be estimated from it, "
             "and the paper's settings do not apply."
+        )
+    if design.cluster:
+        notes.append(
+            f"The shuffles take rows that share {text_of(design.cluster)} to be independent, so "
+            "chance gives descriptors more often than they show."
         )
     if design.by_unit:
         notes.append("Each person counts once, as flagged if any of their rows is.")

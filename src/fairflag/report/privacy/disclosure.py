@@ -17,7 +17,12 @@ MOST_RELEASED = 1_000
 
 
 class WiderRule(Protocol):
-    """A further check, by a document of which the output is one part."""
+    """A further check, by a document of which the output is one part.
+
+    With `hides_sizes`, the sizes of the part's groups are counts of another part's flags.
+    """
+
+    hides_sizes: bool
 
     def allows(self, groups: Sequence[Asked]) -> list[bool]:
         """Whether each of these groups of the part's cells can be shown in the document."""

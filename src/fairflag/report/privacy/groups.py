@@ -9,7 +9,14 @@ from fairflag.arrays import Codes, Mask, Positions
 from fairflag.auditing.estimates import Estimate
 from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
-from fairflag.report.privacy.disclosure import Disclosure, WiderRule, cells_by_value
+from fairflag.report.privacy.disclosure import (
+    MOST_RELEASED,
+    Disclosure,
+    Name,
+    WiderRule,
+    cells_by_value,
+)
+from fairflag.report.privacy.leaves import columns_and_codes, leaves_of
 from fairflag.report.wording import ValuesByName
 
 GroupKey = tuple[tuple[str, tuple[str | None, ...]], ...]
@@ -25,13 +32,16 @@ def group_key(group: ValuesByName) -> GroupKey:
 def sides_of(*comparisons: Estimate) -> list[GroupKey]:
     """The groups whose counts these comparisons give.
 
-    The count of everyone else is the total less the group's, so it stands for the total.
+    The count of everyone else is the total less the group's, so it stands for the total. Within
+    one stratum, that is the stratum's total.
     """
-    return [
-        group_key(side or {})
-        for comparison in comparisons
-        for side in (comparison.group, comparison.against)
-    ]
+    keys = []
+    for comparison in comparisons:
+        stratum = {name: [value] for name, value in (comparison.within or {}).items()}
+        keys += [
+            group_key({**side, **stratum}) for side in (comparison.group, comparison.against or {})
+        ]
+    return keys
 
 
 def holds(key: GroupKey, attributes: Sequence[Attribute], codes: Codes) -> Mask:
@@ -63,25 +73,33 @@ class GroupDisclosure:
         hide_under: int,
         leading: Sequence[GroupKey],
         wider: WiderRule | None = None,
+        each: str | None = None,
     ) -> None:
         self.cells = cells
         self.hide_under = hide_under
-        self.wider = wider
         design = cells.design
         self.hides_sizes = design.metric == "false-discovery-rate" or not design.has_rates
-        self.rule = Disclosure(cells.rows, cells.flagged, hide_under, with_total=False, wider=wider)
-        for codes in cells.codes.T:
-            self.rule.note_small(np.bincount(codes, cells.rows)[codes] < hide_under)
+        if wider is not None and wider.hides_sizes:
+            self.hides_sizes = True
+
+        leaves = leaves_of(cells, each)
+        self._leaves = leaves
+        self._rule = Disclosure(
+            leaves.rows, leaves.flagged, hide_under, with_total=False, wider=wider
+        )
+        self._value_codes = leaves.codes[:, : len(cells.attributes)].T
+        for codes in self._value_codes:
+            self._rule.note_small(np.bincount(codes, leaves.rows)[codes] < hide_under)
         self._is_shown: dict[GroupKey, bool] = {}
         self._release_leading(leading)
 
     def _release_leading(self, sides: Sequence[GroupKey]) -> None:
         """Hide the total if that alone saves the comparisons. If not, hiding it gains nothing."""
-        groups = {key: self.inside(key) for key in (*sides, EVERYONE)}
-        large = {key for key in sides if self.size(key) >= self.hide_under}
+        groups = {key: self._leaves_in(key) for key in (*sides, EVERYONE)}
+        large = {key for key in sides if self._leaves.rows[groups[key]].sum() >= self.hide_under}
         # The settings of a cut at the top say how many are flagged.
         is_total_known = "top" in self.cells.reading.settings
-        if is_total_known or not large.issubset(self.rule.allowed(groups, essential=sides)):
+        if is_total_known or not large.issubset(self._rule.allowed(groups, essential=sides)):
             sides = [EVERYONE, *sides]
         self._decide(groups, first=[EVERYONE], essential=sides)
 
@@ -91,15 +109,15 @@ class GroupDisclosure:
 
     def release_groups(self, keys: Iterable[GroupKey]) -> None:
         """Release these groups, in this order."""
-        fresh = [key for key in keys if key not in self._is_shown]
-        self._decide({key: self.inside(key) for key in fresh}, first=fresh)
+        fresh = [key for key in keys if key not in self._is_shown][:MOST_RELEASED]
+        self._decide({key: self._leaves_in(key) for key in fresh}, first=fresh)
 
     def release_values(self, names: Iterable[str]) -> None:
         """Release the values of these attributes. Those that are not recorded give way first."""
         wanted = set(names)
         recorded: dict[GroupKey, Positions] = {}
         unrecorded: dict[GroupKey, Positions] = {}
-        for attribute, codes in zip(self.cells.attributes, self.cells.codes.T, strict=True):
+        for attribute, codes in zip(self.cells.attributes, self._value_codes, strict=True):
             if attribute.name not in wanted:
                 continue
             for value, cells in zip(attribute.values, cells_by_value(codes), strict=True):
@@ -107,13 +125,18 @@ class GroupDisclosure:
                 kind[group_key({attribute.name: [value]})] = cells
         self._decide(recorded | unrecorded, last=list(unrecorded))
 
-    def release_cells(self, groups: Mapping[GroupKey, Any]) -> None:
-        """Release groups whose cells are at hand, from the largest down."""
-        self._decide(groups)
+    def release_largest(self, keys: Iterable[GroupKey], first: Sequence[GroupKey] = ()) -> None:
+        """Release those that come `first`, and then the other groups from the largest down."""
+        self._decide({key: self._leaves_in(key) for key in keys}, first=first)
+
+    def release_masks(self, groups: Mapping[Name, Mask]) -> list[Name]:
+        """Release, in this order, groups that are sets of cells and not conditions."""
+        of_leaves = {name: mask[self._leaves.cell] for name, mask in groups.items()}
+        return self._rule.release(of_leaves, first=list(groups))
 
     def _decide(self, groups: Mapping[GroupKey, Any], **order: Sequence[GroupKey]) -> None:
         fresh = {key: cells for key, cells in groups.items() if key not in self._is_shown}
-        released = set(self.rule.release(fresh, **order))
+        released = set(self._rule.release(fresh, **order))
         self._is_shown |= {key: key in released for key in fresh}
 
     def shows(self, comparison: Estimate) -> bool:
@@ -133,9 +156,8 @@ class GroupDisclosure:
         return [key for key, is_shown in self._is_shown.items() if is_shown]
 
     def inside(self, key: GroupKey) -> Mask:
-        """Mark the cells of a group."""
-        return holds(key, self.cells.attributes, self.cells.codes)
+        """Mark the audit's cells that are in a group."""
+        return holds(key, *columns_and_codes(self.cells))
 
-    def size(self, key: GroupKey) -> int:
-        """The people in a group."""
-        return int(self.cells.rows[self.inside(key)].sum())
+    def _leaves_in(self, key: GroupKey) -> Mask:
+        return holds(key, self._leaves.columns, self._leaves.codes)

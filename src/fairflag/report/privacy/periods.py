@@ -16,6 +16,7 @@ from fairflag.auditing.estimates import Estimate
 from fairflag.report.privacy.disclosure import Disclosure
 from fairflag.report.privacy.groups import EVERYONE, GroupDisclosure, GroupKey, sides_of
 from fairflag.report.privacy.suppression import ZERO
+from fairflag.tallies import Tally
 
 # So many of the nearest periods are offered as cover, so that the smallest of them can be chosen.
 NEIGHBOURS = 12
@@ -64,7 +65,8 @@ class PeriodDisclosure:
         patterns, pattern_of_cell = _distinct_rows(in_groups)
         numbers = history.period.astype(np.int64) * len(patterns) + pattern_of_cell[history.cell]
         entries, entry_of = np.unique(numbers, return_inverse=True)
-        self._tally = history.tally.added_up(entry_of, len(entries))
+        heads = Tally(history.tally.rows, history.tally.hits)
+        self._tally = heads.added_up(entry_of, len(entries))
         self._period = entries // len(patterns)
         self._in_groups = patterns[entries % len(patterns)]
         starts = np.searchsorted(self._period, self._every_period[1:])
