@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import naive_descriptors as naive
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from benchmarks.adult import FIVE, NINE, SIX, flagged_adult
-from fairflag import find_descriptor, frontier, tabulate
+from fairflag import InputError, find_descriptor, frontier, tabulate
 from fairflag.descriptors import PRESETS, battery, descriptor_tests
+from fairflag.designs.population import EventsInPopulation
 from fairflag.search.cover import staircase
 from fairflag.search.cover.local_search import Explorer
 from fairflag.search.groups.proof import prove_best_box
@@ -194,3 +196,26 @@ def test_a_measure_that_can_be_beaten_by_one_person_is_not_taken_as_proved(monke
     tests = descriptor_tests(cells)
     # The two ends give α = 11 and β = 3. "a or b" covers 10 unflagged, and "a" misses 2 flagged.
     assert (tests.least_alpha.value, tests.least_beta.value) == (10, 2)
+
+
+@pytest.mark.parametrize("setting", ["weight", "withheld", "cluster"])
+def test_designs_that_head_counts_would_misread_are_refused_by_name(setting):
+    columns, flags = people(0, count=400)
+    columns["share"] = 1.0 + np.arange(400) % 50
+    if setting == "withheld":
+        counts = {"job": ["a", "b"], "people": [100, 200], "alerts": ["*", "30"]}
+        roles = {"count": "people", "flagged_count": "alerts", "withheld": "1-9"}
+        cells = tabulate(counts, protected=["job"], **roles)
+    else:
+        cells = cells_of(columns, flags, protected=["p0"], **{setting: "share"})
+    searches = [partial(find_descriptor, chance=True), partial(frontier, chance=True)]
+    for search in [*searches, descriptor_tests]:
+        with pytest.raises(InputError) as refusal:
+            search(cells)
+        assert refusal.value.settings[0] == setting
+
+
+def test_events_in_a_population_have_no_descriptors():
+    cells = replace(cells_of(*people(0)), design=EventsInPopulation())
+    with pytest.raises(InputError, match="`population`"):
+        frontier(cells)

@@ -9,6 +9,7 @@ from fairflag.arrays import Floats, Integers
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.descriptor import ChanceCount
 from fairflag.descriptors.results.frontier import ChanceBand
+from fairflag.errors import InputError, mention
 from fairflag.search.cover.local_search import Explorer
 from fairflag.search.cover.queries import BestCover
 from fairflag.search.cover.staircase import Staircase
@@ -35,6 +36,12 @@ def on_shuffles(
 ) -> list[Found]:
     """Run ``search(flagged, unflagged)`` on each shuffle. Flags stay within their strata."""
     cells = problem.cells
+    if cells.design.cluster is not None:  # Ordinary clustering would pass for a disparity.
+        raise InputError(
+            f"Descriptors cannot be set beside chance with {mention('cluster')}, since their "
+            "shuffles take every row as independent. An audit without descriptors allows for it, "
+            f"and a search with {mention('chance', False)} gives the counts alone."
+        )
     batch = permute(cells.rows, cells.flagged, cells.strata, SHUFFLES, np.random.default_rng(seed))
     shuffles = list(batch.by_cell(len(cells)).T.copy())
 

@@ -12,6 +12,10 @@ from fairflag.cells import Cells
 from fairflag.columns.answers import read_truth
 from fairflag.columns.attribute import Attribute
 from fairflag.descriptors.terms import Descriptor, Term
+from fairflag.designs.design import Design
+from fairflag.designs.population import EventsInPopulation
+from fairflag.designs.weighted import WeightedSample
+from fairflag.designs.withheld import WithheldCounts
 from fairflag.errors import InputError, mention
 from fairflag.search.cover.queries import Query
 from fairflag.search.cover.window import Goal
@@ -21,6 +25,13 @@ _GOALS = {"min": Goal.FEWEST, "max": Goal.MOST, "any": Goal.ANY}
 # Beyond these, the searches' own tables would take gigabytes.
 MOST_CROSSED_TERMS = 50_000
 MOST_CROSSED_ENTRIES = 50_000_000
+
+# The designs whose head counts would mislead, each with its setting and the reason.
+_REFUSED_DESIGNS = {
+    WeightedSample: ("weight", "They count people, and would ignore the weights."),
+    WithheldCounts: ("withheld", "They need every count exactly."),
+    EventsInPopulation: ("population", "They need the unflagged, and events have none."),
+}
 
 
 class Problem:
@@ -33,6 +44,7 @@ class Problem:
     def __init__(
         self, cells: Cells, cross: int = 1, binary: bool = False, every_pair: bool = False
     ) -> None:
+        _check_design(cells.design)
         self.cells = cells
         self.flagged = cells.flagged
         self.unflagged = cells.rows - cells.flagged
@@ -66,6 +78,15 @@ class Problem:
 
     def name(self, term: int) -> Term:
         return self._names[int(self._order[term])]
+
+
+def _check_design(design: Design) -> None:
+    for kind, (setting, reason) in _REFUSED_DESIGNS.items():
+        if isinstance(design, kind):
+            raise InputError(
+                f"Descriptors cannot be used with {mention(setting)}. {reason} "
+                "An audit without descriptors allows for it."
+            )
 
 
 def _says_no_more(names: list[Term], terms: Terms) -> Mask:
