@@ -24,6 +24,18 @@ def timed(work, repeats=1, warm_up=False):
     return statistics.median(times), result
 
 
+def timed_in_turns(*works, turns=9):
+    """The median seconds of each warm `work`. Taking turns spreads the machine's noise evenly."""
+    for work in works:
+        work()
+    times = [[timed(work)[0] for work in works] for _ in range(turns)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
+def percents(shares):
+    return [f"{share:.1%}" for share in shares]
+
+
 def duration(seconds):
     """A time to about three digits: '0.42 ms', '310 ms', '12.5 s'."""
     value, unit = (seconds * 1000, "ms") if seconds < 0.9995 else (seconds, "s")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -60,8 +60,10 @@ class Tally:
         )
 
 
-class CellParts(NamedTuple):
-    """Item i of `tally` is a part of ``cell[i]``."""
+@dataclass(frozen=True, eq=False)
+class CellParts:
+    """Item i of `tally` is a part of ``cell[i]``. `indexed` keeps what the jackknife made of it."""
 
     cell: Integers
     tally: Tally
+    indexed: dict[bytes, Any] = field(default_factory=dict, repr=False)

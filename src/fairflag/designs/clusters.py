@@ -25,7 +25,11 @@ def design_effect(
     """
     assert tally.by_cluster is not None
     cells = analysed(tally)
-    counts = _cluster_counts(tally.by_cluster, analysed, comparisons.strata)
+    # An audit asks about the same counts and strata many times over.
+    indexed = tally.by_cluster.indexed
+    strata_key = comparisons.strata.tobytes()
+    if strata_key not in indexed:
+        indexed[strata_key] = _cluster_counts(tally.by_cluster, analysed, comparisons.strata)
     rates = evidence.contrasts.rates
     with np.errstate(divide="ignore"):
         # A side in which all are flagged, or none, shows no variation to measure.
@@ -34,7 +38,7 @@ def design_effect(
     found = Jackknife.empty(len(comparisons))
     for parts in comparisons.by_stratum():
         others = parts.others
-        if others is None:  # The stratum's own row of `counts`, less the group.
+        if others is None:  # The stratum's own counts, less the group.
             others = Members(
                 np.arange(len(parts) + 1), (len(tally) + parts.stratum).astype(np.int32)
             )
@@ -43,7 +47,7 @@ def design_effect(
             parts.comparison,
             tables.astype(np.float64),
             (parts.inside, others, parts.others is None),
-            counts,
+            indexed[strata_key],
             slopes,
             found,
         )
