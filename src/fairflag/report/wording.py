@@ -113,8 +113,10 @@ def _allowed(values: Sequence[str | None], attribute: Attribute | None, most: in
     named = set(values)
     if attribute is None or not named.issubset(attribute.values):
         return listed((_quoted(value, len(values) > 1) for value in values), "or", most)
-    left_out = [value for value in attribute.values if value not in named]
     any_of = _terms(attribute, values)
+    if len(any_of) <= 2 and not attribute.ordered:
+        return listed(any_of, "or", most)
+    left_out = [value for value in attribute.values if value not in named]
     none_of = _terms(attribute, left_out)
     is_every_range = attribute.ordered and left_out == [None]
     if is_every_range or (len(any_of) > 2 and 0 < len(none_of) < len(any_of)):

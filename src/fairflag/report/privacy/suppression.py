@@ -13,6 +13,7 @@ a high leverage, so the work has three steps:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,17 +59,36 @@ def safe_to_add(
     counts: Headcounts, shown: Sequence[Positions], asked: Sequence[Asked], hide_under: int
 ) -> list[bool]:
     """Whether each group can be shown, beside those `shown` and the earlier ones that can."""
-    is_safe = [True] * len(asked)
     if not asked or not _has_small_cell(counts, hide_under):
-        return is_safe
+        return [True] * len(asked)
     groups = [*shown, *(group.cells for group in asked)]
     counts, merged_cell = _merged(counts, groups)
     if not _has_small_cell(counts, hide_under):
-        return is_safe
+        return [True] * len(asked)
 
+    # Threads gain little on matrices of this size, and on a busy machine they wait for each other.
+    with _thread_pools().limit(limits=1):
+        return _eliminate(
+            counts, _membership(groups, merged_cell, len(counts.people)), asked, hide_under
+        )
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (Only the pools of libraries that are loaded are found.)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _eliminate(
+    counts: Headcounts, membership: Matrix, asked: Sequence[Asked], hide_under: int
+) -> list[bool]:
+    """Steps 2 and 3. The last columns of `membership` are those of the groups `asked` for."""
+    is_safe = [True] * len(asked)
+    already_shown = membership.shape[1] - len(asked)
     # A cell of more than `hide_under` people is no safer than one of just so many.
     weights = np.minimum(counts.people, hide_under)
-    membership = _membership(groups, merged_cell, len(weights))
     exposed, vanishing = _exposed_cells(membership, weights, counts.in_small_group, hide_under)
     if not len(exposed):
         return is_safe
@@ -80,7 +100,7 @@ def safe_to_add(
         direction = known.new_direction(revealed)
         if direction is None:
             continue
-        place = last_group - len(shown)
+        place = last_group - already_shown
         if place >= 0:
             is_a_pool = revealed.min() > -ZERO or revealed.max() < ZERO
             is_uniform = is_a_pool and not counts.is_mixed(exposed[abs(revealed) > ZERO])
@@ -154,17 +174,20 @@ def _exposed_cells(
             return np.flatnonzero(is_exposed), vanishing
         is_sampled[random.permutation(untried)[:sample_size]] = True
         sample = np.flatnonzero(is_sampled)
-        leverages = _leverages(membership[sample], weights[sample])
-        protected = membership[sample[leverages <= 1 / hide_under + ZERO]]
-        vanishing = _Factored(dense(protected.T @ protected)).null_space()
+        rows = membership[sample]
+        factored = _Factored(dense((rows.T * weights[sample]) @ rows))
+        is_protected = _leverages(rows, factored.whitening()) <= 1 / hide_under + ZERO
+        if not is_protected.all():
+            protected = membership[sample[is_protected]]
+            factored = _Factored(dense(protected.T @ protected))
+        vanishing = factored.null_space()
         # A row that some combination reaches is reached by a random one too.
         any_combination = vanishing @ random.normal(size=vanishing.shape[1])
         is_exposed = abs(membership @ any_combination) > ZERO
 
 
-def _leverages(rows: Matrix, weights: Floats) -> Floats:
+def _leverages(rows: Matrix, whitening: Floats) -> Floats:
     """The leverage x' (X' W X)⁻¹ x of one person in each of these cells."""
-    whitening = _Factored(dense((rows.T * weights) @ rows)).whitening()
 
     def squared_lengths(block: Matrix) -> Floats:
         whitened = block @ whitening
@@ -186,20 +209,25 @@ class _Factored:
         self._independent = pivots[:rank] - 1  # LAPACK counts from 1.
         self._dependent = pivots[rank:] - 1
         self._rest = factor[:rank, rank:]
-        triangle = np.triu(factor[:rank, :rank])
-        self._inverse = lapack.dtrtri(triangle)[0] if rank else triangle
+        self._triangle = factor[:rank, :rank]
         self._size = len(gram)
 
     def whitening(self) -> Floats:
         """Columns that turn the rows behind the matrix into orthonormal ones."""
+        from scipy.linalg import lapack
+
         columns = np.zeros((self._size, len(self._independent)))
-        columns[self._independent] = self._inverse
+        if self._triangle.size:
+            columns[self._independent] = np.triu(lapack.dtrtri(self._triangle)[0])
         return columns
 
     def null_space(self) -> Floats:
         """Columns that span the combinations which are zero on all of those rows."""
+        from scipy.linalg import lapack
+
         columns = np.zeros((self._size, len(self._dependent)))
-        columns[self._independent] = -self._inverse @ self._rest
+        if self._rest.size:
+            columns[self._independent] = -lapack.dtrtrs(self._triangle, self._rest)[0]
         columns[self._dependent] = np.eye(len(self._dependent))
         return columns
 
