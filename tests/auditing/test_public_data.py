@@ -99,7 +99,7 @@ def test_sweden_against_its_random_sample(data_folder, sheet, attribute, value, 
 
 @pytest.mark.slow
 def test_adults_best_free_box_is_proved(data_folder):
-    result = fairflag.audit(flagged_adult(), protected=FIVE, flag="flag")
+    result = fairflag.audit(flagged_adult(), protected=FIVE, flag="flag", budget=50_000_000)
     assert round(result.search.best_box.score, 2) == 379.94
     assert result.search.best_box.proved
     assert result.complete

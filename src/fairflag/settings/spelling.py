@@ -37,9 +37,13 @@ def as_option(setting: Mention) -> str:
     --------
     >>> print(as_option(Mention("where", ["area!=All areas", "sex!=Total"])))
     --where "area!=All areas" --where sex!=Total
+    >>> print(as_option(Mention("chance", False)))
+    --no-chance
     """
     if setting.value is None:
         return option_name(setting.name)
+    if setting.value is False:  # Only a switch that commands turn on is ever mentioned as off.
+        return option_name(f"no_{setting.name}")
     words = _words_of(find_setting(setting.name), setting.value)
     return " ".join(_for_any_shell(printable(word)) for word in words)
 
