@@ -157,7 +157,7 @@ def trend():
     table = history(times(3, start=4), 0, months=len(HOSTILE))
     names = {code: f"{code} {text}" for code, text in enumerate(HOSTILE)}
     return fairflag.trend(
-        table.with_columns(pl.col("month", "origin").replace_strict(names)), **ROLES
+        table.with_columns(pl.col("month", "origin").replace_strict(names)), accept="month", **ROLES
     )
 
 

@@ -89,6 +89,8 @@ class Reading:
         A table of counts has zeros and nothing from 1 to 9, as if small counts were withheld.
     paths
         Each file or folder, as the user named it.
+    possible_totals
+        Each column and value that could be a total, and was read as a group. Empty is missing.
     """
 
     source: str | None = None
@@ -98,6 +100,7 @@ class Reading:
     settings: Mapping[str, Any] = field(default_factory=dict)
     doubtful_zeros: bool = False
     paths: tuple[str, ...] = ()
+    possible_totals: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +134,8 @@ class Cells:
         With a label: by attribute, each rate that the known outcomes allow, whatever is audited.
     groupings
         How each attribute's column became its values.
+    columns
+        The names of all the table's columns, in use or not. Empty where they are not known.
     parts
         Under `each`: every value of that column, with its own cells.
     """
@@ -152,6 +157,7 @@ class Cells:
     groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     history: History | None = None
     parts: tuple[tuple[str | None, "Cells"], ...] = ()
+    columns: tuple[str, ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -65,7 +65,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Question:
-    """What only the user can know about a `column`. Run again with one choice's settings added."""
+    """What only the user can know about a `column`. Run again with one choice's settings added.
+
+    `fairflag.settings.answers.with_answer` adds them.
+    """
 
     column: str
     text: str
@@ -102,16 +105,24 @@ class InputError(ValueError):
 
 def needs_answers(questions: Iterable[Question]) -> InputError:
     """The error that asks these questions, each with its choices and their settings."""
-    questions = tuple(questions)
+    # Several runs on one table may raise the same question.
+    questions = tuple({question.text: question for question in questions}.values())
     paragraphs = []
     for question in questions:
         lines = [question.text]
         for choice in question.choices:
-            settings = (mention(name, value) for name, value in choice.settings.items())
             lines.append(f"  - {choice.text}")
-            lines.append(f"      {' '.join(settings)}".rstrip())
+            lines.append(f"      {_spelled_out(choice.settings)}".rstrip())
         paragraphs.append("\n".join(filter(None, lines)))
     return InputError("\n\n".join(paragraphs), questions)
+
+
+def _spelled_out(settings: Mapping[str, Any]) -> str:
+    added = [mention(name, value) for name, value in settings.items() if value is not None]
+    removed = [mention(name) for name, value in settings.items() if value is None]
+    if removed:
+        return f"{' '.join(added)}   (in place of {' and '.join(removed)})"
+    return " ".join(added)
 
 
 class TradeOffWarning(UserWarning):

@@ -93,7 +93,7 @@ def test_words_among_numbers_keep_their_people():
 
 
 def test_bins_need_numbers():
-    with pytest.raises(InputError, match=r"`bins` needs numbers.*'F' and 'M'"):
+    with pytest.raises(InputError, match=r"`bins` needs numbers.*2 values too rare"):
         grouped(["F", "M"], bins={"x": [1]})
 
 

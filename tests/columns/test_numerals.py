@@ -33,7 +33,7 @@ def test_notations(texts, numbers):
 
 @pytest.mark.parametrize("texts", [["950", "1,250"], ["950", "1.250"], ["7", "1.250"]])
 def test_a_mark_that_could_be_either_needs_the_option(texts):
-    with pytest.raises(InputError, match=r"holds '1.250'.*`decimal"):
+    with pytest.raises(InputError, match=r"(?s)holds '1.250'.*`decimal"):
         read(texts)
     assert {read(texts, mark)[1] for mark in ("point", "comma")} == {1.25, 1250}
 

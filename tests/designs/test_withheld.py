@@ -68,7 +68,7 @@ def test_no_more_can_be_flagged_than_there_are():
     [
         ("<20", "1-9", "reaches beyond"),
         ("1o2", "1-9", "neither a count"),
-        ("-1", "1-9", "whole number"),
+        ("-1", "1-9", "'-1'. What does that stand for"),
         ("*", "9-1", "such as 1-9"),
     ],
 )

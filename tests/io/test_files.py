@@ -321,7 +321,7 @@ def test_a_typed_number_is_not_read_again_as_text(save, save_workbook, other):
     for path in (save_workbook(May=rows), lines):
         roles = {"protected": "town", "where": "town!=c", "score": "risk", "threshold": 100}
         assert counts(tabulate(path, **roles)) == {("a",): (1, 0), ("b",): (1, 1)}
-        with pytest.raises(InputError, match=r"holds '12\.1250?'. It needs a whole number"):
+        with pytest.raises(InputError, match="'risk' has fractions"):
             tabulate(
                 path,
                 protected="town",

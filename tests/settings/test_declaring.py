@@ -41,7 +41,7 @@ def test_each_interface_spells_an_errors_settings():
     with pytest.raises(InputError) as raised:
         fairflag.audit("never opened.csv", protected="sex", score="risk")
     error = pickle.loads(pickle.dumps(raised.value))
-    assert error.settings == ("score", "top", "threshold")
+    assert error.settings == ("score", "top", "threshold", "above")
     assert error.questions == ()
     assert str(error).startswith("`score` needs a cut: `top`")
     assert with_options(error.message).startswith("--score needs a cut: --top")

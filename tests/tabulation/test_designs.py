@@ -76,7 +76,7 @@ def test_row_order_and_column_order_change_nothing(design, seed):
 def test_counts_equal_the_rows_they_stand_for(seed):
     frame, roles = pl.DataFrame(claims(600, seed)), DESIGNS["top"] | {"label": "fraud"}
     repeated = frame[np.repeat(np.arange(600), frame["people"])]
-    expected = tabulate(repeated, **roles | {"count": None})
+    expected = tabulate(repeated, **roles | {"count": None, "accept": "customer"})
     assert everything(tabulate(frame, **roles)) == everything(expected)
 
 
@@ -99,13 +99,13 @@ def test_cells_are_sorted_by_stratum_and_strata_follow_the_controls():
 @pytest.mark.parametrize(
     ("people", "sexes", "message"),
     [
-        ([1, -1, 1], "FMX", "Row 1 .* whole number"),
-        ([1, 1, 0.5], "FMX", "Row 2 .* whole number"),
+        ([1, -1, 1], "FMX", "Row 1 .* stand for"),
+        ([1, 1, 0.5], "FMX", "has fractions"),
         ([1, None, 1], "FMX", "Row 1 .* is empty"),
         ([0, 0, 0], "FMX", "Every count"),
         ([10**9, 1, 1], "FMX", "The limit is 999,999,999"),
         ([2.0**63, 2.0**63, 1.0], "FMX", "The limit is 999,999,999"),
-        ([1, 2, 1], ["F", "Total", "M"], "Row 1 .* counted twice"),
+        ([1, 2, 1], ["F", "Total", "M"], "'Total' .* counted twice"),
     ],
 )
 def test_refused_counts(people, sexes, message):
@@ -117,11 +117,7 @@ def test_refused_counts(people, sexes, message):
 @pytest.mark.parametrize(
     ("ids", "sexes", "message"),
     [
-        (
-            ["a", "a ", "b"],
-            ["F", "M", "M"],
-            "'sex' differs between the rows of one 'id', in 1 of them",
-        ),
+        (["a", "a ", "b"], ["F", "M", "M"], "'sex' differs between the rows of one 'id'"),
         ([1, 1, 2], ["F", None, "M"], "'sex' differs"),
         (["a", "", "b"], ["F", "M", "M"], "Row 1 .* 'id' is empty"),
     ],

@@ -1,9 +1,13 @@
 """Every engine gives the cells that the same rows give in memory."""
 
+from datetime import datetime
+
 import narwhals.stable.v2 as nw
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from asking import answered, flagged_of, questions_of
 from naive_tables import DESIGNS, claims, everything
 from populations import proxied
 
@@ -11,11 +15,15 @@ from fairflag import InputError, audit, tabulate, trend
 from fairflag.columns import quantiles
 from fairflag.explaining import sampling
 from fairflag.io import rows
+from fairflag.settings.follow_ups import TrendSettings
 from fairflag.settings.roles import Roles
 from fairflag.tabulation import source, splitting
+from fairflag.tabulation.procedure import cells_of
+from fairflag.tabulation.questions import count_table, recurrence
 
 SIZE = 6_000
 cluster = [pytest.mark.cluster, pytest.mark.slow]
+CLUSTERS = [pytest.param(name, marks=cluster) for name in ("dask", "spark")]
 
 
 @pytest.fixture(
@@ -26,8 +34,7 @@ cluster = [pytest.mark.cluster, pytest.mark.slow]
         "arrow",
         "lazy",
         "duckdb",
-        pytest.param("dask", marks=cluster),
-        pytest.param("spark", marks=cluster),
+        *CLUSTERS,
     ]
 )
 def engine(request):
@@ -64,6 +71,8 @@ def seem_large(monkeypatch, request):
         for module in (rows, quantiles, source):
             monkeypatch.setattr(module, "SAMPLE_ROWS", 500)
         monkeypatch.setattr(rows, "FEW_COMBINATIONS", 250)
+        monkeypatch.setattr(recurrence, "SAMPLE_ROWS", 500)
+        monkeypatch.setattr(count_table, "SAMPLE_ROWS", 500)
         monkeypatch.setattr(rows, "HANDFUL", 50)
         # Splitting a bucket again repeats the first query, which a cluster takes seconds to plan.
         is_cluster = request.node.get_closest_marker("cluster")
@@ -107,7 +116,7 @@ def test_a_nan_score_is_refused(engine):
 
 def test_a_unit_whose_values_differ_is_refused(engine):
     frame = pl.DataFrame({"id": [1, 1, 2], "sex": ["F", None, "M"], "alert": [0, 1, 0]})
-    with pytest.raises(InputError, match=r"'sex' differs .* in 1 of them"):
+    with pytest.raises(InputError, match="For 1 person, 'sex' differs"):
         tabulate(engine(frame), protected="sex", flag="alert", unit="id")
 
 
@@ -138,6 +147,7 @@ def test_a_continuous_control_is_cut_alike(seem_large):
     import duckdb
 
     frame, roles = pl.DataFrame(claims(SIZE)), {"protected": "sex", "controls": ["income"]}
+    frame = frame.with_columns(pl.col("income") + pl.int_range(SIZE) / SIZE)
     expected = tabulate(frame, flag="alert", **roles)
     seem_large()
     found = tabulate(duckdb.from_arrow(frame), flag="alert", **roles)
@@ -240,3 +250,66 @@ def test_a_collation_merges_no_values_and_an_unused_name_may_repeat(name, reques
     )
     cells = tabulate(rows, protected="land", flag="alert")
     assert (cells.attributes[0].values, cells.rows.tolist()) == (("Peru", "Perú"), [1, 2])
+
+
+def test_rules_are_applied_in_the_engine(engine, seem_large):
+    frame = dated_rows().with_columns(result=pl.Series(["held|fined", "fined", None] * (SIZE // 3)))
+    rules = ["hit=yes if result~held", "hit=yes if case>=5000 and sex=F", "hit=no"]
+    rules += ["sex=X if day=2020-02", "case=0 if case<10"]
+    roles = {"protected": "sex", "flag": "hit", "derive": rules, "where": ["case!=0"]}
+    expected = tabulate(frame, **roles)
+    seem_large()
+    found = tabulate(engine(frame), **roles)
+    assert everything(found) == everything(expected)
+    assert found.reading.reconciliation == expected.reading.reconciliation
+    assert (found.attributes[0].values, found.rows.sum()) == (("F", "M", "X"), SIZE - 10)
+
+
+@pytest.mark.parametrize("engine", ["pandas", "duckdb", *CLUSTERS], indirect=True)
+def test_questions_are_asked_and_answered_in_the_engine(engine):
+    rows = {"sex": ["F", "M", "All", "X"], "n": [900, 800, 1750, 50], "k": [90.2, 40, 130, None]}
+    cells = answered(engine(pl.DataFrame(rows)), protected="sex", count="n", flagged_count="k")
+    assert flagged_of(cells) == (130, 1700)
+
+    visits = dated_rows().select(person=pl.col("case") // 4 + 1000)
+    visits = visits.with_columns(sex=pl.col("person") % 2, flag=pl.col("person") % 7 == 0)
+    [question] = questions_of(engine(visits), protected="sex", flag="flag")
+    assert question.column == "person"
+    visits[0, "sex"] = 1
+    roles = {"protected": "sex", "flag": "flag", "unit": "person", "skip_changing": True}
+    assert tabulate(engine(visits), **roles).rows.sum() == SIZE // 4 - 1
+
+
+@pytest.mark.parametrize("name", ["lazy", "duckdb", *CLUSTERS])
+def test_times_are_those_of_their_own_zone(name, request):
+    zone = "Pacific/Auckland"
+    hours = pl.datetime_range(datetime(2020, 6, 29), datetime(2020, 7, 2, 23), "1h", eager=True)
+    frame = pl.DataFrame({"t": hours.dt.replace_time_zone(zone), "sex": [*"FM"] * 48})
+    frame = frame.with_columns(flag=pl.col("t").dt.hour() < 6)
+    if name == "duckdb":
+        import duckdb
+
+        connection = duckdb.connect()
+        connection.sql(f"set TimeZone = '{zone}'")
+        data = connection.from_arrow(frame.to_arrow())
+    elif name == "spark":
+        spark = request.getfixturevalue("spark")
+        earlier = spark.conf.get("spark.sql.session.timeZone")
+        request.addfinalizer(lambda: spark.conf.set("spark.sql.session.timeZone", earlier))
+        spark.conf.set("spark.sql.session.timeZone", zone)
+        data = spark.createDataFrame(frame.to_arrow())
+    elif name == "dask":
+        import dask.dataframe as dd
+
+        request.getfixturevalue("dask_client")
+        data = dd.from_pandas(frame.to_pandas(), npartitions=2)
+    else:
+        data = frame.lazy()
+
+    where = ["t!=2020-06-30", "t!=2020-07-02 23:00:00", "t>=2020-06-30"]
+    settings = TrendSettings(protected="sex", flag="flag", by="t:month", where=where[:2])
+    cells = cells_of(data, settings)
+    assert [count for _, count in cells.reading.reconciliation] == [96, 24, 1, 71]
+    assert np.bincount(cells.history.period, cells.history.tally.rows).tolist() == [24, 47]
+    assert f"the zone {zone}" in cells.reading.notes[0]
+    assert flagged_of(tabulate(data, protected="sex", flag="flag", where=where)) == (12, 47)

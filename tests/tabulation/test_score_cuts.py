@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from asking import answered
 from hypothesis import given
 from hypothesis import strategies as st
 from naive_tables import top_cut
@@ -35,7 +36,9 @@ def test_flags_that_need_no_naming(column):
 
 
 def test_other_values_must_be_named():
-    with pytest.raises(InputError, match=r"'1' \(2\) and '-1' \(1\).*`flagged`.*scikit-learn"):
+    with pytest.raises(
+        InputError, match=r"'1' \(2\) and '-1' \(1\).*Which mean flagged.*scikit-learn"
+    ):
         flagged([1, -1, 1])
     assert flagged([1.0, -1.0, 1.0], flagged=-1) == [0, 1, 0]
     assert flagged(["High", "low", "Mid"], flagged=["high", "mid"]) == [1, 0, 1]
@@ -49,7 +52,7 @@ def test_other_values_must_be_named():
         (["a", "b", None], {"flagged": "a"}, "Row 2 .* is empty"),
         (["a", "NA", "b"], {"flagged": "a"}, "Row 1 .* holds 'NA'"),
         (["a", "a", "X", "b", "b"], {"flagged": "a"}, "repeats the header"),
-        (["a", "b", "Total"], {"flagged": "a"}, "Row 2 .* counted twice"),
+        (["a", "b", "Total"], {"flagged": "a"}, "Row 2 .* sum up others"),
         ([0, 0], {}, "Nobody is flagged"),
         ([1, 1], {}, "Everybody is flagged"),
     ],
@@ -89,7 +92,8 @@ def test_top_rounds_to_the_nearest(top, size):
 
 
 def test_top_keeps_a_tie_whole_and_says_so():
-    assert "asks for 2, and 3 are flagged" in by_score([9, 5, 5, 1, 1, 1], top=2).reading.notes[0]
+    cells = by_score([9, 9, 9, 5, 5, 1, 1, 1], top=4)
+    assert "would be 4, and 5 are flagged" in cells.reading.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +158,32 @@ def test_python_floats_have_no_decimal_mark_to_doubt(container):
 
 
 @pytest.mark.parametrize(("sign", "low"), [(1, False), (-1, True)])
-def test_a_tie_that_would_flag_everybody_is_named_with_a_threshold(sign, low):
+def test_a_tie_that_would_flag_everybody_is_left_unflagged_by_the_answer(sign, low):
     table = {"sex": [*"FM"] * 200, "risk": [sign * 3] * 15 + [0] * 385}
-    with pytest.raises(InputError, match=f"385.* `threshold={sign * 3}` flags the other 15"):
-        tabulate(table, protected="sex", score="risk", top="5%", low_is_outlier=low)
+    roles = {"protected": "sex", "score": "risk", "top": "5%", "low_is_outlier": low}
+    assert answered(table, **roles).flagged.sum() == 15
+
+
+@pytest.mark.parametrize(
+    ("risks", "cut", "flagged", "rule"),
+    [
+        ([1, 5, 5, 9], {"above": 5}, 1, "above 5."),
+        ([1, 5, 5, 9], {"above": 5, "low_is_outlier": True}, 1, "below 5."),
+        ([1, 2, 3, 4, 5], {"above": "median"}, 2, "above its median, which is 3."),
+        ([1, 2, 4, 9], {"above": "Median"}, 2, "above its median, which is 3."),
+        ([1, 5, 5, 5, 9], {"above": "median"}, 1, "above its median, which is 5."),
+        (np.float32([0.1, 0.3, 0.7]), {"above": 0.3}, 1, "above 0.3."),
+    ],
+)
+def test_above_is_strict(risks, cut, flagged, rule):
+    cells = tabulate(
+        {"sex": ["F"] * len(risks), "risk": risks}, protected="sex", score="risk", **cut
+    )
+    assert cells.flagged.sum() == flagged
+    assert cells.reading.notes[0].endswith(rule)
+
+
+@pytest.mark.parametrize(("above", "message"), [(9, "Nobody is flagged"), ("mean", "or median")])
+def test_above_is_refused_where_it_cannot_cut(above, message):
+    with pytest.raises(InputError, match=message):
+        tabulate({"sex": [*"FM"], "risk": [1, 9]}, protected="sex", score="risk", above=above)

@@ -24,6 +24,7 @@ SCORES = {
     "falling": lambda random: -np.sort(random.normal(size=SIZE)),
 }
 CUTS = [{"top": "5%"}, {"top": 7}, {"top": "7%", "low_is_outlier": True}, {"threshold": 0.7}]
+CUTS += [{"above": "median"}]
 
 
 def table(shape):
@@ -59,6 +60,7 @@ def as_if_large(data, **roles):
 @pytest.mark.parametrize("shape", SCORES)
 def test_a_sketch_changes_nothing(shape, cut):
     frame, roles = table(shape), {"protected": ["sex", "age"], "score": "risk", **cut}
+    roles["accept"] = "risk"  # However large a tie is.
     if shape == "mostly zero" and "low_is_outlier" in cut:
         frame = frame.with_columns(-pl.col("risk"))
     assert everything(as_if_large(frame, **roles)[0]) == everything(tabulate(frame, **roles))

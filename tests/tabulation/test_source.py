@@ -152,7 +152,7 @@ def test_missing_makes_a_code_the_missing_value(save, missing):
 
 def test_blank_flags_are_refused_skipped_or_read_as_no(save):
     path = save(lines("group,flag", a_1=30, a_0=70, a_=15, b_NA=5, b_1=10, b_0=90))
-    with pytest.raises(InputError, match=r"line 102: .* 20 of 220. Give `blank_flag=.skip"):
+    with pytest.raises(InputError, match=r"line 102: .* 20 of 220. What does it mean"):
         tabulate(path, **ROLES)
     skipped = tabulate(path, blank_flag="skip", **ROLES)
     assert counts(skipped) == {("a",): (100, 30), ("b",): (100, 10)}
@@ -190,7 +190,7 @@ def test_a_count_of_flags_beside_a_population(save):
 @pytest.mark.parametrize("mark", ["*", "<10", "", "-9"])
 def test_a_withheld_count_is_refused_even_as_missing(save, mark):
     path = save(f"group,flag,n\na,1,30\na,0,70\nb,1,{mark}\nb,0,90\n")
-    with pytest.raises(InputError, match=r"line 4: .* bias small groups' rates upwards"):
+    with pytest.raises(InputError, match=r"(?s)line 4: .*`withheld='1-9'`"):
         tabulate(path, count="n", missing=mark, **ROLES)
 
 
@@ -293,7 +293,7 @@ def test_blank_rows_are_nobody_even_where_a_blank_means_flagged(save):
 
 def test_a_total_among_the_labels_is_refused(save):
     path = save("group,flag,found,n\na,1,fraud,10\na,0,ok,20\na,1,Total,10\na,0,Total,20\n")
-    with pytest.raises(InputError, match=r"line 4: .* `where.*found!=Total"):
+    with pytest.raises(InputError, match="found!=Total"):
         tabulate(path, count="n", label="found", positive="fraud", **ROLES)
 
 

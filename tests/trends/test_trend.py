@@ -146,7 +146,7 @@ def test_people_who_recur_give_no_alarm_and_no_false_change():
     rows = people.join(pl.DataFrame({"month": range(10)}), how="cross")
     rows = rows.with_columns(pl.col("month") + 10 * (pl.col("id") % 2))
     roles = {"by": "month", "protected": "sex", "flag": "flag"}
-    naive, aware = trend(rows, **roles), trend(rows, unit="id", **roles)
+    naive, aware = trend(rows, accept="id", **roles), trend(rows, unit="id", **roles)
     assert naive.alarm and naive.changed and not (aware.alarm or aware.changed)
     assert aware.people_recur and "appear in several periods" in " ".join(str(aware).split())
     # Several rows within one period are one person, who does not recur.

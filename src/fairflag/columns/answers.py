@@ -10,10 +10,9 @@ import narwhals.stable.v2 as nw
 from fairflag.arguments import MIN_GROUP
 from fairflag.columns.spelling import is_gap, value_key
 from fairflag.errors import InputError, mention
-from fairflag.io.rows import Column, Values, among, bad_values
-from fairflag.io.totals import adding_up, is_total, refuse_totals
+from fairflag.io.rows import MOST_STRAYS, Column, Values, among, bad_values
 from fairflag.limits import MAX_VALUES
-from fairflag.text import as_text, fold, listed, quoted
+from fairflag.text import as_text, counted, fold, listed, quoted
 
 # Outcomes, in an order that lets the highest among a person's rows stand for them all.
 NEGATIVE = 0
@@ -21,7 +20,6 @@ UNKNOWN = 1
 POSITIVE = 2
 YES = frozenset({"1", "true", "yes", "y"})
 NO = frozenset({"0", "false", "no", "n"})
-MOST_RARE_SHOWN = 5  # So many rare values are strays or typing slips. More may be names.
 
 _UNREVIEWED = re.compile(
     r"[-?.]+|tbd|open|ongoing|no (review|outcome|result|decision|investigation)"
@@ -40,7 +38,7 @@ def read_truth(value: object) -> bool | None:
     >>> [read_truth(value) for value in ("1.0", " No", True, "maybe")]
     [True, False, True, None]
     """
-    key = _answer_key(value)
+    key = answer_key(value)
     return key in YES if key in YES | NO else None
 
 
@@ -57,23 +55,17 @@ def read_flag(
     values = _within_limit(survey, column, "flag", hint)
     blanks = blank_flags(values, flagged)
     if blanks and not blank_is_no:
-        advice = (
-            f"That is so for {sum(values[raw] for raw in blanks):,} of {sum(values.values()):,}. "
-            f"Give {mention('blank_flag', 'skip')} to leave them out, or "
-            f"{mention('blank_flag', 'no')} if it means not flagged."
-        )
+        advice = f"That is so for {sum(values[raw] for raw in blanks):,} rows. Each needs a flag."
         raise bad_values(column.name, blanks, advice)
     if headers := [raw for raw in values if _is_header(raw, column, values, flagged)]:
         raise bad_values(column.name, headers, "That repeats the header. Delete the row.")
-    sums = [*adding_up(values), *(raw for raw in values if is_total(raw) and values[raw] == 1)]
-    refuse_totals(column.name, [raw for raw in sums if not _named(raw, flagged)])
 
     if flagged:
         wanted = _find(flagged, values, column, "flagged")
     else:
         _refuse_all_but_truths(column, values, blanks)
         wanted = YES
-    yes = [raw for raw in values if _answer_key(raw) in wanted]
+    yes = [raw for raw in values if answer_key(raw) in wanted]
     notes = []
     if (flagged or blanks) and len(yes) < len(values):
         notes.append(
@@ -85,7 +77,7 @@ def read_flag(
 
 def _refuse_all_but_truths(column: Column, values: Values, blanks: Sequence[Any]) -> None:
     """Nobody has said which values mean flagged, so each must be a yes or a no."""
-    keys = {raw: _answer_key(raw) or "" for raw in values if raw not in blanks}
+    keys = {raw: answer_key(raw) or "" for raw in values if raw not in blanks}
     others = [raw for raw, key in keys.items() if key not in YES | NO]
     if not others:
         return
@@ -124,7 +116,7 @@ def read_outcome(
             " If any of those was never reviewed, name the true negatives with "
             f"{mention('negative')}."
         )
-    # Positive is one above unknown and negative one below. Not every engine can nest `when`.
+    # Positive is one above unknown and negative one below.
     outcome = UNKNOWN + among(column.key, yes).cast(nw.Int32) - among(column.key, no).cast(nw.Int32)
     return outcome, [note]
 
@@ -133,7 +125,7 @@ def _sort_outcomes(
     values: Values, column: Column, positive: Sequence[str], negative: Sequence[str]
 ) -> tuple[list[Any], list[Any]]:
     """The raw values that confirm a flag, and those that clear a person."""
-    keys = {raw: _answer_key(raw) for raw in values}
+    keys = {raw: answer_key(raw) for raw in values}
     confirming = _find(positive, values, column, "positive") if positive else YES
     yes = [raw for raw in values if keys[raw] in confirming]
     if negative:
@@ -168,12 +160,12 @@ def _sort_outcomes(
 
 def _are_varied(negatives: Sequence[Any]) -> bool:
     """Whether there are several, and not all are ways to write "no"."""
-    keys = set(map(_answer_key, negatives))
+    keys = set(map(answer_key, negatives))
     return len(keys) > 1 and bool(keys - NO)
 
 
 def _unread(column: Column, values: Values, raws: Sequence[Any], advice: str) -> InputError:
-    if _are_personal(values) and len(raws) > len(values) / 2:
+    if are_personal(values) and len(raws) > len(values) / 2:
         return InputError(f"The column {quoted(column.name)} is not a yes or a no. {advice}")
     return bad_values(column.name, raws, advice)
 
@@ -187,7 +179,7 @@ def _within_limit(values: Values | None, column: Column, role: str, hint: str = 
     return values
 
 
-def _answer_key(raw: object) -> str | None:
+def answer_key(raw: object) -> str | None:
     """As `value_key`, but +1, 1.000000 and 1e0 are all 1. Codes such as 1.1 and 1.10 differ."""
     text = as_text(raw)
     if text is None:
@@ -198,7 +190,7 @@ def _answer_key(raw: object) -> str | None:
 
 
 def _named(raw: object, names: Sequence[str]) -> bool:
-    return _answer_key(raw) in {_answer_key(name) for name in names}
+    return answer_key(raw) in {answer_key(name) for name in names}
 
 
 def _is_header(raw: Any, column: Column, values: Values, flagged: Sequence[str]) -> bool:
@@ -220,37 +212,41 @@ def _is_unreviewed(raw: object) -> bool:
 def _find(
     names: Sequence[str], values: Values, column: Column, setting: str
 ) -> frozenset[str | None]:
-    present = {_answer_key(raw) for raw in values}
+    present = {answer_key(raw) for raw in values}
     for name in names:
-        if _answer_key(name) not in present:
+        if answer_key(name) not in present:
             raise never_occurs(setting, name, column.name, values)
-    return frozenset(map(_answer_key, names))
+    return frozenset(map(answer_key, names))
 
 
 def never_occurs(setting: str, value: str, column: str, values: Values) -> InputError:
     hint = f" Repeat {mention(setting)} for each value." if "," in value else ""
+    # A condition may be on any column, such as one of names. A decision's values are nobody's own.
+    known = list_values(values, hides_rare=setting in ("where", "derive"))
     return InputError(
         f"{mention(setting)} names {quoted(value)}, which never occurs in the column "
-        f"{quoted(column)}. Its values are {list_values(values)}.{hint}"
+        f"{quoted(column)}. Its values are {known}.{hint}"
     )
 
 
-def list_values(values: Values, raws: Collection[Any] | None = None) -> str:
-    """List values with their counts, commonest first."""
+def list_values(
+    values: Values, raws: Collection[Any] | None = None, hides_rare: bool = False
+) -> str:
+    """List values with their counts, commonest first. Rare ones that may be names are not shown."""
     counts: Counter[str] = Counter()
     for raw in values if raws is None else raws:
         text = as_text(raw)
         counts["empty" if text is None else quoted(text)] += values[raw]
-    fewest = MIN_GROUP if _are_personal(values) else 0
+    fewest = MIN_GROUP if hides_rare or are_personal(values) else 0
     shown = [text for text in counts if counts[text] >= fewest]
     shown.sort(key=lambda text: (-counts[text], text))
     words = [f"{text} ({counts[text]:,})" for text in shown]
     if hidden := len(counts) - len(shown):
-        words.append(f"{hidden:,} too rare to show")
+        words.append(f"{counted(hidden, 'value')} too rare to show")
     return listed(words)
 
 
-def _are_personal(values: Values) -> bool:
+def are_personal(values: Values) -> bool:
     """Whether the rare values may be names or the like, which no message should show."""
     rare = [people for people in values.values() if people < MIN_GROUP]
-    return len(rare) > MOST_RARE_SHOWN or 2 < len(values) == sum(values.values())
+    return len(rare) > MOST_STRAYS or 2 < len(values) == sum(values.values())

@@ -5,25 +5,32 @@ import re
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.errors import InputError, mention
-from fairflag.io.rows import bad_values
-from fairflag.text import quoted
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = f"({'|'.join(_MONTHS)})[a-z]*"
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTH = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
 YEAR = "(1[89]|20)[0-9][0-9]"
 _MARK = "[-/.] ?"
 TIME = r"[ T,:]+\d\d?:\d\d.*"
-_ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y"}
-_CLEAR = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%Y %m", "%B %Y")
+
+# The forms of a date once its marks have become spaces. %B reads a month's name or its three first
+# letters, and %y two digits as a year from 1970 to 2069.
+_CLEAR_FORMS = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%B %d %Y", "%Y %B %d", "%Y %m", "%m %Y", "%B %Y")
+FORMS_BY_ORDER = {
+    "dmy": ("%d %m %Y", "%d %m %y", "%d %B %y"),
+    "mdy": ("%m %d %Y", "%m %d %y", "%B %d %y"),
+    "ymd": ("%y %m %d", "%y %B %d"),
+}
 
 
 def _date(year: str) -> str:
-    named = (
-        rf"([a-z]+,? )?(\d\d?[a-z]{{0,2}}[ ./-]*{_MONTH}|{_MONTH}[ .]+\d\d?[a-z]{{0,2}})[ .,/-]*"
-    )
+    """A pattern for a date with this `year`, which may have a weekday before and a time after."""
+    day = r"\d\d?[a-z]{0,2}"
+    named = rf"([a-z]+,? )?({day}[ ./-]*{_MONTH}|{_MONTH}[ .]+{day})[ .,/-]*"
+    year_first = rf"{YEAR}{_MARK}\d\d?{_MARK}\d\d?"
     year_last = rf"(\d\d?{_MARK}\d\d?{_MARK}|{named}){year}"
-    return rf"(?i)^\s*({YEAR}{_MARK}\d\d?{_MARK}\d\d?|{year_last})($|[\sT,:])"
+    return rf"(?i)^\s*({year_first}|{year_last})($|[\sT,:])"
 
 
 FULL_DATE = _date(YEAR)
@@ -40,31 +47,39 @@ def year_of(key: str) -> nw.Expr:
     return nw.when(text.str.contains(FULL_DATE)).then(year)
 
 
-def month_in(text: str) -> int:
-    """The number of the month that is named, or 0."""
-    named = re.search(rf"(?<![a-z]){_MONTH}", text.lower())
-    return _MONTHS.index(named[1]) + 1 if named else 0
-
-
-def read_periods_of(name: str, texts: pl.Series, written: str, form: str) -> pl.Series:
-    """Each date in the `form` of `strftime`. It is `written` "dmy" or "mdy", or "" if unknown."""
-    words = texts.str.replace(TIME, "").str.replace_all(
-        r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)", "$2"
+def date_digits(key: str) -> nw.Expr:
+    """A typed date as a number such as 20200630, which is far faster to make than its text."""
+    date = nw.col(key).dt
+    year, month, day = (
+        part.fill_null(0).cast(nw.Int32) for part in (date.year(), date.month(), date.day())
     )
-    words = words.str.replace_all(r"\W+", " ").str.strip_chars()
-    readings = []
-    for own in [_ORDERS[written]] if written else _ORDERS.values():
-        dates = (pl.lit(words).str.to_date(each, strict=False) for each in (own, *_CLEAR))
-        real = (pl.when(date.dt.year().is_between(1800, 2099)).then(date) for date in dates)
-        readings.append(pl.select(pl.coalesce(real).dt.strftime(form)).to_series())
-    best, *others = sorted(readings, key=pl.Series.null_count)
-    if best.has_nulls():
-        advice = "Periods need real dates, written one way, with four digits for the year."
-        raise bad_values(name, texts.filter(best.is_null()).sort().to_list(), advice)
-    if others and not others[0].has_nulls() and (best != others[0]).any():
-        raise InputError(
-            f"The column {quoted(name)} holds dates such as "
-            f"{quoted(min(texts.filter(best != others[0])))}, where the day or the month could be "
-            f"first. Say which, as in {mention('by', f'{name}:month:dmy')} or :mdy."
-        )
-    return best
+    return nw.when(year > 0).then(year * 10_000 + month * 100 + day)
+
+
+def month_named(word: str) -> int:
+    """The number of the month that an English word names, such as Sep or Sept, or else 0."""
+    word = word.lower()
+    for number, month in enumerate(MONTHS, 1):
+        if word in (month, month[:3]) or (word, number) == ("sept", 9):
+            return number
+    return 0
+
+
+def read_dates(texts: pl.Series, order: str) -> pl.Series:
+    """Each text as a date, or null. The `order` settles those that could be read in several."""
+    words = (
+        texts.str.replace(TIME, "")
+        .str.replace_all(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)", "$2")
+        .str.replace_all(r"(?i)\bsept\b", "sep")
+        .str.replace_all(r"\W+", " ")
+        .str.strip_chars()
+    )
+    forms = (*FORMS_BY_ORDER[order], *_CLEAR_FORMS)
+    dates = (pl.lit(words).str.to_date(form, strict=False) for form in forms)
+    # %Y would also read 21, as a year of the Roman Empire.
+    real = (pl.when(date.dt.year().is_between(1800, 2099)).then(date) for date in dates)
+    return pl.select(pl.coalesce(real)).to_series()
+
+
+def has_short_year(text: str) -> bool:
+    return re.search(ANY_DATE, text) is not None and re.search(FULL_DATE, text) is None

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fairflag.arrays import Codes
+from fairflag.columns.answers import list_values
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.categories import Categories, categorise
 from fairflag.columns.dates import ANY_DATE, FULL_DATE
@@ -25,6 +26,7 @@ from fairflag.columns.numerals import NUMERAL, Numbers, read_numbers
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import choose_cuts, range_names, shown
 from fairflag.columns.spelling import value_key
+from fairflag.columns.unrecorded import far_codes, find_unrecorded
 from fairflag.errors import InputError, mention
 from fairflag.io.frames import map_values
 from fairflag.io.rows import PEOPLE, Column, Frame, Rows, Values, among, bad_values
@@ -49,6 +51,7 @@ class GroupOptions:
     decimal: str | None = None
     dtype: Any = None  # As the user gave it. Categoricals are not cut, and ordered ones keep order.
     flagged: nw.Expr | None = None  # For a control: which rows are flagged.
+    accepted: bool = False  # Every value is an ordinary one, even "Unknown".
 
     @property
     def is_control(self) -> bool:
@@ -75,17 +78,27 @@ class Grouping:
     cuts: Sequence[float] = ()
     distribution: Distribution | None = None
     splits: Mapping[float, int] = field(default_factory=dict)
+    unrecorded: frozenset[str] = frozenset()
 
     @cached_property
     def attribute(self) -> Attribute:
         numbers = self.numbers
         ranges = range_names(self.cuts, numbers.whole, numbers.years) if numbers else []
-        return Attribute(self.column.name, (*ranges, *self.categories.values), len(ranges))
+        values = (*ranges, *self.categories.values)
+        return Attribute(self.column.name, values, len(ranges), self.unrecorded)
 
     @property
     def notes(self) -> list[str]:
+        notes = [*self._range_notes, *self.categories.notes]
+        if self.unrecorded:
+            values = listed(map(quoted, sorted(self.unrecorded)), "or")
+            notes.append(f"In {quoted(self.column.name)}, {values} is read as not recorded.")
+        return notes
+
+    @property
+    def _range_notes(self) -> list[str]:
         if self.numbers is None:
-            return self.categories.notes
+            return []
         name = quoted(self.column.name)
         unit = " of years" if self.numbers.years else ""
         advice = f" {mention('bins')} sets other cuts, or none." if self.distribution else ""
@@ -98,7 +111,7 @@ class Grouping:
             notes.append(
                 f"Flags differ within a range of {name}, which is why it was also cut at {also}."
             )
-        return [*notes, *self.categories.notes]
+        return notes
 
     def apply(self, frame: Frame) -> Frame:
         """Replace numbers by their codes, in the engine. Categories are few and can wait."""
@@ -135,12 +148,23 @@ def fit_grouping(
     rows: Rows, column: Column, values: Values | None, options: GroupOptions
 ) -> Grouping:
     """Group a column, whose `values` are None if there are too many to list."""
+    codes = far_codes([text for text in map(as_text, values or ()) if text])
+    grouping = _group(rows, column, values, options, codes)
+    if options.accepted or options.is_control:
+        return grouping
+    names = [text for text in grouping.categories.values if text]
+    return replace(grouping, unrecorded=frozenset(find_unrecorded(column.name, names, codes)))
+
+
+def _group(
+    rows: Rows, column: Column, values: Values | None, options: GroupOptions, codes: Sequence[float]
+) -> Grouping:
     is_code = values is not None and named_as_code(column.name)
     is_declared = is_code or options.dtype in (nw.Categorical, nw.Enum)
     is_varied = values is None or len(values) > options.few
     may_cut = options.cuts is not None and is_varied and not is_declared
     if options.cuts or may_cut:
-        in_ranges = _cut(rows, column, values, options)
+        in_ranges = _cut(rows, column, values, options, codes)
         if in_ranges:
             return in_ranges
     if values is None:
@@ -156,20 +180,23 @@ def fit_grouping(
 
 
 def _cut(
-    rows: Rows, column: Column, values: Values | None, options: GroupOptions
+    rows: Rows, column: Column, values: Values | None, options: GroupOptions, codes: Sequence[float]
 ) -> Grouping | None:
-    """Gives None if no cuts were asked for and the column proves to hold categories."""
+    """Cut all but the `codes`. Gives None if no cuts were asked for, and it holds categories."""
     source = rows if values is None else _as_rows(values, rows, column)
     numbers = _read(source, column, options)
     if numbers is None:
         return None
+    # Beside cuts of the user's own, "as it stands" leaves every number in its range.
+    if codes and not (numbers.years or (options.cuts and options.accepted)):
+        numbers = replace(numbers, apart=tuple(codes)).measured(source)
     distribution = None if options.cuts else _distribution(source, numbers)
     if distribution and values is not None:
-        if len(distribution.values) <= options.few and not numbers.years:
+        if len(distribution.values) + len(codes) <= options.few and not numbers.years:
             return None
         far_value = _far_value(distribution)
         if far_value is not None:
-            numbers = replace(numbers, apart=far_value).measured(source)
+            numbers = replace(numbers, apart=(*numbers.apart, far_value)).measured(source)
             distribution = _distribution(source, numbers)
     words = _words(source, numbers, options)
     if words is None:
@@ -248,13 +275,13 @@ def _words(rows: Rows, numbers: Numbers, options: GroupOptions) -> Categories | 
     unread = numbers.added_to(rows.frame).filter(nw.col(numbers.key).is_null())
     raws = rows.having(unread).values(column.key) if numbers.unread else {}
     words = categorise(column.name, raws or {}, marks_are_gaps=True)
-    others = [quoted(text) for text in words.values if text]
+    others = [text for text in words.values if text]
     if raws is None or len(others) > MOST_WORDS or numbers.low > numbers.high:
         if not options.cuts:
             return None
+        held = list_values(raws, hides_rare=True) if raws and others else "none that can be cut"
         raise InputError(
-            f"{mention('bins')} needs numbers, but the column {quoted(column.name)} holds "
-            f"{listed(others, most=4) or 'none'}."
+            f"{mention('bins')} needs numbers, but the column {quoted(column.name)} holds {held}."
         )
     if wide := [raw for raw in raws if re.search("[\uff10-\uff19]", str(raw))]:
         raise bad_values(column.name, wide, "Type the number in plain digits, not full-width ones.")

@@ -79,7 +79,7 @@ class NumberReader:
         reading = Numbers(Column(VALUE, name), nw.String, mark, plain=False)
         frame = reading.added_to(nw.from_native(cells[rest].to_frame().lazy()))
         found = frame.to_native().collect()[reading.key]
-        if unread := cells[rest].filter(found.is_null()).head(1).to_list():
+        if unread := cells[rest].filter(found.is_null()).unique(maintain_order=True).to_list():
             raise bad_values(name, unread, f"It needs a finite number. {self.advice}")
         return numbers.scatter(rest, found)
 

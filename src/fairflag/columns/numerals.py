@@ -1,6 +1,7 @@
 """Read numbers from text, strictly, in the notation that the column itself shows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from fairflag.columns.dates import year_of
 from fairflag.columns.spelling import GAP_PATTERN
-from fairflag.errors import InputError, mention
+from fairflag.errors import Choice, InputError, mention
 from fairflag.io.rows import VALUE, Column, Frame, Rows
 from fairflag.text import MARGINS, quoted
 
@@ -43,7 +44,7 @@ class Numbers:
     plain: bool = True  # The text needs only a cast.
     trimmed: bool = False  # It has no margins to strip first.
     years: bool = False  # It holds dates, and each is read as its year.
-    apart: float | None = None  # A code among amounts, which becomes null too.
+    apart: tuple[float, ...] = ()  # Codes among amounts, which become null too.
     sign: float = 1.0  # -1 turns the numbers around.
     unread: int = 0  # The rows that became null, empty ones too.
     low: float = 0.0  # Above `high` if there are no numbers.
@@ -79,8 +80,8 @@ class Numbers:
         else:
             frame = frame.with_columns(self._castable().cast(nw.Float64).alias(self.key))
         is_amount = number.is_finite()
-        if self.apart is not None:
-            is_amount &= number != self.apart
+        for code in self.apart:
+            is_amount &= number != code
         signed = number if self.sign > 0 else number * self.sign
         amount = signed + 0.0  # This turns -0.0, which some engines group apart, into 0.0.
         return frame.with_columns(nw.when(is_amount).then(amount).alias(self.key))
@@ -99,12 +100,14 @@ class Numbers:
             return replace(measured, low=math.inf, high=-math.inf)
         return replace(measured, low=found["low"], high=found["high"])
 
-    def refuse(self, rows: Rows, fault: nw.Expr, advice: str) -> None:
+    def refuse(
+        self, rows: Rows, fault: nw.Expr, advice: str, choices: Sequence[Choice] = ()
+    ) -> None:
         """Raise if any row has the `fault`, an expression in `VALUE` and its `NUMBER`."""
-        if self.low > self.high:  # It may hold names, which no message should show.
+        if self.low > self.high:
             raise InputError(f"The column {quoted(self.column.name)} holds no number. {advice}")
         alone = replace(self, column=Column(VALUE, self.column.name))
-        rows.refuse(self.column, lambda frame: alone.added_to(frame).filter(fault), advice)
+        rows.refuse(self.column, lambda frame: alone.added_to(frame).filter(fault), advice, choices)
 
     def _castable(self, lenient: bool = False) -> nw.Expr:
         """The column in a form that casts to a float. Unless `lenient`, bad text is null."""
@@ -145,11 +148,12 @@ def read_numbers(
     # Whatever the opening rows left open or got wrong is settled by the whole column.
     if mark := decimal or _decimal_mark(rows, column.key, whole):
         return replace(numbers, decimal=mark, plain=False).measured(rows)
-    advice = (
-        "The mark could separate thousands or decimals. Say which mark comes before decimals, "
-        f"with {mention('decimal', 'point')} or {mention('decimal', 'comma')}."
-    )
-    numbers.refuse(rows, _matches(VALUE, NUMERAL) & _matches(VALUE, "[.,]"), advice)
+    advice = "A mark before three digits could be for thousands. Which comes before decimals?"
+    choices = [
+        Choice("A point, as in 1,234.5", {"decimal": "point"}),
+        Choice("A comma, as in 1.234,5", {"decimal": "comma"}),
+    ]
+    numbers.refuse(rows, _matches(VALUE, NUMERAL) & _matches(VALUE, "[.,]"), advice, choices)
     raise InputError(advice)
 
 

@@ -54,6 +54,21 @@ def _converting(
     return names, lambda place: to_series(native_column(place)).alias(names[place])
 
 
+def opening_of(data: Any, size: int) -> Any:
+    """The first so many rows of a table in memory, in its own form."""
+    if is_pandas_dataframe(data):
+        return data.iloc[:size]
+    if isinstance(data, Mapping):
+        return {name: _opening_values(values, size) for name, values in data.items()}
+    return nw.from_native(data, eager_only=True).head(size).to_native()
+
+
+def _opening_values(values: Any, size: int) -> Any:
+    if is_pandas_series(values):
+        return values.iloc[:size]
+    return values[:size] if isinstance(values, Sequence | np.ndarray | pl.Series) else values
+
+
 def is_frame(data: Any) -> bool:
     """Whether this is a data frame in memory."""
     return is_pandas_dataframe(data) or nw.dependencies.is_into_dataframe(data)

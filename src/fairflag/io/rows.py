@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from fairflag.errors import InputError
+from fairflag.errors import Choice, InputError, Question, needs_answers
 from fairflag.limits import MAX_VALUES, cell_limit
 from fairflag.text import as_text, quoted
 
@@ -19,6 +19,8 @@ VALUE = "value"
 SAMPLE_ROWS = 100_000  # So many rows are held in memory, or looked at to choose a route.
 HANDFUL = 5_000  # Python adds up this many rows sooner than an engine plans the query.
 FEW_COMBINATIONS = SAMPLE_ROWS // 2  # Bringing back more would save too little.
+MOST_STRAYS = 5  # So many odd values are slips. More may be names, which no message shows.
+FAULTS_SEEN = 1_000  # The rows at fault that are brought back to count their values.
 MOST_EXACT_DIGITS = 15  # A float holds any whole number of this length.
 
 
@@ -33,30 +35,51 @@ class BadValue(InputError):
     """A value that cannot be used.
 
     `pick` keeps the rows at fault in a frame that holds the column as `VALUE`, so that whoever
-    knows the input can name the first of them.
+    knows the input can name the first of them. Its value is shown only if the `faults`, which are
+    the first few distinct ones, are strays. With `choices`, the error is a question.
     """
 
-    def __init__(self, name: str, value: object, advice: str, pick: Callable[[Frame], Frame]):
+    def __init__(
+        self,
+        name: str,
+        faults: Sequence[Any],
+        advice: str,
+        pick: Callable[[Frame], Frame],
+        choices: Sequence[Choice] = (),
+    ) -> None:
         self.name = name
         self.advice = advice
         self.pick = pick
-        super().__init__(f"The {self._describe(value)}")
+        self.choices = tuple(choices)
+        self.shows_value = len(faults) <= MOST_STRAYS
+        error = self._worded(f"The {self._describe(faults[0])}")
+        super().__init__(error.message, error.questions)
 
-    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
-        return InputError, (self.message,)  # `pick` cannot be sent to another process.
+    def __reduce__(self) -> tuple[type[InputError], tuple[Any, ...]]:
+        return InputError, (self.message, self.questions)  # `pick` cannot be pickled.
 
     def locate(self, rows: Frame, key: str, place: Callable[[int], str]) -> InputError:
         """Name the first at fault among Polars rows that hold their number as ``row``."""
         numbered = Rows(rows.select("row", nw.col(key).alias(VALUE))).tidy()
         first = self.pick(numbered.frame).to_native().head(1).collect()
         if first.is_empty():
-            return InputError(self.message)
-        return InputError(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
+            return InputError(self.message, self.questions)
+        return self._worded(f"{place(first['row'][0])}: the {self._describe(first[VALUE][0])}")
 
     def _describe(self, value: object) -> str:
         text = as_text(value)
-        state = "is empty" if text is None else f"holds {quoted(text)}"
+        if text is None:
+            state = "is empty"
+        elif self.shows_value:
+            state = f"holds {quoted(text)}"
+        else:
+            state = "holds one of many values that cannot be read"
         return f"column {quoted(self.name)} {state}. {self.advice}"
+
+    def _worded(self, text: str) -> InputError:
+        if self.choices:
+            return needs_answers([Question(self.name, text, self.choices)])
+        return InputError(text)
 
 
 def among(column: str | nw.Expr, values: Sequence[Any]) -> nw.Expr:
@@ -70,10 +93,26 @@ def among(column: str | nw.Expr, values: Sequence[Any]) -> nw.Expr:
     return found
 
 
-def bad_values(name: str, values: Sequence[Any], advice: str) -> BadValue:
+def bad_values(
+    name: str, values: Sequence[Any], advice: str, choices: Sequence[Choice] = ()
+) -> BadValue:
     """The error for the rows that hold any of `values`."""
     column = nw.col(VALUE).cast(nw.String) if isinstance(values[0], str) else VALUE
-    return BadValue(name, values[0], advice, lambda frame: frame.filter(among(column, values)))
+    return BadValue(name, values, advice, lambda rows: rows.filter(among(column, values)), choices)
+
+
+def tidied(key: str, dtype: Any) -> nw.Expr:
+    """A column as text, numbers or Booleans, with null as the one kind of gap."""
+    column = nw.col(key)
+    if _is_tidy(dtype):
+        return column
+    if dtype.is_float():
+        return column.fill_nan(None)
+    if isinstance(dtype, nw.Decimal) and not _is_long_whole_number(dtype):
+        return column.cast(nw.Float64)
+    if dtype == nw.Duration:
+        return column.dt.total_microseconds() / 1e6
+    return column.cast(nw.String)
 
 
 @dataclass(frozen=True)
@@ -115,12 +154,19 @@ class Rows:
         passes = test.cast(nw.Int64)
         return (passes * nw.col(PEOPLE)).sum() if self.weighted else passes.sum()
 
-    def refuse(self, column: Column, pick: Callable[[Frame], Frame], advice: str) -> None:
+    def refuse(
+        self,
+        column: Column,
+        pick: Callable[[Frame], Frame],
+        advice: str,
+        choices: Sequence[Choice] = (),
+    ) -> None:
         """Raise a `BadValue` if `pick` keeps any row."""
         values = self.frame.select(nw.col(column.key).alias(VALUE))
-        at_fault = self.fetch(pick(values).head(1))
+        at_fault = self.fetch(pick(values).head(FAULTS_SEEN))[VALUE]
         if not at_fault.is_empty():
-            raise BadValue(column.name, at_fault[VALUE][0], advice, pick)
+            faults = at_fault.unique(maintain_order=True).to_list()
+            raise BadValue(column.name, faults, advice, pick, choices)
 
     def having(self, frame: Frame) -> "Rows":
         return replace(self, frame=frame)
@@ -185,8 +231,9 @@ class Rows:
         sizes = self.head().summarise(**{key: nw.col(key).n_unique() for key in keys})
         listable = {key: sizes[key] for key in keys if sizes[key] <= MAX_VALUES}
         sources = dict.fromkeys(listable, self)
-        for batch in _batches(listable):
-            sources |= dict.fromkeys(batch, self._combinations(batch))
+        for batch in batches_of(listable):
+            if len(batch) > 1:
+                sources |= dict.fromkeys(batch, self._combinations(batch))
         return {key: sources[key]._values(key) if key in sources else None for key in keys}
 
     def repeats(self, keys: Sequence[str]) -> bool:
@@ -210,18 +257,9 @@ class Rows:
 
     def tidy(self, keys: Sequence[str] | None = None) -> "Rows":
         """Leave only text, numbers and Booleans, with null as the one kind of gap."""
-        changes = []
         schema = self.frame.collect_schema()
-        for key in schema if keys is None else keys:
-            dtype = schema[key]
-            if dtype.is_float():
-                changes.append(nw.col(key).fill_nan(None))
-            elif isinstance(dtype, nw.Decimal) and not _is_long_whole_number(dtype):
-                changes.append(nw.col(key).cast(nw.Float64))
-            elif dtype == nw.Duration:
-                changes.append(nw.col(key).dt.total_microseconds() / 1e6)
-            elif not (dtype.is_integer() or dtype in (nw.String, nw.Boolean)):
-                changes.append(nw.col(key).cast(nw.String))
+        keys = schema.names() if keys is None else keys
+        changes = [tidied(key, schema[key]) for key in keys if not _is_tidy(schema[key])]
         return self.having(self.frame.with_columns(changes)) if changes else self
 
 
@@ -229,20 +267,24 @@ def no_rows() -> InputError:
     return InputError("The table has no rows, so there is nothing to audit.")
 
 
+def _is_tidy(dtype: Any) -> bool:
+    return bool(dtype.is_integer() or dtype in (nw.String, nw.Boolean))
+
+
 def _is_long_whole_number(dtype: nw.Decimal) -> bool:
     """Such as an ID, which stays exact only as text."""
     return not dtype.scale and dtype.precision > MOST_EXACT_DIGITS
 
 
-def _batches(sizes: Mapping[str, int]) -> list[list[str]]:
-    """Sets of two or more columns whose values have few combinations."""
+def batches_of(sizes: Mapping[str, int]) -> list[list[str]]:
+    """Divide columns, by their numbers of values, into sets that have few combinations."""
     batches: list[list[str]] = [[]]
     for key in sorted(sizes, key=sizes.__getitem__):
         combinations = math.prod(int(sizes[other]) for other in (*batches[-1], key))
         if combinations > FEW_COMBINATIONS:
             batches.append([])
         batches[-1].append(key)
-    return [batch for batch in batches if len(batch) > 1]
+    return [batch for batch in batches if batch]
 
 
 def _add_up(raws: Sequence[Any], people: Sequence[int]) -> Values:

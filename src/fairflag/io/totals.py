@@ -1,25 +1,22 @@
-"""Tell the totals and footers of a report from people, who may have a value named Total too."""
+"""How reports name their totals, and how a total or note in the last row is told from a person."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from fairflag.errors import mention
-from fairflag.io.rows import bad_values
-from fairflag.text import as_text, fold, quoted
+from fairflag.errors import Choice, InputError, Question, needs_answers
+from fairflag.settings.conditions import condition_text
+from fairflag.text import fold, quoted
 
 TextRows = Sequence[Sequence[str]]
 
-NEARLY = 0.9  # Published counts are rounded, so a total can fall short of its parts.
-MOST_LEVELS = 4
-FEWEST_IN_A_SUBTOTAL = 100  # Smaller numbers add up by chance.
-
-_SUM = r"(totals?|totaal|totale|totalt|gesamt|insgesamt|summe|summa|sum):?"
-_TOTAL = re.compile(rf"(grand |sub-? ?)?{_SUM}")
-_EVERYONE = re.compile(r"\(?(all|alle|alla|both|overall|everyone|any)\b.*|total .*")
+SUM_WORD = "(totals?|totaal|totale|totalt|gesamt|insgesamt|zusammen|summe|summa|sum)"
+_TOTAL = re.compile(rf"(grand |sub-? ?)?{SUM_WORD}:?")
 _SUMMARY = re.compile(r"(grand )?(total|sum|average|mean)\b")
 _FIGURE = re.compile(r"[\W\d]*")
+# A colon, a leading mark or four words. A shorter cell may be somebody's name.
+_SURELY_A_NOTE = re.compile(r":|^\W|(\S+\s+){3}\S")
+_NARROW = 3  # In a table of so few columns, a person's row may well have only its first cell.
 
 
 def is_total(value: object) -> bool:
@@ -27,58 +24,9 @@ def is_total(value: object) -> bool:
     return isinstance(value, str) and _TOTAL.fullmatch(fold(value)) is not None
 
 
-def adding_up(values: Mapping[Any, int]) -> list[str]:
-    """The values in a table of counts whose names and people both say that they are totals.
-
-    >>> adding_up({"F": 60, "M": 40, "All": 100}), adding_up({"None": 60, "Part": 9, "Total": 4})
-    (['All'], [])
-    """
-    names = {raw: fold(raw) for raw in values if isinstance(raw, str)}
-    people: Counter[str] = Counter()
-    for raw, name in names.items():
-        if is_total(name) or _EVERYONE.fullmatch(name):
-            people[name] += values[raw]
-    parts = [count for raw, count in values.items() if names.get(raw) not in people]
-
-    def adds_up(name: str) -> bool:
-        # Beside regions and their districts, the other values hold everybody twice.
-        levels = range(1, min(MOST_LEVELS, len(parts) // 2) + 1)
-        slack = sum(parts) / (1000 if "other" in name else 100)  # "All other" is a value like any.
-        if any(abs(level * people[name] - sum(parts)) <= slack for level in levels):
-            return True
-        return is_total(name) and (
-            not re.fullmatch(_SUM, name) or people[name] >= NEARLY * sum(parts)
-        )
-
-    found = {name for name in people if len(parts) > 1 and adds_up(name)}
-    found |= _subtotals({name: values[raw] for raw, name in names.items()})
-    return [raw for raw, name in names.items() if name in found]
-
-
-def _subtotals(people: Mapping[str, int]) -> set[str]:
-    """Names such as "north total", and "north" where "north-1" and "north-2" add up to it."""
-    parts: dict[str, list[int]] = {}
-    for name, count in people.items():
-        starts = [name[: edge.start()] for edge in re.finditer(r"[\W_]", name)]
-        if known := [start for start in starts if start in people and not _FIGURE.fullmatch(start)]:
-            parts.setdefault(known[-1], []).append(count)
-    return {f"{name} total" for name in parts if people.get(f"{name} total") == people[name]} | {
-        name
-        for name, counts in parts.items()
-        if len(counts) > 1 and sum(counts) == people[name] >= FEWEST_IN_A_SUBTOTAL
-    }
-
-
-def leaving_out(column: str, values: Sequence[Any]) -> str:
-    """Mention the setting that leaves out the rows with these values."""
-    return mention("where", [f"{column}!={as_text(value) or ''}" for value in values])
-
-
-def refuse_totals(column: str, totals: Sequence[Any]) -> None:
-    if totals:
-        mend = leaving_out(column, sorted(totals))
-        advice = f"That row adds up others, whose people would be counted twice. Give {mend}."
-        raise bad_values(column, totals, advice)
+def leaving_out(column: str, values: Sequence[str]) -> dict[str, list[str]]:
+    """The setting that leaves out the rows with these values. An empty one is missing."""
+    return {"where": [condition_text(column, "!=", value) for value in values]}
 
 
 class Ending(NamedTuple):
@@ -94,34 +42,75 @@ class Ending(NamedTuple):
         return next((cell for name, cell in pairs if fold(name) == fold(column)), "")
 
     @property
-    def fault(self) -> str | None:
-        """Why the last row is a summary or a note, if it is one."""
-        filled = {place: cell.strip() for place, cell in enumerate(self.last) if cell.strip()}
-        if not filled:
-            return None
+    def fault(self) -> bool:
+        """Whether the last row looks like a summary or a note, and not like a person."""
+        if not self._filled or self._label in self._values_above(self._first):
+            return False
+        return self.is_summary or self._is_note
 
-        def is_personal(place: int) -> bool:
-            """Whether a cell holds one of several words that people above have too."""
-            seen = _column(self.others, place)
-            return len(seen) > 1 and filled[place] in seen and not _FIGURE.fullmatch(filled[place])
+    @property
+    def column(self) -> str:
+        """The column of the last row's first cell that is not empty."""
+        return self.header[self._first]
 
-        first, *rest = filled
-        label = filled[first]
-        width = max(map(len, self.others), default=0)
-        if label in _column(self.others, first):
-            return None
-        has_gaps = len(filled) < width
-        is_summary = is_total(label) or (has_gaps and _SUMMARY.match(fold(label)))
-        mend = f"Delete it, or give {leaving_out(self.header[first], [label])}."
-        if is_summary and (has_gaps or not any(map(is_personal, rest))):
-            return (
-                f"starts with {quoted(label)}, so it sums up the others and is not a person. {mend}"
+    @property
+    def is_summary(self) -> bool:
+        if self.has_gaps:
+            return is_total(self._label) or _SUMMARY.match(fold(self._label)) is not None
+        later_places = list(self._filled)[1:]
+        return is_total(self._label) and not any(map(self._is_like_a_person, later_places))
+
+    def error(self) -> InputError:
+        """The question about a last row that is at `fault`."""
+        label = self._label
+        if self.is_summary:
+            looks = f"starts with {quoted(label)}, as a row that sums up the others does"
+        elif _SURELY_A_NOTE.search(label):
+            looks = f"holds only {quoted(label)}, so it looks like a note"
+        else:
+            return InputError(
+                f"{self.place()}: the last row holds only its first cell, so it looks like a note "
+                "and not a person. Delete it, or fill it in."
             )
-        is_wordy = re.search(r"[\s:]|^\W+$", label) or (width > 3 and not _FIGURE.fullmatch(label))
-        if has_gaps and not (first or rest) and is_wordy:
-            return f"holds only {quoted(label)}, so it looks like a note and not a person. {mend}"
-        return None
+        choices = (
+            Choice("It is not a person: leave it out", leaving_out(self.column, [label])),
+            Choice("It is a row like the others", {"accept": [self.column]}),
+        )
+        text = f"{self.place()}: the last row {looks}. What is it?"
+        return needs_answers([Question(self.column, text, choices)])
 
+    @property
+    def _filled(self) -> dict[int, str]:
+        return {place: cell.strip() for place, cell in enumerate(self.last) if cell.strip()}
 
-def _column(rows: TextRows, place: int) -> set[str]:
-    return {row[place].strip() for row in rows if place < len(row)}
+    @property
+    def _first(self) -> int:
+        return min(self._filled)
+
+    @property
+    def _label(self) -> str:
+        return self._filled[self._first]
+
+    @property
+    def _width(self) -> int:
+        return max(map(len, self.others), default=0)
+
+    @property
+    def has_gaps(self) -> bool:
+        return len(self._filled) < self._width
+
+    @property
+    def _is_note(self) -> bool:
+        if list(self._filled) != [0] or not self.has_gaps:
+            return False
+        is_word = self._width > _NARROW and not _FIGURE.fullmatch(self._label)
+        return is_word or re.search(r"[\s:]|^\W+$", self._label) is not None
+
+    def _is_like_a_person(self, place: int) -> bool:
+        """Whether a cell holds one of several words that people above have too."""
+        cell = self._filled[place]
+        above = self._values_above(place)
+        return len(above) > 1 and cell in above and not _FIGURE.fullmatch(cell)
+
+    def _values_above(self, place: int) -> set[str]:
+        return {row[place].strip() for row in self.others if place < len(row)}

@@ -35,8 +35,8 @@ class Setting(Generic[Given, Held]):
         What to type, as a command's help shows it.
     main
         Most runs need it, so it is listed first.
-    needs
-        Another setting, without which this one means nothing.
+    needs, or_needs
+        Another setting, without which this one means nothing, and one that will do in its place.
     conflicts
         Other settings that cannot go with it, each with the reason.
     way_to
@@ -63,6 +63,7 @@ class Setting(Generic[Given, Held]):
         takes: str = "",
         main: bool = False,
         needs: str = "",
+        or_needs: str = "",
         conflicts: Mapping[str, str] | None = None,
         way_to: str = "",
         required: str = "",
@@ -75,6 +76,7 @@ class Setting(Generic[Given, Held]):
         self.takes = takes or self.takes
         self.main = main
         self.needs = needs
+        self.or_needs = or_needs
         self.conflicts = conflicts or {}
         self.way_to = way_to
         self.required = required
@@ -179,7 +181,7 @@ class Settings:
                     )
         for name in given:
             needed = self.declared[name].needs
-            if needed and needed not in given:
+            if needed and given.keys().isdisjoint([needed, self.declared[name].or_needs]):
                 raise InputError(f"{mention(name)} needs {mention(needed)}.")
 
     @classmethod

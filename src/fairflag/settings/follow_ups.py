@@ -22,7 +22,7 @@ class ExplainSettings(AuditSettings, FeatureSettings):
 class TrendSettings(AuditSettings):
     by: ColumnName = ColumnName(
         "A column of periods, or of dates with a unit, such as date:month. The units are day, "
-        "week, month, quarter and year. Add :dmy or :mdy if dates could be read both ways. "
+        "week, month, quarter and year. Add :dmy, :mdy or :ymd if dates could be read both ways. "
         "model:old,new puts labels in order.",
         takes="COLUMN[:UNIT]",
         main=True,

@@ -1,6 +1,12 @@
 """The settings of every command that reads a table."""
 
-from fairflag.settings.conditions import Condition, parse_conditions, split_missing
+from fairflag.settings.conditions import (
+    Condition,
+    Derivation,
+    parse_conditions,
+    parse_derivations,
+    split_missing,
+)
 from fairflag.settings.declaring import Settings
 from fairflag.settings.kinds import ColumnNames, DecimalMark, ExactText, ValueList
 from fairflag.text import fold
@@ -10,9 +16,16 @@ class InputSettings(Settings):
     """How to read the file, and which of its rows."""
 
     where: ValueList = ValueList(
-        "Keep only these rows, such as year=2020, action!=6 or age>=18. Values given with = for "
-        "one column are alternatives. All else must hold together.",
+        "Keep only these rows, such as year=2020, action!=6, age>=18, or result~held for "
+        "'contains'. Values given with = for one column are alternatives. All else must hold "
+        "together.",
         takes="CONDITION",
+    )
+    derive: ValueList = ValueList(
+        "Make or recode a column, by rules such as 'hit=yes if weapon=Y and age>=18'. The first "
+        "that holds wins, and one with no 'if' takes the rest. Where none holds, a column keeps "
+        "its value.",
+        takes="RULE",
     )
     missing: ValueList = ValueList(
         "Values to read as missing: 999 anywhere, or age=999 in one column."
@@ -25,7 +38,9 @@ class InputSettings(Settings):
         takes="NAME",
     )
     accept: ValueList = ValueList(
-        "Answer a question about this column or file: it is what it seems.", takes="NAME"
+        "Answer a question about this column or file: it is what it seems. A value such as "
+        "Unknown in it is then an ordinary one.",
+        takes="NAME",
     )
     decimal: DecimalMark = DecimalMark(
         "The decimal mark, for numbers such as 1,250 that could be read both ways."
@@ -34,6 +49,13 @@ class InputSettings(Settings):
     @property
     def conditions(self) -> list[Condition]:
         return parse_conditions(self.where)
+
+    @property
+    def derivations(self) -> list[Derivation]:
+        return parse_derivations(self.derive)
+
+    def accepts(self, name: str) -> bool:
+        return fold(name) in map(fold, self.accept)
 
     def missing_in(self, name: str, general: bool = True) -> list[str]:
         """What `missing` names for this column and, if `general`, for every column."""

@@ -13,6 +13,7 @@ from fairflag.errors import InputError
 from fairflag.settings.declaring import Setting
 from fairflag.text import MISSING, as_text, fold, quoted
 
+MEDIAN = "median"
 Cuts = tuple[float, ...] | None
 # A number is held as a plain one where its setting has a default, and may be None otherwise.
 Number = TypeVar("Number", bound=float | None)
@@ -199,6 +200,20 @@ class ScoreValue(Setting[float | str, float | None]):
 
     def to_json(self, value: Any) -> Any:
         return _whole_if_possible(value)
+
+
+class ScoreOrMedian(Setting[float | str, float | str | None]):
+    """A value that a score may take, or the word for the one in the middle."""
+
+    takes = f"NUMBER|{MEDIAN}"
+
+    def check(self, value: Any) -> float | str:
+        if isinstance(value, str) and fold(value) == MEDIAN:
+            return MEDIAN
+        with suppress(TypeError, ValueError):
+            if math.isfinite(float(value)):
+                return _whole_if_possible(float(value))
+        raise self.refusal(f"a number, or {MEDIAN}", value)
 
 
 class CountOrShare(Setting[str | float, str | None]):

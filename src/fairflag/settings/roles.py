@@ -1,5 +1,6 @@
 """The settings that say what a table's columns mean."""
 
+import csv
 import re
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -15,6 +16,7 @@ from fairflag.settings.kinds import (
     CountRange,
     CutsByColumn,
     OneOf,
+    ScoreOrMedian,
     ScoreValue,
     Switch,
     ValueList,
@@ -42,15 +44,26 @@ class By(NamedTuple):
     order: tuple[str, ...] = ()
     cut_each: bool = False
 
+    def __str__(self) -> str:
+        """The setting that `parse_by` reads back."""
+        order = ",".join(_quoted_label(label) for label in self.order)
+        return ":".join(filter(None, [self.column, self.unit, self.written, order]))
+
+
+def _quoted_label(label: str) -> str:
+    return '"' + label.replace('"', '""') + '"' if re.search('[,:"]', label) else label
+
 
 def parse_by(text: str) -> By:
     """Read ``month``, ``date:month``, ``date:month:dmy`` or ``model:old,new``."""
-    dates = re.fullmatch(r"(?i)(.+?) *: *(day|week|month|quarter|year)(?::(dmy|mdy))?", text)
+    dates = re.fullmatch(r"(?i)(.+?) *: *(day|week|month|quarter|year)(?::(dmy|mdy|ymd))?", text)
     if dates:
         return By(dates[1], unit=dates[2].lower(), written=(dates[3] or "").lower())
-    labels = re.fullmatch(r"(.+?) *:([^:]+,[^:]+)", text)
-    if labels:
-        return By(labels[1], order=tuple(word.strip() for word in labels[2].split(",")))
+    # Labels are a line of CSV, with quotes around any that holds a comma or a colon.
+    labels = re.fullmatch(r'(.+?) *:((?:[^:"]|"[^"]*")+)', text)
+    if labels and "," in labels[2]:
+        [order] = csv.reader([labels[2]], skipinitialspace=True)
+        return By(labels[1], order=tuple(label.strip() for label in order))
     return By(text)
 
 
@@ -89,10 +102,11 @@ class Roles(ColumnSettings):
         "Leave out the rows with no flag, or read them as not flagged.",
         ("skip", "no"),
         needs="flag",
+        or_needs="flagged_count",
     )
     score: ColumnOrArray = ColumnOrArray(
-        f"A risk score, in place of {mention('flag')}. It needs {mention('top')} or "
-        f"{mention('threshold')}.",
+        f"A risk score, in place of {mention('flag')}. It needs {mention('top')}, "
+        f"{mention('threshold')} or {mention('above')}.",
         main=True,
         way_to=_SAY_WHO,
     )
@@ -104,6 +118,11 @@ class Roles(ColumnSettings):
     )
     threshold: ScoreValue = ScoreValue(
         "Flag scores at or above this.", main=True, needs="score", way_to=_CUT_THE_SCORE
+    )
+    above: ScoreOrMedian = ScoreOrMedian(
+        "Flag scores strictly above this number, or above their median.",
+        needs="score",
+        way_to=_CUT_THE_SCORE,
     )
     low_is_outlier: Switch = Switch("Flag low scores, not high ones.", needs="score")
     count: ColumnName = ColumnName(
@@ -117,6 +136,10 @@ class Roles(ColumnSettings):
     )
     unit: ColumnName = ColumnName(
         "Whose each row is. A person counts once, as flagged if any of their rows is."
+    )
+    skip_changing: Switch = Switch(
+        "Leave out, and count, the people whose attributes or controls differ between their rows.",
+        needs="unit",
     )
     cluster: ColumnName = ColumnName(
         "Rows that share this are not independent: an office, a household, one patient's visits."
@@ -212,10 +235,10 @@ class Roles(ColumnSettings):
                 f"Say who was flagged: name a {mention('flag')} column, or a {mention('score')} "
                 f"with {mention('top')} or {mention('threshold')}."
             )
-        if self.score and self.top is None and self.threshold is None:
+        if self.score and self.top is None and self.threshold is None and self.above is None:
             raise InputError(
-                f"{mention('score')} needs a cut: {mention('top')} (such as 5% or 200) or "
-                f"{mention('threshold')}."
+                f"{mention('score')} needs a cut: {mention('top')} (such as 5% or 200), "
+                f"{mention('threshold')} or {mention('above')}."
             )
 
     def _check_columns(self) -> None:

@@ -1,21 +1,26 @@
-"""Tables of counts: let each row stand for its people, and refuse rows that overlap."""
+"""Tables of counts: let each row stand for its people."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 
-from fairflag.columns.numerals import NUMBER, Numbers, read_numbers
+from fairflag.columns.numerals import NUMBER, Numbers, holds_gap, read_numbers
 from fairflag.designs.withheld import MOST
 from fairflag.errors import InputError, mention
-from fairflag.io.rows import PEOPLE, Column, Rows, Values
-from fairflag.io.totals import adding_up, is_total, leaving_out, refuse_totals
+from fairflag.io.rows import PEOPLE, Column, Rows
 from fairflag.limits import MAX_PEOPLE
+from fairflag.tabulation.questions.count_table import look_over
+from fairflag.tabulation.questions.counts import (
+    LARGEST_WITHHELD,
+    ask_about_fractions,
+    ask_about_marks,
+)
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.withheld_counts import check_marks, withheld_parts
 from fairflag.text import counted, quoted
 
-LARGEST_WITHHELD = 9  # Publishers commonly withhold the counts below ten.
-
+_HAS_FLAGS = "has_flags"  # False in a row that leaves its number of flagged people blank.
 _NEEDS_PEOPLE = (
     "It needs a whole number of people, 0 or more. If a small count was withheld, say what it "
     f"could be, as in {mention('withheld', '1-9')}. Leaving such rows out would bias small "
@@ -27,21 +32,35 @@ _DOUBTFUL_ZEROS = (
 )
 
 
-def expand_counts(source: Source, rows: Rows, count: Column, flagged_count: Column | None) -> Rows:
+def expand_counts(
+    source: Source,
+    rows: Rows,
+    count: Column,
+    flagged_count: Column | None,
+    labels: Mapping[str, str] | None = None,
+) -> Rows:
     """Let each row stand for the people in its `count`.
 
     With a `flagged_count`, each row becomes a flagged one and an unflagged one, and that column
-    becomes their flag.
+    becomes their flag. Totals are looked for in the `labels`, whose names are by key.
     """
     rows, people = _with_counts(source, rows, count)
     flagged = None
+    allows_blanks = flagged_count is not None and source.roles.blank_flag is not None
     if flagged_count:
+        rows = _with_blanks_as_zero(rows, flagged_count) if allows_blanks else rows
         rows, flagged = _with_counts(source, rows, flagged_count)
     _check_counts(source, rows, people, flagged)
+    if labels:
+        counts = [people, flagged] if flagged else [people]
+        rows = look_over(source, rows, labels, counts, may_merge=not allows_blanks)
 
+    withheld = source.roles.withheld
+    if source.questions and not withheld:  # Marks are taken as 0, to go on to other questions.
+        marked = [numbers.key for numbers in (people, flagged) if numbers and numbers.unread]
+        rows = rows.having(rows.frame.with_columns(nw.col(key).fill_null(0) for key in marked))
     everybody = nw.col(people.key).cast(nw.Int64)
     hits = nw.col(flagged.key).cast(nw.Int64) if flagged else None
-    withheld = source.roles.withheld
     if withheld:
         parts = withheld_parts(everybody, hits, *withheld)
     elif hits is None:
@@ -50,7 +69,8 @@ def expand_counts(source: Source, rows: Rows, count: Column, flagged_count: Colu
         parts = [{PEOPLE: hits}, {PEOPLE: everybody - hits}]
     if flagged_count:
         parts[0][flagged_count.key] = nw.lit(1)
-        parts[1][flagged_count.key] = nw.lit(0)
+        unflagged = nw.when(nw.col(_HAS_FLAGS)).then(nw.lit(0)) if allows_blanks else nw.lit(0)
+        parts[1][flagged_count.key] = unflagged
     frame = nw.concat([rows.frame.with_columns(**part) for part in parts])
     frame = frame.filter(nw.col(MOST if withheld else PEOPLE) > 0)
     height = None if rows.height is None else rows.height * len(parts)
@@ -60,19 +80,43 @@ def expand_counts(source: Source, rows: Rows, count: Column, flagged_count: Colu
     return expanded
 
 
+def _with_blanks_as_zero(rows: Rows, flagged_count: Column) -> Rows:
+    """Such a row's people are then all unflagged, and `_HAS_FLAGS` gives them an empty flag."""
+    key = flagged_count.key
+    dtype = rows.frame.collect_schema()[key]
+    frame = rows.frame.with_columns((~holds_gap(key, dtype)).alias(_HAS_FLAGS))
+    zero = nw.lit("0" if dtype == nw.String else 0)
+    filled = nw.when(nw.col(_HAS_FLAGS)).then(nw.col(key)).otherwise(zero)
+    return rows.having(frame.with_columns(filled.alias(key)))
+
+
 def _with_counts(source: Source, rows: Rows, column: Column) -> tuple[Rows, Numbers]:
-    """Add a column's counts to the rows as numbers, and refuse any that is not a count."""
-    numbers = read_numbers(rows, column, source.roles.decimal, whole=True)
-    withheld = source.roles.withheld
-    if withheld and numbers.unread:
-        check_marks(rows, numbers, *withheld)
-    is_unread = numbers.unread and not withheld
-    if is_unread or numbers.low < 0 or not numbers.whole:
-        number = NUMBER.fill_null(0)
-        fault = (number < 0) | (number % 1 != 0)
-        numbers.refuse(rows, fault | NUMBER.is_null() if is_unread else fault, _NEEDS_PEOPLE)
+    """Add a column's counts to the rows as whole numbers. A withheld one is null."""
+    roles = source.roles
+    numbers = read_numbers(rows, column, roles.decimal, whole=True)
     source.notes += numbers.notes
-    return rows.having(numbers.added_to(rows.frame)), numbers
+    if numbers.low < 0 or (numbers.unread and not roles.withheld):
+        if not ask_about_marks(source, rows, numbers):
+            numbers.refuse(rows, NUMBER.fill_null(-1) < 0, _NEEDS_PEOPLE)
+    elif numbers.unread and roles.withheld:
+        check_marks(rows, numbers, *roles.withheld)
+    frame = numbers.added_to(rows.frame)
+    if numbers.low < 0:  # Until the question is answered, a code is a mark like any other.
+        frame = frame.with_columns(nw.when(nw.col(numbers.key) >= 0).then(nw.col(numbers.key)))
+        numbers = replace(numbers, unread=numbers.unread + 1)
+    if numbers.whole:
+        return rows.having(frame), numbers
+
+    if roles.flagged_count and numbers.high <= 1:
+        raise InputError(
+            f"{quoted(column.name)} holds shares, from 0 to 1. {mention('count')} and "
+            f"{mention('flagged_count')} need numbers of people."
+        )
+    if roles.accepts(column.name):
+        source.notes.append(f"The counts in {quoted(column.name)} were rounded to whole people.")
+    else:
+        ask_about_fractions(source, numbers)
+    return rows.having(frame.with_columns((nw.col(numbers.key) + 0.5).floor())), numbers
 
 
 def _note_withheld(source: Source, rows: Rows, people: Numbers, flagged: Numbers | None) -> None:
@@ -92,10 +136,13 @@ def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers 
     """Refuse counts that cannot be, and put their sum in the reconciliation."""
     everybody = nw.col(people.key)
     smallest = nw.col((flagged or people).key)  # The counts that a publisher would withhold.
+    is_zero = smallest == 0
+    if _HAS_FLAGS in rows.frame.columns:
+        is_zero &= nw.col(_HAS_FLAGS)
     found = rows.summarise(
         rows=nw.len(),
         people=everybody.sum(),
-        zeros=rows.people_with(smallest == 0),
+        zeros=rows.people_with(is_zero),
         small=rows.people_with(smallest.is_between(1, LARGEST_WITHHELD)),
         excessive=rows.people_with(smallest > everybody),
     )
@@ -123,31 +170,3 @@ def within_limit(people: int) -> int:
     if people > MAX_PEOPLE:
         raise InputError(f"The table holds {people:,.0f} people. The limit is {MAX_PEOPLE:,}.")
     return people
-
-
-def unused_columns(source: Source) -> dict[str, str]:
-    """Keys and names of the text columns that have no role. A total may hide in any of them."""
-    header = source.table.header
-    in_use = source.keys(name for _, name in source.roles.columns)
-    unused = {}
-    for name, (key, dtype) in zip(header, source.frame.collect_schema().items(), strict=True):
-        is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
-        if is_text and key not in in_use and header.count(name) == 1:
-            unused[key] = name
-    return unused
-
-
-def check_totals(column: Column, values: Values | None) -> list[str]:
-    """Refuse values that add up others, and give notes on those that may."""
-    values = values or {}
-    refuse_totals(column.name, adding_up(values))
-    everybody = sum(values.values())
-    notes = []
-    for raw, people in values.items():
-        holds_half = isinstance(raw, str) and len(values) > 3 and 2 * people == everybody
-        if is_total(raw) or holds_half:
-            notes.append(
-                f"In {quoted(column.name)}, {quoted(raw)} is read as a group. If it is a total, "
-                f"give {leaving_out(column.name, [raw])}."
-            )
-    return notes

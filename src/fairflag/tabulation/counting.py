@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from fairflag.limits import cell_limit
 from fairflag.tabulation.clusters import count_clusters, number_clusters, pooled_clusters
 from fairflag.tabulation.score_cuts import LEVEL
 from fairflag.tallies import Tally
-from fairflag.text import MARGINS, quoted
+from fairflag.text import MARGINS
 
 OUTCOME = "outcome"
 _LEVELS = (LEVEL, "positive_level", "unknown_level")
@@ -113,17 +113,33 @@ class ProfileCounter:
         units = rows.frame.group_by(self.unit.key, *traits).agg(nw.col(*_LEVELS).max())
         return self._count(rows.having(_regroupable(units)), keys, attributes, by_cluster)
 
-    def check_units(self, attributes: Sequence[Grouping], people: Profiles) -> None:
-        """Refuse rows that are nobody's, and people who were counted under several values."""
-        if self.unit is None:
-            return
+    def has_steady_units(self, attributes: Sequence[Grouping], people: Profiles) -> bool:
+        """Whether nobody was counted under several values. Rows that are nobody's are refused."""
+        assert self.unit
         _refuse_blanks(self.rows, self.unit, "unit", "whose it is")
         rows, _ = self._grouped(attributes, by_unit=True)
-        if people.people.sum() == rows.distinct([self.unit.key]):
-            return
-        traits = {each.column.key: each.column for each in (*self.controls, *attributes)}
-        for key, column in {**traits, **self._design_columns}.items():
-            _refuse_changing(rows, self.unit, Column(key, column.name))
+        return bool(people.people.sum() == rows.distinct([self.unit.key]))
+
+    def traits(self, attributes: Sequence[Grouping]) -> dict[str, str]:
+        """The names of the columns in which a unit needs one value, by key."""
+        names = {each.column.key: each.column.name for each in (*self.controls, *attributes)}
+        return names | {key: column.name for key, column in self._design_columns.items()}
+
+    def changing_units(self, attributes: Sequence[Grouping], keys: Sequence[str]) -> Rows:
+        """The units whose rows differ in any of these `traits`."""
+        assert self.unit
+        unit = self.unit.key
+        rows, _ = self._grouped(attributes, by_unit=True)
+        variants = _regroupable(rows.frame.group_by(unit, *keys).agg(nw.len().alias("rows")))
+        units = variants.group_by(unit).agg(nw.len().alias("variants"))
+        return replace(
+            rows, frame=units.filter(nw.col("variants") > 1).select(unit), weighted=False
+        )
+
+    def without(self, units: Rows) -> "ProfileCounter":
+        assert self.unit
+        frame = self._without_margins(self.rows.frame).join(units.frame, self.unit.key, "anti")
+        return replace(self, rows=self.rows.having(frame))
 
     def recurrence(self, period: Column) -> float:
         """In how many periods a person appears, on average over each of their appearances."""
@@ -149,10 +165,16 @@ class ProfileCounter:
         groupings = (*self.controls, *attributes)
         for grouping in groupings:
             frame = grouping.apply(grouping.merge_spellings(frame) if by_unit else frame)
-        if by_unit and self.unit and frame.collect_schema()[self.unit.key] == nw.String:
-            frame = frame.with_columns(nw.col(self.unit.key).str.strip_chars(MARGINS))
+        if by_unit:
+            frame = self._without_margins(frame)
         keys = [grouping.column.key for grouping in groupings]
         return self.rows.having(_with_outcome_levels(frame)), keys
+
+    def _without_margins(self, frame: Frame) -> Frame:
+        """Spaces around a unit's name make no other person."""
+        if self.unit and frame.collect_schema()[self.unit.key] == nw.String:
+            return frame.with_columns(nw.col(self.unit.key).str.strip_chars(MARGINS))
+        return frame
 
     def _count(
         self, rows: Rows, keys: list[str], attributes: Sequence[Grouping], by_cluster: bool
@@ -224,15 +246,3 @@ def _refuse_blanks(rows: Rows, column: Column, setting: str, needed: str) -> Non
         return frame.filter(holds_gap(VALUE, frame.collect_schema()[VALUE]))
 
     rows.refuse(column, blanks, f"With {mention(setting)}, every row must say {needed}.")
-
-
-def _refuse_changing(rows: Rows, unit: Column, column: Column) -> None:
-    pairs = _regroupable(rows.frame.group_by(unit.key, column.key).agg(nw.len().alias("rows")))
-    values = pairs.group_by(unit.key).agg(nw.len().alias("values"))
-    changing = rows.having(values.filter(nw.col("values") > 1)).summarise(units=nw.len())["units"]
-    if changing:
-        raise InputError(
-            f"The column {quoted(column.name)} differs between the rows of one "
-            f"{quoted(unit.name)}, in {changing:,} of them. With {mention('unit')}, each person "
-            f"needs one value. {mention('cluster', unit.name)} counts rows instead."
-        )

@@ -1,13 +1,13 @@
 """`tabulate`: from a file or a frame, and the roles of its columns, to cells."""
 
 import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from fairflag.arrays import Codes, Counts
 from fairflag.cells import Cells
-from fairflag.errors import InputError, mention
-from fairflag.io.rows import BadValue
+from fairflag.errors import InputError, Question, mention, needs_answers
 from fairflag.settings.auditing import EvidenceSettings, TabulateSettings
 from fairflag.settings.declaring import takes
 from fairflag.settings.roles import Roles
@@ -17,6 +17,8 @@ from fairflag.tabulation.splitting import Splitter
 from fairflag.text import listed
 
 MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
+
+Outcome = TypeVar("Outcome")
 
 
 @takes(TabulateSettings)
@@ -58,6 +60,37 @@ def cells_of(data: Any, settings: TabulateSettings) -> Cells:
     return tabulate_source(source, settings)
 
 
+def asking_together(readings: Iterable[Callable[[], Outcome]]) -> list[Outcome]:
+    """Make several readings of a table, and raise the questions of all of them at once.
+
+    Any other error is raised as it comes. Give the readings one `InputFiles`, to open files once.
+
+    Examples
+    --------
+    >>> table = {"sex": [*"FFMM"], "held": [1, None, 0, 1], "fined": ["a", "b", "b", "b"]}
+    >>> try:
+    ...     asking_together(
+    ...         lambda flag=flag: tabulate(table, protected="sex", flag=flag)
+    ...         for flag in ("held", "fined", "held")
+    ...     )
+    ... except InputError as error:
+    ...     print([question.column for question in error.questions])
+    ['held', 'fined']
+    """
+    outcomes = []
+    questions: list[Question] = []
+    for read in readings:
+        try:
+            outcomes.append(read())
+        except InputError as error:
+            if not error.questions:
+                raise
+            questions += error.questions
+    if questions:
+        raise needs_answers(questions)
+    return outcomes
+
+
 def tabulate_source(source: Source, settings: EvidenceSettings) -> Cells:
     """The cells of an input that is already open."""
     roles = source.roles
@@ -67,16 +100,15 @@ def tabulate_source(source: Source, settings: EvidenceSettings) -> Cells:
     # blank row shows as an empty flag or score, which is refused unless the roles allow one.
     allows_blanks = roles.count or roles.blank_flag or "" in roles.flagged
     skip_blank_row_check = bool(table.paths) and not allows_blanks
-    with source.reading():
-        try:
+    try:
+        with source.reading():
             cells = reduce_rows(source, splitter, skip_blank_row_check)
-        except (BadValue, MayHoldBlankRows):
-            if not skip_blank_row_check:
-                raise
+    except MayHoldBlankRows:
+        with source.reading():
             cells = reduce_rows(source, splitter, skip_blank_row_check=False)
     has_own_digest = table.paths and table.size <= MOST_BYTES_DIGESTED
     digest = None if has_own_digest else _digest(cells)
-    return replace(cells, reading=source.record(digest=digest))
+    return replace(cells, reading=source.record(digest=digest), columns=source.column_names)
 
 
 def _digest(cells: Cells) -> str:

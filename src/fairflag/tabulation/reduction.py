@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import narwhals.stable.v2 as nw
 
@@ -10,19 +10,18 @@ from fairflag.cells import Cells
 from fairflag.columns.answers import UNKNOWN, blank_flags, read_flag, read_outcome
 from fairflag.columns.categories import Categories
 from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
-from fairflag.columns.periods import read_periods
+from fairflag.columns.periods import PeriodOptions, read_periods
 from fairflag.errors import InputError, mention
 from fairflag.io.rows import Column, Rows, Values, among, no_rows
 from fairflag.limits import MAX_PARTS
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.assembly import Assembler
-from fairflag.tabulation.count_tables import (
-    check_totals,
-    expand_counts,
-    unused_columns,
-    within_limit,
-)
+from fairflag.tabulation.count_tables import expand_counts, within_limit
 from fairflag.tabulation.counting import OUTCOME, ProfileCounter, Profiles
+from fairflag.tabulation.fine_controls import with_values_apart
+from fairflag.tabulation.questions.flags import ask_about_flag, ask_about_lists
+from fairflag.tabulation.questions.recurrence import ask_about_recurrence
+from fairflag.tabulation.questions.units import with_steady_units
 from fairflag.tabulation.rates import check_rate, left_out
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
@@ -56,23 +55,21 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     roles = source.roles
     columns = _columns(roles)
 
-    unused = unused_columns(source) if roles.count else {}
-    rows = _select(source, unused, skip_blank_row_check)
-    if unused:
-        for key, values in rows.survey(list(unused)).items():
-            source.notes += check_totals(Column(key, unused[key]), values)
+    unused = source.unused_names() if roles.count else []
+    others = {f"unused{place}": name for place, name in enumerate(unused)}
+    rows = _select(source, others, skip_blank_row_check, looks_for_totals=True)
     if roles.periods:
-        dtype = _dtype_as_given(source, columns["by"])
-        rows, periods, by_period = read_periods(rows, columns["by"], roles.periods, dtype)
+        name = roles.periods.column
+        options = PeriodOptions(
+            roles.periods, source.dtype_as_given(name), source.ask, roles.accepts(name)
+        )
+        rows, periods, by_period = read_periods(rows, columns["by"], options)
     answered = _read_answers(source, rows)
     levels = answered.levels
-    if roles.count:
-        for key, values in answered.values.items():
-            if key.startswith((*_GROUPED_ROLES, "label")):
-                source.notes += check_totals(columns[key], values)
 
-    controls = _fit_groupings(source, answered, "controls")
     attributes = _fit_groupings(source, answered, "protected")
+    controls = _fit_groupings(source, answered, "controls")
+    controls = with_values_apart(controls, attributes, answered.rows, answered.values)
     level_count = len(levels.thresholds) + 2  # A plain flag has two levels and no threshold.
     counter = ProfileCounter(
         answered.rows,
@@ -86,7 +83,11 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     for grouping in (*controls, *attributes):
         source.notes += grouping.notes
 
-    people, records = _count_people(source, counter, attributes, answered.skipped)
+    counter, people, records = _count_people(source, counter, attributes, answered.skipped)
+    if not (roles.count or roles.unit or roles.cluster or roles.population is not None):
+        names = {column.key: column.name for column in columns.values()}
+        table_rows = source.counts[0][1]
+        ask_about_recurrence(source, names, attributes, controls, levels, table_rows)
     for reason, count in left_out(people, roles.metric, levels.chosen):
         if count:
             source.counts.append((reason, count))
@@ -125,21 +126,30 @@ def _columns(roles: Roles) -> dict[str, Column]:
     return columns
 
 
-def _dtype_as_given(source: Source, column: Column) -> Any:
-    """A column's type in the user's table, where it may be a date or an ordered category."""
-    [key] = source.keys([column.name])
-    return source.frame.collect_schema()[key]
-
-
-def _select(source: Source, others: Mapping[str, str], skip_blank_row_check: bool = False) -> Rows:
+def _select(
+    source: Source,
+    others: Mapping[str, str],
+    skip_blank_row_check: bool = False,
+    looks_for_totals: bool = False,
+) -> Rows:
     """The kept rows, with the columns in use and the `others`, each standing for its people."""
     roles = source.roles
     columns = _columns(roles)
     names = {column.key: column.name for column in columns.values()}
-    rows = source.select({**others, **names}, skip_blank_row_check)
+    rows = source.select({**names, **others}, skip_blank_row_check)
     if roles.count:
         flagged_count = columns["flag"] if roles.flagged_count else None
-        rows = expand_counts(source, rows.tidy(), columns["count"], flagged_count)
+        counting = (roles.count, roles.flagged_count)
+        labels = {key: name for key, name in {**names, **others}.items() if name not in counting}
+        if roles.label == roles.flag:  # One column of TP, FP, TN and FN is looked at once.
+            labels.pop("label", None)
+        rows = expand_counts(
+            source,
+            rows.tidy(),
+            columns["count"],
+            flagged_count,
+            labels if looks_for_totals else None,
+        )
     if roles.weight:
         rows = with_weights(source, rows.tidy(), columns["weight"])
     return rows
@@ -170,15 +180,17 @@ def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> An
         raise no_rows()
 
     if not roles.score:
-        blank_is_no = bool(roles.blank_flag)
-        level, notes = read_flag(values["flag"], columns["flag"], roles.flagged, blank_is_no)
-        rows = rows.having(rows.frame.with_columns(level.alias(LEVEL)))
-        levels = FlagLevels(notes)
+        ask_about_flag(source, rows, columns["flag"], values["flag"])
+        level, notes = read_flag(values["flag"], columns["flag"], roles.flagged, blank_is_no=True)
+        levels = FlagLevels(notes, lambda frame: frame.with_columns(level.alias(LEVEL)))
+        rows = rows.having(levels.added_to(rows.frame))
     source.notes += levels.notes
+    source.questions += levels.questions
 
     outcome = nw.lit(UNKNOWN)
     if roles.label:
         label = columns["label"]
+        ask_about_lists(source, label, values["label"], roles.positive, "positive")
         outcome, notes = read_outcome(values["label"], label, roles.positive, roles.negative)
         source.notes += notes
     rows = rows.having(rows.frame.with_columns(outcome.alias(OUTCOME)))
@@ -208,8 +220,9 @@ def _fit_groupings(source: Source, answered: AnsweredRows, role: str) -> list[Gr
             options = GroupOptions(
                 cuts=roles.bins.get(column.name, ()),
                 decimal=roles.decimal,
-                dtype=_dtype_as_given(source, column),
+                dtype=source.dtype_as_given(column.name),
                 flagged=is_flagged if role == "controls" else None,
+                accepted=roles.accepts(column.name),
             )
             groupings.append(fit_grouping(answered.rows, column, answered.values[key], options))
     return groupings
@@ -217,8 +230,11 @@ def _fit_groupings(source: Source, answered: AnsweredRows, role: str) -> list[Gr
 
 def _count_people(
     source: Source, counter: ProfileCounter, attributes: Sequence[Grouping], skipped: int
-) -> tuple[Profiles, Profiles | None]:
-    """The profiles of people and, under `unit`, of their rows. Both join the reconciliation."""
+) -> tuple[ProfileCounter, Profiles, Profiles | None]:
+    """The profiles of people and, under `unit`, of their rows. Both join the reconciliation.
+
+    The counter that comes back lacks anybody who had to be left out.
+    """
     roles = source.roles
     records = counter.count_rows(attributes)
     total = within_limit(int(records.people.sum()))
@@ -227,11 +243,14 @@ def _count_people(
     if roles.blank_flag == "skip":
         source.counts.append(("Left out: no flag", skipped))
     if not roles.unit:
-        return records, None
+        return counter, records, None
     people = counter.count_people(attributes)
-    counter.check_units(attributes, people)
+    if not counter.has_steady_units(attributes, people):
+        counter = with_steady_units(source, counter, attributes)
+        records = counter.count_rows(attributes)
+        people = counter.count_people(attributes)
     source.counts.append((f"People, one for each {quoted(roles.unit)}", int(people.people.sum())))
-    return people, records
+    return counter, people, records
 
 
 def _count_parts(
@@ -241,7 +260,7 @@ def _count_parts(
     roles = source.roles
     column = _columns(roles)["each"]
     options = GroupOptions(
-        roles.bins.get(column.name), roles.decimal, dtype=_dtype_as_given(source, column)
+        roles.bins.get(column.name), roles.decimal, dtype=source.dtype_as_given(column.name)
     )
     by_part = fit_grouping(answered.rows, column, answered.values["each"], options)
     values = len(by_part.attribute.values)

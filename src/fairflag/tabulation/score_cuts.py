@@ -1,8 +1,9 @@
 """Say who was flagged by cutting a score, at the chosen point and at a few near it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import narwhals.stable.v2 as nw
@@ -11,9 +12,10 @@ import numpy as np
 from fairflag.columns.numerals import NUMBER, Numbers, guess_numbers, read_numbers
 from fairflag.columns.quantiles import Distribution, steps_reached
 from fairflag.columns.ranges import shown
-from fairflag.errors import InputError, mention
-from fairflag.io.rows import Column, Rows, no_rows
-from fairflag.io.totals import leaving_out
+from fairflag.errors import Choice, InputError, Question, mention, needs_answers
+from fairflag.io.rows import Column, Frame, Rows, no_rows
+from fairflag.settings.conditions import condition_text
+from fairflag.settings.kinds import MEDIAN
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.sketches import GUIDING_ROWS, MARGIN, Sketch, sketch_scores
 from fairflag.text import quoted
@@ -23,6 +25,7 @@ LEVEL = "level"
 FEWER = (0.5, 0.75)
 MORE = (1.5, 2.0)
 FACTORS = (1, *FEWER, *MORE)
+MOST_MOVED_BY_A_TIE = 0.25  # Beyond this, the flagged are not the share that was asked for.
 
 
 @dataclass(frozen=True)
@@ -30,17 +33,20 @@ class FlagLevels:
     """What a row's `LEVEL` means. The row is flagged if that is at least `chosen`.
 
     With a score, level n means that it reaches the first n `thresholds`, mildest first.
+    `added_to` gives other tidy rows of the same table their level.
     """
 
     notes: Sequence[str]
+    added_to: Callable[[Frame], Frame]
     chosen: int = 1
     thresholds: Sequence[float] = ()
+    questions: Sequence[Question] = ()
 
 
 def cut_score(
     rows: Rows, column: Column, others: Sequence[str], roles: Roles
 ) -> tuple[Rows, FlagLevels]:
-    """Flag the scores at or beyond the cut that `top` or `threshold` gives.
+    """Flag the scores at or beyond the cut that `top`, `threshold` or `above` gives.
 
     The rows that come back hold their `LEVEL` and at least the `others` among their columns.
     """
@@ -65,18 +71,33 @@ def cut_each_period(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Fla
     """Flag the `top` of each period, whose numbers the rows hold as ``by``."""
     numbers = _read_scores(rows, column, roles)
     cuts = {}
+    asked = 0
+    flagged = 0
     for period in rows.values("by") or ():
         scores = Distribution(rows.having(rows.frame.filter(nw.col("by") == period)), numbers)
-        if asked := _top_size(roles.top or "", scores.total):
-            [cuts[period]] = _from_top(scores, [asked])
+        if size := _top_size(roles.top or "", scores.total):
+            [cuts[period]] = _from_top(scores, [size])
         else:
             cuts[period] = math.nextafter(numbers.high, math.inf)  # Nobody reaches it.
+        asked += min(size, scores.total)
+        flagged += scores.total - scores.people_below(cuts[period])
     cut = nw.col("by").replace_strict(cuts, default=math.inf, return_dtype=nw.Float64)
     level = (nw.col(numbers.key) >= cut).cast(nw.Int32).alias(LEVEL)
+    rows = rows.having(numbers.added_to(rows.frame).with_columns(level))
+
     end = "lowest" if roles.low_is_outlier else "highest"
     note = f"Flagged means the {end} {roles.top} by {quoted(column.name)} in each period, and ties."
-    rows = rows.having(numbers.added_to(rows.frame).with_columns(level))
-    return rows, FlagLevels([*numbers.notes, note])
+    typical_cut = statistics.median_low(cuts.values() or [0.0])
+    questions = []
+    if _is_moved_by_a_tie(asked, flagged, roles):
+        questions.append(_question_on_ties(numbers, typical_cut, asked, flagged, roles))
+    levels = FlagLevels([*numbers.notes, note], _levelling(numbers, [typical_cut]))
+    return rows, replace(levels, questions=questions)
+
+
+def _levelling(numbers: Numbers, cuts: Sequence[float]) -> Callable[[Frame], Frame]:
+    level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
+    return lambda frame: numbers.added_to(frame).with_columns(level)
 
 
 def _sign(roles: Roles) -> float:
@@ -95,8 +116,8 @@ def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
     numbers = read_numbers(rows, column, roles.decimal, sign=_sign(roles))
     if numbers.unread:
         advice = (
-            "Every row needs a finite number as its score. "
-            f"Mend it, or leave out those that are empty with {leaving_out(column.name, [None])}."
+            "Every row needs a finite number as its score. Mend it, or leave out those that are "
+            f"empty with {mention('where', [condition_text(column.name, '!=', '')])}."
         )
         numbers.refuse(rows, NUMBER.is_null(), advice)
     if numbers.low > numbers.high:
@@ -118,7 +139,11 @@ def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -
         return None
     guide = np.sort(opening.to_numpy())
     shares = []
-    if roles.top is None:
+    if roles.above == MEDIAN:
+        cut = math.nextafter(guide[(len(guide) - 1) // 2], math.inf)
+    elif roles.above is not None:
+        cut = math.nextafter(numbers.stored(float(roles.above)), math.inf)
+    elif roles.top is None:
         cut = numbers.stored(roles.threshold or 0.0)
     else:
         people = len(guide) if roles.top.endswith("%") else scored.total()
@@ -134,22 +159,64 @@ def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -
 def _choose_cuts(scores: Distribution, roles: Roles) -> tuple[list[float], FlagLevels]:
     """The chosen cut and those near it, mildest first, and what they mean."""
     numbers = scores.numbers
-    if roles.top is None:
-        cut = numbers.stored(roles.threshold or 0.0)
-    else:
-        cut = _cut_for_top(scores, roles.top)
+    cut, rule = _chosen_cut(scores, roles)
     flagged = scores.total - scores.people_below(cut)
-    if not 0 < flagged < scores.total:
-        raise _nothing_to_audit(scores, cut, flagged, roles)
-
-    note = f"Flagged means {_rule(numbers, cut, roles)}."
+    note = f"Flagged means {rule}."
+    questions = []
     if roles.top is not None:
         asked = _top_size(roles.top, scores.total)
-        note += f" {mention('top', roles.top)} asks for {asked:,}{' rows' if roles.unit else ''}"
+        note += f" The top {roles.top} would be {asked:,}{' rows' if roles.unit else ''}"
         note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
+        beyond_tie = scores.total - scores.people_through(cut)
+        if flagged == scores.total and beyond_tie:
+            question = _question_on_ties(numbers, cut, asked, flagged, roles, beyond_tie)
+            raise needs_answers([replace(question, choices=question.choices[1:])])
+        if _is_moved_by_a_tie(asked, flagged, roles):
+            questions.append(_question_on_ties(numbers, cut, asked, flagged, roles, beyond_tie))
+    if not 0 < flagged < scores.total:
+        ends = sorted(map(numbers.typed, scores.values_at([1, scores.total])))
+        raise InputError(
+            f"{'Everybody' if flagged else 'Nobody'} is flagged by {rule}, so there is nothing to "
+            f"audit. The scores run from {' to '.join(map(_rounded, ends))}."
+        )
     cuts = sorted({cut, *_nearby(scores, cut, flagged)})
-    thresholds = list(map(numbers.typed, cuts))
-    return cuts, FlagLevels([*numbers.notes, note], cuts.index(cut) + 1, thresholds)
+    return cuts, FlagLevels(
+        notes=[*numbers.notes, note],
+        added_to=_levelling(numbers, cuts),
+        chosen=cuts.index(cut) + 1,
+        thresholds=list(map(numbers.typed, cuts)),
+        questions=questions,
+    )
+
+
+def _chosen_cut(scores: Distribution, roles: Roles) -> tuple[float, str]:
+    """The lowest score that is flagged, and the rule in words, such as "'risk' at or above 8"."""
+    numbers = scores.numbers
+    name = quoted(numbers.column.name)
+    side = _side(roles)
+    if roles.top is not None:
+        cut = _cut_for_top(scores, roles.top)
+        return cut, f"{name} at or {side} {_rounded(numbers.typed(cut))}"
+    if roles.above is None:
+        cut = numbers.stored(roles.threshold or 0.0)
+        return cut, f"{name} at or {side} {shown(numbers.typed(cut))}"
+
+    if roles.above == MEDIAN:
+        # With an even number of people, the median lies midway between two of them.
+        bound, next_up = scores.values_at([(scores.total + 1) // 2, scores.total // 2 + 1])
+        median = (numbers.typed(bound) + numbers.typed(next_up)) / 2
+        rule = f"{name} {side} its median, which is {_rounded(median)}"
+    else:
+        bound = numbers.stored(float(roles.above))
+        rule = f"{name} {side} {shown(numbers.typed(bound))}"
+    unflagged = scores.people_through(bound)
+    if unflagged == scores.total:
+        return math.nextafter(bound, math.inf), rule
+    return scores.values_at([unflagged + 1])[0], rule
+
+
+def _side(roles: Roles) -> str:
+    return "below" if roles.low_is_outlier else "above"
 
 
 def _cut_for_top(scores: Distribution, top: str) -> float:
@@ -163,29 +230,40 @@ def _cut_for_top(scores: Distribution, top: str) -> float:
     return _from_top(scores, [asked * factor for factor in FACTORS])[0]
 
 
-def _rule(numbers: Numbers, cut: float, roles: Roles) -> str:
-    """Who is flagged, such as "'risk' at or above 8"."""
-    score = numbers.typed(cut)
-    side = "below" if roles.low_is_outlier else "above"
-    bound = shown(score) if roles.top is None else _rounded(score)
-    return f"{quoted(numbers.column.name)} at or {side} {bound}"
+def _is_moved_by_a_tie(asked: int, flagged: int, roles: Roles) -> bool:
+    return flagged > (1 + MOST_MOVED_BY_A_TIE) * asked and not roles.accepts(roles.score or "")
 
 
-def _nothing_to_audit(scores: Distribution, cut: float, flagged: int, roles: Roles) -> InputError:
-    numbers = scores.numbers
-    ends = sorted(map(numbers.typed, scores.values_at([1, scores.total])))
-    message = (
-        f"{'Everybody' if flagged else 'Nobody'} is flagged by {_rule(numbers, cut, roles)}, so "
-        f"there is nothing to audit. The scores run from {' to '.join(map(_rounded, ends))}."
+def _question_on_ties(
+    numbers: Numbers,
+    cut: float,
+    asked: int,
+    flagged: int,
+    roles: Roles,
+    beyond_tie: int | None = None,
+) -> Question:
+    """Which side the people at the `cut` are on. `beyond_tie` is not known for several periods."""
+    name = numbers.column.name
+    score = Roles.threshold.to_json(numbers.typed(cut))
+    side = _side(roles)
+    one_cut: dict[str, None] = {"top": None}
+    if beyond_tie is None:
+        one_cut["cut_each_period"] = None
+        choices = [
+            Choice(f"Flag each period's ties too, {flagged:,} in all", {"accept": [name]}),
+            Choice(f"Flag {score} and {side}, in every period", {"threshold": score, **one_cut}),
+            Choice(f"Flag only {side} {score}, in every period", {"above": score, **one_cut}),
+        ]
+    else:
+        choices = [Choice(f"Flag them too, {flagged:,} in all", {"threshold": score, **one_cut})]
+        if beyond_tie:
+            text = f"Flag only those {side} it, {beyond_tie:,} in all"
+            choices.append(Choice(text, {"above": score, **one_cut}))
+    text = (
+        f"The top {roles.top} by {quoted(name)} would be {asked:,}, but that line runs through "
+        f"many who have the same score, {score}. Which side are they on?"
     )
-    tied = scores.people_through(cut)
-    if roles.top is not None and tied < scores.total:
-        next_score = Roles.threshold.to_json(numbers.typed(scores.values_at([tied + 1])[0]))
-        message += (
-            f" {mention('top', roles.top)} falls in a tie of {tied:,}, which is kept whole. "
-            f"{mention('threshold', next_score)} flags the other {scores.total - tied:,}."
-        )
-    return InputError(message)
+    return Question(name, text, tuple(choices))
 
 
 def _from_top(scores: Distribution, sizes: Sequence[float]) -> list[float]:

@@ -36,7 +36,7 @@ def check_marks(rows: Rows, numbers: Numbers, least: int, most: int) -> None:
         raise InputError(f"{quoted(column.name)} has over {MAX_VALUES:,} values that are no count.")
     for mark in marks:
         text = (as_text(mark) or "").casefold()
-        stated = _stated_range(text, least)
+        stated = stated_range(text, least)
         if stated is None and re.search("[0-9]", text):
             advice = "That is neither a count, nor a mark for one that was withheld."
             raise bad_values(column.name, [mark], advice)
@@ -45,7 +45,7 @@ def check_marks(rows: Rows, numbers: Numbers, least: int, most: int) -> None:
             raise bad_values(column.name, [mark], advice)
 
 
-def _stated_range(mark: str, least: int) -> tuple[int, int] | None:
+def stated_range(mark: str, least: int) -> tuple[int, int] | None:
     if bounds := _BOTH_BOUNDS.fullmatch(mark):
         return int(bounds["least"]), int(bounds["most"])
     if bound := _UPPER_BOUND.fullmatch(mark):

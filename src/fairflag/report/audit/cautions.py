@@ -11,7 +11,7 @@ from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import AuditView
 from fairflag.report.figures import percent
 from fairflag.report.wording import capitalised
-from fairflag.text import counted, listed
+from fairflag.text import counted, listed, quoted
 
 NOTABLE_SHARE = 0.01  # A smaller share of unrecorded values is not worth a line on page one.
 MOST_UNRECORDED_TOLD = 2
@@ -22,6 +22,7 @@ def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     view = scorecard.view
     if view.result.verdict == "disparity":
         yield "A finding shows a difference. It does not establish the cause."
+    yield from _possible_totals(view)
     yield from _stopped_early(view)
     if view.design.stratified and is_anyone_compared(view):
         yield from _of_controls(scorecard)
@@ -31,6 +32,15 @@ def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     yield from lowest_impact_ratio(view)
     yield from _unassessed(view)
     yield from _spared_by_missing(view)
+
+
+def _possible_totals(view: AuditView) -> Iterator[str]:
+    for column, value in view.cells.reading.possible_totals:
+        name = quoted(value) if value else "the empty value"
+        yield (
+            f"In {view.names.columns([column])}, {name} is about as large as all the other values "
+            "together. It was read as a group. If it is their total, everyone is counted twice."
+        )
 
 
 def _stopped_early(view: AuditView) -> Iterator[str]:
