@@ -80,7 +80,7 @@ def main():
                 commands[name] = [str(Path(os.environ["FAIRFLAG_DATA"], file)), *roles.split()]
         for rows in [50_000] if options.quick else [1_000_000, options.rows]:
             files = write(options.folder or Path(scratch), rows)
-            for kind in ["CSV"] if options.quick else files:
+            for kind in ["CSV"] if options.quick else ["CSV", "Parquet"]:
                 commands[f"{kind}, {rows:,} rows"] = [str(files[kind]), *LARGE.split()]
         lines = []
         for name, words in commands.items():

@@ -30,7 +30,9 @@ class Grouped(NamedTuple):
         return pl.Series(self.attribute.name, labels, levels).gather(self.codes)
 
 
-def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Grouped:
+def read_groups(
+    values: Any, bins: Any = None, decimal: str | None = None, accepted: bool = False
+) -> Grouped:
     """Group one column as an audit would. `bins` are cut points, or ``"none"`` for categories.
 
     Examples
@@ -42,7 +44,9 @@ def read_groups(values: Any, bins: Any = None, decimal: str | None = None) -> Gr
     rows, column, dtype = _alone(values, "protected")
     cuts = () if bins is None else Roles.bins.check_cuts(bins)
     mark = Roles.decimal.check(decimal) if decimal else None
-    grouping = fit_grouping(rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype))
+    grouping = fit_grouping(
+        rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype, accepted=accepted)
+    )
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
     return Grouped(grouping.attribute, codes, grouping.notes)
 

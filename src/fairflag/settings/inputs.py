@@ -1,5 +1,7 @@
 """The settings of every command that reads a table."""
 
+from collections.abc import Iterable
+
 from fairflag.settings.conditions import (
     Condition,
     Derivation,
@@ -53,6 +55,25 @@ class InputSettings(Settings):
     @property
     def derivations(self) -> list[Derivation]:
         return parse_derivations(self.derive)
+
+    def ingredients_of(self, names: Iterable[str]) -> list[str]:
+        """The other columns that `derive` makes these from, directly or not.
+
+        As features, they would give away a flag, an outcome or a protected attribute.
+
+        >>> rules = ["armed=Y if knife=Y", "hit=Y if armed=Y", "hit=Y if drugs=Y", "x=1 if y=1"]
+        >>> InputSettings(derive=rules).ingredients_of(["Hit"])
+        ['armed', 'drugs', 'knife']
+        """
+        needed = set(map(fold, names))
+        ingredients = []
+        for derivation in reversed(self.derivations):
+            if fold(derivation.column) in needed:
+                for name in derivation.tested_columns:
+                    if fold(name) not in needed:
+                        needed.add(fold(name))
+                        ingredients.append(name)
+        return ingredients
 
     def accepts(self, name: str) -> bool:
         return fold(name) in map(fold, self.accept)

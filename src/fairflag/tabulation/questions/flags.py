@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import polars as pl
+
 from fairflag.columns.answers import (
     answer_key,
     are_personal,
@@ -14,9 +16,10 @@ from fairflag.columns.answers import (
 from fairflag.columns.numerals import holds_gap
 from fairflag.columns.unrecorded import says_unrecorded
 from fairflag.errors import Choice, Question
-from fairflag.io.rows import Column, Rows, Values, bad_values
+from fairflag.io.rows import VALUE, Column, Rows, Values, bad_values
 from fairflag.io.totals import is_total, leaving_out
 from fairflag.settings.conditions import condition_text
+from fairflag.settings.kinds import parse_values
 from fairflag.tabulation.source import Source
 from fairflag.text import as_text, fold, listed, quoted
 
@@ -88,6 +91,12 @@ def ask_about_lists(
         Choice("No, only a cell that holds nothing else", {"accept": [column.name]}),
     )
     source.ask(Question(column.name, text, choices))
+
+
+def ask_about_lists_in(source: Source, cells: pl.Series, named: Any, meaning: str) -> None:
+    """`ask_about_lists`, for a column in memory."""
+    values = Rows.of(cells.to_frame(VALUE)).tidy().values(VALUE)
+    ask_about_lists(source, Column(VALUE, cells.name), values, parse_values(named), meaning)
 
 
 def _items(text: str, whole_values: set[str | None]) -> set[str | None]:
