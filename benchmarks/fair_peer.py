@@ -13,13 +13,14 @@ import numpy as np
 from oxonfair import DataDict, FairPredictor, group_metrics
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from benchmarks.fair_deployment import FIRST_SEED, SHARE, as_matrix, boosted_sample, build
+from benchmarks.fair_deployment import FIRST_SEED, build
+from benchmarks.fair_tables import SHARE, as_matrix, boosted_sample
 from benchmarks.printing import option_parser, print_table
 from fairflag import metrics
 
 
 def fairflag_flags(X, groups, y, half, seed, tolerance=1.25):
-    model = build("Boosted, 1.25", seed).set_params(tolerance=tolerance)
+    model = build("Boosted score", seed).set_params(tolerance=tolerance)
     return model.fit(X[:half], sensitive_features=groups[:half]).predict(X[half:]) == -1
 
 

@@ -47,18 +47,19 @@ def simulated_text(seed, rows=3982, vocabulary=10_000):
 
 
 def default_methods(**settings):
-    """Every method, on fairflag's default autoencoder."""
+    """Every method, on fairflag's default autoencoder. As in the paper, none has a shortlist."""
+    unlisted = settings | {"shortlist": None}
     return {
         "BASE": AutoEncoder(**settings),
         "RW": RW(**settings),
         "DIR": DIR(**settings),
         "LFR": LFR(**settings),
         "ARL": ARL(**settings),
-        "FairOD": FairOD(**settings),
-        "FairOD-L": FairOD(fidelity=None, **settings),
-        "FairOD-C": FairOD(fidelity="correlation", **settings),
+        "FairOD": FairOD(**unlisted),
+        "FairOD-L": FairOD(fidelity=None, **unlisted),
+        "FairOD-C": FairOD(fidelity="correlation", **unlisted),
         "Rescorer": FairRescorer(
-            AutoEncoder(**settings), scaling=None, random_state=settings["random_state"]
+            AutoEncoder(**settings), shortlist=None, random_state=settings["random_state"]
         ),
     }
 
@@ -66,7 +67,8 @@ def default_methods(**settings):
 def paper_methods(**settings):
     """BASE and FairOD with the paper's network, scaling, schedule and parity term."""
     settings = PAPER_SETTINGS | settings
-    return {"BASE": AutoEncoder(**settings), "FairOD": FairOD(parity="scores", **settings)}
+    fairod = FairOD(parity="scores", shortlist=None, **settings)
+    return {"BASE": AutoEncoder(**settings), "FairOD": fairod}
 
 
 def measure(scores, base, data):

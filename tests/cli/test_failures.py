@@ -90,8 +90,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 from fairflag.scoring import files
 from fairflag.cli import main
 
-batches = files._batches
-files._batches = lambda rows: (time.sleep(0.01) or b for b in itertools.cycle(batches(rows)))
+batches = files._Run._batches
+files._Run._batches = lambda *run: (time.sleep(0.01) or b for b in itertools.cycle(batches(*run)))
 main(["score", "model", "data/in.csv", "-o", sys.argv[1]])
 """
 

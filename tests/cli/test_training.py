@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from extracts import FEATURES, messy_claims, with_cells
 from fairflag.cli import main
 from fairflag.cli.training import hasten_training
 from fairflag.detectors import FairOD, load
-from fairflag.modelling.methods import FAMILIES
+from fairflag.modelling.methods import METHOD_FAMILIES
 
 CLAIMS = messy_claims(1000)
 FIT = "fit claims.csv --protected sex,age -o model.fairflag"
@@ -72,7 +73,9 @@ def test_fit_needs_jax_but_scoring_needs_neither_it_nor_the_groups():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*FAMILIES["classic"][:-1], "rescorer", "rw", "drop-columns"])
+@pytest.mark.parametrize(
+    "name", [*METHOD_FAMILIES["classic"][:-1], "rescorer", "rw", "drop-columns"]
+)
 def test_other_methods_can_be_fitted_and_used(name):
     fitted = words(run(f"{FIT} --method {name} --contamination 10%").stdout)
     scored = words(run("score model.fairflag new.csv -o scored.csv").stdout)
@@ -152,8 +155,26 @@ def test_compare_prints_json_alone_and_writes_its_report():
     result = run(f"{COMPARE} --test-share 50% --json --report report.html")
     document = json.loads(result.stdout)
     assert [method["name"] for method in document["methods"]] == ["deviation", "lof"]
-    assert document["held_out_rows"] == 500
+    assert (document["training_rows"], document["held_out_rows"]) == (500, 1000)
     assert document["reading"]["digest"] in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_the_command_that_compare_prints_can_be_pasted_and_needs_no_change():
+    risk = pl.col("amount").cast(float) - 6 * pl.col("hours").cast(float)
+    CLAIMS.with_columns(risk=risk).write_csv("claims.csv")
+    said = run("compare claims.csv --protected sex --ignore age --score risk --splits 1").stdout
+    [command] = re.findall(r"^ *fairflag (fit .*?[^\\])$", said, re.M | re.S)
+    run(command.replace("\\", ""))
+    model = load("model.fairflag")
+    assert (model.tolerance, model.estimator) == (1.25, "ScoreColumn(column='risk')")
+    assert "age" not in model.feature_names_in_
+
+
+def test_group_thresholds_are_fitted_with_a_warning_and_need_the_groups_to_score():
+    assert "Many laws forbid" in words(run(f"{FIT} --method group-thresholds").stdout)
+    said = words(run("score model.fairflag claims.csv -o scored.csv --top 60 --reasons 1").stdout)
+    assert said.startswith("60 of 1,000 flagged") and "Many laws forbid" in said
+    assert "'sex'" in run("score model.fairflag new.csv -o other.csv", status=2).stderr
 
 
 def test_compare_says_what_was_used_and_left_out():

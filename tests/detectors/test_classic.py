@@ -107,7 +107,7 @@ def test_equal_rows_hold_no_outlier(kind):
 )
 def test_a_bad_parameter_is_named(model):
     name = repr(model).split("(")[1].split("=")[0]
-    with pytest.raises(InputError, match=f"^{name} must be"):
+    with pytest.raises(InputError, match=f"^`?{name}`? must be"):
         clone(model).fit(cloud(20, 2))
 
 

@@ -22,6 +22,7 @@ from fairflag.detectors import (
     LFR,
     RW,
     AutoEncoder,
+    Ensemble,
     FairOD,
     FairRescorer,
     ScoreColumn,
@@ -31,7 +32,7 @@ from fairflag.detectors import (
 from fairflag.detectors.base import threshold_for
 
 FAIR = [FairOD, RW, DIR, LFR, ARL, FairRescorer]
-ALL = [AutoEncoder, Wrapped, *FAIR]
+ALL = [AutoEncoder, Wrapped, Ensemble, *FAIR]
 X, _, GROUP = make_synth1()
 QUICK = {
     "estimator": IsolationForest(n_estimators=8),
@@ -157,9 +158,11 @@ def test_a_fair_detector_needs_two_groups(kind):
         kind().fit(X, sensitive_features=np.zeros(len(X)))
 
 
-@pytest.mark.parametrize(("kind", "plain"), [(RW, AutoEncoder), (FairRescorer, Wrapped)])
+@pytest.mark.parametrize(
+    ("kind", "plain"), [(RW, AutoEncoder()), (FairRescorer, Wrapped(Ensemble()))]
+)
 def test_base_is_the_plain_detector_with_the_same_seed(kind, plain):
-    base, alone = fitted(kind).base_, plain(random_state=0).fit(X)
+    base, alone = fitted(kind).base_, plain.set_params(random_state=0).fit(X)
     assert base.threshold_ == alone.threshold_
     np.testing.assert_array_equal(base.outlier_score(X), alone.outlier_score(X))
 

@@ -82,7 +82,61 @@ def test_a_category_is_known_when_a_reader_took_it_for_a_number(office):
 def test_a_category_counts_by_its_rarity_however_it_is_spelt():
     model = Distance().fit(pl.DataFrame({"job": ["a"] * 90 + ["b"] * 10}))
     common, spelt, rare, unseen = model.outlier_score(pl.DataFrame({"job": ["a", "A ", "b", "c"]}))
-    assert common == spelt < rare < unseen
+    assert unseen == common == spelt < rare
+
+
+def jobs(rows=900):
+    """Each job goes with its own hours, and the rarest is a tenth of the rows."""
+    rng = np.random.default_rng(0)
+    job = rng.choice(3, rows, p=[0.6, 0.3, 0.1])
+    return pl.DataFrame({"job": np.array(list("abc"))[job], "hours": rng.normal(10 * job)})
+
+
+def test_a_category_has_a_column_for_each_value():
+    model = Distance().fit(jobs())
+    one_hot = model.encoder_.one_hot(model._encode(jobs()))
+    np.testing.assert_array_equal(one_hot[:, :3], jobs()["job"].to_dummies())
+    assert one_hot.shape == (900, 4)
+
+
+@pytest.mark.parametrize("instead", [None, "", "renamed"])
+def test_a_blank_or_new_value_is_guessed_from_the_other_columns(instead):
+    frame = jobs().with_columns(kind=pl.col("job").str.to_uppercase())
+    model = Distance().fit(frame)
+    changed = frame.with_columns(pl.col("job").replace({"b": instead, "c": instead}))
+    np.testing.assert_array_equal(model.outlier_score(changed), model.outlier_score(frame))
+
+
+def test_a_blank_is_a_value_in_a_tick_box_and_not_known_elsewhere():
+    columns = {"urgent": ["yes"] * 70 + [None] * 30, "job": ["a"] * 50 + ["b"] * 30 + [None] * 20}
+    urgent, job = Distance().fit(pl.DataFrame(columns)).encoder_.rarities
+    assert (set(urgent), set(job)) == ({"yes", ""}, {"a", "b"})
+
+
+@pytest.mark.parametrize(("column", "blank"), [("job", None), ("job", " "), ("hours", None)])
+def test_a_wholly_blank_column_is_refused_but_not_in_a_few_rows(column, blank):
+    model = Distance().fit(jobs())
+    broken = jobs().with_columns(pl.lit(blank).alias(column))
+    with pytest.raises(InputError, match=f"needs '{column}', but every row is empty"):
+        model.predict(broken.head(10))
+    assert len(model.predict(broken.head(9))) == 9
+
+
+def test_a_column_that_was_mostly_blank_in_training_may_be_wholly_so():
+    frame = jobs().with_columns(bonus=pl.when(pl.col("job") == "c").then("hours"))
+    assert len(Distance().fit(frame).predict(frame.filter(job="a"))) > 400
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_columns_that_spell_out_a_group_between_them_are_left_out(container):
+    rng = np.random.default_rng(0)
+    race = rng.choice(4, 1000, p=[0.15, 0.6, 0.2, 0.05])
+    X = np.column_stack([np.eye(4)[race][:, 1:], rng.random(1000) < 0.5, rng.normal(size=1000)])
+    model = Distance().fit(container(X), sensitive_features=race == 0)
+    assert model.excluded_features_ == ["0", "1", "2"]
+    # Without the third, a quarter of those who are neither are not in the group.
+    model = Distance().fit(container(X[:, [0, 1, 3, 4]]), sensitive_features=race == 0)
+    assert model.excluded_features_ == []
 
 
 def test_identifiers_are_not_remembered_and_move_no_score():
@@ -118,8 +172,8 @@ def test_the_protected_column_is_never_a_feature(given):
 def test_one_hot_copies_of_the_groups_are_left_out_of_a_matrix(container):
     rng = np.random.default_rng(0)
     group = rng.integers(0, 3, 600)
-    nearly = np.r_[group[:-1], 7]
-    X = np.column_stack([rng.normal(size=600), np.eye(3)[group], nearly])
+    proxy = np.where(rng.random(600) < 0.9, group, (group + 1) % 3)
+    X = np.column_stack([rng.normal(size=600), np.eye(3)[group], proxy])
     model = Distance().fit(container(X), sensitive_features=group)
     assert model.excluded_features_ == ["1", "2", "3"]
     np.testing.assert_allclose(model.outlier_score(X[:, [0, 4]]), model.outlier_score(X))

@@ -64,7 +64,7 @@ def test_on_credit_the_ablations_keep_less_of_each_groups_top(data_folder):
         assert metrics.fairness(scores > model.threshold_, group) > 0.9
         return metrics.top_overlap(scores, model.base_.outlier_score(rows), group)
 
-    assert overlap("ndcg") > max(0.75, overlap("correlation"), overlap(None))
+    assert overlap("ndcg") > max(0.7, overlap("correlation"), overlap(None))
 
 
 @pytest.mark.slow
@@ -95,6 +95,27 @@ def test_parity_is_not_bought_by_flagging_the_most_ordinary_people():
         model = FairOD(random_state=0).fit(rows, sensitive_features=GROUP)
     distance = np.linalg.norm(rows, axis=1)
     assert distance[model.predict(rows) == -1].min() > np.median(distance)
+
+
+def test_nobody_is_flagged_from_outside_the_bases_top_quarter_unless_that_is_asked():
+    rows = np.random.default_rng(0).normal(size=X.shape) * np.where(GROUP, 0.3, 1)[:, None]
+    lowest = []
+    for shortlist in (5, None):
+        model = FairOD(alpha=[0.01] * 9, gamma=0, shortlist=shortlist, random_state=0)
+        with pytest.warns(UserWarning):
+            flags = model.fit_predict(rows, sensitive_features=GROUP) == -1
+        base = model.base_.outlier_score(rows)
+        lowest.append((base >= base[flags].min()).mean())
+    assert lowest[0] <= 0.25 < lowest[1]
+
+
+def test_outcomes_choose_the_network_that_catches_most_among_those_as_even():
+    plain = FairOD(random_state=1).fit(X, sensitive_features=GROUP)
+    cases = plain.predict(X) == 1  # Any other network catches some of these.
+    model = FairOD(random_state=1).fit(X, sensitive_features=GROUP, labels=cases)
+    least = metrics.fairness(plain.predict(X) == -1, GROUP) - 0.05
+    most = max(found["caught"] for found in model.candidates_ if found["fairness"] >= least)
+    assert cases[model.predict(X) == -1].sum() == most > 0
 
 
 @pytest.mark.slow

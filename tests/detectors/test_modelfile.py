@@ -18,6 +18,7 @@ FORMAT_1 = Path(__file__).parent / "format1"
 EXPECTED = pl.read_csv(FORMAT_1 / "scores.csv")
 MODELS = sorted(FORMAT_1.glob("*.fairflag"))
 RESCORER = FORMAT_1 / "rescorer.fairflag"
+FORMAT_2 = Path(__file__).parent / "format2"
 
 
 class Payload:
@@ -55,8 +56,28 @@ def edited(folder, old, new):
 
 @pytest.mark.parametrize("name", EXPECTED.drop("rescorer").columns[3:])
 def test_files_of_format_1_still_give_their_scores(name):
-    scores = load(FORMAT_1 / f"{name}.fairflag").outlier_score(EXPECTED)
-    np.testing.assert_allclose(scores, EXPECTED[name], rtol=1e-7)
+    model = load(FORMAT_1 / f"{name}.fairflag")
+    np.testing.assert_allclose(model.outlier_score(EXPECTED), EXPECTED[name], rtol=1e-7)
+    stored = json.loads(members_of(FORMAT_1 / f"{name}.fairflag")["model.json"])["model"]
+    [state] = stored.values()
+    flags = model.predict(EXPECTED) == -1
+    np.testing.assert_array_equal(flags, EXPECTED[name] > state["threshold_"])
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_2.glob("*.fairflag")), ids=lambda path: path.stem)
+def test_files_of_format_2_still_flag_the_same_rows_and_do_once_saved_again(path, tmp_path):
+    expected = pl.read_csv(FORMAT_2 / "scores.csv")
+    load(path).save(tmp_path / "again")
+    for model in (load(path), load(tmp_path / "again")):
+        np.testing.assert_allclose(model.outlier_score(expected), expected[path.stem], rtol=1e-7)
+        np.testing.assert_array_equal(model.predict(expected) == -1, expected[f"{path.stem}_flag"])
+    assert 0 < expected[f"{path.stem}_flag"].sum() < 15
+
+
+def test_an_open_file_is_read_as_its_path_is():
+    assert load(io.BytesIO(RESCORER.read_bytes())).threshold_ == load(RESCORER).threshold_
+    with pytest.raises(InputError, match="The model file is damaged"):
+        load(io.BytesIO(b"no zip"))
 
 
 def test_a_rescorer_of_format_1_averages_its_folds():
@@ -98,7 +119,7 @@ def test_a_refused_save_leaves_the_old_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 3', "format 3, from a newer release"),
+        (b'"version": 1', b'"version": 4', "format 4, from a newer release"),
         (b'"fairflag model"', b'"other"', "not a fairflag model"),
         (b'"FairRescorer"', b'"os.system"', "'os.system', which is no part of a model"),
         (b'"threshold_"', b'"unknown_"', "damaged"),

@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest
 
 from fairflag import InputError, metrics
-from fairflag.detectors import FairRescorer, ScoreColumn, load
+from fairflag.detectors import FairRescorer, GroupThresholds, ScoreColumn, load
 from fairflag.detectors.algorithms.forest import boosted_trees
-from fairflag.detectors.algorithms.offsets import TailCurve
+from fairflag.detectors.algorithms.offsets import TailCurve, is_within
+from fairflag.detectors.fair import shortlist_cut
 from fairflag.errors import TradeOffWarning
 
 
@@ -24,7 +25,7 @@ def people(rows, seed):
 
 
 def test_evens_out_intersections_on_unseen_rows():
-    model = FairRescorer(random_state=0)
+    model = FairRescorer(IsolationForest(), random_state=0)
     X, groups = people(10_000, seed=0)
     model.fit(X, sensitive_features=groups)
     assert metrics.fairness(model.predict(X) == -1, groups) > 0.95
@@ -96,11 +97,104 @@ def test_a_trivial_change_keeps_the_flags():
 
 
 def test_flags_are_even_at_half_and_twice_the_share_too():
-    model = rescored(*scored(30_000, seed=0))
+    model = rescored(*scored(30_000, seed=0), shortlist=None)
     new, group = scored(100_000, seed=1)
     scores = model.outlier_score(new)
     for share in (0.025, 0.1):
         assert metrics.fairness(scores > np.quantile(scores, 1 - share), group) > 0.85
+
+
+def test_no_quota_is_filled_with_ordinary_people_and_the_shortfall_is_said():
+    X, group = scored(5000, seed=0, gap=-3.0)
+
+    def lowest_rank_flagged(model):
+        return (X["risk"] >= X["risk"].filter(model.predict(X) == -1).min()).mean()
+
+    with pytest.warns(TradeOffWarning, match="leaves a ratio above.*outside the top 25%"):
+        assert lowest_rank_flagged(rescored(X, group)) <= 0.25
+    assert lowest_rank_flagged(rescored(X, group, shortlist=None)) > 0.5
+
+
+def test_a_tie_is_on_the_shortlist_if_its_middle_rank_is():
+    assert 1 <= shortlist_cut(np.repeat([0.0, 1, 2, 3], [40, 30, 25, 5]), 0.05, 5) < 2
+    assert 0 <= shortlist_cut(np.repeat([0.0, 1], [95, 5]), 0.05, 5) < 1
+    assert shortlist_cut(np.arange(100.0), 0.2, 5) == -np.inf
+
+
+def test_one_stray_value_does_not_make_even_flags_uneven():
+    groups = metrics.as_groups(["F"] * 500 + ["M"] * 500 + ["null"])
+    flags = np.arange(1001) % 20 == 0
+    assert is_within(1.25, flags, [groups])
+    groups = metrics.as_groups(["F"] * 500 + ["M"] * 500 + ["X"] * 10)
+    assert not is_within(1.25, np.r_[flags[:1000], [True] * 10], [groups])
+
+
+def with_outcomes(seed, hint):
+    """`tip` tells of the outcome, by `hint`, what the score does not."""
+    X, group = scored(4000, seed)
+    rng = np.random.default_rng([seed, 1])
+    tip = rng.normal(size=4000)
+    labels = X["risk"].to_numpy() - group + hint * tip + rng.normal(size=4000) > 2
+    return X.with_columns(tip=tip), group, labels
+
+
+def test_the_score_is_refitted_where_outcomes_show_that_it_helps(tmp_path):
+    X, group, labels = with_outcomes(0, hint=2)
+    model = FairRescorer(ScoreColumn("risk"), tolerance=1.25, random_state=0)
+    new, new_group, cases = with_outcomes(1, hint=2)
+    plain = model.fit(X, sensitive_features=group).predict(new) == -1
+    model.fit(X, sensitive_features=group, labels=labels).save(tmp_path / "model")
+    flags = load(tmp_path / "model").predict(new) == -1
+    assert cases[flags].mean() > 1.5 * cases[plain].mean()
+    assert metrics.fairness(flags, new_group) > 0.7
+    np.testing.assert_array_equal(model.base_.outlier_score(new), new["risk"])
+
+
+def test_outcomes_that_tell_nothing_or_are_mostly_unknown_change_nothing():
+    X, group, labels = with_outcomes(0, hint=2)
+    model = FairRescorer(ScoreColumn("risk"), tolerance=1.25, random_state=0)
+    plain = model.fit(X, sensitive_features=group).outlier_score(X)
+    noise = np.random.default_rng(0).permutation(labels)
+    only_the_suspects = np.where(X["risk"] > 0.6, labels, np.nan)
+    for outcomes, was_tried in ((noise, True), (only_the_suspects, False)):
+        model.fit(X, sensitive_features=group, labels=outcomes)
+        np.testing.assert_array_equal(model.outlier_score(X), plain)
+        assert (model.refit_cases_ is not None) == was_tried
+
+
+def test_the_default_model_file_holds_no_training_row_and_does_not_grow_with_them(tmp_path):
+    sizes = []
+    for rows in (2000, 8000):
+        X, groups = people(rows, seed=0)
+        FairRescorer(random_state=0).fit(X, sensitive_features=groups).save(tmp_path / "model")
+        content = (tmp_path / "model").read_bytes()
+        encoded = load(tmp_path / "model")._encode(X)
+        assert not any(row.tobytes() in content for row in (*X[:100], *encoded[:100]))
+        sizes.append(len(content))
+    assert sizes[1] < 1.3 * sizes[0]
+
+
+def test_group_thresholds_read_the_groups_and_keep_each_ones_order(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame({"sex": rng.choice(["F", "M"], 6000), "age": rng.integers(18, 80, 6000)})
+    X = X.with_columns(risk=rng.normal(X["age"] / 30 + 0.5 * (X["sex"] == "F").cast(float)))
+    model = GroupThresholds(ScoreColumn("risk"), contamination=0.1)
+    model.fit(X, sensitive_features=["sex", "age"]).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    scores = model.outlier_score(X)
+    groups = metrics.as_groups(X["sex", "age"])
+    assert metrics.fairness(scores > model.threshold_, groups) > 0.9
+    assert metrics.top_overlap(scores, X["risk"], groups) == 1
+    respelt = X.with_columns(pl.col("sex").str.to_lowercase(), pl.col("age").cast(str))
+    np.testing.assert_array_equal(model.outlier_score(respelt), scores)
+    unknown = model.predict(X.with_columns(sex=pl.lit("X"))) == -1
+    assert metrics.top_k_agreement(unknown, X["risk"], int(unknown.sum())) == 1
+    with pytest.raises(InputError, match="no column 'sex'"):
+        model.predict(X.drop("sex"))
+    with pytest.raises(InputError, match="needs 'sex'"):
+        model.predict(X.with_columns(sex=None))
+    with pytest.raises(InputError, match="holds the protected columns"):
+        GroupThresholds().fit(np.eye(50), sensitive_features=np.arange(50) % 2)
 
 
 def test_a_ratio_that_it_cannot_reach_is_said():

@@ -21,8 +21,18 @@ def test_a_small_case_worked_out():
     assert scaled(X, None).ravel().tolist() == [0, 2, 2, 8]
     assert scaled(X, "minmax").ravel().tolist() == [0, 0.25, 0.25, 1]
     np.testing.assert_allclose(scaled(X, "standard").ravel(), np.array([-3, -1, -1, 5]) / 3)
-    # Each side is measured by its own reach, so 0 and 8 are equally far out.
-    np.testing.assert_allclose(scaled(X, "robust").ravel(), np.array([-1, 0, 0, 1]) * 2**0.5)
+    # Each side is measured by its own reach, so 0 and 8 are equally far out: one step each.
+    np.testing.assert_allclose(scaled(X, "robust").ravel(), [-1, 0, 0, 1])
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_a_rare_yes_is_one_robust_unit_out_and_an_absurd_count_is_many(container):
+    X = np.zeros((1000, 2))
+    X[:20] = 1
+    X[0, 1] = 10**6
+    found = sparse.csr_array(scaled(container(X), "robust")).toarray()
+    assert found[1] - found[-1] == pytest.approx([1, 1])
+    assert found[0, 1] > 10
 
 
 def test_robust_scaling_bends_amounts_and_leaves_a_bell_and_its_outliers_alone():

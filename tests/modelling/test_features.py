@@ -48,8 +48,6 @@ def test_only_real_features_are_chosen_and_every_other_column_has_a_reason():
         ("x", between(10**8, 10**9)),
         ("x", [f"P{number // 3}" for number in range(ROWS)]),
         ("CustomerID", between(1, 200)),
-        ("customerid", between(1, 200)),
-        ("policy no.", between(1, 90_000)),
     ],
 )
 def test_identifiers_are_left_out(name, values):
@@ -64,16 +62,29 @@ def test_dates_are_left_out_however_they_are_written(style):
     assert "date" in fate("x", [day.strftime(style) for day in DAYS])
 
 
-def test_dates_are_left_out_as_numbers_and_as_their_own_type():
-    assert "date" in fate("x", between(45_000, 45_300))
-    assert "date" in fate("created_at", between(1_700_000_000, 1_710_000_000))
+def test_timestamps_and_columns_of_the_date_type_are_left_out():
+    assert fate("x", between(1_700_000_000, 1_710_000_000)) == "looks like an identifier"
     assert fate("x", DAYS) == "holds Date values"
+
+
+@pytest.mark.parametrize("name", ["policy no.", "customerid", "filing_date"])
+def test_a_name_leaves_out_no_amount_but_raises_a_doubt(name):
+    frame = CLAIMS.drop("age").with_columns(pl.Series(name, between(45_000, 45_300)))
+    selection = extract_of(frame, {"protected": "sex"}).selection
+    assert selection.kinds[name] == "number"
+    assert selection.notes == [
+        f"'{name}' is read as an amount. If it is an identifier or a date, ignore it."
+    ]
 
 
 @pytest.mark.parametrize(
     ("name", "values", "kind"),
     [
         ("paid", between(1, 200_000), "number"),
+        ("salary", between(38_000, 50_000), "number"),
+        ("price_index", between(80, 400), "number"),
+        ("total_time", between(20_000, 90_000), "number"),
+        ("description", drawn(*"abcdefghijklmnopqrstuvwxyz"), "category"),
         ("salary", between(2000, 9000) * 1000, "number"),
         ("salary", between(400, 500) * 100.0, "number"),
         ("number_of_claims", between(0, 40), "number"),
@@ -112,6 +123,15 @@ def test_a_column_that_protected_ones_determine_together_is_left_out():
     choice = extract_of(frame, {"protected": ["sex", "black", "age", "hispan"]}).selection
     assert choice.left_out["white"] == "restates 'black' and 'hispan' together"
     assert choice.kinds == FEATURES
+
+
+def test_columns_that_spell_out_a_protected_one_are_left_out():
+    race = drawn(0, 1, 2)
+    frame = CLAIMS.with_columns(black=race == 0, hispan=race == 1, white=race == 2)
+    selection = extract_of(frame, {"protected": ["black", "sex", "age"]}).selection
+    assert selection.left_out["white"] == selection.left_out["hispan"]
+    assert selection.left_out["white"] == "helps to spell out 'black'"
+    assert selection.kinds == FEATURES
 
 
 def test_a_near_copy_of_the_label_is_left_out():

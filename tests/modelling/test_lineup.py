@@ -22,9 +22,16 @@ def test_the_base_comes_first_and_is_what_is_evened_out():
     assert lineup[3].base is lineup[4].base is lineup[0]
 
 
-@pytest.mark.parametrize(("methods", "base"), [("rescorer", FOREST), (["rescorer", "lof"], "lof")])
-def test_no_autoencoder_is_trained_unless_it_is_needed(methods, base):
-    assert names(methods) == [base, "rescorer"]
+def test_without_a_base_each_method_evens_out_what_it_does_in_fit():
+    lineup = line_up(["fairod", "rescorer", "drop-columns", "lof"], None)
+    assert [method.name for method in lineup[:3]] == [AE, "ensemble", FOREST]
+    assert [method.base.name for method in lineup[4:6]] == ["ensemble", FOREST]
+    assert names("rescorer") == ["ensemble", "rescorer"]
+
+
+def test_group_thresholds_come_in_only_by_their_own_name():
+    assert "group-thresholds" not in names("all")
+    assert names("group-thresholds") == ["ensemble", "group-thresholds"]
 
 
 def test_an_existing_score_is_the_base():

@@ -37,7 +37,7 @@ def test_the_users_estimator_keeps_its_own_seed_and_is_not_changed():
 
 
 def test_wrong_methods_are_refused():
-    with pytest.raises(InputError, match="Choose from autoencoder, fairod"):
+    with pytest.raises(InputError, match="Choose from autoencoder, ensemble"):
         find_method("forest")
     with pytest.raises(InputError, match="scikit-learn or PyOD"):
         find_method(IsolationForest)

@@ -8,6 +8,7 @@ from extracts import FEATURES, messy_claims
 from sklearn.base import BaseEstimator
 
 import fairflag
+from fairflag.modelling.comparing import procedure
 
 CLAIMS = messy_claims(4000)
 ROLES = {"protected": ["sex"], "ignore": ["age"], "label": "fraud"}
@@ -28,35 +29,36 @@ class Spy(BaseEstimator):
 
 @pytest.fixture(scope="module")
 def rescored():
-    return fairflag.compare(CLAIMS, methods=["rescorer"], **ROLES)
+    return fairflag.compare(CLAIMS, methods=["rescorer"], splits=2, **ROLES)
 
 
 @pytest.mark.slow
 def test_fairod_evens_out_held_out_flags():
-    comparison = fairflag.compare(CLAIMS, **ROLES)
+    comparison = fairflag.compare(CLAIMS, splits=2, **ROLES)
     base, fair = comparison["autoencoder"], comparison["fairod"]
     assert fair.fairness.value > max(base.fairness.value, 0.5)
     assert fair.flagged == base.flagged + fair.added - fair.removed
 
 
-def test_the_rescorer_removes_a_disparity_and_says_that_it_infers_groups(rescored):
+def test_the_rescorer_removes_a_disparity_with_as_many_flags(rescored):
     base, fair = rescored.methods
     assert base.audit.findings[0].group == {"sex": ("F",)}
     assert fair.audit.verdict != "disparity"
     assert fair.fairness.value > fair.fairness.ceiling > base.fairness.high
-    assert fair.uses_groups == "inferred"
-    assert "infers the group" in " ".join(str(rescored).split())
+    assert (fair.uses_groups, fair.flagged) == ("inferred", base.flagged)
+    assert [method.desiderata[1].status for method in rescored.methods] == ["by construction"] * 2
 
 
 def test_a_detector_sees_only_the_features_of_the_training_rows():
     comparison = fairflag.compare(CLAIMS, methods=[Spy()], test_share=0.25, **ROLES)
     assert Spy.shapes[-1] == (3000, len(FEATURES))
-    assert (comparison.training_rows, comparison["Spy"].audit.rows) == (3000, 1000)
+    assert (comparison.splits, comparison.training_rows) == (4, 3000)
+    assert comparison.held_out_rows == comparison["Spy"].audit.rows == 4000
 
 
 @pytest.mark.slow
 def test_every_classic_detector_runs():
-    comparison = fairflag.compare(CLAIMS.head(1500), methods="classic", **ROLES)
+    comparison = fairflag.compare(CLAIMS.head(1500), methods="classic", splits=1, **ROLES)
     assert len(comparison.methods) == 6
     assert all(5 < method.flagged < 60 for method in comparison.methods)
     assert "cannot score new rows" in comparison["oddball"].notes[-1]
@@ -82,11 +84,14 @@ def scored_claims(rows=8000):
 
 
 def test_an_existing_score_is_evened_out_and_no_other_method_sees_it():
-    table = scored_claims().drop("new", "was", "now")
+    table = scored_claims().drop("new", "was", "now", "amount")
     found = fairflag.compare(
-        table, score="old", tolerance=1.25, methods=["rescorer", Spy()], **ROLES
+        table, score="old", test_share=0.5, methods=["rescorer", Spy()], **ROLES
     )
-    assert Spy.shapes[-1][1] == len(FEATURES)
+    assert Spy.shapes[-1][1] == len(FEATURES) - 1
+    assert "infers the group" in " ".join(str(found).split())
+    assert [method.desiderata[1].status for method in found.methods[:2]] == ["not checked"] * 2
+    assert {method.flagged for method in found.methods} == {400}
     assert (found.recommended, found["old"].tolerance_status) == ("rescorer", "not met")
     assert {method.against for method in found.methods} == {"old"}
     (point,) = (point for point in found.curve if point.tolerance == 1.25)
@@ -97,6 +102,47 @@ def test_an_existing_score_is_evened_out_and_no_other_method_sees_it():
     )
     assert found.curve[0].true_ratio < 1.5 < found.curve[-1].true_ratio
     assert found.plot("curve").get_ylabel() == "Cases caught"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"methods": "rescorer", "base": "deviation", "tolerance": 1.5},
+        {"methods": "group-thresholds", "score": ["old", "new"], "low_is_outlier": True},
+        {"methods": "lof", "flag": "was", "seed": 3},
+    ],
+)
+def test_fit_trains_the_method_that_was_judged(settings, monkeypatch):
+    table = scored_claims(1000).drop("now")
+    built = []
+    run_trial = procedure.run_trial
+
+    def spy(method, detector, *rows):
+        built.append(detector)
+        return run_trial(method, detector, *rows)
+
+    monkeypatch.setattr(procedure, "run_trial", spy)
+    comparison = fairflag.compare(table, splits=1, **settings, **ROLES)
+    model = fairflag.fit(table, **comparison.methods[-1].fit_settings)
+    assert repr(model.detector) == repr(built[-1])
+    assert list(model.detector.feature_names_in_) == list(built[-1].feature_names_in_)
+    assert comparison.methods[0].fit_settings is None or "base" in settings
+
+
+def test_methods_are_trained_to_flag_the_share_that_an_existing_flag_does():
+    table = scored_claims(1000).select("sex", "hours", was=pl.col("old").rank() > 800)
+    found = fairflag.compare(table, protected="sex", flag="was", methods="deviation")
+    assert (found["deviation"].fit_settings["contamination"], found["deviation"].flagged) == (
+        0.2,
+        200,
+    )
+
+
+def test_thresholds_by_group_do_not_meet_treatment_parity():
+    table = scored_claims(1000).select("sex", "old")
+    found = fairflag.compare(table, protected="sex", score="old", methods="group-thresholds")
+    assert found["group-thresholds"].desiderata[1].status == "not met"
+    assert "Many laws forbid that" in " ".join(str(found).split())
 
 
 def test_two_scores_or_flags_are_compared_as_they_are_on_every_row():

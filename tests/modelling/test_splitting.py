@@ -4,9 +4,31 @@ import pytest
 from extracts import extract_of, messy_claims
 
 import fairflag
-from fairflag.modelling.comparing.splitting import audit_held_out, hold_out
+from fairflag.modelling.comparing.splitting import audit_held_out, split_rows
 
 CLAIMS = messy_claims(900).with_columns(person=pl.int_range(pl.len()) // 3)
+
+
+def hold_out(extract, share, seed):
+    return split_rows(extract, share, 1, seed)[0].judged
+
+
+@pytest.mark.parametrize(
+    ("share", "most", "sizes"),
+    [
+        (0.3, 5, [270, 270, 270, 90]),
+        (0.3, 2, [270, 270]),
+        (0.33, 5, [297] * 3),
+        (0.5, 5, [450] * 2),
+    ],
+)
+def test_no_row_is_judged_twice_nor_by_a_model_that_saw_it(share, most, sizes):
+    splits = split_rows(extract_of(CLAIMS, {"protected": "sex"}), share, most, seed=0)
+    assert [split.judged.sum() for split in splits] == sizes
+    assert np.sum([split.judged for split in splits], axis=0).max() == 1
+    for training, judged in splits:
+        assert not (training & judged).any()
+        assert training.sum() == round(900 * (1 - share))
 
 
 def test_each_group_and_outcome_gives_its_share():

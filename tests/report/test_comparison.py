@@ -3,6 +3,7 @@ import re
 from dataclasses import replace
 
 import pages
+import polars as pl
 import pytest
 from pages import html_of, page_of, parsed, result_of, rows_of, visible, words
 
@@ -21,7 +22,7 @@ def with_fairness(*estimates, **changes):
 
 def test_the_page_gives_each_methods_figures():
     page = parsed(html_of(pages.comparison))
-    evenness, costs, detections = map(rows_of, page.select("table")[:3])
+    evenness, _, detections, costs = map(rows_of, page.select("table")[:4])
     base, other = result_of(pages.comparison).methods
     for method in (base, other):
         assert evenness[method.title]["Fairness"] == f"{method.fairness.value:.2f}"
@@ -43,29 +44,74 @@ def test_gains_and_losses_add_up_within_an_attribute():
 
 
 @pytest.mark.parametrize(
-    ("fairness", "p_value", "recommended", "said"),
+    ("verdict", "title", "said"),
     [
-        (0.9, 0.001, "deviation", "Recommended: Deviation. It has a Fairness of 0.90 against 0.50"),
-        (0.9, 0.001, None, "No method is worth it. The most even, Deviation, has a Fairness of"),
-        (0.7, 0.2, None, "0.70 against 0.50 for Isolation Forest, a gap that may be chance"),
-        (0.3, 0.2, None, "No method is worth it. None was more even"),
+        ("worth it", "Recommended: Deviation", "We recommend “Deviation”"),
+        ("too close to call", "Too close to call", "may or may not be worth it"),
+        ("costs too much", "No change is recommended", "it costs too much"),
+        ("no clear gain", "No change is recommended", "No other method is clearly more even"),
     ],
 )
-def test_the_headline_weighs_the_gain_and_gives_the_cost(fairness, p_value, recommended, said):
-    base, other = result_of(pages.comparison).methods
-    change = replace(other.change, gain_p_value=p_value)
-    comparison = with_fairness((0.5, 0.4, 0.6), (fairness, 0.2, 1), change=change)
-    headline = replace(comparison, recommended=recommended).present("text").summary.conclusion
-    assert said in headline
-    assert ("may be chance" in headline) == (fairness == 0.7)
-    cost = f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"
-    assert (cost in headline) == (fairness > 0.5)
+def test_page_one_says_whether_there_is_a_gap_and_what_to_do(verdict, title, said):
+    comparison = result_of(pages.comparison)
+    base, other = comparison.methods
+    methods = base, replace(other, change=replace(other.change, verdict=verdict))
+    recommended = "deviation" if verdict == "worth it" else None
+    summary = replace(comparison, methods=methods, recommended=recommended).present("text").summary
+    assert summary.title == title
+    assert "has a real gap" in summary.conclusion and said in summary.conclusion
+    assert ("may be chance" in summary.sureness) == (verdict == "no clear gain")
+    statements = " ".join(map(str, summary.statements))
+    assert (
+        f"catches {other.accuracy.detected} true cases against {base.accuracy.detected}"
+        in statements
+    )
+    assert "often than chance" in statements and "so 1 is even" in statements
+    assert summary.next_step
+
+
+def test_page_one_has_the_users_words_and_no_option_or_path(tmp_path):
+    table = {"x1": [1] * 1000 + [2] * 1000}
+    table["old"] = [row % 4 == 0 and row < 1200 for row in range(2000)]
+    table["new"] = [row % 7 == 0 for row in range(2000)]
+    pl.DataFrame(table).write_csv(tmp_path / "stops.csv")
+    comparison = fairflag.compare(
+        tmp_path / "stops.csv",
+        protected="x1",
+        flag=["old", "new"],
+        title="Two rules",
+        flag_word="frisked",
+        column_labels={"x1": "sex", "old": "The 2019 rule"},
+        value_labels={"x1": {1: "male", 2: "female"}},
+    )
+    first = visible(page_of(comparison), ".first-page")
+    for expected in ("Two rules", "The 2019 rule", "Sex: male, compared with female", "frisked"):
+        assert expected in first
+    assert not re.search(r"--\w|x1", first) and str(tmp_path) not in first
+    assert "sex: male" in visible(page_of(comparison))
+
+
+def test_no_form_holds_a_time_so_a_rerun_gives_the_same_bytes():
+    comparison = result_of(pages.rescoring)
+    slower = tuple(replace(method, seconds=987.6) for method in comparison.methods)
+    again = replace(comparison, methods=slower)
+    assert (str(again), again.to_html()) == (str(comparison), comparison.to_html())
+
+
+def test_the_flags_of_three_people_cannot_be_worked_out():
+    table = {"race": ["a"] * 500 + ["b"] * 500 + ["c"] * 3}
+    table["old"] = [row < 100 or 500 <= row < 537 or row > 1000 for row in range(1003)]
+    table["new"] = [row < 70 or 500 <= row < 560 or row > 1001 for row in range(1003)]
+    comparison = fairflag.compare(table, protected="race", flag=["old", "new"])
+    for text in (words(comparison), visible(page_of(comparison))):
+        assert "0.37" in text
+        assert not re.search(r"\b(139|131)\b", text)
 
 
 def test_the_page_links_its_sections_and_prints_no_stray_digits():
     page = parsed(html_of(pages.rescoring))
     links = [link["href"] for link in page.select("nav a")]
-    assert len(links) == 10
+    assert len(links) == 11
     assert all(page.select_one(link) for link in links)
     assert not re.search(r"\.\d{5}", visible(html_of(pages.rescoring)))
     assert len(page.select("figure.plot")) == 3
@@ -102,13 +148,14 @@ def headline_of_new_flags(*new):
         table[column] = [row < count for count in counts for row in range(1000)]
     table["fraud"] = [row % 3 == 0 for row in range(2000)]
     found = fairflag.compare(table, protected="sex", flag=["old", "new"], label="fraud")
-    return found.present("text").summary.conclusion
+    summary = found.present("text").summary
+    return " ".join([summary.title, *map(str, summary.statements)])
 
 
 def test_a_recommendation_says_if_it_flags_far_more_or_leaves_a_disparity():
     headline = headline_of_new_flags(740, 650)
     assert headline.startswith("Recommended: new") and "1,390 flags against 700" in headline
-    assert headline.endswith("still finds a disparity.")
+    assert "An audit of “new” still finds a gap." in headline
 
 
 def test_flags_that_more_than_double_are_not_recommended():

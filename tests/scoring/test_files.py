@@ -1,6 +1,7 @@
 import bz2
 import csv
 import gzip
+import json
 from datetime import date
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from fairflag import InputError
 from fairflag.detectors import Wrapped
 from fairflag.scoring import score_file
+from fairflag.scoring.checks import RunningCounts, strange_share
 
 RNG = np.random.default_rng(0)
 TRAINING = pl.DataFrame(
@@ -113,8 +115,8 @@ def test_a_late_number_is_read_in_its_columns_notation(score, monkeypatch, openi
     monkeypatch.setattr("fairflag.scoring.files.FEWEST_ROWS_IN_A_BATCH", 9)
     monkeypatch.setattr("fairflag.scoring.files.CELLS_IN_A_BATCH", 1)
     seen = []
-    monkeypatch.setattr(Wrapped, "outlier_score", lambda _, X: seen.append(X) or np.zeros(len(X)))
-    score("amount;shop;urgent\n" + f"{opening};7;0\n" * 9 + f"{late};7;0\nNA;7;0\n")
+    monkeypatch.setattr(RunningCounts, "add", lambda _, features: seen.append(features))
+    score("amount;shop;urgent\n" + f"{opening};7;0\n" * 9 + f"{late};7;0\nNA;7;0\n", any_share=True)
     assert seen[-1]["amount"][-2:].to_list() == [number, None]
 
 
@@ -129,14 +131,79 @@ def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
     empty, gaps, unseen = score(f"id,{HEADER}\n1,2,7,0\n2,,,\n3,4,9,0\n")[0].notes
     assert "Every feature is empty in 1 row" in empty
     assert "'amount' (1), 'shop' (1) and 'urgent' (1)" in gaps
-    assert "In 2 rows, 'shop' holds a value" in unseen
+    assert "In 1 row, 'shop' holds a value" in unseen and "not known" in unseen
+
+
+def test_a_column_on_another_scale_stops_the_run_unless_that_is_accepted(score, tmp_path):
+    in_cents = TRAINING.with_columns(pl.col("amount") * 100).write_csv()
+    with pytest.raises(InputError, match=r"flagged 5.0% in training.*`any_share`"):
+        score(in_cents)
+    assert not (tmp_path / "scored.csv").exists()
+    assert score(in_cents, any_share=True)[0].flagged > 100
+
+
+@pytest.mark.parametrize(
+    ("flagged", "rows", "stops"),
+    # Four times the odds of 5% is 4/23, and a quarter of them 1/77. (4/23)^5 is 1.6e-4 and
+    # (4/23)^6 is 2.8e-5. (76/77)^700 is 1.06e-4 and (76/77)^710 is 0.93e-4.
+    [(5, 5, False), (6, 6, True), (0, 700, False), (0, 710, True), (170_000, 10**6, False)],
+)
+def test_a_share_is_strange_only_beyond_drift_and_chance(detector, flagged, rows, stops):
+    assert (strange_share(detector, flagged, rows) is not None) == stops
+
+
+@pytest.mark.parametrize(("top", "count"), [(40, 40), ("10%", 30), (1000, 300)])
+def test_a_queue_holds_the_highest_scores_of_all_batches(score, monkeypatch, top, count):
+    monkeypatch.setattr("fairflag.scoring.files.CELLS_IN_A_BATCH", 1)
+    monkeypatch.setattr("fairflag.scoring.files.FEWEST_ROWS_IN_A_BATCH", 70)
+    result, path = score(TRAINING.write_csv(), top=top, reasons=1)
+    scored = pl.read_csv(path).sort("fairflag_score", descending=True, maintain_order=True)
+    assert scored["fairflag_flag"].to_list() == [1] * count + [0] * (300 - count)
+    assert (result.rows, result.flagged) == (300, count)
+    assert scored["fairflag_reason_1"][count:].is_null().all()
+
+
+def test_a_queue_keeps_its_size_through_a_tie_and_says_so(score):
+    result, path = score(f"{HEADER}\n" + "1,7,0\n" * 5, top=2)
+    assert pl.read_csv(path)["fairflag_flag"].to_list() == [1, 1, 0, 0, 0]
+    assert result.notes[0].startswith("5 rows tie for 2 places")
+
+
+OBJECTS = [
+    '{"amount": 1.50, "shop": 7, "urgent": false, "id": 9007199254740993, "to": {"a": [1, "x"]}}',
+    '{"id":0.5,"amount":2,"shop":8,"urgent":true,"to":{"b":123456789012345678901234}}',
+    '{"amount": 3, "shop": 7, "urgent": false }',
+]
+
+
+@pytest.mark.parametrize(("where", "kept"), [((), [0, 1, 2]), ("shop=7", [0, 2])])
+def test_json_objects_come_back_with_their_own_text(detector, tmp_path, where, kept):
+    paths = [tmp_path / "first.jsonl", tmp_path / "second.jsonl"]
+    paths[0].write_bytes(f"{OBJECTS[0]}\r\n\r\n{OBJECTS[1]}\r\n".encode())
+    paths[1].write_bytes(OBJECTS[2].encode())
+    score_file(detector, paths, tmp_path / "scored.jsonl", where=where)
+    lines = (tmp_path / "scored.jsonl").read_text("utf-8").splitlines()
+    for line, at in zip(lines, kept, strict=True):
+        assert line.startswith(OBJECTS[at][:-1])
+        assert list(json.loads(line))[-2:] == ["fairflag_score", "fairflag_flag"]
+
+
+def test_a_long_number_beside_a_fraction_is_not_rounded_on_its_way_to_csv(detector, tmp_path):
+    (tmp_path / "new.jsonl").write_text("\n".join(OBJECTS), encoding="utf-8")
+    score_file(detector, tmp_path / "new.jsonl", tmp_path / "scored.csv")
+    assert [row[3] for row in rows_of(tmp_path / "scored.csv")] == [
+        "id",
+        "9007199254740993",
+        "0.5",
+        "",
+    ]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "lots,7,0\n", r"line 20,002: .*'lots'.*`missing`"),
-        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "1.250,7,0\n", r"line 20,002: .*`decimal"),
+        (f"{HEADER}\n" + "1,7,0\n" * 20_000 + "1.250,7,0\n", r"(?s)line 20,002: .*`decimal"),
         (f"{HEADER}\ninf,7,0\n", "line 2"),
         (f"{HEADER}\n,7,0\nNA,8,1\n", "needs 'amount', but every row is empty"),
         ("amount,urgent\n1,0\n", "no column 'shop'"),

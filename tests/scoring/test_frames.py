@@ -37,6 +37,33 @@ def assert_scored_as_in_memory(scored, detector):
     assert scored["fairflag_reason_1"].to_list() == expected.to_list()
 
 
+def test_a_dict_is_one_row_and_comes_back_as_a_dict(forest):
+    expected = score_frame(forest, NEW, reasons=1)
+    for at in (1, 4, int(expected["fairflag_flag"].arg_max())):
+        assert score_frame(forest, NEW.row(at, named=True), reasons=1) == expected.row(
+            at, named=True
+        )
+    with pytest.raises(InputError, match="one row"):
+        score_frame(forest, NEW.to_dict())
+
+
+def test_a_queue_of_fixed_size_needs_the_frame_in_memory(fair):
+    scored = score_frame(fair, NEW, top=80, reasons=1)
+    assert scored["fairflag_flag"].sum() == 80
+    assert scored.top_k(80, by="fairflag_score")["fairflag_flag"].min() == 1
+    moves = scored["fairflag_evening"]
+    assert (moves == "added").sum() == (moves == "removed").sum() > 0
+    with pytest.raises(InputError, match="in memory"):
+        score_frame(fair, NEW.lazy(), top=80)
+
+
+def test_a_blank_column_is_refused_and_a_strange_share_is_warned_of(forest):
+    with pytest.raises(InputError, match="needs 'channel', but every row is empty"):
+        score_frame(forest, NEW.with_columns(channel=None))
+    with pytest.warns(UserWarning, match="changed its scale"):
+        score_frame(forest, NEW.with_columns(pl.col("hours", "amount") * 100))
+
+
 @pytest.mark.parametrize("convert", ["clone", "lazy", "to_pandas", "to_arrow"])
 def test_a_frame_comes_back_as_its_own_kind(forest, convert):
     frame = getattr(NEW, convert)()

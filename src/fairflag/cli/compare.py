@@ -14,7 +14,7 @@ from fairflag.settings.outputs import ReportOutputs
 @click.command(short_help="Show how evenly detectors flag, and what that costs.")
 @declared_options
 def compare(files: Files, keywords: dict[str, Any], outputs: ReportOutputs) -> None:
-    """Train detectors on some rows of FILE, and judge them on the rest.
+    """Train detectors on some rows of FILE and judge them on the rest, several times over.
 
     It weighs each one's gain in Fairness against the true cases that it loses, if there is a
     --label, and recommends one or none.

@@ -17,8 +17,9 @@ from fairflag.settings.outputs import FitOutputs
 def fit(files: Files, keywords: dict[str, Any], outputs: FitOutputs) -> None:
     """Train a detector on FILE, and save it for `fairflag score`.
 
-    Every column is a feature but the protected ones, the label, and those that look like
-    identifiers, dates, free text or outcomes. The output lists them all.
+    Every column is a feature but the protected ones, the label, identifiers, dates, free text and
+    those named like an outcome. The output lists them all. With --label, the outcomes help it to
+    keep catching cases.
 
     \b
     fairflag fit claims.csv --protected sex -o model.fairflag

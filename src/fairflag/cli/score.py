@@ -18,27 +18,25 @@ from fairflag.settings.outputs import ScoreOutputs
 def score(files: Files, keywords: dict[str, Any], outputs: ScoreOutputs, model: str) -> None:
     """Copy the rows of FILE, with each one's score and flag under MODEL added.
 
-    FILE may be of any size, and needs only the model's features: no protected columns.
+    FILE may be of any size, and needs only the model's features. It stops if the model would flag
+    a far larger or smaller share than in training, since a column has then probably changed.
 
     \b
     fairflag score model.fairflag new_claims.csv -o scored.csv
+    fairflag score model.fairflag new_claims.csv -o queue.csv --top 200
     """
     note_inputs(model)
     output = str(outputs.output)
     check_destination(output)
     from fairflag.detectors import load
-    from fairflag.report.console import read_back, show
-    from fairflag.report.figures import percent
+    from fairflag.report.console import show
+    from fairflag.report.fit import score_blocks
     from fairflag.scoring import score_file
 
     detector = load(model)
     with progress_bar():
         scored = score_file(detector, files, output, **keywords)
-    opening = (
-        f"{scored.flagged:,} of {scored.rows:,} flagged ({percent(scored.flagged, scored.rows)}). "
-        f"The model was set to flag {percent(detector.contamination)} of its training rows."
-    )
-    blocks = list(read_back(opening, scored.reading))
+    blocks = list(score_blocks(scored, detector.contamination, is_queue="top" in keywords))
     if output != "-":
         blocks += [
             f"Wrote {output}. The new columns begin with {scored.score_column}.",

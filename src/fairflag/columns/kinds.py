@@ -1,4 +1,8 @@
-"""Tell what a column holds, so that identifiers, dates, notes and outcomes are not features."""
+"""Tell from its type and its values what a column holds, and whether it can be a feature.
+
+A name settles two things only, both of which are safe either way: numbers called a code are
+categories, and a column called an outcome is left out and listed.
+"""
 
 import re
 from dataclasses import dataclass
@@ -19,13 +23,12 @@ from fairflag.columns.numerals import NUMERAL
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.io.rows import SAMPLE_ROWS
 
-SAMPLE_VALUES = 2_000
-# The years 2000 to 2039, as a spreadsheet counts days.
-FIRST_DAY, LAST_DAY = 36_526, 51_135
+_TEXTS_EXAMINED = 2_000  # Patterns are tried on this many distinct values.
+_MOSTLY = 0.8  # A column holds dates if this share of its values are written as dates.
+_WORDS_IN_PROSE = 4  # On average. A category's name is shorter.
 
 # Each pattern is searched for in a column's name, written as lower-case words.
-_MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b|\b(time|at|ts)$")
-_PROSE = re.compile(r"\b(note|comment|remark|description|narrative|memo)s?$")
+_MOMENT = re.compile(r"\b(date|datum|datetime|timestamp|dob|created)\b")
 _OUTCOME = re.compile(
     r"\b(fraud|fraudulent|isfraud|chargeback|label|target|outcome|verdict|outlier|anomaly|alert"
     r"|flagged|investigated|confirmed|defaulted|recid\w*)\b|^(y|class|flag|result|decision|default)$"
@@ -81,85 +84,68 @@ class Profile:
     def seems_protected(self) -> bool:
         return bool(_PROTECTED.search(self.words))
 
+    @property
+    def seems_to_be_no_amount(self) -> bool:
+        """Whether it has many values, under the name of an identifier or of a date."""
+        is_so_named = named_as_identifier(self.name) or bool(_MOMENT.search(self.words))
+        return is_so_named and len(self.distinct) > FEW_VALUES
+
     def unfitness(self) -> str | None:
         """Why the column should not be a feature, if there is a reason."""
         if not self.filled:
             return "empty"
-        if len(self.distinct) == 1 and (self.is_numeric or self.filled == len(self.values)):
+        is_tick_box = not self.is_numeric and self.filled < len(self.values)
+        if len(self.distinct) == 1 and not is_tick_box:
             return "the same on every row"
-        if self.words.startswith("fairflag ") or self._is_outcome():
+        if self._is_named_as_outcome():
             return "looks like an outcome or a decision"
-        if self._is_moment():
+        if self._share_like(DATE_OR_TIME) >= _MOSTLY:
             return "looks like a date or a time"
-        if self._is_prose():
-            return "looks like free text"
-        if self._is_identifier():
-            return "looks like an identifier"
+        if self.is_amount:
+            return "looks like an identifier" if self._holds_serial_numbers() else None
+        if self._seldom_repeats():
+            return "looks like free text" if self._is_wordy() else "looks like an identifier"
         return None
 
     @cached_property
     def _texts(self) -> pl.Series:
-        return self.distinct.head(SAMPLE_VALUES).cast(pl.String)
-
-    @cached_property
-    def _whole_range(self) -> tuple[float, float] | None:
-        """The least and the greatest value, if all are whole numbers."""
-        if not self.is_numeric:
-            return None
-        values = self.distinct
-        if self._share_like(r"^\d{1,3}(\D\d{3}){2,}$") == 1:
-            values = values.str.replace_all(r"\D", "")
-        numbers = values.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
-        whole = len(numbers) > 0.9 * len(values) and (numbers == numbers.round()).all()
-        return (numbers.min(), numbers.max()) if whole else None
+        return self.distinct.head(_TEXTS_EXAMINED).cast(pl.String)
 
     def _share_like(self, pattern: str) -> float:
         return int(self._texts.str.contains(pattern).sum()) / len(self._texts)
 
-    def _is_outcome(self) -> bool:
-        most = 2 if self.is_numeric else FEW_VALUES
-        return len(self.distinct) <= most and bool(_OUTCOME.search(self.words))
-
-    def _is_moment(self) -> bool:
-        if self._share_like(DATE_OR_TIME) >= 0.8:
+    def _is_named_as_outcome(self) -> bool:
+        if self.words.startswith("fairflag "):
             return True
-        low, high = self._whole_range or (0, 0)
-        if _MOMENT.search(self.words):
-            return low >= 10_000  # A count of days or of seconds since some epoch.
-        return low >= FIRST_DAY and high <= LAST_DAY and self._seems_assigned()
+        most_values = 2 if self.is_numeric else FEW_VALUES  # A count of past frauds is a feature.
+        return len(self.distinct) <= most_values and bool(_OUTCOME.search(self.words))
 
-    def _is_prose(self) -> bool:
-        if self.is_numeric:
+    def _holds_serial_numbers(self) -> bool:
+        """Whether each row has a whole number of its own, from a run or all long and alike."""
+        values = self.distinct
+        if self._share_like(r"^\d{1,3}(\D\d{3}){2,}$") == 1:  # Such as 123.456.789.
+            values = values.str.replace_all(r"\D", "")
+        numbers = values.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        if len(numbers) <= FEW_VALUES or (numbers != numbers.round()).any():
             return False
-        wordy = self._texts.str.count_matches(" ").sum() >= 3 * len(self._texts)
-        is_varied = len(self.distinct) > min(FEW_VALUES, self.filled / 4)
-        return bool(_PROSE.search(self.words) and is_varied) or (wordy and self._seldom_repeats())
-
-    def _is_identifier(self) -> bool:
-        """An identifier, or the key of people who have several rows, which repeats a little."""
-        count = len(self.distinct)
-        span = self._whole_range
-        if self.is_numeric and span is None:
+        if self._share_like(r"0(\.0)?$") >= 0.5:  # Prices and salaries are round. Serials are not.
             return False
-        if named_as_identifier(self.name) and (count > FEW_VALUES or count == self.filled > 2):
-            return True
-        if span is None:
-            return self._seldom_repeats()
-        is_run = count == self.filled > span[1] - span[0]  # Row numbers, in however small a table.
-        return self._seems_assigned() and (
-            is_run or is_identifier(self.name, count, self.filled, span)
-        )
+        span = (numbers.min(), numbers.max())
+        is_unbroken_run = len(numbers) == self.filled > span[1] - span[0]
+        return is_unbroken_run or is_identifier("", len(numbers), self.filled, span)
 
-    def _seems_assigned(self) -> bool:
-        """Whether whole numbers are many and not round, as salaries and prices tend to be."""
-        return len(self.distinct) > FEW_VALUES and self._share_like(r"0(\.0)?$") < 0.5
+    def _is_wordy(self) -> bool:
+        spaces = int(self._texts.str.count_matches(" ").sum())
+        return spaces >= (_WORDS_IN_PROSE - 1) * len(self._texts)
 
     def _seldom_repeats(self) -> bool:
+        """Whether a value has under two rows on average or, among very many values, under ten."""
         count = len(self.distinct)
         return count > max(10, self.filled / 2) or count > max(100, self.filled / 10)
 
 
 def _mostly_numerals(texts: pl.Series) -> bool:
+    """Whether nine in ten are numerals, leaving aside the words for a gap."""
     numerals = texts.str.contains(NUMERAL)
     words = ~numerals & ~texts.str.contains(f"(?i)^(?:{GAP_PATTERN})$")
     return bool(numerals.sum() > 9 * words.sum())

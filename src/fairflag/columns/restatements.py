@@ -22,6 +22,13 @@ _OPENING_ROWS = 2_000
 # value on average, and this share of its rows must share their value with another.
 _ROWS_TO_A_VALUE = 10
 _LEAST_SHARE_REPEATED = 0.95
+# Columns spell out a group if the others whom they cannot tell from it are under this share of
+# it. Such a group must be too large to be matched by luck, and a few columns must do.
+_MOST_LOOKALIKES = 0.05
+_SMALLEST_SPELT_GROUP = 20
+_MOST_SPELLING_COLUMNS = 8
+_MOST_CANDIDATES = 64  # The columns that are tried for that, of those that tell most.
+_COLUMNS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,32 @@ def find_restatements(
     for position, names in _given_together(attributes, matrix):
         sources.setdefault(position, names)
     return sources
+
+
+def find_giveaways(
+    matrix: Matrix, attributes: Sequence[ProtectedValues], suspects: Positions
+) -> dict[int, str]:
+    """Those of the `suspects` that spell out a protected group between them.
+
+    The other one-hot columns of an attribute do: whoever is neither white nor Hispanic is Black.
+    Each column's position leads to the attribute's name.
+
+    Examples
+    --------
+    >>> race = np.arange(90) % 3
+    >>> black = pl.Series(race == 0)
+    >>> matrix = np.column_stack([race == 1, race == 2, np.arange(90) < 45]).astype(float)
+    >>> find_giveaways(matrix, [ProtectedValues("black", black, black)], np.arange(3))
+    {0: 'black', 1: 'black'}
+    """
+    found: dict[int, str] = {}
+    for attribute in attributes:
+        sizes = np.bincount(attribute.group_codes)
+        is_large = (sizes >= _SMALLEST_SPELT_GROUP) & (sizes <= sizes.sum() - _SMALLEST_SPELT_GROUP)
+        for code in np.flatnonzero(is_large):
+            for position in _spelling_out(attribute.group_codes == code, matrix, suspects):
+                found.setdefault(position, attribute.name)
+    return dict(sorted(found.items()))
 
 
 def is_finer_than(values: Floats, attribute: ProtectedValues) -> bool:
@@ -142,6 +175,44 @@ def _given_together(
             return
         for position in _functions_of(crossed, matrix):
             yield position, _fewest_sources(codings[:count], matrix[:, [position]])
+
+
+def _spelling_out(is_member: Mask, matrix: Matrix, suspects: Positions) -> list[int]:
+    """A few columns on which all members agree, and nearly everybody else differs from them."""
+    members = np.flatnonzero(is_member)
+    for rows in (members[:_ROWS_AT_ONCE], members):
+        if suspects.size:
+            suspects = _constant_within(np.zeros(len(rows), np.intp), matrix[rows], suspects)
+    if not suspects.size:
+        return []
+    outsiders = np.flatnonzero(~is_member)
+    example = dense(matrix[members[:1]])[0]
+    suspects = _most_telling(
+        matrix[outsiders[:: len(outsiders) // _OPENING_ROWS + 1]], suspects, example
+    )
+    differs = ~_same(dense(matrix[:, suspects])[outsiders], example[suspects])
+    allowed = _MOST_LOOKALIKES * min(len(members), len(outsiders))
+    # Greedy set cover: take the column that tells most of the remaining outsiders from members.
+    chosen: list[int] = []
+    while suspects.size and len(chosen) < _MOST_SPELLING_COLUMNS:
+        best = differs.sum(axis=0).argmax()
+        chosen.append(int(suspects[best]))
+        differs = differs[~differs[:, best]]
+        if len(differs) <= allowed:
+            return chosen
+    return []
+
+
+def _most_telling(sample: Matrix, suspects: Positions, example: Floats) -> Positions:
+    """The suspects of few values in which most rows of a sample differ from the example."""
+    differing = np.zeros(len(suspects), np.intp)
+    for start in range(0, len(suspects), _COLUMNS_AT_ONCE):
+        columns = suspects[start : start + _COLUMNS_AT_ONCE]
+        same = _same(dense(sample[:, columns]), example[columns])
+        differing[start : start + len(columns)] = (~same).sum(axis=0)
+    best = suspects[np.argsort(-differing, kind="stable")[:_MOST_CANDIDATES]]
+    distinct = np.array([len(np.unique(column)) for column in dense(sample[:, best]).T])
+    return best[distinct <= FEW_VALUES]  # An amount that only one group lacks is still an amount.
 
 
 def _fewest_sources(codings: list[tuple[str, Positions]], column: Matrix) -> list[str]:

@@ -5,7 +5,9 @@ from .deviation import Deviation as Deviation
 from .dir import DIR as DIR
 from .distance import DistanceOutliers as DistanceOutliers
 from .dropping import DropColumns as DropColumns
+from .ensemble import Ensemble as Ensemble
 from .fairod import FairOD as FairOD
+from .group_thresholds import GroupThresholds as GroupThresholds
 from .isodepth import IsoDepth as IsoDepth
 from .lfr import LFR as LFR
 from .oddball import OddBall as OddBall

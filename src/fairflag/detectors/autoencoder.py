@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from fairflag.arguments import check_not_negative, check_whole
-from fairflag.arrays import Floats, Matrix
+from fairflag.arrays import Floats, Matrix, in_blocks
 from fairflag.detectors.base import Detector, draw_seed
 from fairflag.detectors.networks.network import Recipe
 from fairflag.detectors.preprocessing.groups import Protected
@@ -17,6 +19,7 @@ _USUAL_LEARNING_RATE = 0.015
 _WIDEST_AT_USUAL_RATE = 16
 # A small table's batch is a power of two and at least this, so that few shapes are compiled.
 _SMALLEST_BATCH = 256
+_ROWS_AT_ONCE = 2**13  # Bounds the memory of the indicator columns.
 
 PAPER_SETTINGS: dict[str, Any] = {
     "hidden_layer_sizes": "paper",
@@ -55,7 +58,6 @@ class AutoEncoder(Detector):
 
     Examples
     --------
-    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(2400, 2))
     >>> AutoEncoder(random_state=0).fit(X).predict([[0, 0], [0, 5]]).tolist()
     [1, -1]
@@ -72,10 +74,20 @@ class AutoEncoder(Detector):
     random_state: Any = None
 
     def _fit(self, X: Matrix, groups: Protected) -> None:
-        self.network_ = self._recipe(X).train(X)
+        inputs = self.encoder_.one_hot(X)
+        self.network_ = self._recipe(inputs).train(inputs)
 
     def _score(self, X: Matrix) -> Floats:
-        return self.network_.errors(X)
+        return np.asarray(self._errors([self.network_], X)[0])
+
+    def _errors(self, networks: list[Any], X: Matrix) -> Floats:
+        """Each network's scores of the encoded rows, as (networks, rows)."""
+
+        def errors(rows: Matrix) -> Floats:
+            inputs = self.encoder_.one_hot(rows)
+            return np.column_stack([network.errors(inputs) for network in networks])
+
+        return in_blocks(errors, X, _ROWS_AT_ONCE).T
 
     def _recipe(self, X: Matrix) -> Recipe:
         rows, features = X.shape

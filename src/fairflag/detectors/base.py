@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -17,7 +17,9 @@ from fairflag.detectors.preprocessing.groups import Protected, read_protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.detectors.preprocessing.tables import as_table, column_names
 from fairflag.errors import InputError
+from fairflag.io.frames import check_aligned
 from fairflag.io.output import PathLike
+from fairflag.metrics.vectors import as_labels
 
 Plain = TypeVar("Plain", bound="Detector")
 
@@ -45,13 +47,16 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     contamination : float
         The share of the training rows to flag.
     scaling : {"standard", "robust", "minmax", None}
-        "robust" draws in the tails of skewed columns, such as amounts, and then standardises.
+        "robust" draws in the tails of skewed columns, such as amounts, and then standardises. In a
+        column of few values, such as a yes or no, one step is never more than one unit.
     random_state : int, RandomState or None
 
     Attributes
     ----------
     threshold_ : float
         Rows whose `outlier_score` is above it are flagged. `offset_` is its negative.
+    flagged_share_ : float
+        The share of the training rows that it flagged. Ties can move it from `contamination`.
     feature_names_in_ : ndarray of str
         After fitting on a frame, the columns that scoring needs.
     categorical_features_ : list of str
@@ -72,7 +77,9 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _score(self, X: Matrix) -> Floats:
         """Score each encoded row by itself. Higher is more outlying."""
 
-    def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None, labels: Any = None
+    ) -> Self:
         """Train, and fix the threshold so that a share `contamination` of these rows is flagged.
 
         Parameters
@@ -83,13 +90,18 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         sensitive_features : array, Series, frame, or names of columns of X
             Each row's protected attributes. They are never features, and scoring does not need
             them. A detector that is not a fair one uses them only to leave those columns out.
+        labels : array or Series, optional
+            Known outcomes: 1 for a true case, 0 for none and NaN where nobody knows. A fair
+            detector uses them to keep catching cases, and any other ignores them.
         """
-        self.fit_predict(X, sensitive_features=sensitive_features)
+        self.fit_predict(X, sensitive_features=sensitive_features, labels=labels)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Integers:
+    def fit_predict(
+        self, X: Any, y: Any = None, *, sensitive_features: Any = None, labels: Any = None
+    ) -> Integers:
         """Fit, and return `predict` of the same rows."""
-        scores = self._train(X, sensitive_features)
+        scores = self._train(X, sensitive_features, labels)
         warn_of_ties(scores, self.threshold_, self.contamination)
         return np.where(scores > self.threshold_, -1, 1)
 
@@ -132,27 +144,43 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _encode(self, X: Any) -> Matrix:
+    def _encode(self, X: Any, *, is_whole: bool = True) -> Matrix:
         check_is_fitted(self)
-        return self.encoder_.encode(as_table(X), type(self).__name__)
+        return self.encoder_.encode(as_table(X), type(self).__name__, is_whole=is_whole)
 
-    def _train(self, X: Any, sensitive_features: Any) -> Floats:
+    def _typical_row(self) -> Floats:
+        """The encoded row of the training medians, as a matrix."""
+        gaps = np.full((1, len(self.encoder_.positions)), np.nan)
+        return np.asarray(self.encoder_.scaler.transform(gaps))
+
+    def _train(self, X: Any, sensitive_features: Any, labels: Any = None) -> Floats:
         """Fit, and return the training rows' scores."""
         check_contamination(self.contamination)
         table = as_table(X)
         if table.shape[0] < 2:
             raise InputError("X has 1 sample, and fitting needs at least 2.")
-        return self._learn(table, self._read_protected(sensitive_features, table))
+        groups = self._read_protected(sensitive_features, table)
+        if labels is not None:
+            check_aligned(table, labels)
+            groups = replace(groups, outcomes=as_labels(labels, table.shape[0]))
+        return self._learn(table, groups)
 
     def _learn(self, table: Any, groups: Protected) -> Floats:
-        # A refit that fails must not leave the old threshold on new weights.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        self._forget()
         self.encoder_, features = self._fit_encoder(table, groups)
         self._describe_features(column_names(table))
+        return self._fit_encoded(features, groups)
+
+    def _forget(self) -> None:
+        """A refit that fails must not leave the old threshold on new weights."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _fit_encoded(self, features: Matrix, groups: Protected) -> Floats:
         self._fit(features, groups)
         scores = self._score(features)
         self.threshold_ = self._threshold(scores)
+        self.flagged_share_ = float((scores > self.threshold_).mean())
         return scores
 
     def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:

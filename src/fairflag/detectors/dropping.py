@@ -1,23 +1,27 @@
 """Even out a detector only by leaving out columns."""
 
+import warnings
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import stats
 from sklearn.utils import check_random_state
 
 from fairflag.arguments import check_whole
-from fairflag.arrays import Floats, Matrix, Positions, dense
+from fairflag.arrays import Floats, Matrix, dense
 from fairflag.detectors.algorithms.membership import telling_columns
 from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.score_column import ScoreColumn
 from fairflag.detectors.wrapped import Live, Wrapped, fit_live
-from fairflag.errors import InputError
-from fairflag.metrics.ranking import shared_flags
+from fairflag.errors import InputError, TradeOffWarning
+from fairflag.metrics import roc_auc
+from fairflag.metrics.ranking import share_changed, shared_flags
 from fairflag.progress import advance
+from fairflag.text import quoted
 
-# Each of the trials has its own seed, and its own sample of rows to train on and to judge by.
+# Each of the trials has its own seed and its own rows to train on. All are judged on the same rows.
 _TRIALS = 5
 _TRAINING_ROWS = 2_000
 _JUDGED_ROWS = 10_000
@@ -27,19 +31,27 @@ _MOST_SCREENED = 30
 _MOST_REFITTED = 3
 _LEAST_FALL = 0.1  # The share by which a drop must lower the disparity.
 _PRIOR_FLAGS = 5  # Added to each group's flags and its due, which draws small groups to even.
+# With outcomes, all the drops together may cost this share of the cases caught, and of the AUC's
+# lead over guessing. Without, they may change this share of each group's top rows.
+_MOST_LOST = 0.25
+_MOST_CHANGED = 0.5
+_FEWEST_CASES = 20  # With fewer known cases, the outcomes say less than the top rows do.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class DropColumns(Wrapped):
     """Leave out the columns that most skew a detector's flags. It infers nobody's group.
 
-    It drops a column at a time, without labels, while that clearly lowers the disparity over
-    five trials. It takes the parameters of `Wrapped`, and `max_dropped`.
+    It drops a column at a time, while that clearly lowers the disparity over five trials. Given
+    `labels`, it refuses a drop that loses over a quarter of the cases. Without them, it refuses one
+    that changes most of the top rows. It takes the parameters of `Wrapped`, and `max_dropped`.
 
     Attributes
     ----------
     dropped_ : dict
         Each column left out, with the share of the trials in which it was the best to drop.
+    share_changed_ : float
+        The share of each group's top rows that leaving them out changes.
     base_ : Wrapped
         The detector with every column.
 
@@ -58,82 +70,135 @@ class DropColumns(Wrapped):
         if isinstance(self.estimator, ScoreColumn):
             raise InputError("An existing score cannot be refitted without some of its columns.")
         encoder, X = super()._fit_encoder(table, groups)
-        dropped = self._search(X, groups)
         names = encoder.names or list(map(str, encoder.positions))
+        dropped = self._search(X, groups, names)
         self.dropped_ = {names[column]: share for column, share in dropped.items()}
         self.base_ = self._twin(Wrapped)
         self.base_._learn(table, groups)
-        return fit_encoder(table, groups, self.scaling, encoder.positions[list(dropped)])
+        omitted = np.delete(np.arange(encoder.width), np.delete(encoder.positions, list(dropped)))
+        return fit_encoder(table, groups, self._scaling, omitted)
 
-    def _search(self, X: Matrix, groups: Protected) -> dict[int, float]:
+    def _search(self, X: Matrix, groups: Protected, names: list[str]) -> dict[int, float]:
         """Backward elimination. Gives each column dropped, and the share of trials that agreed."""
         steps = min(check_whole("max_dropped", self.max_dropped), X.shape[1] - 1)
         trials = _Trials(self, X, groups)
-        dropped: dict[int, float] = {}
         kept = list(range(X.shape[1]))
-        before = trials.disparities(kept)
+        whole = trials.run(kept)
+        current = whole
+        dropped: dict[int, float] = {}
+        refusals: dict[int, str] = {}
         for step in range(steps):
             advance("Choosing columns", step, steps)
-            tried = trials.shortlist(kept)
-            after = np.array([trials.disparities(_without(kept, column)) for column in tried])
-            best = after.mean(axis=1).argmin()
-            falls = before - after[best]
-            if falls.mean() <= max(_LEAST_FALL * before.mean(), falls.std()):
+            allowed = {}
+            for column in trials.shortlist(kept):
+                without = trials.run(_without(kept, column))
+                if not _is_more_even(without, current):
+                    continue
+                harm = trials.harm(without, whole)
+                if harm:
+                    refusals.setdefault(column, harm)
+                else:
+                    allowed[column] = without
+            if not allowed:
                 break
-            was_best = (after.argmin(axis=0) == best) & (falls > 0)
-            dropped[tried[best]] = float(was_best.mean())
-            kept = _without(kept, tried[best])
-            before = after[best]
+            best = min(allowed, key=lambda column: allowed[column].disparities.mean())
+            lowest = np.min([one.disparities for one in (current, *allowed.values())], axis=0)
+            dropped[best] = float(np.mean(allowed[best].disparities == lowest))
+            kept = _without(kept, best)
+            current = allowed[best]
+        self.share_changed_ = trials.share_changed(current, whole)
+        for column, harm in refusals.items():
+            if column in kept:
+                message = (
+                    f"Leaving out {quoted(names[column])} would make the flags more even, but it "
+                    f"would {harm}. So it was kept."
+                )
+                warnings.warn(message, TradeOffWarning, stacklevel=7)
         return dropped
 
 
+class _Run(NamedTuple):
+    """Some columns' disparity in each trial, and each judged row's mean rank over the trials."""
+
+    disparities: Floats
+    ranks: Floats
+
+
 class _Trials:
-    """Small refits of a detector on some of its columns, always on the same samples of rows."""
+    """Small refits of a detector on some of its columns, always with the same rows and seeds."""
 
     def __init__(self, detector: DropColumns, X: Matrix, groups: Protected) -> None:
         self.detector = detector
+        self.share = detector.contamination
         self.X = X
         self.codes = groups.crossed.codes
         self.random = check_random_state(detector.random_state)
-        self.samples = [self.random.permutation(X.shape[0])[:_JUDGED_ROWS] for _ in range(_TRIALS)]
+        self.samples = [
+            self.random.permutation(X.shape[0])[:_TRAINING_ROWS] for _ in range(_TRIALS)
+        ]
         self.seeds = self.random.randint(np.iinfo(np.int32).max, size=_TRIALS)
+        self.judged = self.random.permutation(X.shape[0])[:_JUDGED_ROWS]
+        self.groups = groups.crossed.take(self.judged)
+        self.outcomes = None if groups.outcomes is None else groups.outcomes[self.judged]
 
-    def disparities(self, columns: list[int]) -> Floats:
-        """The disparity in each trial of a detector that reads these columns."""
-        found = []
-        for trial, rows in enumerate(self.samples):
-            scores = self._fit(trial, columns).outlier_score(self.X[rows][:, columns])
-            found.append(self._disparity(scores, rows))
-        return np.array(found)
+    def run(self, columns: list[int]) -> _Run:
+        """Try a detector that reads these columns."""
+        features = self.X[self.judged][:, columns]
+        scores = [self._fit(trial, columns).outlier_score(features) for trial in range(_TRIALS)]
+        disparities = np.array([self._disparity(own) for own in scores])
+        return _Run(disparities, stats.rankdata(scores, axis=1).mean(axis=0))
 
     def shortlist(self, columns: list[int]) -> list[int]:
         """Shuffling a column shows roughly what leaving it out would do, with no refit."""
         model = self._fit(0, columns)
-        rows = self.samples[0]
-        features = dense(self.X[rows][:, columns])
+        features = dense(self.X[self.judged][:, columns])
         disparities = {}
         for at in telling_columns(self.X[:, columns], self.codes, _MOST_SCREENED):
             shuffled = features.copy()
             self.random.shuffle(shuffled[:, at])
-            disparities[columns[at]] = self._disparity(model.outlier_score(shuffled), rows)
+            disparities[columns[at]] = self._disparity(model.outlier_score(shuffled))
         return sorted(disparities, key=disparities.__getitem__)[:_MOST_REFITTED]
+
+    def harm(self, run: _Run, whole: _Run) -> str | None:
+        """What some columns would cost against the `whole` table, in words, if that is too much."""
+        outcomes = self.outcomes
+        if outcomes is None or (outcomes == 1).sum() < _FEWEST_CASES or 0 not in outcomes:
+            changed = self.share_changed(run, whole)
+            return f"change {changed:.0%} of the top rows" if changed > _MOST_CHANGED else None
+        before = shared_flags(whole.ranks, self.share)[outcomes == 1].sum()
+        after = shared_flags(run.ranks, self.share)[outcomes == 1].sum()
+        if after < (1 - _MOST_LOST) * before:
+            return f"lose {1 - after / before:.0%} of the true cases that are caught"
+        # A few cases at the top are noisy, and the AUC draws on all of them.
+        lead_before = roc_auc(outcomes, whole.ranks) - 0.5
+        lead_after = roc_auc(outcomes, run.ranks) - 0.5
+        if lead_before > 0 and lead_after < (1 - _MOST_LOST) * lead_before:
+            return "rank the true cases much nearer to guessing"
+        return None
+
+    def share_changed(self, run: _Run, whole: _Run) -> float:
+        return share_changed(run.ranks, whole.ranks, self.groups, self.share)
 
     def _fit(self, trial: int, columns: list[int]) -> Live:
         estimator = self.detector._new_estimator(self.seeds[trial])
         if hasattr(estimator, "n_estimators"):
             estimator.n_estimators = min(estimator.n_estimators, _MOST_TREES)
-        rows = self.samples[trial][:_TRAINING_ROWS]
-        model, _ = fit_live(estimator, self.X[rows][:, columns])
+        model, _ = fit_live(estimator, self.X[self.samples[trial]][:, columns])
         return model
 
-    def _disparity(self, scores: Floats, rows: Positions) -> float:
+    def _disparity(self, scores: Floats) -> float:
         """The spread of the crossed groups' log flag rates, with small groups' chance taken out."""
-        share = self.detector.contamination
         # Rows that tie at the cut share their flags, so that flagging nobody cannot pass for even.
-        flags = np.bincount(self.codes[rows], shared_flags(scores, share))
-        due = share * np.bincount(self.codes[rows])
+        flags = np.bincount(self.groups.codes, shared_flags(scores, self.share))
+        due = self.share * self.groups.sizes
         log_rates = np.log((flags + _PRIOR_FLAGS) / (due + _PRIOR_FLAGS))
         return float(np.sqrt(np.average(log_rates**2, weights=np.sqrt(due))))
+
+
+def _is_more_even(run: _Run, current: _Run) -> bool:
+    """Whether the disparity falls by enough, and by more than the fall varies between trials."""
+    falls = current.disparities - run.disparities
+    return bool(falls.mean() > max(_LEAST_FALL * current.disparities.mean(), falls.std()))
 
 
 def _without(columns: list[int], dropped: int) -> list[int]:

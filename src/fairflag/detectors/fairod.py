@@ -5,17 +5,20 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal
+from typing import Literal
 
-from fairflag.arguments import check_choice
+from fairflag.arguments import TOLERANCE, check_choice
+from fairflag.arrays import Floats
+from fairflag.detectors.algorithms.offsets import is_within
+from fairflag.detectors.fair import SHORTLIST, shortlist_words
 from fairflag.detectors.networks.selection import FairAutoEncoder, Start, TrainedGrid, as_grid
 from fairflag.errors import TradeOffWarning
-from fairflag.metrics import top_overlap
+from fairflag.metrics.ranking import share_changed
 
-# GroupFidelity passes even a reversed order. This overlap keeps two in three of the top rows.
-_LEAST_OVERLAP = 0.5
-# Half of the top rows may change, if a high GroupFidelity puts the new ones near the top.
-_NEAR_OVERLAP = 1 / 3
+# GroupFidelity passes even a reversed order, so only this share of the top rows may change.
+_MOST_CHANGED = 1 / 3
+# Half of them may, if a high GroupFidelity shows that the new ones were near the top.
+_MOST_CHANGED_IF_NEAR = 1 / 2
 _NEAR_FIDELITY = 0.95
 
 
@@ -38,6 +41,9 @@ class FairOD(FairAutoEncoder):
     fidelity : {"ndcg", "correlation", None}
         How each group's order is kept. "correlation" is the paper's FairOD-C, and None its
         FairOD-L.
+    shortlist : float or None
+        Nobody is flagged whom the plain autoencoder ranks below this many times `contamination`.
+        The paper has no such limit.
 
     Examples
     --------
@@ -53,6 +59,7 @@ class FairOD(FairAutoEncoder):
     gamma: float | Sequence[float] = (0.01, 0.1, 1.0)
     parity: Literal["flags", "scores"] = "flags"
     fidelity: Literal["ndcg", "correlation"] | None = "ndcg"
+    shortlist: float | None = SHORTLIST
 
     def _candidates(self, start: Start) -> TrainedGrid:
         from fairflag.detectors.training.fair_grid import Objective, train_grid
@@ -63,42 +70,56 @@ class FairOD(FairAutoEncoder):
         gammas = as_grid("gamma", self.gamma) if self.fidelity else [0.0]
         pairs = product(as_grid("alpha", self.alpha, most=1), gammas)
         grid = [{"alpha": alpha, "gamma": gamma} for alpha, gamma in pairs]
-        networks = train_grid(start, grid, Objective(self.parity, self.fidelity))
+        networks = train_grid(start, grid, Objective(self.parity, self.fidelity, len(start.peers)))
         return zip(grid, networks, strict=True)
 
-    def _keep(self, networks: tuple[Any, ...], start: Start) -> int:
+    def _keep(self, scores: list[Floats], start: Start) -> int:
         """Pass over networks that reach parity by flagging other people than BASE would."""
-
-        def overlap(at: int) -> float:
-            scores = networks[at].errors(start.X)
-            return min(
-                top_overlap(scores, start.base_scores, attribute, share=self.contamination)
-                for attribute in start.groups.varying
-            )
-
-        def is_faithful(at: int) -> bool:
-            is_near = self.candidates_[at]["group_fidelity"] >= _NEAR_FIDELITY
-            return overlap(at) >= (_NEAR_OVERLAP if is_near else _LEAST_OVERLAP)
-
         points = [(found["fairness"], found["group_fidelity"]) for found in self.candidates_]
         ranked = sorted(range(len(points)), key=lambda at: math.dist(points[at], (1, 1)))
         if self.fidelity is None or len(ranked) == 1:
-            return ranked[0]  # The ablation, and a setting that the user chose, stay as trained.
-        faithful = next(filter(is_faithful, ranked), None)
-        kept = max(ranked, key=overlap) if faithful is None else faithful
-        worst = start.parities(networks[kept].errors(start.X)).min()
-        reached = f"a Fairness of {worst:.2f} on the training rows' worst attribute"
-        if faithful is None:
-            message = (
-                "Every FairOD network flags other people than the plain detector would in the "
-                f"same groups. It kept the nearest (top overlap {overlap(kept):.2f}), at "
-                f"{reached}. It may detect much less."
-            )
-        else:
-            message = (
-                "FairOD could even these flags further only by flagging other people than the "
-                f"plain detector would in the same groups. It kept the order, at {reached}."
-            )
-        if faithful != ranked[0]:
-            warnings.warn(message, TradeOffWarning, stacklevel=7)
+            # The ablation, and a setting that the user chose, stay as trained.
+            kept = self._best_by_outcomes(ranked[0], ranked)
+            self._warn_if_uneven(scores[kept], start, passed_over=False)
+            return kept
+
+        changed = [_share_changed(own, start) for own in scores]
+        faithful = [at for at in ranked if _is_faithful(changed[at], points[at][1])]
+        if faithful:
+            kept = self._best_by_outcomes(faithful[0], faithful)
+            self._warn_if_uneven(scores[kept], start, passed_over=faithful[0] != ranked[0])
+            return kept
+        kept = min(ranked, key=changed.__getitem__)
+        warnings.warn(
+            "Every FairOD network flags other people than the plain detector would in the same "
+            f"groups. It kept the nearest, which changes {changed[kept]:.0%} of the top rows, at "
+            f"{_reached(scores[kept], start)}. It may detect much less.",
+            TradeOffWarning,
+            stacklevel=7,
+        )
         return kept
+
+    def _warn_if_uneven(self, scores: Floats, start: Start, *, passed_over: bool) -> None:
+        if not passed_over and is_within(TOLERANCE, start.flags(scores), start.groups.varying):
+            return
+        message = (
+            "FairOD could even these flags further only by flagging other people than the plain "
+            f"detector would in the same groups. It kept the order, at {_reached(scores, start)}."
+        )
+        message += shortlist_words(self.contamination, start.shortlist_cut, self.shortlist)
+        warnings.warn(message, TradeOffWarning, stacklevel=8)
+
+
+def _share_changed(scores: Floats, start: Start) -> float:
+    in_use = start.splice(scores).join(scores, start.base_scores)
+    return share_changed(in_use, start.base_scores, start.peers, start.recipe.share)
+
+
+def _is_faithful(changed: float, group_fidelity: float) -> bool:
+    is_near = group_fidelity >= _NEAR_FIDELITY
+    return changed <= (_MOST_CHANGED_IF_NEAR if is_near else _MOST_CHANGED)
+
+
+def _reached(scores: Floats, start: Start) -> str:
+    worst = start.parities(start.flags(scores)).min()
+    return f"a Fairness of {worst:.2f} on the training rows' worst attribute"

@@ -18,7 +18,7 @@ from fairflag.detectors.preprocessing.encoding import Encoder, fit_encoder
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaling
 from fairflag.detectors.score_column import ScoreColumn
-from fairflag.detectors.storage.portable import restate
+from fairflag.detectors.storage.portable import restate, sklearn_readable
 from fairflag.errors import InputError
 
 # A plain form is checked against its estimator on this many rows, to this share of the scores.
@@ -51,8 +51,7 @@ class Live:
         tagged = hasattr(self.estimator, "__sklearn_tags__")
         if not (tagged and get_tags(self.estimator).input_tags.sparse):
             return X.toarray()
-        # scikit-learn's trees refuse 64-bit indices, which this constructor narrows.
-        return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape)
+        return sklearn_readable(X)
 
     def _call(self, X: Matrix) -> Floats:
         if hasattr(self.last_step, "decision_scores_"):  # PyOD's, which rise for outliers.
@@ -64,6 +63,16 @@ class Live:
             f"{type(self.last_step).__name__} cannot score new rows: it has no score_samples or "
             "decision_function."
         )
+
+
+@dataclass
+class Nested:
+    """One of fairflag's own detectors, which shares the preprocessing of the one around it."""
+
+    detector: Detector
+
+    def outlier_score(self, X: Matrix) -> Floats:
+        return self.detector._score(X)
 
 
 @dataclass(repr=False, eq=False)
@@ -78,7 +87,8 @@ class Wrapped(Detector):
     ----------
     estimator : outlier detector, optional
         From scikit-learn, PyOD or fairflag, and by default an IsolationForest. A clone is fitted.
-        A `ScoreColumn` turns `scaling` off. A loaded model has only its description here.
+        One of fairflag's own brings its own `scaling`, and a `ScoreColumn` has none. A loaded model
+        has only its description here.
 
     Examples
     --------
@@ -97,14 +107,30 @@ class Wrapped(Detector):
     def _fit_encoder(self, table: Any, groups: Protected) -> tuple[Encoder, Matrix]:
         if isinstance(self.estimator, ScoreColumn):
             return fit_encoder(table, groups, None, score=self.estimator.position_in(table))
-        return super()._fit_encoder(table, groups)
+        return fit_encoder(table, groups, self._scaling)
+
+    @property
+    def _scaling(self) -> Scaling:
+        estimator = self._default_estimator() if self.estimator is None else self.estimator
+        return estimator.scaling if isinstance(estimator, Detector) else self.scaling
+
+    def _default_estimator(self) -> Any:
+        return IsolationForest()
 
     def _fit(self, X: Matrix, groups: Protected) -> None:
         estimator = self._new_estimator(self.random_state)
+        self.scorer_: Any
         if isinstance(estimator, ScoreColumn):
-            estimator.set_params(column=self.encoder_.score)
-        live, known = fit_live(estimator, X)
-        self.scorer_ = estimator if isinstance(estimator, Detector) else _scorer(live, known)
+            self.scorer_ = estimator.set_params(column=self.encoder_.score)
+            estimator._train(X, None)  # Its own threshold is not used, so ties need no warning.
+        elif isinstance(estimator, Detector):
+            estimator.contamination = self.contamination
+            estimator.encoder_ = self.encoder_
+            estimator._fit(X, estimator._read_protected(None, X))
+            self.scorer_ = Nested(estimator)
+        else:
+            live, known = fit_live(estimator, X)
+            self.scorer_ = _scorer(live, known)
 
     def _score(self, X: Matrix) -> Floats:
         scores = np.asarray(self.scorer_.outlier_score(X))
@@ -113,7 +139,7 @@ class Wrapped(Detector):
         return scores
 
     def _new_estimator(self, random_state: Any) -> Any:
-        estimator = IsolationForest() if self.estimator is None else self.estimator
+        estimator = self._default_estimator() if self.estimator is None else self.estimator
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
             raise InputError(
                 f"estimator must be a detector, such as IsolationForest(): {estimator!r}."

@@ -80,7 +80,8 @@ def _table_of(part: Part, request: Request) -> Table:
             added[name] = pl.when(table.filled()).then(column)  # A blank row must stay blank.
     if not added:
         return table
-    return replace(table, header=[*table.header, *added], raw=table.raw.with_columns(**added))
+    raw = table.raw.with_columns(**added)
+    return replace(table, header=[*table.header, *added], raw=raw, json_objects=None)
 
 
 def joined(tables: Sequence[Table]) -> Table:
@@ -103,8 +104,10 @@ def joined(tables: Sequence[Table]) -> Table:
         return f"files-sha256:{hashlib.sha256(digests.encode()).hexdigest()}"
 
     raw = pl.concat(_with_common_types(_with_common_names(tables)), how="diagonal_relaxed")
+    objects = [table.json_objects for table in tables if table.json_objects is not None]
     return replace(
         tables[0],
+        json_objects=pl.concat(objects) if len(objects) == len(tables) else None,
         header=raw.collect_schema().names(),
         raw=raw,
         place=place,

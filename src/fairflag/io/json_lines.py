@@ -70,8 +70,26 @@ class JsonFile:
         # Whole numbers or Booleans may turn into something else further down. Text takes them all.
         kept_types = (pl.Float64, pl.Int64, pl.Boolean) if has_seen_all else (pl.Float64,)
         schema = {key: dtype if dtype in kept_types else pl.String for key, dtype in found.items()}
-        raw = self._scan(schema=schema)
-        return Table(self._source, list(schema), raw, self._place, diagnose=self._refuse_bad_line)
+        if request.every_column:
+            schema |= dict.fromkeys(self._too_long_for_floats(schema), pl.String)
+        with self._lines.opened() as file:
+            objects = pl.scan_lines(file).filter(pl.first().str.contains(r"\S"))
+        return Table(
+            self._source,
+            list(schema),
+            self._scan(schema=schema),
+            self._place,
+            diagnose=self._refuse_bad_line,
+            json_objects=objects,
+        )
+
+    def _too_long_for_floats(self, schema: dict[str, Any]) -> list[str]:
+        """The keys whose numbers include a fraction, and also one that a float would round."""
+        floats = {key: dtype for key, dtype in schema.items() if dtype == pl.Float64}
+        if not floats:
+            return []
+        is_too_long = self._scan(schema=floats).select(pl.all().abs().max() >= 2**53).collect()
+        return [column.name for column in is_too_long if column[0]]
 
     def _scan(self, **options: Any) -> pl.LazyFrame:
         # This reader takes any path for a pattern. Given an open file, it keeps its own handle.

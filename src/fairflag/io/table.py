@@ -44,6 +44,7 @@ class Table:
     height: int | None = None  # Known for a frame in memory.
     is_parquet: bool = False  # Or Feather. Both store text as codes, which group faster.
     is_text: bool = False  # A pass then costs much the same, whichever columns it reads.
+    json_objects: pl.LazyFrame | None = None  # For JSON, the text of each row of `raw`.
 
     @property
     def names(self) -> list[str]:

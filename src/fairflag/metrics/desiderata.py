@@ -16,7 +16,8 @@ from fairflag.metrics.parity import worst_ratio
 from fairflag.metrics.ranking import group_fidelity
 from fairflag.metrics.vectors import as_flags, as_labels
 
-DesideratumStatus = Literal["met", "not met", "unclear", "not checked"]
+DesideratumStatus = Literal["met", "not met", "unclear", "not checked", "by construction"]
+AgainstChance = Literal["better", "worse", "unclear"]
 
 # From Shekhar, Shah and Akoglu, "FairOD: Fairness-aware Outlier Detection" (2021).
 DESIDERATA = {
@@ -146,18 +147,21 @@ def _checks_by_outcome(
     }
 
 
-def _effectiveness(flagged: Mask, positive: Mask, confidence: float) -> _Check:
+def against_chance(flagged: Mask, positive: Mask, confidence: float) -> AgainstChance:
     """Fisher's exact test of the flags against as many drawn at random, in each direction."""
     caught = (flagged & positive).sum()
-    precision = caught / flagged.sum()
-    base_rate = positive.mean()
     by_chance = scipy.stats.hypergeom(len(flagged), positive.sum(), flagged.sum())
     tail = (1 - confidence) / 2
-    status: DesideratumStatus = "unclear"
     if by_chance.sf(caught - 1) < tail:
-        status = "met"
-    elif by_chance.cdf(caught) < tail:
-        status = "not met"
+        return "better"
+    return "worse" if by_chance.cdf(caught) < tail else "unclear"
+
+
+def _effectiveness(flagged: Mask, positive: Mask, confidence: float) -> _Check:
+    precision = positive[flagged].mean()
+    base_rate = positive.mean()
+    statuses: dict[str, DesideratumStatus] = {"better": "met", "worse": "not met"}
+    status = statuses.get(against_chance(flagged, positive, confidence), "unclear")
     detail = f"{precision:.1%} of flags are right, against {base_rate:.1%} of all rows."
     return _Check(status, float(precision / base_rate), detail)
 

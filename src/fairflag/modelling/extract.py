@@ -25,11 +25,15 @@ FEWEST_ROWS = 10  # No detector can tell an outlier among fewer.
 
 @dataclass(frozen=True, eq=False)
 class Extract:
-    """A table ready for training. `labels` are 1, 0 and NaN. `outputs` are existing scores."""
+    """A table ready for training. `labels` are 1, 0 and NaN. `outputs` are existing scores.
+
+    `protected_columns` are as they came, and `groups` are what was made of them.
+    """
 
     features: pl.DataFrame
     selection: FeatureSelection
     groups: tuple[Grouped, ...]
+    protected_columns: tuple[pl.Series, ...]
     labels: pl.Series | None
     units: pl.Series | None
     reading: Reading
@@ -111,6 +115,9 @@ def read_extract(
         features=features,
         selection=selection,
         groups=tuple(groups.values()),
+        protected_columns=tuple(
+            frame[column].alias(grouped.attribute.name) for column, grouped in groups.items()
+        ),
         labels=labels,
         units=frame[unit_columns[0]] if unit_columns else None,
         reading=replace(reading, settings=recorded),

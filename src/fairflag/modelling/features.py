@@ -11,6 +11,7 @@ from fairflag.columns.identifiers import FEW_VALUES
 from fairflag.columns.kinds import Profile, is_plain
 from fairflag.columns.restatements import (
     ProtectedValues,
+    find_giveaways,
     find_restatements,
     is_finer_than,
     share_of_errors_left,
@@ -80,13 +81,21 @@ def choose_features(
             f"No column is left to be a feature: {listed(each, most=_MOST_REASONS_LISTED)}. "
             f"Name some with {mention('features')}."
         )
-    notes = [
-        f"{quoted(profile.name)} is a feature, since it was not named as protected. If it must not "
-        "be, name it as protected or ignore it."
-        for profile in unforced
-        if profile.name in kinds and profile.seems_protected
-    ]
-    return FeatureSelection(kinds, left_out, notes)
+    doubts = (_doubt(profile, kinds[profile.name]) for profile in unforced if profile.name in kinds)
+    return FeatureSelection(kinds, left_out, list(filter(None, doubts)))
+
+
+def _doubt(profile: Profile, kind: str) -> str | None:
+    """A note on a feature whose name suggests that it should not be one. A name decides nothing."""
+    name = quoted(profile.name)
+    if profile.seems_protected:
+        return (
+            f"{name} is a feature, since it was not named as protected. If it must not be, name it "
+            "as protected or ignore it."
+        )
+    if kind == "number" and profile.seems_to_be_no_amount:
+        return f"{name} is read as an amount. If it is an identifier or a date, ignore it."
+    return None
 
 
 def _barred_by_role(
@@ -148,6 +157,9 @@ def _objections(
             reasons[profile.name] = f"restates {listed(map(quoted, sources))} together"
         elif label is not None and _leaks(profile, values, label.to_numpy()):
             reasons[profile.name] = "nearly repeats the label"
+    remaining = np.flatnonzero([profile.name not in reasons for profile in usable])
+    for position, attribute in find_giveaways(matrix, attributes, remaining).items():
+        reasons[usable[position].name] = f"helps to spell out {quoted(attribute)}"
     return reasons
 
 

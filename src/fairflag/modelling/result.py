@@ -30,6 +30,7 @@ class FittedModel:
 
     trial: Trial = field(repr=False)
     extract: Extract = field(repr=False)
+    hide_under: int
 
     @property
     def detector(self) -> Any:
@@ -37,11 +38,19 @@ class FittedModel:
 
     @property
     def features(self) -> Mapping[str, str]:
-        return self.extract.selection.kinds
+        read = set(self.detector.feature_names_in_)
+        return {name: kind for name, kind in self.extract.selection.kinds.items() if name in read}
 
     @property
     def left_out(self) -> Mapping[str, str]:
-        return self.extract.selection.left_out
+        reasons = dict(self.extract.selection.left_out)
+        read = self.features
+        for name in self.extract.selection.kinds:
+            if name in getattr(self.detector, "dropped_", ()):
+                reasons[name] = "skews the flags"
+            elif name not in read:  # The detector refuses these even if the user insists.
+                reasons[name] = "gives away a protected attribute"
+        return reasons
 
     @property
     def notes(self) -> tuple[str, ...]:

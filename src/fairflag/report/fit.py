@@ -1,63 +1,61 @@
-"""What `fairflag fit` read and used, and whom its detector flags."""
+"""What `fit` and `score` say: what was made of the rows, how sure that is, and what comes next."""
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairflag import metrics
-from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Mask
+from fairflag.errors import mention
+from fairflag.metrics import Groups
 from fairflag.modelling.result import FittedModel
-from fairflag.report.blocks import Fact, Line, Section, TextTable
-from fairflag.report.console import Block, read_back
+from fairflag.modelling.trials import inputs_of
+from fairflag.report.blocks import Fact, Hints, Section, Statement, Summary, TextTable
+from fairflag.report.console import Block, read_back, summary_blocks
 from fairflag.report.figures import decimal, percent
 from fairflag.report.privacy import Disclosure, cells_by_value
-from fairflag.report.wording import capitalised, pooled, text_of
+from fairflag.report.wording import capitalised, paragraph, text_of
 from fairflag.text import counted, listed
 
-MOST_NAMES = 200
-MOST_GROUPS = 12
+if TYPE_CHECKING:
+    from fairflag.scoring import Scored
+
+_MOST_NAMES = 200  # Of the columns that share one fate.
+_MOST_LINES = 12  # Of one attribute's groups.
 
 
 def fit_blocks(model: FittedModel) -> Iterator[Block]:
-    """What was read and used, and whom the detector flags among the training rows."""
-    fitted = model.trial
-    extract = model.extract
-    flags = fitted.flags
-    method = fitted.method
-    before = None
+    """Whom the detector flags among the training rows, and what it read."""
+    rates = _TrainingRates(model)
+    flags = model.trial.flags
     opening = (
-        f"{method.title} was trained on {counted(len(flags), 'row')}, and flags "
-        f"{flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
+        f"{text_of(model.trial.method.title)} was trained on {counted(len(flags), 'row')}, and "
+        f"flags {flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
     )
-    yield from read_back(opening, extract.reading)
-    facts = list(map(": ".join, column_facts(extract.selection.kinds, extract.selection.left_out)))
-    advice = "--features, --ignore, --numeric and --categorical change this."
-    yield Section("Columns", [facts, advice])
-    if method.uses_groups != "never":
-        before = fitted.detector.base_.predict(extract.inputs(method.column)) == -1
-    versions = {"Flagged": flags} if before is None else {"Before": before, "Flagged": flags}
-    attributes = extract.attributes()
-    values = {
-        (place, at): rows
-        for place, groups in enumerate(attributes)
-        for at, rows in enumerate(cells_by_value(groups.codes))
-    }
-    disclosure = Disclosure(np.ones(len(flags)), np.array([*versions.values()]), MIN_GROUP)
-    shown = disclosure.release(values)
-    for place, groups in enumerate(attributes):
-        yield from ("", _rates(groups, versions, [at for own, at in shown if own == place]))
+    yield from read_back(opening, model.reading)
     yield ""
-    if extract.labels is not None:
-        yield Line(_cost(extract.labels.to_numpy() == 1, flags, before), "bold")
-    yield from fitted.notes
-    if method.holds_rows:
-        yield "The model file holds the training rows' features. Guard it as you do the data."
-    if before is not None:
-        yield (
-            "Training rows flatter a detector. `fairflag compare` shows on held-out rows how "
-            "evenly it flags, and what that costs."
-        )
+    yield from summary_blocks(_summary(model, rates))
+    if rates.attributes:
+        yield Section("Whom it flags", list(map(rates.table, rates.attributes)))
+    facts = [f"{title}: {names}" for title, names in column_facts(model.features, model.left_out)]
+    options = listed(map(mention, ("features", "ignore", "numeric", "categorical")))
+    yield Section("The columns", [facts, Hints([f"{options} change this."])])
+    cautions = list(model.notes)
+    if model.trial.method.holds_rows:
+        cautions.append("The model file holds the training rows' features. Guard it as the data.")
+    if cautions:
+        yield Section("Keep in mind", [cautions])
+
+
+def score_blocks(scored: "Scored", trained_share: float, *, is_queue: bool) -> Iterator[Block]:
+    """How many rows were flagged, and what was assumed of them."""
+    share = percent(scored.flagged, scored.rows)
+    reason = f"The model was set to flag {percent(trained_share)} of its training rows."
+    if is_queue:
+        reason = "They have the highest scores in this file."
+    yield from read_back(
+        f"{scored.flagged:,} of {scored.rows:,} flagged ({share}). {reason}", scored.reading
+    )
 
 
 def column_facts(kinds: Mapping[str, str], left_out: Mapping[str, str]) -> list[Fact]:
@@ -67,32 +65,111 @@ def column_facts(kinds: Mapping[str, str], left_out: Mapping[str, str]) -> list[
     for name, kind in (*kinds.items(), *left_out.items()):
         title = titles.get(kind, f"Left out. {capitalised(kind)}")
         names.setdefault(title, []).append(text_of(name))
-    return [(title, listed(found, most=MOST_NAMES) + ".") for title, found in names.items()]
+    return [(title, listed(found, most=_MOST_NAMES) + ".") for title, found in names.items()]
 
 
-def _cost(cases: Mask, flags: Mask, before: Mask | None) -> str:
-    text = f"Of {counted(int(cases.sum()), 'true case')} it catches {(cases & flags).sum():,}"
+class _TrainingRates:
+    """Each group's flags among the training rows, as far as the rule for small groups allows.
+
+    `before` holds the base's flags, if the method evens one out.
+    """
+
+    def __init__(self, model: FittedModel) -> None:
+        trial = model.trial
+        self.after = trial.flags
+        self.before: Mask | None = None
+        if trial.method.uses_groups != "never":
+            self.before = trial.detector.base_.predict(inputs_of(trial.method, model.extract)) == -1
+        self.versions = {"Flagged": self.after}
+        if self.before is not None:
+            self.versions = {"Before evening out": self.before, "Now": self.after}
+        self.attributes = model.extract.attributes()
+        rows_of = {
+            (groups.name, at): rows
+            for groups in self.attributes
+            for at, rows in enumerate(cells_by_value(groups.codes))
+        }
+        all_flags = np.array(list(self.versions.values()))
+        disclosure = Disclosure(np.ones(len(self.after)), all_flags, model.hide_under)
+        self._shown = set(disclosure.release(rows_of))
+
+    def shown(self, groups: Groups) -> list[int]:
+        return [at for at in range(len(groups)) if (groups.name, at) in self._shown]
+
+    def fairness(self, groups: Groups, flags: Mask) -> float | None:
+        """Among the groups that are shown, since it would give away a hidden one's rate."""
+        rates = (groups.count(flags) / groups.sizes)[self.shown(groups)]
+        return float(rates.min() / rates.max()) if len(rates) > 1 and rates.any() else None
+
+    def table(self, groups: Groups) -> TextTable:
+        """A line for each of the largest groups that may be shown."""
+        largest = sorted(self.shown(groups), key=lambda at: -groups.sizes[at])[:_MOST_LINES]
+        counts = [groups.count(flags) for flags in self.versions.values()]
+        rows = []
+        for at in sorted(largest):
+            size = groups.sizes[at]
+            flagged = [f"{found[at]:,} ({percent(found[at], size)})" for found in counts]
+            rows.append([text_of(groups.labels[at][0]), f"{size:,}", *flagged])
+        left_out = len(groups) - len(rows)
+        note = f"{counted(left_out, 'group is', 'groups are')} not shown." if left_out else ""
+        return TextTable("", [text_of(groups.name), "Rows", *self.versions], rows, note)
+
+
+def _summary(model: FittedModel, rates: _TrainingRates) -> Summary:
+    statements = list(_evenness(rates))
+    if model.extract.labels is not None:
+        statements.append(
+            Statement("True cases", _cases(model.extract.labels.to_numpy() == 1, rates))
+        )
+    meaning = "Fairness is the lowest group's flag rate divided by the highest, so 1 is even."
+    return Summary(
+        title="What training found",
+        conclusion=paragraph(_conclusion(rates), meaning if rates.attributes else ""),
+        statements=statements,
+        sureness=(
+            "These figures are from the rows that it was trained on, which flatter it. On new rows "
+            "it may be less even, and catch fewer."
+        ),
+        next_step=(
+            "Run `compare` to see how it does on rows that it has not seen, and audit its flags "
+            "once it is in use."
+        ),
+    )
+
+
+def _conclusion(rates: _TrainingRates) -> str:
+    if rates.before is None:
+        return "This detector ignores groups, so it does nothing to flag them evenly."
+    added = int((rates.after & ~rates.before).sum())
+    removed = int((rates.before & ~rates.after).sum())
+    if not added and not removed:
+        return "It flags the same rows as the detector or score that it started from."
+    return (
+        f"It adds {counted(added, 'flag')} and removes {removed:,}, against the detector or score "
+        "that it started from."
+    )
+
+
+def _evenness(rates: _TrainingRates) -> Iterator[Statement]:
+    for groups in rates.attributes:
+        now = rates.fairness(groups, rates.after)
+        if now is None:
+            continue
+        text = f"Fairness is {decimal(now)}"
+        if rates.before is not None:
+            text += f", against {decimal(rates.fairness(groups, rates.before))} before evening out"
+        if len(rates.shown(groups)) < len(groups):
+            text += ", among the groups that are shown"
+        yield Statement(f"By {text_of(groups.name)}", f"{text}.")
+
+
+def _cases(cases: Mask, rates: _TrainingRates) -> str:
+    flags = rates.after
+    before = rates.before
+    text = f"Of {int(cases.sum()):,}, it catches {(cases & flags).sum():,}"
     if before is None:
         return f"{text}."
     return (
         f"{text}, against {(cases & before).sum():,} before evening out: "
         f"{(cases & before & ~flags).sum():,} lost and {(cases & flags & ~before).sum():,} gained."
     )
-
-
-def _rates(groups: metrics.Groups, versions: Mapping[str, Mask], shown: list[int]) -> TextTable:
-    """The largest groups that may be shown have a line each, and all others share one."""
-    counts = [groups.count(marked) for marked in versions.values()]
-    lines = [[at] for at in sorted(sorted(shown, key=lambda at: -groups.sizes[at])[:MOST_GROUPS])]
-    rest = [at for at in range(len(groups)) if [at] not in lines]
-    rows = []
-    for line in filter(None, [*lines, rest]):
-        name = pooled([(groups.labels[at][0], groups.sizes[at] >= MIN_GROUP) for at in line])
-        size, *found = (each[line].sum() for each in (groups.sizes, *counts))
-        rows.append([name, f"{size:,}", *(f"{k:,} ({percent(k, size)})" for k in found)])
-    # A hidden group's rate must not be the lowest or the highest, so they count as one.
-    parts = [*([at] for at in shown), sorted(set(range(len(groups))) - set(shown))]
-    rates = [[found[at].sum() / groups.sizes[at].sum() for at in parts if at] for found in counts]
-    values = [decimal(min(each) / max(each) if each[1:] and max(each) else None) for each in rates]
-    note = f"Fairness, the lowest rate over the highest: {' before, and now '.join(values)}."
-    return TextTable("", [text_of(groups.name), "Rows", *versions], rows, note)

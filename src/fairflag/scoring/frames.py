@@ -1,75 +1,97 @@
 """Add scores and flags to a data frame, in the engine that holds it."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fairflag.arguments import check_whole
 from fairflag.detectors.base import Detector
-from fairflag.errors import InputError, mention
-from fairflag.io.names import locate
-from fairflag.scoring.reasons import find_evening, find_reasons
-from fairflag.text import fold
+from fairflag.errors import InputError, as_keyword, mention, spell
+from fairflag.scoring.checks import strange_share
+from fairflag.scoring.scorer import Scorer
+from fairflag.settings.training import AddedColumnSettings
 
-PREFIX = "fairflag_"
-MOST_REASONS = 100
+
+def score_frame(
+    detector: Detector,
+    frame: Any,
+    *,
+    prefix: str | None = None,
+    reasons: int = 0,
+    top: int | float | str | None = None,
+    any_share: bool = False,
+) -> Any:
+    """Return the frame with two more columns: each row's score, and 1 or 0 for its flag.
+
+    A lazy Polars, Dask or Spark frame stays lazy and is scored a partition at a time, with the
+    same result as in memory. The workers need fairflag, but not JAX. A feature that is blank in
+    all of ten or more rows is refused, in a frame or in any one partition.
+
+    Parameters
+    ----------
+    detector
+        A detector from `fairflag.detectors`, fitted on a frame.
+    frame
+        A pandas, Polars, Arrow, Dask or PySpark frame that holds the detector's features, or a
+        dict for one row.
+    prefix
+        The new columns are named with this, or else ``fairflag_``, and then ``score`` and ``flag``.
+    reasons
+        Add this many columns, ``reason_1`` and on, that name what most raised a flagged row's
+        score. A fair detector also adds ``evening``: whether that "added" or "removed" the flag.
+    top
+        Flag this many of the highest scores, or a share such as ``"5%"``, in place of the model's
+        own threshold. The frame must be in memory.
+    any_share
+        Give no warning if a frame in memory gets a far larger or smaller share of flags than the
+        training rows did.
+
+    Examples
+    --------
+    >>> from fairflag.detectors import DistanceOutliers
+    >>> detector = DistanceOutliers().fit(pl.DataFrame({"amount": range(100)}))
+    >>> score_frame(detector, pl.DataFrame({"amount": [50, 900]}))["fairflag_flag"].to_list()
+    [0, 1]
+    >>> score_frame(detector, {"id": "A7", "amount": 900})["fairflag_flag"]
+    1
+    """
+    settings = AddedColumnSettings(prefix=prefix, reasons=reasons, top=top, any_share=any_share)
+    add_columns, columns = _engine(frame)
+    is_lazy = add_columns in (_Engines.lazy_polars, _Engines.dask, _Engines.spark)
+    if settings.top and (is_lazy or isinstance(frame, Mapping)):
+        raise InputError(f"{mention('top')} needs a whole frame in memory, or `score_file`.")
+    scorer = Scorer.for_columns(detector, list(map(str, columns)), settings)
+    return add_columns(_Engines(scorer, checks_share=not (is_lazy or any_share)), frame)
 
 
 @dataclass(frozen=True)
-class Scorer:
-    """A detector, with the names of the columns that it reads and adds in one table."""
+class _Engines:
+    """How each kind of frame takes a scorer's columns. A lazy one sends this to its workers."""
 
-    detector: Detector
-    features: list[str]
-    prefix: str
-    reasons: int
+    scorer: Scorer
+    checks_share: bool
 
-    @classmethod
-    def for_columns(
-        cls, detector: Detector, columns: Sequence[str], prefix: str, reasons: int
-    ) -> "Scorer":
-        """Check the columns at once, since a lazy engine would only fail in a worker."""
-        check_whole(mention("reasons"), reasons, 0, MOST_REASONS)
-        wanted = features_of(widest(detector, reasons))
-        scorer = cls(detector, [columns[at] for at in locate(wanted, columns)], prefix, reasons)
-        for column in columns:
-            if fold(column) in map(fold, scorer.added):
-                raise InputError(
-                    f"The data already have a column named {column!r}, which would be lost. "
-                    f"Give the new columns other names, as with {mention('prefix', 'new_')}."
-                )
-        return scorer
-
-    @property
-    def added(self) -> dict[str, pl.DataType]:
-        words = [f"reason_{place + 1}" for place in range(self.reasons)]
-        words += ["evening"] if self.reasons and self.detector.needs_groups else []
-        kinds = {"score": pl.Float64(), "flag": pl.Int8(), **dict.fromkeys(words, pl.String())}
-        return {self.prefix + name: kind for name, kind in kinds.items()}
-
-    def new_columns(self, rows: Any) -> dict[str, pl.Series]:
-        """The `added` columns for the rows, of which a partition may have none."""
-        scores = self.detector.outlier_score(rows) if len(rows) else np.empty(0)
-        flags = scores > self.detector.threshold_
-        columns = [pl.Series(scores), pl.Series(flags, dtype=pl.Int8)]
-        if self.reasons:
-            columns += find_reasons(self.detector, rows, flags, self.reasons)
-        if self.reasons and self.detector.needs_groups:
-            columns.append(find_evening(self.detector, rows, flags))
-        return dict(zip(self.added, columns, strict=True))
+    def one_row(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        values = {name: row[name] for name in self.scorer.features}
+        if any(
+            isinstance(value, Iterable) and not isinstance(value, str) for value in values.values()
+        ):
+            raise InputError("A dict stands for one row, with a plain value for each feature.")
+        frame = pl.DataFrame({name: [value] for name, value in values.items()})
+        return {**row, **{name: column[0] for name, column in self._columns(frame).items()}}
 
     def pandas(self, frame: Any) -> Any:
-        added = self.new_columns(frame)
+        added = self._columns(frame)
         return frame.assign(**{name: values.to_numpy() for name, values in added.items()})
 
     def polars(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(**self.new_columns(frame))
+        return frame.with_columns(**self._columns(frame))
 
     def arrow(self, table: Any) -> Any:
-        for name, values in self.new_columns(pl.DataFrame(table.select(self.features))).items():
+        features = pl.DataFrame(table.select(self.scorer.features))
+        for name, values in self._columns(features).items():
             array = values.to_arrow()
             if values.dtype == pl.String:
                 array = array.cast("string")  # Spark takes no other kind of text.
@@ -77,7 +99,7 @@ class Scorer:
         return table
 
     def lazy_polars(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        schema = {**frame.collect_schema(), **self.added}
+        schema = {**frame.collect_schema(), **self.scorer.added}
         return frame.map_batches(self.polars, schema=schema, streamable=True)
 
     def dask(self, frame: Any) -> Any:
@@ -87,72 +109,42 @@ class Scorer:
     def spark(self, frame: Any) -> Any:
         from pyspark.sql.types import ByteType, DoubleType, StringType, StructField, StructType
 
-        kinds = [DoubleType(), ByteType(), *[StringType()] * len(self.added)]
-        schema = StructType([*frame.schema.fields, *map(StructField, self.added, kinds)])
+        spark_types = {pl.Float64(): DoubleType(), pl.Int8(): ByteType(), pl.String(): StringType()}
+        added = [StructField(name, spark_types[kind]) for name, kind in self.scorer.added.items()]
+        schema = StructType([*frame.schema.fields, *added])
         return frame.mapInArrow(lambda batches: map(self.arrow, batches), schema)
 
-
-def widest(detector: Any, reasons: int) -> Any:
-    """The detector whose columns are read. Reasons need its base's, which may be more."""
-    return detector.base_ if reasons and detector.needs_groups else detector
-
-
-def features_of(detector: Detector) -> list[str]:
-    """The columns that a detector needs."""
-    if not hasattr(detector, "feature_names_in_"):
-        raise InputError(
-            "The detector knows no column names, so it cannot find its features in a table. "
-            "Fit it on a data frame with named columns."
-        )
-    return list(detector.feature_names_in_)
+    def _columns(self, rows: Any) -> dict[str, pl.Series]:
+        decisions = self.scorer.decide(rows)
+        if self.checks_share:
+            problem = strange_share(self.scorer.detector, int(decisions.flags.sum()), len(rows))
+            if problem:
+                warnings.warn(spell(problem, as_keyword), stacklevel=4)
+        if self.scorer.settings.top:
+            decisions = decisions.queued(self.scorer.settings.top)
+        return self.scorer.new_columns(rows, decisions)
 
 
-def score_frame(detector: Detector, frame: Any, *, prefix: str = PREFIX, reasons: int = 0) -> Any:
-    """Return the frame with two more columns: each row's score, and 1 or 0 for its flag.
-
-    A lazy Polars, Dask or Spark frame stays lazy and is scored a partition at a time, with the
-    same result as in memory. The workers need fairflag, but not JAX.
-
-    Parameters
-    ----------
-    detector
-        A detector from `fairflag.detectors`, fitted on a frame.
-    frame
-        A pandas, Polars, Arrow, Dask or PySpark frame that holds the detector's features.
-    prefix
-        The new columns are named with this, and then ``score`` and ``flag``.
-    reasons
-        Add this many columns, ``reason_1`` and on, that name what most raised a flagged row's
-        score. A fair detector also adds ``evening``: whether that "added" or "removed" the flag.
-
-    Examples
-    --------
-    >>> from fairflag.detectors import DistanceOutliers
-    >>> detector = DistanceOutliers().fit(pl.DataFrame({"amount": range(100)}))
-    >>> score_frame(detector, pl.DataFrame({"amount": [50, 900]}))["fairflag_flag"].to_list()
-    [0, 1]
-    """
-    add_columns, columns = _engine(frame)
-    scorer = Scorer.for_columns(detector, list(map(str, columns)), prefix, reasons)
-    return add_columns(scorer, frame)
-
-
-def _engine(frame: Any) -> tuple[Callable[[Scorer, Any], Any], Iterable[Any]]:
+def _engine(frame: Any) -> tuple[Callable[[_Engines, Any], Any], Iterable[Any]]:
+    """The way to add columns to a frame, and the names of those that it has."""
+    if isinstance(frame, Mapping):
+        return _Engines.one_row, frame.keys()
     if isinstance(frame, pl.LazyFrame):
-        return Scorer.lazy_polars, frame.collect_schema()
+        return _Engines.lazy_polars, frame.collect_schema()
     if isinstance(frame, pl.DataFrame):
-        return Scorer.polars, frame.columns
+        return _Engines.polars, frame.columns
     # Asked of the type, since these frames answer to the names of their columns too.
     kind = type(frame)
     if hasattr(kind, "append_column"):
-        return Scorer.arrow, frame.column_names
+        return _Engines.arrow, frame.column_names
     for method, add_columns in [
-        ("mapInArrow", Scorer.spark),
-        ("map_partitions", Scorer.dask),
-        ("assign", Scorer.pandas),
+        ("mapInArrow", _Engines.spark),
+        ("map_partitions", _Engines.dask),
+        ("assign", _Engines.pandas),
     ]:
         if hasattr(kind, method) and hasattr(kind, "columns"):
             return add_columns, frame.columns
     raise InputError(
-        f"Cannot score a {kind.__name__}. Pass a pandas, Polars, Arrow, Dask or PySpark frame."
+        f"Cannot score a {kind.__name__}. Pass a pandas, Polars, Arrow, Dask or PySpark frame, or "
+        "a dict for one row."
     )

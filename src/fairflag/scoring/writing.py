@@ -4,7 +4,7 @@ import codecs
 import gzip
 import io
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, takewhile
@@ -23,7 +23,9 @@ from fairflag.io.table import Table
 from fairflag.text import counted
 from fairflag.threads import stoppable
 
-_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
+_PARQUET = (".parquet", ".pq")
+JSON_LINES = (".jsonl", ".ndjson")
+# Endings that promise a format which is not written. Any other ending gets CSV.
 _REFUSED = ".xlsx .xls .ods .json .feather .arrow .zip .zst .7z .rar .lz4 .tar .tgz .dta .sav"
 
 
@@ -48,7 +50,8 @@ def opened(path: PathLike, inputs: Sequence[PathLike]) -> Iterator[IO[bytes]]:
         return
     with atomic_path(path, inputs) as scratch, scratch.open("wb") as file:
         packed: Any = nullcontext(file)
-        if (suffix := Path(path).suffix.lower()) == ".gz":
+        suffix = Path(path).suffix.lower()
+        if suffix == ".gz":  # With no name or date inside, the same rows are the same bytes.
             packed = gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0)
         elif suffix in COMPRESSIONS:
             packed = COMPRESSIONS[suffix][1].open(file, "wb")
@@ -62,19 +65,21 @@ class Writer:
 
     Delimited text follows the input's separator and decimal mark, so that the spreadsheet that made
     the input reads the result. `guarded` counts the cells changed so that it will not run them.
+    Where the input was JSON, the column named by `objects` holds each row's own text.
     """
 
     file: IO[bytes]
     table: Table
     added: Mapping[str, pl.DataType]
     decimal_comma: bool
+    objects: str | None = None
     guarded: int = 0
 
     def write(self, kind: str, batches: Iterator[pl.DataFrame]) -> None:
         if kind in _PARQUET:
             self._parquet(batches)
-        elif kind in _JSON_LINES:
-            self.file.writelines(batch.write_ndjson().encode() for batch in batches)
+        elif kind in JSON_LINES:
+            self.file.writelines(self._json_lines(batch).encode() for batch in batches)
         else:
             own = (self.table.separator or ",").replace(" ", ",")
             self._delimited(batches, "\t" if kind == ".tsv" else own)
@@ -86,8 +91,19 @@ class Writer:
                 "would run as a formula. Parquet output keeps them as they were."
             )
 
+    def _json_lines(self, batch: pl.DataFrame) -> str:
+        """A JSON row keeps its own text, so nested objects and long numbers come back unchanged."""
+        if self.objects is None:
+            return batch.write_ndjson()
+        parts = pl.DataFrame({"own": batch[self.objects], "added": _as_json(batch, self.added)})
+        opened = pl.col("own").str.strip_chars().str.strip_suffix("}")
+        comma = pl.when(opened.str.contains(r"^\{\s*$")).then(pl.lit("")).otherwise(pl.lit(","))
+        line = pl.concat_str(opened, comma, pl.col("added").str.strip_prefix("{"), pl.lit("\n"))
+        return str(parts.select(line.str.join()).item())
+
     def _parquet(self, batches: Iterator[pl.DataFrame]) -> None:
-        failures, stopped = [], Event()
+        failures = []
+        stopped = Event()
 
         # Polars would turn a failure that passed through it into an error of its own.
         def source(*_: object) -> Iterator[pl.DataFrame]:
@@ -125,3 +141,8 @@ class Writer:
         safe, guarded = defused(values)
         self.guarded += guarded
         return safe
+
+
+def _as_json(batch: pl.DataFrame, names: Iterable[str]) -> pl.Series:
+    """Some columns as a JSON object for each row."""
+    return pl.DataFrame([batch[name] for name in names]).to_struct().struct.json_encode()

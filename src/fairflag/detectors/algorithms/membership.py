@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
-from fairflag.arrays import Floats, Matrix, Positions, dense
+from fairflag.arrays import Floats, Mask, Matrix, Positions, dense
 from fairflag.detectors.algorithms.forest import Forest, boosted_trees
 
 # Beyond these the trees take longer, and tell the groups apart no better.
 _MOST_COLUMNS_READ = 100
 _MOST_ROWS_READ = 100_000
+_MOST_LEAVES = 12
 _FEWEST_MEMBERS = 10  # A smaller group may have no row in the validation split.
 # Amounts are seen in this many steps to a standard deviation, so that a trivial change seldom
 # crosses a split. Categories cannot change a little, and are all kept apart.
@@ -52,7 +53,7 @@ class Membership:
         return chances / len(self.classifiers)
 
 
-def fit_membership(X: Matrix, is_category: list[bool], codes: Positions, seed: int) -> Membership:
+def fit_membership(X: Matrix, is_amount: Mask, codes: Positions, seed: int) -> Membership:
     """Learn to tell each row's group, which is its entry in `codes`, from its features."""
     rows = np.random.default_rng(seed).permutation(len(codes))[:_MOST_ROWS_READ]
     sizes = np.bincount(codes[rows])
@@ -61,7 +62,7 @@ def fit_membership(X: Matrix, is_category: list[bool], codes: Positions, seed: i
         one_group = Classifier(known=np.zeros(1, np.intp), start=np.zeros(1), forest=None)
         return Membership(np.arange(0), [one_group])
     columns = telling_columns(X[rows], codes[rows], _MOST_COLUMNS_READ)
-    grid = [_STEPS_FOR_CATEGORIES if is_category[at] else _STEPS_FOR_AMOUNTS for at in columns]
+    grid = [_STEPS_FOR_AMOUNTS if is_amount[at] else _STEPS_FOR_CATEGORIES for at in columns]
     classifier = _fit_classifier(dense(X[rows][:, columns]), codes[rows], grid, seed)
     return Membership(columns, [classifier])
 
@@ -73,15 +74,15 @@ def _fit_classifier(features: Floats, codes: Positions, grid: list[int], seed: i
 
     root = math.isqrt(len(codes))
     model = HistGradientBoostingClassifier(
-        learning_rate=0.4,
+        learning_rate=0.3,
         max_iter=100,
-        max_leaf_nodes=max(3, root // 30),
-        min_samples_leaf=3 * root,
-        l2_regularization=root / 2,
+        max_leaf_nodes=min(max(3, root // 15), _MOST_LEAVES),
+        min_samples_leaf=max(root // 2, _FEWEST_MEMBERS),
+        l2_regularization=root / 4,
         early_stopping=True,
         validation_fraction=0.2,
         n_iter_no_change=2,
-        tol=0.002,
+        tol=0.001,
         random_state=seed,
     )
     # Splits fall between the steps of a grid that has the commonest value on a step. Left to

@@ -7,26 +7,21 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 from threadpoolctl import threadpool_limits
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Floats, Mask, Positions
 from fairflag.metrics import Groups, fairness
 
 _MOST_ROWS_FITTED = 100_000  # More would hardly move the offsets.
 _KNOTS = 256  # The points of a `TailCurve`.
-# The price of a move of one unit, in squared standard errors of disparity. It keeps noise from
-# deciding who is flagged.
-_PRICE = 0.01
 # A curve keeps at least 0.3 of its slope, so that the base's order always counts, and at most 4.
 _STRETCH_BOUNDS = (-0.7, 3)
-# What a unit of the flagged rows' mean tail score is worth, in the units of `_PRICE`. With a
-# tolerance it is high, and lower on a second try if the ratio was missed.
-_WORTHS_FOR_PARITY = (1.0,)
-_WORTHS_FOR_TOLERANCE = (4.0, 0.5)
 _LARGEST_SHARE = 0.75  # Twice the share flagged can be everybody, who are always even.
 # A row this many widths below the cut has a smooth flag of under 0.003, and is left out.
 _NEAR_WIDTHS = 6
+_UNLIKELY = 0.025  # Each tail of a binomial test at the 5% level.
 
 
 class _Stage(NamedTuple):
@@ -36,6 +31,21 @@ class _Stage(NamedTuple):
     other_shares: float
 
 
+class _Prices(NamedTuple):
+    """What else counts beside disparity, in its own unit of squared standard errors.
+
+    `worth` is that of a unit of the flagged rows' mean tail score. `move` is the price of a move of
+    one unit. Without it, two groups that the features barely tell apart would get huge and opposite
+    offsets, which even out the training rows and no others.
+    """
+
+    worth: float
+    move: float
+
+
+_FOR_PARITY = (_Prices(worth=1, move=0.01),)
+# A tolerance asks for cases. Only if its ratio is missed does a second try put evenness first.
+_FOR_A_TOLERANCE = (_Prices(worth=4, move=0.03), _Prices(worth=0.5, move=0.01))
 # Wide flags find the region of the best offsets, and narrow ones the offsets themselves.
 _STAGES = (_Stage(0.25, 0.6), _Stage(0.08, 0.6), _Stage(0.02, 0.1), _Stage(0.006, 0.05))
 
@@ -60,26 +70,40 @@ class TailCurve:
         beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
         return np.asarray(np.interp(scores, self.scores, self.tails) + self.slope * beyond)
 
+    def normal_scores(self, scores: Floats) -> Floats:
+        """Where a standard normal variable has as large a share above it."""
+        tails = np.maximum(self(scores), self.tails[0])  # Nothing ranks below the lowest.
+        return np.asarray(-special.ndtri_exp(-tails))
+
     def stretched(self, about: float, by: float) -> "TailCurve":
         """The curve made steeper by the share `by`, and unmoved at the height `about`."""
         return replace(self, tails=about + (self.tails - about) * (1 + by))
 
 
-def rescore(base: Floats, chances: Floats, curves: list[TailCurve], offsets: Floats) -> Floats:
+class Moves(NamedTuple):
+    """Each group's own curve, and the offset that is added to it."""
+
+    curves: list[TailCurve]
+    offsets: Floats
+
+
+def rescore(base: Floats, chances: Floats, moves: Moves) -> Floats:
     """Each row's score on each group's curve, weighted by its chance of being in that group."""
-    scores = np.column_stack([curve(base) for curve in curves]) + offsets
+    scores = np.column_stack([curve(base) for curve in moves.curves]) + moves.offsets
     return np.asarray((chances * scores).sum(axis=1))
 
 
 def is_within(tolerance: float, flags: Mask, divisions: Sequence[Groups]) -> bool:
     """Whether the flag rates are within the tolerance in each division of the rows.
 
-    Beyond its two largest groups, a division counts only those that are more than two standard
-    errors from the overall rate.
+    Beyond its two largest groups, a division counts only those that are further from the overall
+    rate than chance would put them, and are more than a stray value.
     """
     for groups in divisions:
-        due = groups.sizes * flags.mean()
-        is_counted = np.abs(groups.count(flags) - due) > 2 * np.sqrt(due)
+        flagged = groups.count(flags)
+        as_few = special.bdtr(flagged, groups.sizes, flags.mean())
+        as_many = special.bdtrc(flagged - 1, groups.sizes, flags.mean())
+        is_counted = (np.minimum(as_few, as_many) < _UNLIKELY) & (groups.sizes >= MIN_GROUP)
         is_counted[np.argsort(groups.sizes)[-2:]] = True
         rows = is_counted[groups.codes]
         evenness = fairness(flags[rows], groups.take(rows))
@@ -89,36 +113,46 @@ def is_within(tolerance: float, flags: Mask, divisions: Sequence[Groups]) -> boo
 
 
 def fit_offsets(
-    base: Floats, chances: Floats, divisions: Sequence[Groups], share: float, tolerance: float
-) -> tuple[list[TailCurve], Floats]:
+    base: Floats,
+    chances: Floats,
+    divisions: Sequence[Groups],
+    share: float,
+    tolerance: float,
+    shortlisted: Mask,
+) -> Moves:
     """A curve and an offset for each column of `chances`, which even out each of `divisions`.
 
     Each curve is the base's own, stretched about the cut. L-BFGS trades the base scores of the
     flagged against disparity beyond the tolerance, on smooth flags that sharpen by stages.
     Exact parity is also sought at half and twice the share. A tolerance asks for cases instead.
+    Only the rows that are `shortlisted` can be flagged.
     """
     curve = TailCurve.of(base)
     cut = -math.log(share)
     rows = np.random.default_rng(0).permutation(len(base))[:_MOST_ROWS_FITTED]
     sampled = [groups.take(rows) for groups in divisions]
-    loss = _OffsetLoss(curve(base[rows]) - cut, chances[rows], sampled, share, tolerance)
-
     count = chances.shape[1]
+    if not shortlisted[rows].any():
+        return Moves([curve] * count, np.zeros(count))
+    tails = curve(base[rows]) - cut
+    loss = _OffsetLoss(tails, chances[rows], sampled, share, tolerance, shortlisted[rows])
+
     moves = np.zeros(2 * count)  # Each group's offset, and then each group's stretch.
     bounds = [(None, None)] * count + [_STRETCH_BOUNDS] * count
     limits = {"maxiter": 20 + 3 * count, "ftol": 3e-4}  # Each stage need only start the next.
-    for worth in _WORTHS_FOR_PARITY if tolerance == 1 else _WORTHS_FOR_TOLERANCE:
+    for prices in _FOR_PARITY if tolerance == 1 else _FOR_A_TOLERANCE:
         with threadpool_limits(1):  # The products are too small to share out.
             for stage in _STAGES:
                 moves = optimize.minimize(
-                    loss, moves, args=(worth, stage), jac=True, bounds=bounds, options=limits
+                    loss, moves, args=(prices, stage), jac=True, bounds=bounds, options=limits
                 ).x
         offsets, stretches = moves.reshape(2, -1)
-        curves = [curve.stretched(about=cut, by=stretch) for stretch in stretches]
-        scores = rescore(base, chances, curves, offsets)
+        found = Moves([curve.stretched(about=cut, by=stretch) for stretch in stretches], offsets)
+        scores = rescore(base, chances, found)
+        scores[~shortlisted] = scores.min()
         if is_within(tolerance, scores > np.quantile(scores, 1 - share), divisions):
             break
-    return curves, offsets
+    return found
 
 
 class _OffsetLoss:
@@ -135,9 +169,11 @@ class _OffsetLoss:
         divisions: Sequence[Groups],
         share: float,
         tolerance: float,
+        shortlisted: Mask,
     ) -> None:
-        self.tails = tails
-        self.chances = chances
+        self.rows = len(tails)
+        self.tails = tails[shortlisted]
+        self.chances = chances[shortlisted]
         self.share = share
         self.tolerance = tolerance
         # Flags are counted once, by cell, and each division then adds up its cells.
@@ -145,28 +181,29 @@ class _OffsetLoss:
         first_rows = np.unique(self.cells.codes, return_index=True)[1]
         self.groups_of_cells = [groups.codes[first_rows] for groups in divisions]
         self.sizes = [groups.sizes for groups in divisions]
+        self.cell_codes = self.cells.codes[shortlisted]
 
-    def __call__(self, moves: Floats, worth: float, stage: _Stage) -> tuple[float, Floats]:
+    def __call__(self, moves: Floats, prices: _Prices, stage: _Stage) -> tuple[float, Floats]:
         offsets, stretches = moves.reshape(2, -1) @ self.chances.T
         scores = self.tails * (1 + stretches) + offsets
-        total = _PRICE * float(moves @ moves)
+        total = prices.move * float(moves @ moves)
         by_score = np.zeros(len(scores))  # The gradient in each row's score.
         for share, weight in self._shares(stage):
-            due = share * len(scores)
+            due = min(share * self.rows, len(scores))
             near, flags, slopes = _smooth_flags(scores, due, stage.width)
-            cells = self.cells.codes[near]
+            cells = self.cell_codes[near]
             by_cell = np.zeros(len(self.cells))
             for penalty, gradient in self._disparities(cells, flags, share):
                 total += weight * penalty
                 by_cell += gradient
-            by_flag = -worth * self.tails[near] / due
+            by_flag = -prices.worth * self.tails[near] / due
             total += weight * float(by_flag @ flags)
             by_flag += by_cell[cells]
             # A row that gains a flag takes it from those at the cut.
             at_the_cut = slopes @ by_flag / slopes.sum()
             by_score[near] += weight * slopes * (by_flag - at_the_cut)
         by_move = np.stack([by_score, by_score * self.tails]) @ self.chances
-        return total, by_move.ravel() + 2 * _PRICE * moves
+        return total, by_move.ravel() + 2 * prices.move * moves
 
     def _shares(self, stage: _Stage) -> list[tuple[float, float]]:
         """The shares flagged at which to be even, each with its weight."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairflag.arrays import Floats
 from fairflag.columns.restatements import ProtectedValues
 from fairflag.detectors.preprocessing.tables import column_names
 from fairflag.errors import InputError
@@ -23,10 +24,15 @@ FEWEST_FLAGS_DUE = 5
 
 @dataclass(frozen=True)
 class Protected:
-    """The protected attributes of the training rows, and the `columns` that they were made from."""
+    """What training may know of each row, and no feature may say.
+
+    These are the protected attributes, with the `columns` that they were made from, and any known
+    `outcomes`, as 1, 0 and NaN.
+    """
 
     attributes: tuple[Groups, ...] = ()
     columns: tuple[pl.Series, ...] = ()
+    outcomes: Floats | None = None
 
     @property
     def varying(self) -> list[Groups]:
@@ -37,6 +43,15 @@ class Protected:
     def crossed(self) -> Groups:
         """The combinations of values that occur."""
         return reduce(Groups.cross, self.attributes)
+
+    def pooled(self, least: int, most: int | None = None) -> Groups:
+        """The crossed groups. Those under `least` rows, or beyond the `most` largest, are one."""
+        crossed = self.crossed
+        is_pooled = crossed.sizes < least
+        if most is not None:
+            is_pooled[np.argsort(-crossed.sizes, kind="stable")[most:]] = True
+        codes = np.where(is_pooled[crossed.codes], is_pooled.argmax(), crossed.codes)
+        return replace(crossed, codes=codes).take(slice(None))
 
     def values(self) -> list[ProtectedValues]:
         """The attributes as the search for restatements takes them."""

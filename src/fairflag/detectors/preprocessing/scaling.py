@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fairflag.arguments import check_choice
 from fairflag.arrays import Floats, Matrix, Positions, dense
+from fairflag.columns.identifiers import FEW_VALUES
 from fairflag.errors import InputError
 
 ScalingName = Literal["robust", "standard", "minmax"]
@@ -20,6 +21,7 @@ _FAR = np.arcsinh(30.0)
 # Even a symmetric column bends at a thousand times its width, which keeps its reach finite.
 _LEAST_BENDING = 1e-3
 _VALUES_AT_ONCE = 2**16  # A block of columns that fits in the processor's cache.
+_RARE_SHARE = 0.01  # A step to a value further out than this share of the rows is no usual step.
 
 
 @dataclass
@@ -146,8 +148,26 @@ def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> _ColumnFits:
         zeros_cut_off = rows - block.shape[1]
         squares = ((values - shift[:, None]) ** 2).sum(axis=1) + zeros_cut_off * shift**2
         scale = np.sqrt(squares / rows)
+    if scaling == "robust":
+        scale = np.maximum(scale, _usual_steps(values, rows))
     is_constant = (width == 0) | (scale == 0)
     return _ColumnFits(median[:, 0], below, above, shift, np.where(is_constant, 1, scale))
+
+
+def _usual_steps(values: Floats, rows: int) -> Floats:
+    """In a column of few values, the largest usual step from one to the next. Otherwise 0.
+
+    A yes that 2% of people give is seven standard deviations out. Measured so, it would get all of
+    them flagged whatever else they did. So no usual step may count for more than one unit.
+    """
+    steps = np.diff(np.sort(values, axis=1), axis=1)
+    rare = min(int(_RARE_SHARE * rows), steps.shape[1] // 2)
+    largest_usual = steps[:, rare : steps.shape[1] - rare].max(axis=1, initial=0)
+    # Where nearly everybody has one value, the usual step is the smallest that there is.
+    smallest = steps.min(axis=1, where=steps > 0, initial=np.inf)
+    distinct = (steps > 0).sum(axis=1) + 1
+    usual = np.where(largest_usual > 0, largest_usual, smallest)
+    return np.where((distinct > 1) & (distinct <= FEW_VALUES), usual, 0)
 
 
 def _reaches(offsets: Floats, present: Positions) -> tuple[Floats, Floats]:

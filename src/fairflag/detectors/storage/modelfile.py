@@ -2,10 +2,11 @@
 
 import json
 import math
+import os
 import zipfile
 from dataclasses import fields, is_dataclass
 from importlib import import_module
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ from fairflag.errors import InputError
 from fairflag.io.output import PathLike, atomic_path, expanded
 
 MODEL_FORMAT = "fairflag model"
-VERSION = 2
+VERSION = 3
 DOCUMENT = "model.json"
 _MOST_EXPANSION = 200  # A zip that unpacks to more times its size than this is a zip bomb.
 _LONGEST_REASON = 200  # A library's message can quote much of a damaged file.
@@ -28,14 +29,18 @@ _SUPPORTED = (
 
 # The only classes that a file can name, under their modules. These names, and the names of their
 # fields and fitted attributes, are the format: a change to one needs a new VERSION and an upgrade.
-# Version 2 only adds to version 1, and the classes' defaults stand for what older files lack.
+# Each version only adds to the last, and the classes' defaults stand for what older files lack.
 _CLASSES = {
     "arl": ["ARL", "Encoded"],
     "autoencoder": ["AutoEncoder"],
     "deviation": ["Deviation"],
     "dir": ["DIR", "Repaired"],
     "distance": ["DistanceOutliers"],
+    "preprocessing.categories": ["Categories"],
     "preprocessing.encoding": ["Encoder"],
+    "ensemble": ["Ensemble", "LinearAutoEncoder"],
+    "group_thresholds": ["GroupLookup", "GroupThresholds"],
+    "algorithms.outcomes": ["OutcomeModel"],
     "dropping": ["DropColumns"],
     "fair": ["Splice"],
     "fairod": ["FairOD"],
@@ -50,7 +55,7 @@ _CLASSES = {
     "score_column": ["ScoreColumn"],
     "rw": ["RW"],
     "preprocessing.scaling": ["Scaler"],
-    "wrapped": ["Wrapped"],
+    "wrapped": ["Nested", "Wrapped"],
 }
 _HOMES = {
     name: f"fairflag.detectors.{module}" for module, names in _CLASSES.items() for name in names
@@ -74,24 +79,34 @@ def write_model(model: Detector, path: PathLike) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: PathLike) -> Detector:
+def load(path: PathLike | IO[bytes]) -> Detector:
     """Read a detector that `save` wrote. No code in the file is run, and JAX is not needed.
 
-    A file that is missing, damaged, not a model, or from a newer release raises `InputError`.
+    It takes a path or an open binary file. A file that is missing, damaged, not a model, or from a
+    newer release raises `InputError`.
     """
+    if not isinstance(path, str | os.PathLike):
+        return _read_model(path, getattr(path, "name", "The model file"))
     try:
-        with zipfile.ZipFile(expanded(path)) as archive:
-            document = _read_document(archive, expanded(path).stat().st_size)
+        with expanded(path).open("rb") as file:
+            return _read_model(file, str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _read_model(file: IO[bytes], name: str) -> Detector:
+    try:
+        size = file.seek(0, os.SEEK_END)
+        with zipfile.ZipFile(file) as archive:
+            document = _read_document(archive, size)
             if document["version"] <= VERSION:
                 return _checked(_unpack(document["model"], archive, set()))
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # A bad file can fail in any way, and each means the same.
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         reason = reason[:_LONGEST_REASON].rstrip(".")
-        raise InputError(f"{path} is damaged, or is not a fairflag model: {reason}.") from error
+        raise InputError(f"{name} is damaged, or is not a fairflag model: {reason}.") from error
     raise InputError(
-        f"{path} is in model format {document['version']}, from a newer release. This one reads "
+        f"{name} is in model format {document['version']}, from a newer release. This one reads "
         f"up to format {VERSION}: pip install --upgrade fairflag."
     )
 
@@ -106,12 +121,16 @@ def _read_document(archive: zipfile.ZipFile, size: int) -> Any:
 
 
 def _checked(model: Any) -> Detector:
-    """Score one row of gaps, so that parts which do not fit together fail now."""
+    """Score one typical row, so that parts which do not fit together fail now."""
     if not isinstance(model, Detector):
         raise ValueError("it holds no detector")
-    gaps = np.full((1, len(model.encoder_.positions)), np.nan)
     with np.errstate(all="ignore"):
-        scores = model._score(model.encoder_.scaler.transform(gaps))
+        row = model._typical_row()
+        categories = model.encoder_.categories
+        if categories is not None:
+            features = row[:, : len(model.encoder_.positions)]
+            categories.fill(features, unknown=np.ones((1, len(categories.columns)), np.bool_))
+        scores = model._score(row)
     if scores.shape != (1,) or not math.isfinite(scores[0] + float(model.threshold_)):
         raise ValueError("it gives scores that are not numbers")
     return model

@@ -112,6 +112,11 @@ class Tails:
         return total
 
 
+def sklearn_readable(X: Matrix) -> Matrix:
+    """X without 64-bit sparse indices, which scikit-learn's trees refuse."""
+    return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape) if sparse.issparse(X) else X
+
+
 def restate(estimator: Any, X: Matrix) -> Any:
     """The plain form of an estimator fitted on X, or None. The caller checks that they agree."""
     kind = type(estimator)

@@ -35,13 +35,19 @@ DUAL_DAMPING = 10.0
 
 
 class RankedBatch(NamedTuple):
-    """`codes` and `gains` are (attributes, rows), and `base` is squashed."""
+    """Rows with their groups and the base's view of them.
+
+    `codes` is (attributes, rows). `peers` is each row's crossed group, within which `gains` say
+    what its place is worth. `base` is squashed. Only rows that are `shortlisted` may be flagged.
+    """
 
     rows: Inputs
     present: Array
     codes: Array
+    peers: Array
     gains: Array
     base: Array
+    shortlisted: Array
 
 
 class GridPoint(NamedTuple):
@@ -63,6 +69,7 @@ class Objective:
 
     parity: str
     fidelity: str | None
+    peer_groups: int
 
     def __call__(
         self, parameters: tuple[Weights, Array], batch: RankedBatch, setting: GridPoint
@@ -70,11 +77,11 @@ class Objective:
         weights, duals = parameters
         groups = len(duals)
         scores, _ = run_network(weights, batch.rows, jnp)
-        squashed = _squash(scores, setting, jnp)
+        squashed = jnp.where(batch.shortlisted, _squash(scores, setting, jnp), 0)
         one_hot = batch.codes[:, None] == jnp.arange(groups)[:, None]
         members = jnp.where(one_hot.any(axis=0), batch.present, 0)
         ranks, above = losses.soft_ranks(
-            squashed, batch.codes, batch.present, groups, SHARPNESS, BINS
+            squashed, batch.peers[None], batch.present, self.peer_groups, SHARPNESS, BINS
         )
 
         # L_BASE
@@ -86,8 +93,7 @@ class Objective:
         smooth = scores
         exact = scores
         if self.parity == "flags":
-            everyone_above = above.sum(axis=0) / len(batch.codes)
-            margins, exact = _flags(squashed, everyone_above, batch, setting)
+            margins, exact = _flags(squashed, above.sum(axis=0), batch, setting)
             strain = jax.lax.stop_gradient(DUAL_SPEED * jnp.abs(duals).max())
             widths = jnp.array([WIDE_FLAG, WIDEST_FLAG])
             smooth = jax.nn.sigmoid(margins / jnp.interp(strain, jnp.array([STRAINED, 1]), widths))
@@ -99,12 +105,15 @@ class Objective:
         )
         loss += (1 - setting.alpha) * (setting.parity_weights * disparities).sum()
 
-        # L_GF
+        # L_GF is within the crossed groups. Within each attribute's own groups it would fight
+        # L_SP: to even out birthplace, the order among women has to change.
         weight = setting.gamma * FIDELITY_UNIT
         if self.fidelity == "ndcg":
-            loss += weight * (groups - losses.total_ndcg(ranks, batch.gains))
+            loss += weight * (self.peer_groups - losses.total_ndcg(ranks, batch.gains))
         elif self.fidelity == "correlation":
-            loss -= weight * losses.correlations_within(squashed, batch.base, members).sum()
+            is_peer = batch.peers == jnp.arange(self.peer_groups)[:, None]
+            peers = jnp.where(is_peer, batch.present, 0)
+            loss -= weight * losses.correlations_within(squashed, batch.base, peers).sum()
         return loss
 
 
@@ -140,17 +149,17 @@ def _batches(start: Start, setting: GridPoint) -> RankedBatch:
     rising = np.argsort(start.base_scores)
     hands = deal(_by_group(rising, start.groups.crossed.codes), start.recipe)
     codes = []
-    gains = []
     groups_so_far = 0  # The groups of all attributes are numbered in one sequence.
     for attribute in start.groups.attributes:
         codes.append(take(attribute.codes + groups_so_far, hands))
-        gains.append(dealt_gains(rising, attribute.codes, hands, start.recipe.share))
         groups_so_far += len(attribute)
     return RankedBatch(
         rows=pack_rows(start.X, hands, start.base.view),
         present=take(np.ones(len(rising)), hands),
         codes=np.stack(codes, axis=1),
-        gains=np.stack(gains, axis=1),
+        peers=take(start.peers.codes, hands),
+        gains=dealt_gains(rising, start.peers.codes, hands, start.recipe.share),
+        shortlisted=take(start.shortlisted, hands),
         base=take(_squash(start.base_scores, setting, np), hands),
     )
 

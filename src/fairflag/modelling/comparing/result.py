@@ -8,6 +8,7 @@ from fairflag.cells import Reading
 from fairflag.errors import InputError
 from fairflag.io.strict_json import json_fields
 from fairflag.metrics import Desideratum, FairnessEstimate
+from fairflag.metrics.desiderata import AgainstChance
 from fairflag.modelling.methods import GroupUse
 from fairflag.presented import Presented
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 SCHEMA_VERSION = 1
 ToleranceStatus = Literal["met", "not met", "cannot be told"]
+Worth = Literal["worth it", "too close to call", "costs too much", "no clear gain"]
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,35 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
+class AddedFlags:
+    """The flags that a method adds to the base's, of which `known` have an outcome.
+
+    `right` of those are true cases. `chance_rate` is the share of true cases among all whom the
+    base does not flag, which is what flags added at random would find.
+    """
+
+    known: int
+    right: int
+    chance_rate: float
+    against_chance: AgainstChance
+
+
+@dataclass(frozen=True)
 class GainAndCost:
     """A method's gain and cost against the base, each tested on the same people.
 
     `gain` is its Fairness less the base's. `cost` is the share of the base's true cases by which
     it falls short, at no more flags than the base. Without a label it is the share of each group's
-    top rows that change, and has no test.
+    top rows that change, and has no test. Its range allows for chance and for the splits' spread.
     """
 
     gain: float
     gain_p_value: float
     cost: float
+    cost_low: float
+    cost_high: float
     cost_p_value: float
-    verdict: Literal["worth it", "costs too much", "no clear gain"]
+    verdict: Worth
 
 
 @dataclass(frozen=True)
@@ -78,7 +96,7 @@ class CurvePoint:
     """The rescorer at one `tolerance`, beside thresholds within the `true_` groups.
 
     `ratio` is the highest flag rate over the lowest, on the worst attribute. `caught` counts true
-    cases or, without a label, the base's flags that remain.
+    cases or, without a label, the base's flags that remain. Each has as many flags as the base.
     """
 
     tolerance: float
@@ -97,7 +115,8 @@ class MethodResult:
     name, title
         As it is asked for, and as it is shown.
     uses_groups
-        "inferred" means that it estimates each row's group from the other columns when it scores.
+        "inferred" means that it estimates each row's group from the other columns when it scores,
+        and "when scoring" that it reads the group itself.
     against
         The name of the base, which fidelity, overlap, moved flags and `change` refer to.
     fairness, fairness_attribute
@@ -108,10 +127,14 @@ class MethodResult:
         The flags moved: rows flagged only by this method, and only by `against`.
     tolerance_status
         Whether the flag rates of all values and intersections are within the tolerance.
-    dropped
-        As `fairflag.detectors.DropColumns.dropped_`.
+    added_flags
+        How often the added flags are right. None without outcomes for any of them.
+    dropped, notes
+        As `fairflag.detectors.DropColumns.dropped_`, and what training said, in the first split.
     seconds
-        The time to train and to score, with any compilation.
+        The time to train and to score in all splits, with any compilation.
+    fit_settings
+        The keywords with which `fairflag.fit` trains this very method, if it can.
     audit
         A fresh `fairflag.audit` of the flags, since evening out one group can burden another.
         None if the method flagged nobody or everybody.
@@ -132,6 +155,7 @@ class MethodResult:
     removed: int
     groups: tuple[GroupFlags, ...]
     accuracy: Accuracy | None
+    added_flags: AddedFlags | None
     desiderata: tuple[Desideratum, ...]
     seconds: float
     audit: "AuditResult | None"
@@ -139,11 +163,12 @@ class MethodResult:
     change: GainAndCost | None
     dropped: Mapping[str, float]
     notes: tuple[str, ...] = ()
+    fit_settings: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Presented):
-    """Detectors trained on one part of a table and judged on the rest.
+    """Detectors judged on rows that they were not trained on.
 
     ``comparison["fairod"]`` gives one method. A figure that the rows cannot give is NaN.
 
@@ -153,8 +178,13 @@ class Comparison(Presented):
         The base comes first.
     recommended
         The name of the method whose gain most exceeds its cost, if any is worth it.
-    training_rows
-        0 if existing scores or flags were compared as they are, on every row.
+    as_good
+        Other methods that are worth it, and too close to the recommended one to call.
+    splits, training_rows
+        How many times each method was trained, and on how many rows the first time. Both are 0 if
+        existing scores or flags were compared as they are.
+    held_out_rows
+        The rows that were judged, each in one of the splits. Every figure is over all of them.
     features
         Each column that the detectors read, as a "number" or a "category".
     left_out
@@ -167,10 +197,12 @@ class Comparison(Presented):
 
     methods: tuple[MethodResult, ...]
     recommended: str | None
+    as_good: tuple[str, ...]
     tolerance: float
     curve: tuple[CurvePoint, ...]
     protected: tuple[str, ...]
     label: str | None
+    splits: int
     training_rows: int
     held_out_rows: int
     features: Mapping[str, str]
@@ -186,7 +218,7 @@ class Comparison(Presented):
         raise InputError(f"{name!r} was not compared. These were: {names}.")
 
     def present(self, form: "Form", **shown: bool) -> "Report":
-        from fairflag.report.comparison.summary import comparison_report
+        from fairflag.report.comparison.report import comparison_report
 
         return comparison_report(self, form, **shown)
 
@@ -202,7 +234,7 @@ class Comparison(Presented):
 
     def plot(self, kind: str = "fairness", ax: Any = None) -> Any:
         """Draw "fairness", "fidelity", "accuracy" or "curve", and return the Matplotlib axes."""
-        from fairflag.report.comparison.tables import plot_comparison
+        from fairflag.report.comparison.charts import plot_comparison
 
         return plot_comparison(self, kind, ax)
 
@@ -227,6 +259,8 @@ def _row(method: MethodResult) -> dict[str, Any]:
         **(vars(method.accuracy) if method.accuracy else {}),
         "gain": method.change and method.change.gain,
         "cost": method.change and method.change.cost,
+        "cost_low": method.change and method.change.cost_low,
+        "cost_high": method.change and method.change.cost_high,
         "tolerance_status": method.tolerance_status,
         "seconds": method.seconds,
         "verdict": method.audit.verdict if method.audit else None,
