@@ -83,7 +83,8 @@ class Source:
 
     def unused_names(self) -> list[str]:
         """The columns of plain values that have no role, and a name of their own."""
-        header = self.column_names
+        # For counts every column was converted, so any that the table lacks cannot be.
+        header = self.table.header if self.roles.count else self.column_names
         dtypes = dict(zip(self.table.header, self.frame.collect_schema().values(), strict=True))
         times = Counter(map(fold, header))
         times.update(fold(name) for _, name in self.roles.columns)
@@ -97,10 +98,14 @@ class Source:
         """Keep a question until `reading` ends, so that all are raised together."""
         if isinstance(question, Question):
             self.questions.append(question)
-        elif self._may_hold_blank_rows:
-            raise MayHoldBlankRows
         else:
+            self.rule_out_blank_rows()
             self.questions += self._with_its_line(question).questions
+
+    def rule_out_blank_rows(self) -> None:
+        """Start again with the check for blank rows, if it was skipped, before a gap is blamed."""
+        if self._may_hold_blank_rows:
+            raise MayHoldBlankRows
 
     def select(self, columns: Mapping[str, str], skip_blank_row_check: bool = False) -> Rows:
         """The rows that are kept, with the named `columns` under the mapping's keys.
@@ -190,8 +195,8 @@ class Source:
         try:
             yield
         except InputError as error:
-            if isinstance(error, BadValue) and self._may_hold_blank_rows:
-                raise MayHoldBlankRows from None
+            if isinstance(error, BadValue):
+                self.rule_out_blank_rows()
             if self.questions and not error.questions:
                 # It may only follow from what has yet to be answered.
                 raise needs_answers(self.questions) from None

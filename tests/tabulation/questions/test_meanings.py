@@ -133,6 +133,13 @@ def test_two_words_each_have_a_choice():
     assert flagged_of(answered(table, "denied", protected="sex", flag="verdict")) == (1, 3)
 
 
+def test_a_blank_line_is_no_empty_flag(tmp_path):
+    path = tmp_path / "claims.csv"
+    path.write_text("sex,verdict\nF,denied\n,\nM,paid\n\nM,paid\n")
+    [question] = questions_of(path, protected="sex", flag="verdict")
+    assert [choice.text for choice in question.choices] == ["Only 'paid'", "Only 'denied'"]
+
+
 def test_only_the_random_sample_stands_for_everyone():
     methods = ["model"] * 40 + ["tip-off"] * 35 + ["random draw"] * 25
     table = {"sex": ["F", "M"] * 50, "method": methods}

@@ -335,6 +335,11 @@ def test_a_real_half_that_is_flagged_fairly_raises_no_question(shares, strata):
         assert tabulate(frame, protected="group", **COUNTS).rows.sum() == frame["n"].sum()
 
 
+def test_an_unused_column_of_lists_is_passed_over():
+    frame = by_area(("a", 55, 5), ("b", 77, 7)).to_pandas().assign(notes=[["x"], ["y"]])
+    assert flagged_of(tabulate(frame, protected="area", **COUNTS)) == (12, 132)
+
+
 def test_a_decision_may_be_named_total():
     people = {"sex": ["F"] * 7, "cut": ["None"] * 4 + ["Partial", "Total", "Total"]}
     assert flagged_of(tabulate(people, protected="sex", flag="cut", flagged="Partial")) == (1, 7)

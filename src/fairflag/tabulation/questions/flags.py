@@ -35,9 +35,12 @@ def ask_about_flag(source: Source, rows: Rows, column: Column, values: Values | 
     if values is None:
         is_blank = holds_gap(column.key, rows.frame.collect_schema()[column.key])
         if not roles.flagged and rows.summarise(blank=rows.people_with(is_blank))["blank"]:
+            source.rule_out_blank_rows()
             source.ask(_meaning_of_texts(source, column, {}, []))
         return
     blanks = blank_flags(values, roles.flagged)
+    if blanks:
+        source.rule_out_blank_rows()
     filled = {raw: people for raw, people in values.items() if raw not in blanks}
     needs_naming = not roles.flagged and any(read_truth(raw) is None for raw in filled)
     if needs_naming and (blanks or _are_two_words(filled)):
