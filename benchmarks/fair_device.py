@@ -25,14 +25,16 @@ def table(rows, columns, density=1):
 
 def measure(kind, shape):
     X, group = table(*shape)
-    times, digests = [], set()
+    times = []
+    digests = set()
     for _ in range(3):
         seconds, model = timed(lambda: kind(random_state=0).fit(X, sensitive_features=group))
         times.append(seconds)
         digests.add(hashlib.sha256(model.outlier_score(X).tobytes()).hexdigest()[:8])
     name = f"{shape[0]:,} × {shape[1]:,}{', sparse' if sparse.issparse(X) else ''}"
     fairness = metrics.fairness(model.predict(X) == -1, group)
-    cold, warm = duration(times[0]), duration(min(times[1:]))
+    cold = duration(times[0])
+    warm = duration(min(times[1:]))
     return [kind.__name__, name, cold, warm, fairness, " ".join(sorted(digests))]
 
 

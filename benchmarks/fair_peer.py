@@ -25,7 +25,8 @@ def fairflag_flags(X, groups, y, half, seed, tolerance=1.25):
 
 
 def oxonfair_flags(X, groups, y, half, seed):
-    matrix, codes = as_matrix(X), metrics.as_groups(groups).codes
+    matrix = as_matrix(X)
+    codes = metrics.as_groups(groups).codes
     inferred = HistGradientBoostingClassifier(random_state=seed).fit(matrix[:half], codes[:half])
     predictor = FairPredictor(
         lambda rows: np.column_stack([1 - rows[:, -1], rows[:, -1]]),
@@ -47,7 +48,8 @@ def run(name, seed):
     # OxonFair's inferred groups often leave more than the ratio, so a looser one is set beside it.
     tools = {f"fairflag, {ratio}": partial(fairflag_flags, tolerance=ratio) for ratio in (1.25, 2)}
     for tool, even_out in {**tools, "OxonFair, 1.25": oxonfair_flags}.items():
-        started, cpu = time.perf_counter(), time.process_time()
+        started = time.perf_counter()
+        cpu = time.process_time()
         flags = even_out(X, groups, y, half, seed)
         seconds = time.perf_counter() - started, time.process_time() - cpu
         worst = min(metrics.fairness(flags, each) for each in groups[half:])

@@ -22,7 +22,8 @@ def on_training_rows(data, seed):
     X, y, group = data
     model = FairOD(random_state=seed).fit(X, sensitive_features=group)
     base = model.base_
-    scores, base_scores = model.outlier_score(X), base.outlier_score(X)
+    scores = model.outlier_score(X)
+    base_scores = base.outlier_score(X)
     flags = scores > model.threshold_
     forest = Wrapped(IsolationForest(), random_state=seed).fit(X)
     return {
@@ -40,7 +41,8 @@ def on_unseen_rows(model, data):
     train, test = data.split()
     model.fit(train.X, sensitive_features=train.group)
     base = model.base_
-    known, base_scores = base.outlier_score(train.X), base.outlier_score(test.X)
+    known = base.outlier_score(train.X)
+    base_scores = base.outlier_score(test.X)
     cuts = [threshold_for(known[train.group == code], SHARE) for code in np.unique(data.group)]
     scores = model.outlier_score(test.X)
     fairness = metrics.fairness(scores > model.threshold_, test.group)

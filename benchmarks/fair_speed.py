@@ -45,7 +45,8 @@ def speed_table(torch_python, epochs, repeats):
     }
     seconds = {name: timed(fit, repeats, warm_up=True)[0] for name, fit in fits.items()}
     with tempfile.TemporaryDirectory() as folder:
-        table, arrays = Path(folder, "adult.parquet"), Path(folder, "adult.npz")
+        table = Path(folder, "adult.parquet")
+        arrays = Path(folder, "adult.npz")
         X.with_columns(group=group).write_parquet(table)
         command = [sys.executable, "-c", COLD_FIT, table]
         cold = timed(lambda: subprocess.run(command, check=True), min(repeats, 3))[0]

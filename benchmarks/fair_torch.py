@@ -39,7 +39,8 @@ def errors(model, X):
 
 
 def disparity(scores, group):
-    scores, group = scores - scores.mean(), group - group.mean()
+    scores = scores - scores.mean()
+    group = group - group.mean()
     return (scores @ group).abs() / (scores.norm() * group.norm() + 1e-8)
 
 
@@ -69,7 +70,8 @@ def train_fair(base, X, group, alpha, gamma, epochs):
     gains = torch.exp2(errors(base, X).detach()) - 1
 
     def loss(model, batch):
-        scores, minority = errors(model, X[batch]), group[batch]
+        scores = errors(model, X[batch])
+        minority = group[batch]
         total = alpha * scores.mean() + (1 - alpha) * disparity(scores, minority)
         for members in (minority == 0, minority == 1):
             if members.any():

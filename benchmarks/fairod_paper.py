@@ -72,7 +72,9 @@ def paper_methods(**settings):
 
 
 def measure(scores, base, data):
-    flags, y, group = scores > threshold_for(scores, 0.05), data.y, data.group
+    flags = scores > threshold_for(scores, 0.05)
+    y = data.y
+    group = data.group
     return {
         "Fairness": metrics.fairness(flags, group),
         "GroupFidelity": metrics.group_fidelity(scores, base, group),

@@ -59,7 +59,8 @@ def ads(seed):
 
 
 def _sampled(X, y, group, seed):
-    y, group = np.asarray(y).astype(int), np.asarray(group).astype(int)
+    y = np.asarray(y).astype(int)
+    group = np.asarray(group).astype(int)
     rows = fairod_sample(y, group, seed=seed)
     return StudySet(X[rows], y[rows], group[rows])
 

@@ -134,6 +134,12 @@ def test_columns_that_spell_out_a_protected_one_are_left_out():
     assert selection.kinds == FEATURES
 
 
+def test_what_the_label_was_derived_from_is_no_feature_unless_it_is_named():
+    settings = {"label": "big", "derive": ["big=1 if amount>50", "big=0"]}
+    assert fate("amount", CLAIMS["amount"], **settings) == "a column with a role was made from it"
+    assert fate("amount", CLAIMS["amount"], **settings, numeric="amount") == "number"
+
+
 def test_a_near_copy_of_the_label_is_left_out():
     nearly = np.where(np.arange(ROWS) % 300, CLAIMS["fraud"], "1")
     assert fate("referred", nearly, label="fraud") == "nearly repeats the label"

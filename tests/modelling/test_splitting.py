@@ -4,13 +4,13 @@ import pytest
 from extracts import extract_of, messy_claims
 
 import fairflag
-from fairflag.modelling.comparing.splitting import audit_held_out, split_rows
+from fairflag.modelling.comparing.splitting import audit_held_out, split_by_turns
 
 CLAIMS = messy_claims(900).with_columns(person=pl.int_range(pl.len()) // 3)
 
 
 def hold_out(extract, share, seed):
-    return split_rows(extract, share, 1, seed)[0].judged
+    return split_by_turns(extract, share, 1, seed)[0].judged
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def hold_out(extract, share, seed):
     ],
 )
 def test_no_row_is_judged_twice_nor_by_a_model_that_saw_it(share, most, sizes):
-    splits = split_rows(extract_of(CLAIMS, {"protected": "sex"}), share, most, seed=0)
+    splits = split_by_turns(extract_of(CLAIMS, {"protected": "sex"}), share, most, seed=0)
     assert [split.judged.sum() for split in splits] == sizes
     assert np.sum([split.judged for split in splits], axis=0).max() == 1
     for training, judged in splits:

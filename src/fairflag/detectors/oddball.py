@@ -93,7 +93,8 @@ class OddBall(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.threshold_ = threshold_for(self.outlier_scores_, self.contamination)
         warn_of_ties(self.outlier_scores_, self.threshold_, self.contamination)
         self.n_features_in_ = table.shape[1]
-        if names := column_names(table):
+        names = column_names(table)
+        if names:
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 

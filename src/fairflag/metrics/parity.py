@@ -15,7 +15,7 @@ from fairflag.metrics.groups import as_groups
 from fairflag.metrics.vectors import as_flags
 
 PERMUTATIONS = 2000  # Enough to give the ceiling to two decimals.
-MOST_COUNTS = 10_000_000  # Permutations times groups, which bounds the memory.
+_MOST_COUNTS = 10_000_000  # Permutations times groups, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def estimate_fairness(
     if not _comparable(flagged, rows):
         return FairnessEstimate(math.nan, math.nan, math.nan, math.nan)
     # Permuting the flags gives each group a multivariate hypergeometric count.
-    permutations = max(1, min(PERMUTATIONS, MOST_COUNTS // len(rows)))
+    permutations = max(1, min(PERMUTATIONS, _MOST_COUNTS // len(rows)))
     rng = np.random.default_rng(seed)
     by_chance = rng.multivariate_hypergeometric(rows, flagged.sum(), permutations)
     ceiling = float(_lowest_over_highest(by_chance / rows).mean())

@@ -17,6 +17,7 @@ from fairflag.modelling.features import FeatureOptions, FeatureSelection, choose
 from fairflag.settings.kinds import as_list
 from fairflag.settings.roles import ColumnSettings, Roles
 from fairflag.settings.training import ExtractSettings, FeatureSettings
+from fairflag.tabulation.questions.flags import ask_about_lists_in
 from fairflag.tabulation.source import open_input
 from fairflag.text import counted, listed, quoted
 
@@ -83,6 +84,8 @@ def read_extract(
     output_columns = {name: table.match([name])[0] for name in (*scores, *flags)}
     options = FeatureOptions(**{option: table.match(names) for option, names in named.items()})
     options = replace(options, ignore=[*options.ignore, *unit_columns])
+    with_a_role = [*roles.protected, *as_list(roles.label), *scores, *flags]
+    ingredients = table.match(roles.ingredients_of(with_a_role))
 
     with source.reading():
         frame = source.load()
@@ -95,15 +98,19 @@ def read_extract(
         labels = None
         if roles.label:
             [column] = table.match([roles.label])
+            ask_about_lists_in(source, frame[column], roles.positive, "positive")
             outcomes, label_notes = read_labels(frame[column], roles.positive, roles.negative)
             labels = pl.Series(column, outcomes)
             notes += label_notes
         protected = {column: grouped.values for column, grouped in groups.items()}
         usable = frame if trains else pl.DataFrame([frame[name] for name in protected])
-        selection = choose_features(usable, protected, labels, options, output_columns.values())
+        selection = choose_features(
+            usable, protected, labels, options, output_columns.values(), ingredients
+        )
         outputs = {name: _read_score(frame[output_columns[name]], roles) for name in scores}
         for name in flags:
             values = _without_gaps(frame[output_columns[name]], roles)
+            ask_about_lists_in(source, values, flagged, "flagged")
             marks, flag_notes = read_flags(values, flagged)
             outputs[name] = pl.Series(marks)
             notes += flag_notes
@@ -129,7 +136,9 @@ def read_extract(
 def _read_protected(frame: pl.DataFrame, columns: list[str], roles: Roles) -> dict[str, Grouped]:
     bins = {name: cuts or "none" for name, cuts in roles.bins.items()}
     groups = {
-        column: read_groups(frame[column].alias(name), bins.get(name), roles.decimal)
+        column: read_groups(
+            frame[column].alias(name), bins.get(name), roles.decimal, accepted=roles.accepts(name)
+        )
         for column, name in zip(columns, roles.protected, strict=True)
     }
     if groups and all(grouped.codes.min() == grouped.codes.max() for grouped in groups.values()):

@@ -56,17 +56,21 @@ def choose_features(
     label: pl.Series | None,
     options: FeatureOptions,
     outputs: Collection[str] = (),
+    ingredients: Collection[str] = (),
 ) -> FeatureSelection:
     """Take every column that no rule speaks against, and any that the user insists on.
 
     `protected` holds each protected column's groups, and `label` the outcomes as 1, 0 and NaN.
-    `outputs` are existing scores and flags, which need no feature beside them.
+    `outputs` are existing scores and flags, which need no feature beside them. `ingredients` are
+    the columns from which any of those were derived, and which would give them away.
     """
     reasons = _barred_by_role(frame, list(protected), label, options)
     for name in outputs:
         if name in protected or (label is not None and name == label.name):
             raise InputError(f"The column {quoted(name)} is named twice. Give it one role.")
         reasons[name] = "an existing score or flag"
+    for name in set(ingredients) - options.forced:
+        reasons.setdefault(name, "a column with a role was made from it")
 
     profiles = [Profile.of(column) for column in frame if column.name not in reasons]
     unforced = [profile for profile in profiles if profile.name not in options.forced]

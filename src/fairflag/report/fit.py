@@ -154,6 +154,11 @@ def _evenness(rates: _TrainingRates) -> Iterator[Statement]:
     for groups in rates.attributes:
         now = rates.fairness(groups, rates.after)
         if now is None:
+            if len(rates.shown(groups)) < len(groups):
+                hidden = (
+                    "Fairness is hidden, since it would give away the flags of very few people."
+                )
+                yield Statement(f"By {text_of(groups.name)}", hidden)
             continue
         text = f"Fairness is {decimal(now)}"
         if rates.before is not None:

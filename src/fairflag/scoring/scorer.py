@@ -14,7 +14,7 @@ from fairflag.errors import InputError, mention
 from fairflag.io.names import locate
 from fairflag.modelling.attribution import column_steps
 from fairflag.settings.training import AddedColumnSettings
-from fairflag.tabulation.score_cuts import _top_size
+from fairflag.tabulation.score_cuts import top_size
 from fairflag.text import fold
 
 ORDERS = 12  # The orders of the columns over which a Shapley value is averaged.
@@ -41,7 +41,7 @@ class Decisions(NamedTuple):
 
     def queued(self, top: str) -> "Decisions":
         """These decisions with the `top` scores flagged, whatever the model's threshold."""
-        count = _top_size(top, len(self.scores))
+        count = top_size(top, len(self.scores))
         return self._replace(
             flags=_highest(self.scores, count), base_flags=_highest(self.base_scores, count)
         )

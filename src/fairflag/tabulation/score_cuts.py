@@ -75,7 +75,7 @@ def cut_each_period(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Fla
     flagged = 0
     for period in rows.values("by") or ():
         scores = Distribution(rows.having(rows.frame.filter(nw.col("by") == period)), numbers)
-        if size := _top_size(roles.top or "", scores.total):
+        if size := top_size(roles.top or "", scores.total):
             [cuts[period]] = _from_top(scores, [size])
         else:
             cuts[period] = math.nextafter(numbers.high, math.inf)  # Nobody reaches it.
@@ -105,7 +105,7 @@ def _sign(roles: Roles) -> float:
     return -1.0 if roles.low_is_outlier else 1.0
 
 
-def _top_size(top: str, people: int) -> int:
+def top_size(top: str, people: int) -> int:
     """How many people `top` asks for, to the nearest one."""
     if not top.endswith("%"):
         return int(top)
@@ -147,7 +147,7 @@ def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -
         cut = numbers.stored(roles.threshold or 0.0)
     else:
         people = len(guide) if roles.top.endswith("%") else scored.total()
-        share_asked = _top_size(roles.top, people) / people
+        share_asked = top_size(roles.top, people) / people
         cut = guide.take(len(guide) - round(share_asked * len(guide)), mode="clip")
         shares.append(share_asked)
     if roles.top is None or np.count_nonzero(guide == cut) > MARGIN:  # A tie flags more people.
@@ -164,7 +164,7 @@ def _choose_cuts(scores: Distribution, roles: Roles) -> tuple[list[float], FlagL
     note = f"Flagged means {rule}."
     questions = []
     if roles.top is not None:
-        asked = _top_size(roles.top, scores.total)
+        asked = top_size(roles.top, scores.total)
         note += f" The top {roles.top} would be {asked:,}{' rows' if roles.unit else ''}"
         note += "." if asked == flagged else f", and {flagged:,} are flagged to keep a tie whole."
         beyond_tie = scores.total - scores.people_through(cut)
@@ -220,7 +220,7 @@ def _side(roles: Roles) -> str:
 
 
 def _cut_for_top(scores: Distribution, top: str) -> float:
-    asked = _top_size(top, scores.total)
+    asked = top_size(top, scores.total)
     if not 0 < asked < scores.total:
         raise InputError(
             f"{mention('top', top)} asks for {asked:,} of {scores.total:,}, which flags "

@@ -24,7 +24,7 @@ _RIDGE = 0.01
 
 
 @dataclass
-class Categories:
+class CategoricalColumns:
     """The categorical columns of an encoded matrix.
 
     Attributes
@@ -116,7 +116,7 @@ class Categories:
         return centred
 
 
-def fit_categories(X: Matrix, columns: Positions, unknown: Mask) -> Categories:
+def fit_categories(X: Matrix, columns: Positions, unknown: Mask) -> CategoricalColumns:
     """Find the levels of the categorical `columns` of a scaled matrix, and learn to guess them."""
     most = int(np.clip(_MOST_INDICATORS // len(columns), 2, _MOST_INDICATORS_EACH))
     levels = []
@@ -125,6 +125,6 @@ def fit_categories(X: Matrix, columns: Positions, unknown: Mask) -> Categories:
         codes, counts = np.unique(known if known.size else X[:1, column], return_counts=True)
         common = int((counts >= _LEAST_SHARE * len(X)).sum())
         levels.append(codes[: min(common + 1, most)])
-    categories = Categories(columns, levels)
+    categories = CategoricalColumns(columns, levels)
     categories.learn_guesses(X, unknown)
     return categories

@@ -16,7 +16,7 @@ from fairflag.columns.kinds import Profile, is_plain
 from fairflag.columns.number_reader import NumberReader
 from fairflag.columns.restatements import find_giveaways, find_restatements
 from fairflag.columns.spelling import category_key
-from fairflag.detectors.preprocessing.categories import Categories, fit_categories
+from fairflag.detectors.preprocessing.categories import CategoricalColumns, fit_categories
 from fairflag.detectors.preprocessing.groups import Protected
 from fairflag.detectors.preprocessing.scaling import Scaler, Scaling, fit_scaler
 from fairflag.detectors.preprocessing.tables import column_names
@@ -66,7 +66,7 @@ class Encoder:
     unseen: float
     scaler: Scaler
     score: int | None = None
-    categories: Categories | None = None
+    categories: CategoricalColumns | None = None
     mostly_blank: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:

@@ -19,7 +19,7 @@ from fairflag.text import fold, quoted
 
 MOST_PROTECTED_VALUES = 500  # Each value adds a term to the loss of every batch.
 # With fewer flags due, a group's rate is mostly chance, and often 0.
-FEWEST_FLAGS_DUE = 5
+FEWEST_FLAGS_TO_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def least_size(attribute: Groups, share: float) -> int:
     Chasing a smaller group's rate would spoil the order for everyone.
     """
     two_largest = np.sort(attribute.sizes)[-2:]
-    return min(math.ceil(FEWEST_FLAGS_DUE / share), int(two_largest[0]))
+    return min(math.ceil(FEWEST_FLAGS_TO_COUNT / share), int(two_largest[0]))
 
 
 def _columns(given: Any, table: Any) -> list[pl.Series]:

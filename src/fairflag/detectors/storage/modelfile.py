@@ -36,7 +36,7 @@ _CLASSES = {
     "deviation": ["Deviation"],
     "dir": ["DIR", "Repaired"],
     "distance": ["DistanceOutliers"],
-    "preprocessing.categories": ["Categories"],
+    "preprocessing.categories": ["CategoricalColumns"],
     "preprocessing.encoding": ["Encoder"],
     "ensemble": ["Ensemble", "LinearAutoEncoder"],
     "group_thresholds": ["GroupLookup", "GroupThresholds"],

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from fairflag.arrays import Mask
-from fairflag.detectors.preprocessing.groups import FEWEST_FLAGS_DUE
+from fairflag.detectors.preprocessing.groups import FEWEST_FLAGS_TO_COUNT
 from fairflag.metrics import FairnessEstimate, Groups, estimate_fairness
 from fairflag.metrics.parity import PERMUTATIONS
 
@@ -100,14 +100,14 @@ class Evenness:
                 yield (
                     f"Fairness leaves out {small.sum():,} of the {len(groups):,} groups by "
                     f"{groups.name} ({groups.sizes[small].sum():,} held-out rows), since each is "
-                    f"due fewer than {FEWEST_FLAGS_DUE} flags. One that a method flags far "
+                    f"due fewer than {FEWEST_FLAGS_TO_COUNT} flags. One that a method flags far "
                     f"more than its due does count, if it has {self.min_group:,} rows."
                 )
 
     def _too_small(self, groups: Groups) -> Mask:
         """Small groups are set aside only while they hold few rows, and two others remain."""
         is_private = groups.sizes < self.min_group
-        is_small = groups.sizes * self.share < FEWEST_FLAGS_DUE
+        is_small = groups.sizes * self.share < FEWEST_FLAGS_TO_COUNT
         hold_few_rows = groups.sizes[is_small].sum() <= MOST_SET_ASIDE * len(groups.codes)
         if hold_few_rows and (~is_small).sum() > 1:
             return np.asarray(is_small | is_private)

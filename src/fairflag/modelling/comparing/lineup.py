@@ -68,7 +68,10 @@ def fit_settings(method: Method, settings: CompareSettings, share: float) -> dic
     keywords = settings.recorded(ExtractSettings)
     # `compare` gave these columns a role. `fit` must not take them for features.
     with_a_role = [*settings.score, *settings.flag, *as_list(settings.unit)]
-    ignored = [*settings.ignore, *(name for name in with_a_role if name != method.column)]
+    others = [name for name in with_a_role if name != method.column]
+    forced = {*settings.features, *settings.numeric, *settings.categorical}
+    ingredients = [name for name in settings.ingredients_of(others) if name not in forced]
+    ignored = [*settings.ignore, *others, *ingredients]
     if ignored:
         keywords["ignore"] = ignored
     keywords["method"] = method.name

@@ -19,7 +19,7 @@ from fairflag.modelling.comparing.splitting import (
     audit_held_out,
     joined_trials,
     owners_of,
-    split_rows,
+    split_by_turns,
     top_flags,
     turns_of,
 )
@@ -75,7 +75,7 @@ def compare(data: Any, settings: CompareSettings) -> Comparison:
     everyone = np.ones(extract.rows, np.bool_)
     splits = [Split(training=~everyone, judged=everyone)]
     if to_train:
-        splits = split_rows(extract, settings.test_share, settings.splits, settings.seed)
+        splits = split_by_turns(extract, settings.test_share, settings.splits, settings.seed)
     turns = turns_of(splits)
     judged = turns >= 0
 

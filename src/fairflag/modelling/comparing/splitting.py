@@ -30,7 +30,7 @@ class Split(NamedTuple):
     judged: Mask
 
 
-def split_rows(extract: Extract, share: float, most: int, seed: int) -> list[Split]:
+def split_by_turns(extract: Extract, share: float, most: int, seed: int) -> list[Split]:
     """Hold out a random `share` of each group and outcome, and then the next, up to `most` times.
 
     No row is judged twice, so the splits' results add up. A unit's rows stay together.

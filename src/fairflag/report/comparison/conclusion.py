@@ -34,7 +34,7 @@ def comparison_summary(view: ComparisonView) -> Summary:
     )
 
 
-def limit_sentences(view: ComparisonView) -> str:
+def comparison_limit(view: ComparisonView) -> str:
     """What the limit is, and who chose it."""
     tolerance = view.comparison.tolerance
     origin = "This limit was chosen by whoever ran the comparison."

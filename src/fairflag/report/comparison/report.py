@@ -9,7 +9,7 @@ from fairflag.modelling.comparing.result import Comparison, MethodResult
 from fairflag.report.blocks import Fact, Form, Line, Report, Section
 from fairflag.report.comparison import tables
 from fairflag.report.comparison.charts import fairness_chart, trade_offs
-from fairflag.report.comparison.conclusion import comparison_summary, limit_sentences
+from fairflag.report.comparison.conclusion import comparison_limit, comparison_summary
 from fairflag.report.comparison.view import ComparisonView
 from fairflag.report.console import INDENT, WIDTH
 from fairflag.report.fit import column_facts
@@ -30,7 +30,7 @@ def comparison_report(comparison: Comparison, form: Form) -> Report:
     reading = comparison.reading
     report = Report("compare", _opening(view), reading, reading.settings, view.naming.title)
     report.summary = comparison_summary(view)
-    report.limit = limit_sentences(view)
+    report.limit = comparison_limit(view)
     report.charts = [fairness_chart(view)]
     report.cautions.append("Even rates do not show that the flags are justified.")
     if view.leader:
