@@ -8,8 +8,9 @@ import polars as pl
 from scipy import stats
 
 import fairflag
+from benchmarks import design_calibration
 from benchmarks.adult import FIVE
-from benchmarks.printing import option_parser, print_table
+from benchmarks.printing import option_parser, percents, print_table
 from fairflag.datasets.public import load_adult
 from fairflag.tallies import Tally
 
@@ -89,7 +90,7 @@ def with_flags(cells, flagged):
 
 def audit_at(cells, rates, rng):
     drawn = with_flags(cells, rng.binomial(cells.rows, rates))
-    return fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
+    return fairflag.audit(drawn, seed=int(rng.integers(2**31)))
 
 
 def faint_group(cells, rate, faintness, rng):
@@ -188,9 +189,7 @@ def design_trial(frame, options, ratio, rng):
         sample = data.filter(rng.random(size) < share).with_columns(flag=False)
         data = pl.concat([data.filter("flag"), sample])
     seed = int(rng.integers(2**31))
-    return fairflag.audit(
-        data, protected=frame.columns, flag="flag", seed=seed, budget=0, **options
-    )
+    return fairflag.audit(data, protected=frame.columns, flag="flag", seed=seed, **options)
 
 
 def design_rates(frame, options, audits, rng):
@@ -228,7 +227,7 @@ def table_trials(size, shares, rates, audits, rng, strata=1, sample=None):
         flagged = rng.binomial(cells.rows, chance)
         rows = flagged + rng.binomial(cells.rows, sample) if sample else cells.rows
         drawn = replace(cells, tally=Tally(rows, flagged))
-        result = fairflag.audit(drawn, seed=int(rng.integers(2**31)), budget=0)
+        result = fairflag.audit(drawn, seed=int(rng.integers(2**31)))
         (line,) = result.scorecard
         pairs = [(v.against_reference, v.value, line.reference) for v in result.attributes["a"]]
         pairs += [(line.gap, line.gap.value, line.gap.against)] if line.gap else []
@@ -257,15 +256,11 @@ def reversal_agreement(audits, rng):
         rates = np.minimum(rng.choice([0.05, 0.2, 0.5]) * np.prod(lifts, axis=0), 1)
         flagged = rng.binomial(cells.rows, rates)
         first, *others = (
-            fairflag.audit(with_flags(cells, flags), seed=seed, budget=0).verdict
+            fairflag.audit(with_flags(cells, flags), seed=seed).verdict
             for seed, flags in enumerate([flagged, flagged, cells.rows - flagged])
         )
         same.append([verdict == first for verdict in others])
     return np.mean(same, axis=0).tolist()
-
-
-def percents(shares):
-    return [f"{share:.1%}" for share in shares]
 
 
 def print_shapes(audits, rng):
@@ -316,6 +311,7 @@ def main():
         print_table(header, rows, title)
     rows = [percents(reversal_agreement(audits, rng))]
     print_table(["With another seed", "With the flag reversed"], rows, "The verdict is the same")
+    design_calibration.print_all(arguments.quick, rng)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from scipy import stats
 
 import fairflag
 from fairflag.auditing.space import SearchSpace
+from fairflag.io import rows
 from fairflag.tabulation import clusters
 
 
@@ -115,10 +116,12 @@ def test_repeating_every_row_within_its_cluster_adds_no_evidence():
     assert (gap.ratio_low, gap.ratio_high) == pytest.approx((once.ratio_low, once.ratio_high), 0.03)
 
 
-def test_pooled_clusters_do_not_depend_on_types_or_order(monkeypatch):
+@pytest.mark.parametrize("most_listed", [100, 1000])
+def test_pooled_clusters_do_not_depend_on_types_or_order(monkeypatch, most_listed):
+    monkeypatch.setattr(rows, "MAX_VALUES", most_listed)
     monkeypatch.setattr(clusters, "MOST_POOLS", 16)
     table = offices(200, 2000)
-    as_text = table.reverse().with_columns(" " + pl.col("office").cast(str))
+    as_text = table.reverse().with_columns(office=" " + pl.col("office").cast(str))
     as_floats = table.with_columns(pl.col("office").cast(float))
     roles = {"protected": ["group", "age"], "flag": "flag", "cluster": "office"}
     first, *others = (fairflag.audit(each, **roles) for each in (table, as_text, as_floats))
@@ -141,3 +144,12 @@ def test_people_with_several_rows_may_lie_within_offices():
     roles = {"protected": "group", "flag": "flag", "cluster": "office"}
     by_unit = fairflag.audit(pl.concat([people] * 2), **roles, unit="person").scorecard[0].gap
     assert by_unit.interval == fairflag.audit(people, **roles).scorecard[0].gap.interval
+
+
+@pytest.mark.parametrize("blank", [None, " ", "N/A"])
+def test_a_blank_among_very_many_clusters_is_refused(monkeypatch, blank):
+    monkeypatch.setattr(rows, "MAX_VALUES", 20)
+    table = offices(100, 500).with_columns(office="o" + pl.col("office").cast(str))
+    table[7, "office"] = blank
+    with pytest.raises(fairflag.InputError, match="which one it is in"):
+        fairflag.audit(table, protected="group", flag="flag", cluster="office")

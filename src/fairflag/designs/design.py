@@ -32,8 +32,8 @@ class Design:
     favourable
         The flag is a good outcome.
     cluster, clusters
-        The column whose values people share without being independent, and how many it has. It
-        goes with any design.
+        The column whose values people share without being independent, and how many it has,
+        or 0 if they are too many to list. It goes with any design.
 
     Examples
     --------

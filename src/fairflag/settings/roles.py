@@ -15,6 +15,7 @@ from fairflag.settings.kinds import (
     CountOrShare,
     CountRange,
     CutsByColumn,
+    FileOrObject,
     OneOf,
     ScoreOrMedian,
     ScoreValue,
@@ -172,7 +173,24 @@ class Roles(ColumnSettings):
         conflicts={"score": "Rows below a cut are not a random sample of everyone."},
     )
 
-    population = None
+    population: FileOrObject = FileOrObject(
+        "A second table, with the residents of each group. Every row of the data is then an event, "
+        "such as a stop, and rates are of events for each resident.",
+        is_input=True,
+        needs="population_count",
+        way_to=_SAY_WHO,
+        conflicts={
+            "label": "Residents have no outcome. Audit the events' outcomes by themselves.",
+            "unit": "Events are counted, not people. Name whose they are as the cluster.",
+            "weight": "Events and residents are both counted in full.",
+            "withheld": "Withheld counts can be bounded only within one table.",
+            "population_sample": "Each is a way to say who could have been flagged.",
+        },
+    )
+    population_count: ColumnName = ColumnName(
+        "The column of that table that says how many residents each row stands for.",
+        needs="population",
+    )
 
     @property
     def periods(self) -> By | None:
@@ -187,7 +205,7 @@ class Roles(ColumnSettings):
     @property
     def keeps_rows_apart(self) -> bool:
         """Whether rows that are alike in their values still differ, and so cannot be merged."""
-        return bool(self.unit or self.cluster or self.weight or self.withheld)
+        return bool(self.unit or self.weight or self.withheld)
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -230,7 +248,7 @@ class Roles(ColumnSettings):
 
     def check_decision(self) -> None:
         """Refuse roles that do not say who was flagged."""
-        if not (self.flag or self.score or self.flagged_count):
+        if not (self.flag or self.score or self.flagged_count or self.population_count):
             raise InputError(
                 f"Say who was flagged: name a {mention('flag')} column, or a {mention('score')} "
                 f"with {mention('top')} or {mention('threshold')}."

@@ -1,56 +1,75 @@
-"""Say which cluster each row is in, and pool clusters where there are very many.
+"""Number each row's cluster, and pool clusters where there are very many.
 
 Clusters that are pooled at random are still independent of each other, so the jackknife can leave
 out a pool at a time. This is Kott's delete-a-group jackknife (2001).
 """
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
 
-from fairflag.arrays import Counts
+from fairflag.columns.spelling import GAP_PATTERN, category_key, is_gap
 from fairflag.errors import InputError, mention
-from fairflag.io.rows import Column, Rows
+from fairflag.io.rows import Column, Rows, Values
+from fairflag.tabulation.counting import refuse_blanks
 from fairflag.tallies import NO_CLUSTER
-from fairflag.text import MARGINS, quoted
+from fairflag.text import MARGINS, as_text, quoted
 
-# So many pools give the width of a range to about 2%, and bound the work for each comparison.
-MOST_POOLS = 1024
+# So many pools give the width of a range to about 3%, and bound the work for each comparison.
+MOST_POOLS = 500
 
 
-def count_clusters(rows: Rows, cluster: Column) -> int:
-    names = rows.frame.select(cluster.key).drop_nulls()
-    count = int(rows.having(names).summarise(count=nw.col(cluster.key).n_unique())["count"])
-    if count < 2:
+def with_clusters(rows: Rows, column: Column, allows_blanks: bool) -> tuple[Rows, int]:
+    """Put a number in place of each cluster's name. Also count them, or give 0 for too many.
+
+    A name counts as a file would hold it, so that 7, 7.0 and " 7" are one in every engine.
+    """
+    rows = rows.tidy([column.key])
+    names = rows.values(column.key)
+    if names is None:
+        numbered = _pooled_by_hash(rows, column.key)
+        blanks = numbered.summarise(blanks=(nw.col(column.key) == NO_CLUSTER).sum())["blanks"]
+        count = 0
+    else:
+        numbered, count = _numbered_by_name(rows, column, names)
+        blanks = any(is_gap(as_text(name)) for name in names)
+    if blanks and not allows_blanks:
+        refuse_blank_clusters(rows, column)
+    return numbered, count
+
+
+def refuse_blank_clusters(rows: Rows, column: Column) -> None:
+    refuse_blanks(rows, column, "cluster", "which one it is in")
+
+
+def _numbered_by_name(rows: Rows, column: Column, names: Values) -> tuple[Rows, int]:
+    keys = {name: category_key(name) for name in names if not is_gap(as_text(name))}
+    places = {key: place for place, key in enumerate(sorted(set(keys.values())))}
+    if len(places) < 2:
         raise InputError(
-            f"All rows have the same {quoted(cluster.name)}, so it cannot be the "
+            f"All rows have the same {quoted(column.name)}, so it cannot be the "
             f"{mention('cluster')}: nothing would show how much clusters differ."
         )
-    return count
+    numbers = {name: places[key] % MOST_POOLS for name, key in keys.items()}
+    number = nw.col(column.key).replace_strict(numbers, default=NO_CLUSTER, return_dtype=nw.Int32)
+    return rows.having(rows.frame.with_columns(number)), len(places)
 
 
-def pooled_clusters(rows: Rows, cluster: Column, clusters: int) -> Rows:
-    """Polars rows, with a number for each of their `clusters`, or for its pool.
-
-    A name is hashed as a file would hold it, so that 7, 7.0 and " 7" fall alike.
-    """
+def _pooled_by_hash(rows: Rows, key: str) -> Rows:
+    """Engines hash differently, so the rows of any other come back to Polars first."""
+    if not rows.is_polars:
+        rows = Rows.of(rows.fetch(rows.frame), rows.weighted)
     frame: pl.LazyFrame = rows.frame.to_native()
-    dtype = frame.collect_schema()[cluster.key]
-    name = pl.col(cluster.key).cast(pl.String)
-    if dtype.is_float():
-        name = name.str.strip_suffix(".0")
-    elif not dtype.is_integer():
-        name = name.str.strip_chars(MARGINS).str.to_lowercase().str.strip_suffix(".0")
-    number = name.hash()
-    if clusters > MOST_POOLS:
-        number %= MOST_POOLS
-    # Residents, in a population table, may be in no cluster.
-    number = pl.when(pl.col(cluster.key).is_not_null()).then(number)
-    return rows.having(nw.from_native(frame.with_columns(number.alias(cluster.key))))
-
-
-def number_clusters(hashes: pl.Series) -> Counts:
-    """Number them from 0."""
-    known = hashes.drop_nulls().unique().sort().to_numpy()
-    numbers = np.searchsorted(known, hashes.fill_null(0).to_numpy())
-    return np.where(hashes.is_null().to_numpy(), NO_CLUSTER, numbers)
+    dtype = frame.collect_schema()[key]
+    name = pl.col(key)
+    if dtype.is_integer():  # The usual case, and much the quickest.
+        hashed = pl.when(name.is_not_null()).then(name.cast(pl.Int64, wrap_numerical=True).hash())
+    else:
+        frame = frame.with_columns(name.cast(pl.String).str.strip_chars(MARGINS))
+        whole_number = name.str.strip_suffix(".0").cast(pl.Int64, strict=False)
+        is_blank = name.str.contains(f"(?i)^(?:{GAP_PATTERN})?$")
+        hashed = pl.when(whole_number.is_not_null()).then(whole_number.hash())
+        hashed = pl.when(~is_blank).then(hashed.otherwise(name.hash()))
+    pool = (hashed % MOST_POOLS).cast(pl.Int32).fill_null(NO_CLUSTER)
+    pooled = rows.having(nw.from_native(frame.with_columns(pool.alias(key))))
+    # Rows that are in memory anyway need be hashed only once.
+    return pooled if rows.height is None else Rows.of(pooled.fetch(pooled.frame), rows.weighted)

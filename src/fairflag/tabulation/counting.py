@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from fairflag.columns.numerals import holds_gap
 from fairflag.errors import InputError, mention
 from fairflag.io.rows import PEOPLE, VALUE, Column, Frame, Rows
 from fairflag.limits import cell_limit
-from fairflag.tabulation.clusters import count_clusters, number_clusters, pooled_clusters
 from fairflag.tabulation.score_cuts import LEVEL
 from fairflag.tallies import Tally
 from fairflag.text import MARGINS
@@ -57,7 +55,7 @@ class Profiles(NamedTuple):
         extra = {name: Tally(sums * in_rows, sums * in_hits) for name, sums in self.extra.items()}
         return Tally(self.people * in_rows, self.people * in_hits, extra, self.cluster)
 
-    def take(self, which: Mask) -> "Profiles":
+    def take(self, which: Mask | Counts) -> "Profiles":
         return Profiles(
             controls=self.controls[which],
             codes=self.codes[which],
@@ -85,14 +83,6 @@ class ProfileCounter:
     cluster: Column | None = None
     extra: Mapping[str, Column] = field(default_factory=dict)
 
-    @cached_property
-    def clusters(self) -> int:
-        """How many there are, or 0 without `cluster`."""
-        if self.cluster is None:
-            return 0
-        _refuse_blanks(self.rows, self.cluster, "cluster", "which one it is in")
-        return count_clusters(self.rows, self.cluster)
-
     def count_rows(self, attributes: Sequence[Grouping], by_cluster: bool = True) -> Profiles:
         """Count every row, or all the people whom it stands for."""
         rows, keys = self._grouped(attributes)
@@ -116,7 +106,7 @@ class ProfileCounter:
     def has_steady_units(self, attributes: Sequence[Grouping], people: Profiles) -> bool:
         """Whether nobody was counted under several values. Rows that are nobody's are refused."""
         assert self.unit
-        _refuse_blanks(self.rows, self.unit, "unit", "whose it is")
+        refuse_blanks(self.rows, self.unit, "unit", "whose it is")
         rows, _ = self._grouped(attributes, by_unit=True)
         return bool(people.people.sum() == rows.distinct([self.unit.key]))
 
@@ -181,16 +171,11 @@ class ProfileCounter:
     ) -> Profiles:
         sums = {key: nw.col(key).sum() for key in self.extra}
         group_keys = [*keys, *_LEVELS]
-        cluster = None
-        if self.cluster and by_cluster:
-            group_keys.append(self.cluster.key)
-            if not rows.is_polars:  # Only Polars pools clusters, so that all engines agree.
-                rows = Rows.of(rows.fetch(rows.grouped(group_keys, **sums)), weighted=True)
-            rows = pooled_clusters(rows, self.cluster, self.clusters)
-            counts = rows.fetch(rows.grouped(group_keys, **sums))
-            cluster = number_clusters(counts[self.cluster.key])
+        limit = _OUTCOMES * self.levels * cell_limit(len(keys))
+        cluster = self.cluster.key if self.cluster and by_cluster else None
+        if cluster:  # The limit on cells is checked once their clusters are added up.
+            counts = rows.fetch(rows.grouped([*group_keys, cluster], **sums))
         else:
-            limit = _OUTCOMES * self.levels * cell_limit(len(keys))
             counts = rows.fetch(rows.grouped(group_keys, **sums).head(limit + 1))
             if counts.height > limit:
                 raise too_many_cells(len(keys))
@@ -206,7 +191,7 @@ class ProfileCounter:
             positive_level=whole_numbers("positive_level"),
             unknown_level=whole_numbers("unknown_level"),
             extra={key: whole_numbers(key) for key in self.extra},
-            cluster=cluster,
+            cluster=whole_numbers(cluster) if cluster else None,
         )
 
 
@@ -239,7 +224,7 @@ def _regroupable(groups: Frame) -> Frame:
     return hidden
 
 
-def _refuse_blanks(rows: Rows, column: Column, setting: str, needed: str) -> None:
+def refuse_blanks(rows: Rows, column: Column, setting: str, needed: str) -> None:
     """Rows with no name would otherwise be merged into one person, or one cluster."""
 
     def blanks(frame: Frame) -> Frame:

@@ -12,6 +12,7 @@ from fairflag.settings.auditing import EvidenceSettings, TabulateSettings
 from fairflag.settings.declaring import takes
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.reduction import reduce_rows
+from fairflag.tabulation.residents import open_with_residents
 from fairflag.tabulation.source import MayHoldBlankRows, Source, open_input
 from fairflag.tabulation.splitting import Splitter
 from fairflag.text import listed
@@ -56,6 +57,10 @@ def cells_of(data: Any, settings: TabulateSettings) -> Cells:
             raise InputError(f"Cells already have their roles. Leave out {names}.")
         return data
     settings.check_auditable()
+    if settings.population is not None:
+        cells = tabulate_source(open_with_residents(data, settings), settings)
+        # The events' own roles lack the rules that only the residents' table needs.
+        return replace(cells, reading=replace(cells.reading, settings=settings.recorded(Roles)))
     source = open_input(data, settings, every_column=bool(settings.count))
     return tabulate_source(source, settings)
 
@@ -98,7 +103,7 @@ def tabulate_source(source: Source, settings: EvidenceSettings) -> Cells:
     splitter = Splitter(settings.confidence, settings.min_group)
     # Finding a file's blank rows takes reading every column, and few files have any. Left in, a
     # blank row shows as an empty flag or score, which is refused unless the roles allow one.
-    allows_blanks = roles.count or roles.blank_flag or "" in roles.flagged
+    allows_blanks = roles.count or roles.population_count or roles.blank_flag or "" in roles.flagged
     skip_blank_row_check = bool(table.paths) and not allows_blanks
     try:
         with source.reading():

@@ -16,13 +16,20 @@ from fairflag.io.rows import Column, Rows, Values, among, no_rows
 from fairflag.limits import MAX_PARTS
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.assembly import Assembler
+from fairflag.tabulation.clusters import with_clusters
 from fairflag.tabulation.count_tables import expand_counts, within_limit
 from fairflag.tabulation.counting import OUTCOME, ProfileCounter, Profiles
 from fairflag.tabulation.fine_controls import with_values_apart
 from fairflag.tabulation.questions.flags import ask_about_flag, ask_about_lists
 from fairflag.tabulation.questions.recurrence import ask_about_recurrence
+from fairflag.tabulation.questions.two_tables import ask_about_unmatched
 from fairflag.tabulation.questions.units import with_steady_units
 from fairflag.tabulation.rates import check_rate, left_out
+from fairflag.tabulation.residents import (
+    refuse_empty_strata,
+    with_residents,
+    with_residents_by_period,
+)
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.splitting import Splitter
@@ -58,6 +65,11 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     unused = source.unused_names() if roles.count else []
     others = {f"unused{place}": name for place, name in enumerate(unused)}
     rows = _select(source, others, skip_blank_row_check, looks_for_totals=True)
+    if source.residents:
+        rows = with_residents(source, rows, columns)
+    clusters = 0
+    if roles.cluster:
+        rows, clusters = with_clusters(rows, columns["cluster"], bool(source.residents))
     if roles.periods:
         name = roles.periods.column
         options = PeriodOptions(
@@ -84,7 +96,9 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
         source.notes += grouping.notes
 
     counter, people, records = _count_people(source, counter, attributes, answered.skipped)
-    if not (roles.count or roles.unit or roles.cluster or roles.population is not None):
+    if source.residents:
+        _match_tables(source, people, counter, attributes)
+    elif not (roles.count or roles.unit or roles.cluster):
         names = {column.key: column.name for column in columns.values()}
         table_rows = source.counts[0][1]
         ask_about_recurrence(source, names, attributes, controls, levels, table_rows)
@@ -92,13 +106,18 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
         if count:
             source.counts.append((reason, count))
     rate_notes = check_rate(people, roles, levels.chosen)
-    design = choose_design(roles, people, counter.clusters)
+    design = choose_design(roles, people, clusters)
     source.notes += design_notes(roles, design) + rate_notes
 
     dated = counter.count_people([*attributes, by_period]) if roles.periods else None
+    if source.residents and dated:
+        dated = with_residents_by_period(source, dated, periods)
     assembler = Assembler(controls, attributes, levels, roles, design)
     cells = assembler.cells(people, records, dated)
-    source.counts.append(("People audited", int(cells.rows.sum())))
+    if source.residents:
+        source.counts.append(("Events audited", int(cells.flagged.sum())))
+    else:
+        source.counts.append(("People audited", int(cells.rows.sum())))
     if roles.parts_column:
         return replace(cells, parts=_count_parts(source, answered, counter, assembler))
     if roles.periods:
@@ -108,7 +127,10 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
 
 def answered_rows(source: Source, carried: Mapping[str, str]) -> tuple[Rows, FlagLevels]:
     """The rows that `reduce_rows` counts, with further columns under the keys of `carried`."""
-    answered = _read_answers(source, _select(source, carried), list(carried))
+    rows = _select(source, carried)
+    if source.roles.cluster:
+        rows, _ = with_clusters(rows, _columns(source.roles)["cluster"], allows_blanks=False)
+    answered = _read_answers(source, rows, list(carried))
     return answered.rows, answered.levels
 
 
@@ -160,7 +182,10 @@ def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> An
     roles = source.roles
     columns = _columns(roles)
     listed_keys = [key for key in columns if key not in _UNLISTED_KEYS]
-    kept_keys = [*carried, *listed_keys]
+    kept_keys = [*carried, *listed_keys, *(["cluster"] if roles.cluster else [])]
+    if source.residents:  # They have their levels already.
+        rows = rows.having(rows.frame.with_columns(nw.lit(UNKNOWN).alias(OUTCOME)))
+        return AnsweredRows(rows, FlagLevels([], lambda frame: frame), rows.survey(listed_keys), 0)
 
     if not roles.keeps_rows_apart:
         rows = rows.condensed([*kept_keys, "score"] if roles.score else kept_keys)
@@ -253,6 +278,18 @@ def _count_people(
     return counter, people, records
 
 
+def _match_tables(
+    source: Source, people: Profiles, counter: ProfileCounter, attributes: Sequence[Grouping]
+) -> None:
+    """Under `population`: see that the events and the residents have the same values."""
+    for grouping, codes in zip(attributes, people.codes.T, strict=True):
+        ask_about_unmatched(source, people, grouping.attribute, codes)
+    for grouping, codes in zip(counter.controls, people.controls.T, strict=True):
+        ask_about_unmatched(source, people, grouping.attribute, codes)
+    if not source.questions:
+        refuse_empty_strata(people)
+
+
 def _count_parts(
     source: Source, answered: AnsweredRows, counter: ProfileCounter, assembler: Assembler
 ) -> tuple[tuple[str | None, Cells], ...]:
@@ -272,13 +309,16 @@ def _count_parts(
     source.notes += [note for note in by_part.notes if note not in source.notes]
     groupings = [*assembler.attributes, by_part]
     records = counter.count_rows(groupings) if roles.unit else None
-    return assembler.parts(counter.count_people(groupings), records, by_part.attribute)
+    people = counter.count_people(groupings)
+    if source.residents:
+        ask_about_unmatched(source, people, by_part.attribute, people.codes[:, -1])
+    return assembler.parts(people, records, by_part.attribute)
 
 
 def _name_periods(source: Source, cells: Cells, periods: Categories, recurrence: float) -> Cells:
     assert cells.history is not None
     source.notes += periods.notes
-    if None in periods.values:
-        source.notes.append(_UNDATED)
     names = tuple(name for name in periods.values if name)
+    if (cells.history.period >= len(names)).any():
+        source.notes.append(_UNDATED)
     return replace(cells, history=replace(cells.history, periods=names, recurrence=recurrence))

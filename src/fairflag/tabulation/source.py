@@ -55,6 +55,8 @@ class Source:
     questions: list[Question] = field(default_factory=list)
     possible_totals: list[tuple[str, str]] = field(default_factory=list)
     doubtful_zeros: bool = False
+    residents: "Source | None" = None  # Under `population`.
+    has_a_second_table: bool = False  # Then a rule may be for a value that only the other has.
     _steps: list[Step] = field(default_factory=list)
     _may_hold_blank_rows: bool = False
 
@@ -291,6 +293,7 @@ class Source:
         if self._may_hold_blank_rows and _has_blank_row(tested, keys):
             raise MayHoldBlankRows
         earlier_steps = len(self._steps)
+        is_lenient |= self.has_a_second_table
         selector = Selector(
             tested, self.roles, lambda name: self.keys([name])[0], self._steps, is_lenient
         )

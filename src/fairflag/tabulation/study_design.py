@@ -7,7 +7,7 @@ from fairflag.designs.population import EventsInPopulation, PopulationSample
 from fairflag.designs.weighted import SQUARED_WEIGHT, WEIGHT, WeightedSample
 from fairflag.designs.withheld import FEWEST, MOST, WithheldCounts
 from fairflag.io.rows import Column
-from fairflag.limits import MAX_PEOPLE
+from fairflag.limits import MAX_PEOPLE, MAX_VALUES
 from fairflag.settings.roles import Roles
 from fairflag.tabulation.counting import Profiles
 from fairflag.text import quoted
@@ -38,7 +38,7 @@ def choose_design(roles: Roles, people: Profiles, clusters: int) -> Design:
     if roles.population is not None:
         events = int(people.people[people.level > 0].sum())
         residents = int(people.people.sum()) - events
-        return EventsInPopulation(**shared, copies=(MAX_PEOPLE - events) // residents)
+        return EventsInPopulation(**shared, copies=(MAX_PEOPLE - events) // max(residents, 1))
     if roles.population_sample and roles.metric == "flag-rate":
         return PopulationSample(**shared)
     return Design(**shared)
@@ -56,9 +56,10 @@ def design_notes(roles: Roles, design: Design) -> list[str]:
     if isinstance(design, PopulationSample):
         notes.append("The rows that are not flagged are taken as a random sample of everyone.")
     if design.cluster:
+        values = f"{design.clusters:,}" if design.clusters else f"over {MAX_VALUES:,}"
         notes.append(
             f"Rows with the same {quoted(design.cluster)} are not taken as independent. "
-            f"It has {design.clusters:,} values."
+            f"It has {values} values."
         )
     if isinstance(design, WeightedSample):
         notes.append(f"Rates are weighted by {quoted(design.weight)}. Counts are of real people.")
