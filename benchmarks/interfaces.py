@@ -80,7 +80,15 @@ def command(feature, table):
         "report": ["audit", "table.csv", *search, "--report", "audit.html"],
         "descriptor": ["descriptor", "table.csv", *search, "--alpha", "500%", "--beta", "70%"],
         "frontier": ["frontier", "table.csv", *search],
-        "explain": ["explain", "table.csv", *search, "--group", "a0=v0"],
+        "explain": [
+            "explain",
+            "table.csv",
+            *search,
+            "--group",
+            "a0=v0",
+            "--features",
+            ",".join(NUMBERS),
+        ],
         "trend": ["trend", "table.csv", *search, "--by", "date:month"],
         "fit": ["fit", "table.csv", *training, "-o", "model.fairflag"],
         "score": ["score", "model.fairflag", "table.csv", "-o", "scored.csv"],
@@ -104,7 +112,9 @@ def time_library(feature, table):
         "report": lambda: fairflag.audit(frame, **settings).save_report("audit.html"),
         "descriptor": lambda: fairflag.find_descriptor(frame, **settings, alpha="500%", beta="70%"),
         "frontier": lambda: fairflag.frontier(frame, **settings),
-        "explain": lambda: fairflag.explain(frame, **settings, group={"a0": "v0"}),
+        "explain": lambda: fairflag.explain(
+            frame, **settings, group={"a0": "v0"}, features=NUMBERS
+        ),
         "trend": lambda: fairflag.trend(frame, **settings, by="date:month"),
         "fit": lambda: detectors().FairOD().fit(frame[NUMBERS], sensitive_features=frame["a0"]),
         "score": lambda: detectors().load("model.fairflag").predict(frame[NUMBERS]),

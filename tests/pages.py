@@ -150,7 +150,7 @@ def rescoring():
 def explanation():
     table = proxied(1.4, 2_000).rename({"proxy": HOSTILE[0], "decoy": "^d.*$", "town": "$x^2$"})
     table = table.with_columns(pl.col("sex").replace({"F": HOSTILE[1]}))
-    return fairflag.explain(table, protected="sex", flag="flag")
+    return fairflag.explain(table, protected="sex", flag="flag", features=table.columns[2:])
 
 
 def trend():

@@ -20,7 +20,7 @@ def test_the_demo_finds_explains_and_mends_a_gap_on_two_screens(tmp_path, monkey
     assert "Above the limit" in text
     singly = re.findall(r"against \S+ (\d\.\d\d) ", text)
     assert len(singly) == 3 and max(map(float, singly)) < 1.25
-    assert "Share of the gap employers" in text
+    assert "Share of the gap 95% range employers" in text
     assert re.search(r"Before .* disparity After .* within tolerance The cost: \d+ frauds", text)
     assert "simulated" in text and str(report.resolve()) in text
     shown = README.read_text(encoding="utf-8").split("```text\n")[1].partition("\n...")[0]

@@ -29,9 +29,7 @@ def test_the_table_and_the_plot_hold_each_periods_ratio():
     result = result_of(pages.trend)
     ratios = [each.ratio for each in result.groups[0].by_period]
     rows = rows_of(parsed(html_of(pages.trend)).select_one("table")).values()
-    written = [
-        float(text.split()[0]) for row in rows for name, text in row.items() if name[0] == "1"
-    ]
+    written = [float(row["Ratio"]) for row in rows]
     assert written == pytest.approx(ratios, abs=0.005)
     assert result.plot(Figure().add_subplot()).lines[0].get_ydata().tolist() == ratios
 

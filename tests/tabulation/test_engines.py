@@ -13,7 +13,7 @@ from populations import proxied
 
 from fairflag import InputError, audit, tabulate, trend
 from fairflag.columns import quantiles
-from fairflag.explaining import sampling
+from fairflag.explaining import fetching
 from fairflag.io import rows
 from fairflag.settings.follow_ups import TrendSettings
 from fairflag.settings.roles import Roles
@@ -209,8 +209,8 @@ def test_a_trend_of_units_and_of_each_periods_top_scores(engine):
 
 
 def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, request):
-    monkeypatch.setattr(sampling, "MOST_ROWS", 100)
-    monkeypatch.setattr(sampling, "MOST_IN_CLASS", 300)
+    monkeypatch.setattr(fetching, "MOST_ROWS", 100)
+    monkeypatch.setattr(fetching, "MOST_IN_CLASS", 300)
     monkeypatch.setattr(rows.Rows, "repeats", lambda *_: False)
     # Half of the rows are alike, so they stay or go together.
     table = dated_rows().select("sex", "flag", proxy=pl.col("case") * (pl.col("case") % 2))
@@ -219,7 +219,7 @@ def test_rows_thinned_in_any_engine_stand_for_all_of_them(engine, monkeypatch, r
 
     def fetch(data):
         opened = source.open_input(engine(data), Roles(**roles), ["proxy"])
-        return sampling.fetch_rows(opened, audited.cells, audited.findings, {"x": "proxy"}, 0).sort(
+        return fetching.fetch_rows(opened, audited.cells, audited.findings, {"x": "proxy"}, 0).sort(
             "x"
         )
 

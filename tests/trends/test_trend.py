@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from histories import by_sex, said
 from scipy.stats import binom, norm
 
 import fairflag
@@ -17,16 +18,6 @@ from fairflag.settings.auditing import AuditSettings
 from fairflag.trends import alarm
 from fairflag.trends.timeline import Timeline
 from fairflag.trends.watchlist import Watchlist
-
-
-def by_sex(female, male, people=10_000, **options):
-    """Exact counts from each sex's flag rate in each period."""
-    rows = [
-        {"month": month, "sex": sex, "people": people, "flags": round(people * rate)}
-        for month, rates in enumerate(zip(female, male, strict=True))
-        for sex, rate in zip("FM", rates, strict=True)
-    ]
-    return trend(pl.DataFrame(rows), **ROLES | {"protected": "sex"} | options)
 
 
 def test_amsterdam_before_and_after_reweighting(data_folder):
@@ -91,8 +82,8 @@ def test_the_alarm_is_on_either_side_of_the_decision():
         by_sex([0.05] * 2, [0.15] * 2, favourable=True),
     )
     assert rejected.alarm.group == hired.alarm.group == {"sex": ("F",)}
-    assert rejected.alarm.complement and "ratio for the pass rate" in str(rejected)
-    assert not hired.alarm.complement and "below the tolerance" in " ".join(str(hired).split())
+    assert rejected.alarm.complement and "beyond the limit, in the" in said(rejected)
+    assert not hired.alarm.complement and "is beyond the limit" in said(hired)
 
 
 def test_a_ratio_just_above_the_tolerance_alarms_in_enough_people():
@@ -122,11 +113,11 @@ def test_a_shift_in_the_mix_is_told_from_a_change_in_treatment():
 
 
 def test_thin_data_says_what_it_could_have_missed():
-    thin, ample = by_sex([0.1] * 4, [0.1] * 4, 100), by_sex([0.1] * 4, [0.1] * 4, 100_000)
+    thin, ample = by_sex([0.1] * 4, [0.1] * 4, 100), by_sex([0.1] * 12, [0.1] * 12, 100_000)
     assert thin.groups[0].detectable > 4 and ample.groups[0].detectable < 1.06
-    assert f"factor of {thin.groups[0].detectable:.2f}" in " ".join(str(thin).split())
+    assert f"up to about {thin.groups[0].detectable:.1f} times" in said(thin)
     for untested in (by_sex([0.1], [0.1]), by_sex([0.05, 0], [0, 0.05], 20)):
-        assert untested.p_value == 1 and "not tested" in str(untested)
+        assert untested.p_value == 1 and "could not be tested" in said(untested)
 
 
 def test_a_period_with_a_small_side_shows_nothing_of_it():
@@ -199,7 +190,7 @@ def test_shares_of_the_error_rate_pay_for_ranges_that_the_flags_chose():
         audit = trend(table, by="month", protected="age", flag="flag").audit
         run = run_audit(audit.cells, AuditSettings())
         measurer, leading = run.measurer, run.leading_groups()
-        watch = Watchlist(Timeline(measurer.space), leading)
+        watch = Watchlist(Timeline(measurer.space), leading, np.zeros((1, 2), bool))
         assert watch.shares.sum() <= 1
         shares.append(watch.shares[len(leading) :].min())
     assert "50" in audit.cells.attributes[0].values and shares[1] < shares[0] / 60**2

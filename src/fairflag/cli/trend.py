@@ -7,19 +7,19 @@ import click
 import fairflag
 from fairflag.cli.feedback import deliver
 from fairflag.cli.options import Files, declared_options
-from fairflag.settings.outputs import TrendOutputs
+from fairflag.settings.outputs import AUDIT_GATES, TREND_GATES, TrendOutputs
 
 
-@click.command(short_help="Follow each gap over time, test for a change, and raise an alarm.")
+@click.command(short_help="Say whether each gap is widening or narrowing, and where it stands.")
 @declared_options
 def trend(files: Files, keywords: dict[str, Any], outputs: TrendOutputs) -> None:
-    """Show each gap by period, test whether it changed, and say when it passed the tolerance.
+    """Follow each gap by period: where it stands now, which way it has moved, and since when.
 
     \b
-    fairflag trend alerts.csv --protected sex,race --flag alert --by date:month --fail-on alarm
+    fairflag trend alerts.csv --protected sex,race --flag alert --by date:month --fail-on above-now
     """
     result = deliver(lambda: fairflag.trend(files, **keywords), outputs)
-    # A change can be known where an alarm cannot, so it is asked about first.
-    gates = sorted(outputs.fail_on, key=lambda gate: gate != "changed")
+    # The rest can be known where an alarm cannot, so the alarm is asked about last.
+    gates = sorted(outputs.fail_on, key=[*TREND_GATES, *AUDIT_GATES].index)
     if any(map(result.fails, gates)):
         raise SystemExit(1)

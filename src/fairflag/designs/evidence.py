@@ -250,7 +250,7 @@ class Evidence:
             return scores
         from scipy.special import ndtri, stdtr
 
-        student = np.sqrt(2 * scores / self.effect.inflation)
+        student = np.sqrt(2 * np.maximum(scores, 0) / self.effect.inflation)
         # The tail can be too small for a float, and the normal deviate is never the greater.
         normal = np.minimum(-ndtri(stdtr(self.effect.freedom, -student)), student)
         return np.where(self.effect.freedom > 0, normal**2 / 2, 0)

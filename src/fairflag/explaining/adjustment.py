@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairflag.arrays import Floats, Mask
+from fairflag.arrays import Floats
 from fairflag.auditing.estimates import Interval
 from fairflag.explaining.sampling import People
 
@@ -12,23 +12,24 @@ _WIDEST_LOG_MARGIN = 50  # It keeps a hopeless range finite.
 
 
 def adjusted_ratio(
-    member: Mask, hit: Mask, weight: Floats, chance: Floats, baseline: Floats, critical: float
+    people: People, surprise: Floats, baseline: Floats, critical: float
 ) -> Interval | None:
-    """The r that solves Σ (member - chance) (hit / r^member - baseline) = 0.
+    """The r that solves Σ surprise × (hit / r^member - baseline) = 0.
 
-    `chance` is that of being a member, and `baseline` that of a hit for anyone else with the same
-    columns. This is Robins's g-estimate of a constant ratio, and is right if either of them is.
+    `surprise` is being a member less the chance of it, and `baseline` is the chance of a hit for
+    anyone else with the same columns. This is Robins's g-estimate of a constant ratio, and is right
+    if either chance is. With one category and no model, it is Mantel and Haenszel's.
     """
-    surprise = weight * (member - chance)
-    numerators = surprise * hit * member
-    denominators = surprise * (baseline - hit * ~member)
+    numerators = people.weight * surprise * people.hit * people.member
+    denominators = people.weight * surprise * (baseline - people.hit * ~people.member)
     if min(numerators.sum(), denominators.sum()) <= 0:
         return None
     ratio = numerators.sum() / denominators.sum()
 
     # The sandwich error of the log ratio, from each person's influence on it.
     influence = numerators / numerators.sum() - denominators / denominators.sum()
-    margin = min(np.sqrt(2 * critical) * np.linalg.norm(influence), _WIDEST_LOG_MARGIN)
+    margin = people.margin(influence, critical)
+    margin = min(margin, _WIDEST_LOG_MARGIN)
     return Interval(float(ratio), float(ratio * np.exp(-margin)), float(ratio * np.exp(margin)))
 
 

@@ -1,5 +1,6 @@
 """Turn columns into codes for trees, and into the terms of an additive model."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,23 +17,92 @@ KNOTS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 _BEND_SCALE = 0.5  # Smaller terms are penalised more, so a straight line is preferred to a bend.
 
 
-class Encoded(NamedTuple):
-    """Some columns' values, numbered in one run across all of them.
+class Coding(NamedTuple):
+    """A column's `levels`, and a row of `basis` with the additive terms of each.
 
-    `codes` has a row for each person. `basis` has a row for each code, with its additive terms.
+    A value's code is its place among the levels. A gap has the code after the last.
     """
 
-    codes: Integers
+    levels: Floats
     basis: Matrix
-    is_category: Mask
+    is_category: bool
+
+    @classmethod
+    def of(cls, values: Floats, is_category: bool) -> "Coding":
+        """A category has a term for each value, and an amount a line and its bends."""
+        known = values[np.isfinite(values)]
+        levels = np.unique(known)
+        if is_category or len(levels) <= 2:
+            return cls(levels, sparse.eye_array(len(levels) + 1, format="csr"), is_category)
+        if len(levels) > MOST_LEVELS:
+            levels = _distinct_quantiles(known, np.linspace(0, 1, MOST_LEVELS))
+        basis = sparse.block_diag([_line_and_bends(levels, known), np.ones((1, 1))], "csr")
+        return cls(levels, sparse.csr_array(basis), is_category)
+
+    def codes(self, values: Floats) -> Integers:
+        """Each value is rounded up to a level, or down to the last."""
+        places = np.searchsorted(self.levels, values).clip(max=len(self.levels) - 1)
+        return np.where(np.isfinite(values), places, len(self.levels))
+
+
+class Interaction(NamedTuple):
+    """A column made from two others. Its `table` has its code for each pair of theirs."""
+
+    first: int
+    second: int
+    table: Integers
+    coding: Coding
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Some columns' `codings`, each person's `codes` in them, and any `interactions`."""
+
+    codes: Integers
+    codings: tuple[Coding, ...]
+    interactions: tuple[Interaction, ...] = ()
+
+    @classmethod
+    def of(cls, features: pl.DataFrame) -> "Encoded":
+        codings = []
+        codes = []
+        for column in features:
+            values = as_numbers(column)
+            codings.append(Coding.of(values, is_category=not column.dtype.is_numeric()))
+            codes.append(codings[-1].codes(values))
+        return cls(np.column_stack(codes), tuple(codings))
+
+    def with_side(self, member: Mask) -> "Encoded":
+        """With one more column, whose code is 1 for a member and 0 for anyone else."""
+        coding = Coding.of(np.array([0.0, 1.0]), is_category=False)
+        codes = np.column_stack([self.codes, member])
+        return replace(self, codes=codes, codings=(*self.codings, coding))
+
+    @property
+    def all_codings(self) -> list[Coding]:
+        """Those of the columns, and then of the interactions."""
+        return [*self.codings, *(each.coding for each in self.interactions)]
+
+    def expanded(self, codes: Integers) -> Integers:
+        """Any people's codes, followed by those that they have in the interactions."""
+        made = [
+            each.table[codes[:, each.first], codes[:, each.second]] for each in self.interactions
+        ]
+        return np.column_stack([codes, *made])
 
     def terms(self) -> Matrix:
         """The additive model's sparse matrix, with a row for each person."""
-        return sum(self.basis[column] for column in self.codes.T)
+        columns = zip(self.all_codings, self.expanded(self.codes).T, strict=True)
+        return sparse.hstack([coding.basis[codes] for coding, codes in columns], "csr")
 
-    def without_last(self) -> "Encoded":
-        """The other columns, under the same codes."""
-        return Encoded(self.codes[:, :-1], self.basis, self.is_category[:-1])
+    def term_owners(self) -> Floats:
+        """For each column, its part in each term. Two columns share an interaction evenly."""
+        one_column = np.eye(len(self.codings))
+        shared = [
+            (one_column[each.first] + one_column[each.second]) / 2 for each in self.interactions
+        ]
+        widths = [coding.basis.shape[1] for coding in self.all_codings]
+        return np.repeat([*one_column, *shared], widths, axis=0).T
 
 
 def as_numbers(column: pl.Series) -> Floats:
@@ -44,23 +114,16 @@ def as_numbers(column: pl.Series) -> Floats:
     return map_values(column.cast(pl.String), lambda raw: places[category_key(raw)])
 
 
-def encode(columns: list[Floats], is_category: Mask) -> Encoded:
-    """A category has a term for each value, and an amount a line and its bends. So has a gap."""
-    codes = []
-    bases = []
-    first_code = 0
-    for values, category in zip(columns, is_category, strict=True):
-        known = values[np.isfinite(values)]
-        levels = np.unique(known)
-        if category or len(levels) <= 2:
-            basis = sparse.eye(len(levels))
-        else:
-            levels = _distinct_quantiles(known, np.linspace(0, 1, MOST_LEVELS))
-            basis = _line_and_bends(levels, known)
-        codes.append(first_code + np.searchsorted(levels, values))  # NaN sorts after every level.
-        bases += [basis, sparse.eye(1)]
-        first_code += len(levels) + 1
-    return Encoded(np.column_stack(codes), sparse.block_diag(bases, "csr"), is_category)
+def coarse_classes(coding: Coding, codes: Integers, most: int) -> Integers:
+    """For each code, one of a few classes: an amount's quantile, or a common value or the rest."""
+    people = np.bincount(codes, minlength=len(coding.levels) + 1)
+    if np.count_nonzero(people) <= most:
+        return np.asarray((np.cumsum(people > 0) - 1).clip(0))
+    if coding.is_category:
+        rank = np.argsort(np.argsort(-people, kind="stable"))
+        return np.asarray(np.minimum(rank, most - 1))
+    middles = np.cumsum(people) - people / 2
+    return np.asarray((most * middles / people.sum()).astype(np.int64).clip(max=most - 1))
 
 
 def _distinct_quantiles(values: Floats, shares: Floats | tuple[float, ...]) -> Floats:

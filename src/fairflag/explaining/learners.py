@@ -10,8 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from fairflag.arrays import Floats, Integers, Mask, Matrix
 from fairflag.detectors.algorithms.forest import boosted_trees
 from fairflag.explaining.encoding import Encoded
+from fairflag.explaining.sampling import People
 
 FOLDS = 3
+# Each fold must hold this part of every class. A few large clusters cannot be dealt so evenly.
+_LEAST_PART_OF_A_CLASS = 0.2
 # Few and damped trees. They need only add what the additive model cannot see.
 _TREES = {"learning_rate": 0.2, "max_iter": 50, "l2_regularization": 5, "early_stopping": False}
 _FEWEST_LEAVES = 3  # The fewest that let two columns interact.
@@ -21,10 +24,10 @@ _BLENDS = np.linspace([1, 0], [0, 1], 6)
 
 
 class _FoldModels(NamedTuple):
-    """The additive model, with each code's effect, and the trees with their starting logit."""
+    """The additive model, with each column's effects by code, and the trees."""
 
     intercept: float
-    effects: Floats
+    effects: list[Floats]
     forest: Any
     start: Floats
 
@@ -61,12 +64,16 @@ class CrossFit:
         # With weights, even equal ones, scikit-learn's trees take a much slower way to their bins.
         sample_weight = None if np.allclose(weight, weight[0], rtol=0, atol=1e-9) else weight[seen]
         additive = LogisticRegression(solver="newton-cg").fit(terms[seen], yes[seen], sample_weight)
-        effects = self._encoded.basis @ additive.coef_[0]
+        bases = [coding.basis for coding in self._encoded.all_codings]
+        ends = np.cumsum([basis.shape[1] for basis in bases])
+        coefficients = np.split(additive.coef_[0], ends[:-1])
+        effects = [basis @ own for basis, own in zip(bases, coefficients, strict=True)]
 
         # Trees may grow with the root of the rarer answer's count.
         leaves = int(np.clip(np.sqrt(np.bincount(yes).min()) / 3, _FEWEST_LEAVES, _MOST_LEAVES))
         trees = HistGradientBoostingClassifier(**_TREES, max_leaf_nodes=leaves)
-        trees.fit(self._for_trees(self._encoded.codes[seen], effects), yes[seen], sample_weight)
+        codes = self._encoded.expanded(self._encoded.codes[seen])
+        trees.fit(self._for_trees(codes, _looked_up(effects, codes)), yes[seen], sample_weight)
         return _FoldModels(additive.intercept_[0], effects, *boosted_trees(trees))
 
     def _logits(self, codes: Integers, folds: Integers) -> Floats:
@@ -75,12 +82,30 @@ class CrossFit:
         for fold in np.unique(folds):
             models = self._models[fold]
             in_fold = folds == fold
-            rows = codes[in_fold]
-            tree_sums = models.forest.sums(self._for_trees(rows, models.effects))[:, 0]
-            logits[0, in_fold] += models.intercept + models.effects[rows].sum(axis=1)
+            rows = self._encoded.expanded(codes[in_fold])
+            effects = _looked_up(models.effects, rows)
+            tree_sums = models.forest.sums(self._for_trees(rows, effects))[:, 0]
+            logits[0, in_fold] += models.intercept + effects.sum(axis=1)
             logits[1, in_fold] += models.start + tree_sums
         return logits
 
     def _for_trees(self, codes: Integers, effects: Floats) -> Floats:
         """A category stands where its additive effect puts it, however many there are."""
-        return np.where(self._encoded.is_category, effects[codes], codes)
+        is_category = [coding.is_category for coding in self._encoded.all_codings]
+        return np.where(is_category, effects, codes)
+
+
+def _looked_up(effects: list[Floats], codes: Integers) -> Floats:
+    return np.column_stack([own[column] for own, column in zip(effects, codes.T, strict=True)])
+
+
+def deal_folds(people: People, rng: np.random.Generator) -> Integers:
+    """Each person's fold. Each class is dealt out evenly, unless whole clusters can be."""
+    kind = 2 * people.member + people.hit
+    if people.cluster is not None:
+        # Otherwise a model could know someone by the others of their household.
+        folds = rng.permutation(people.cluster.max() + 1)[people.cluster] % FOLDS
+        in_each = np.bincount(4 * folds + kind, minlength=4 * FOLDS).reshape(FOLDS, 4)
+        if (in_each > _LEAST_PART_OF_A_CLASS * in_each.sum(axis=0)).all():
+            return np.asarray(folds)
+    return np.lexsort((rng.random(len(kind)), kind)).argsort() % FOLDS

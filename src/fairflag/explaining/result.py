@@ -10,6 +10,9 @@ from fairflag.auditing.follow_up import FollowUp
 if TYPE_CHECKING:
     from fairflag.report.blocks import Form, Report
 
+AdjustmentStatus = Literal["adjusted", "not_named", "no_overlap", "too_few", "no_columns"]
+LeadWarning = Literal["restates_flag", "empty_if_flagged", "empty_unless_flagged"]
+
 
 @dataclass(frozen=True)
 class ColumnShare:
@@ -17,6 +20,64 @@ class ColumnShare:
 
     column: str
     share: float
+    share_low: float
+    share_high: float
+
+
+@dataclass(frozen=True)
+class ColumnLead:
+    """A column that was not named, and so was not adjusted for.
+
+    Attributes
+    ----------
+    with_group, with_flag
+        How well it tells the two sides apart, and the flagged from the others on one side. Each
+        runs from 0, for not at all, to 1.
+    higher_in_group, higher_if_flagged
+        For an amount, which way it goes with each.
+    warning
+        A sign that it may have been filled in with the decision, or after it.
+    """
+
+    column: str
+    with_group: float
+    with_flag: float
+    higher_in_group: bool | None
+    higher_if_flagged: bool | None
+    warning: LeadWarning | None
+
+
+@dataclass(frozen=True)
+class LogisticTerm:
+    """One row of a regression's table, which rests on so many `rows`.
+
+    A "value" of a `column` is set `against` its commonest. The figures are None for a term that
+    repeats earlier ones, or whose people were all flagged or all not.
+    """
+
+    kind: Literal["intercept", "group", "amount", "value", "missing"]
+    column: str | None = None
+    value: str | None = None
+    against: str | None = None
+    rows: int = 0
+    coefficient: float | None = None
+    standard_error: float | None = None
+    p_value: float | None = None
+    odds_ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class LogisticTable:
+    """The group's odds ratio in a plain logistic regression. Sandwich errors make it `robust`."""
+
+    odds_ratio: float
+    low: float
+    high: float
+    p_value: float | None
+    robust: bool
+    terms: tuple[LogisticTerm, ...]
 
 
 @dataclass(frozen=True)
@@ -31,7 +92,7 @@ class GapExplanation:
     against: Conditions | None
     ratio: float | None
     audited: Estimate
-    status: Literal["adjusted", "no_overlap", "too_few", "no_columns"] = "adjusted"
+    status: AdjustmentStatus = "not_named"
     adjusted_ratio: float | None = None
     adjusted_low: float | None = None
     adjusted_high: float | None = None
@@ -41,8 +102,19 @@ class GapExplanation:
     overlap: float | None = None
     columns: tuple[ColumnShare, ...] = ()
     unexplained: float = 1.0
+    unexplained_low: float | None = None
+    unexplained_high: float | None = None
+    logistic: LogisticTable | None = None
+    candidates: tuple[ColumnLead, ...] = ()
     auc: float | None = None
     people_used: int = 0
+
+    @property
+    def adjusted(self) -> Interval | None:
+        """The adjusted ratio, with its ends."""
+        if self.adjusted_ratio is None or self.adjusted_low is None or self.adjusted_high is None:
+            return None
+        return Interval(self.adjusted_ratio, self.adjusted_low, self.adjusted_high)
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +128,6 @@ class Explanation(FollowUp):
     model: str | None
 
     def present(self, form: "Form", **shown: bool) -> "Report":
-        from fairflag.report.explanation import explanation_report
+        from fairflag.report.explanation.report import explanation_report
 
         return explanation_report(self, form, **shown)

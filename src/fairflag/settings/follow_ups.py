@@ -2,7 +2,7 @@
 
 from fairflag.errors import mention
 from fairflag.settings.auditing import AuditSettings
-from fairflag.settings.kinds import ColumnName, FileOrObject, Switch, ValuesByColumn
+from fairflag.settings.kinds import ColumnName, ColumnNames, FileOrObject, Switch, ValuesByColumn
 from fairflag.settings.roles import By, parse_by
 from fairflag.settings.training import FeatureSettings
 
@@ -12,7 +12,15 @@ class ExplainSettings(AuditSettings, FeatureSettings):
         f"Explain only this group, such as {mention('group', {'race': 'Black'})}."
     )
     against: ValuesByColumn = ValuesByColumn(
-        "The value to compare that group with, if not everyone else.", needs="group"
+        "The value to compare that group with, if not its attribute's reference.", needs="group"
+    )
+    against_rest: Switch = Switch(
+        "Compare values with everyone else, and not with their reference.",
+        conflicts={"against": "Each says who is on the other side."},
+    )
+    features: ColumnNames = ColumnNames(
+        "The columns to adjust for. Name only what was known before the decision. With none, the "
+        "candidates are listed."
     )
     model: FileOrObject = FileOrObject(
         "A saved detector, whose scores are shared out in place of a surrogate's.", is_input=True

@@ -6,7 +6,7 @@ from fairflag.settings.declaring import Settings
 from fairflag.settings.kinds import FilePath, SomeOf, Switch, WholeNumber
 
 AUDIT_GATES = ("beyond-tolerance", "disparity", "inconclusive")  # From the rarest result.
-TREND_GATES = ("alarm", "changed")
+TREND_GATES = ("above-now", "probably-above-now", "changed", "alarm")
 DEFAULT_DECISIONS = "fairflag-decisions.json"
 
 
@@ -29,8 +29,9 @@ class AuditOutputs(ReportOutputs):
 
 class TrendOutputs(ReportOutputs):
     fail_on: SomeOf = SomeOf(
-        "Exit with status 1 on this. The audit's words mean alarm, which alone keeps its error "
-        "rate over reruns.",
+        "Exit with status 1 on this. The first two are about the latest periods, and pass again "
+        "after a mend. An alarm stays, and alone keeps its error rate over reruns. The audit's "
+        "words mean alarm.",
         (*TREND_GATES, *AUDIT_GATES),
     )
 

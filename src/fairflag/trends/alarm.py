@@ -8,6 +8,7 @@ average. So by Ville's inequality, the chance that a stake of 1 ever grows to 1 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from fairflag.arrays import Floats, Mask
 from fairflag.auditing.groups import Group
@@ -77,10 +78,39 @@ def _wealth(watchlist: Watchlist, evidence: Evidence, tolerance: float, compleme
         is_bet_on = np.logical_and((sums_of_rates > 1).any(axis=1), not evidence.odds)
         evidence = evidence[np.tile(is_bet_on, periods)].complement()
 
-    gains = np.exp(np.minimum(log_gains(evidence, tolerance), _LARGEST_LOG_GAIN))
+    evidence = evidence.at_lowest()  # Any withheld counts are filled in against the alarm.
+    is_recorded = watchlist.is_recorded[is_bet_on].T
     wealth = np.zeros((len(watchlist), periods))
-    wealth[is_bet_on] = compound(gains.reshape(periods, -1, len(BETS))).T
+    if evidence.effect is None:
+        gains = np.exp(np.minimum(log_gains(evidence, tolerance), _LARGEST_LOG_GAIN))
+        gains = gains.reshape(*is_recorded.shape, len(BETS))
+        gains[~is_recorded] = 1  # No bet is made in a lapse.
+        wealth[is_bet_on] = compound(gains).T
+    else:
+        p_values = _p_values(evidence, tolerance).reshape(is_recorded.shape)
+        wealth[is_bet_on] = period_by_period(np.where(is_recorded, p_values, 1)).T
     return wealth
+
+
+def in_reserve(periods: int) -> Floats:
+    """The part of the stake that has not entered yet, before each period and after the last."""
+    return STAKE_HALF_LIFE / (np.arange(periods + 1.0) + STAKE_HALF_LIFE)
+
+
+def period_by_period(p_values: Floats) -> Floats:
+    """What stands for the wealth where clusters may last from one period to the next.
+
+    One harsh office would win the same bet again in every period. So each period is tested alone,
+    at its own part of the stake. By Bonferroni's bound, that holds however periods are related.
+    """
+    entering = -np.diff(in_reserve(len(p_values)))
+    return np.asarray(entering[:, None] / np.maximum(p_values, np.exp(-_LARGEST_LOG_GAIN)))
+
+
+def _p_values(evidence: Evidence, tolerance: float) -> Floats:
+    """One-sided, against a ratio that is at the tolerance."""
+    misfits = evidence.misfits(np.full((len(evidence), 1), tolerance))[:, 0]
+    return np.where(evidence.ratios > tolerance, ndtr(-np.sqrt(2 * misfits.clip(0))), 1)
 
 
 def compound(gains: Floats) -> Floats:
@@ -88,13 +118,13 @@ def compound(gains: Floats) -> Floats:
 
     A part of the stake enters in each period, so that a fair past cannot mask a late rise.
     """
-    in_reserve = STAKE_HALF_LIFE / (np.arange(len(gains) + 1) + STAKE_HALF_LIFE)
+    reserve = in_reserve(len(gains))
     in_play = np.zeros(gains.shape[1:])
     wealth = np.empty(gains.shape[:2])
     for period, period_gains in enumerate(gains):
-        entering = in_reserve[period] - in_reserve[period + 1]
+        entering = reserve[period] - reserve[period + 1]
         in_play = np.minimum((in_play + entering) * period_gains, np.exp(_LARGEST_LOG_GAIN))
-        wealth[period] = in_play.mean(axis=1) + in_reserve[period + 1]
+        wealth[period] = in_play.mean(axis=1) + reserve[period + 1]
     return wealth
 
 

@@ -1,10 +1,10 @@
 """What each ratio would do if only the population's mix moved."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fairflag.arrays import Floats, Integers, Mask
-from fairflag.designs.evidence import Evidence
-from fairflag.search.groups.contrasts import Contrasts, Members, contrast
 from fairflag.trends.timeline import Series, Timeline
 
 # A cell's own factor is pulled towards 1 by this many flags. Otherwise a sparse cell's luck would
@@ -12,8 +12,6 @@ from fairflag.trends.timeline import Series, Timeline
 PRIOR_FLAGS = 10
 _NO_PRIOR = 1e-9  # It only keeps an empty margin from dividing 0 by 0.
 _ROUNDS = 20  # Of iterative proportional fitting, which settles in a handful.
-# `Contrasts` take a stratum to hold more than one person. Their ratios ignore the unit.
-_UNIT = 1e6
 
 
 class SteadyTreatment:
@@ -26,49 +24,51 @@ class SteadyTreatment:
     def __init__(self, timeline: Timeline) -> None:
         cells = timeline.space.cells
         counts = cells.design.analysed(timeline.tally)
-        population = cells.design.population(counts.rows, counts.hits)
+        # Weights are put in units of one flag, which the prior is in.
+        unit = counts.hits.sum() / max(timeline.tally.hits.sum(), 1) or 1
+        flags = counts.hits / unit
+        self._population = cells.design.population(counts.rows, counts.hits) / unit
 
-        due = population * (counts.hits.sum() / population.sum())
+        due = self._population * (flags.sum() / self._population.sum())
         margins = [timeline.period, cells.strata[timeline.cell]]
         margins += list(cells.codes[timeline.cell].T)
         for _ in range(_ROUNDS):
             for margin in margins:
-                due = _rescaled(due, counts.hits, margin, _NO_PRIOR)
-        self._due = _rescaled(due, counts.hits, timeline.cell, PRIOR_FLAGS)
-        self._odds = not cells.design.has_rates
-        self._rows: Floats = population + self._due if self._odds else population
+                due = _rescaled(due, flags, margin, _NO_PRIOR)
+        self._due = _rescaled(due, flags, timeline.cell, PRIOR_FLAGS)
 
     def ratios(self, series: Series) -> "MixRatios":
         """The ratios that these flags would give one comparison."""
         sides = series.sides
-        rows = sides.add_up(self._rows * _UNIT)
-        due = sides.add_up(self._due * _UNIT)
-        # Each stratum is in one period, so a period's members are compared with their own period.
-        members = np.arange(1, len(rows), 2, dtype=np.int32)
-        starts = np.searchsorted(sides.period[members], np.arange(len(series) + 1))
-        by_period = contrast(Members(starts, members), rows, due, sides.comparison.strata)
-        return MixRatios(Evidence(by_period, self._odds))
+        others, members = sides.add_up(self._population).reshape(-1, 2).T
+        others_due, members_due = sides.add_up(self._due).reshape(-1, 2).T
+        everyone = np.where(members + others > 0, members + others, 1)
+        # The Mantel-Haenszel ratio is the sum of x1 n0 / n over the sum of x0 n1 / n.
+        period = sides.period[::2]
+        own = np.bincount(period, members_due * others / everyone, len(series))
+        other = np.bincount(period, others_due * members / everyone, len(series))
+        return MixRatios(own.astype(np.float64), other.astype(np.float64))
 
 
-class MixRatios:
-    """One comparison's ratios under `SteadyTreatment`. Only the mix makes them differ."""
+class MixRatios(NamedTuple):
+    """One comparison's two sums by period. Only the mix moves their ratio."""
 
-    def __init__(self, by_period: Evidence) -> None:
-        self._by_period = by_period
+    own: Floats
+    other: Floats
 
     def during(self, periods: Mask) -> float:
         """The ratio over the marked periods."""
-        sums = self._by_period.contrasts.sums[periods].sum(axis=0, keepdims=True)
-        return float(Evidence(Contrasts(sums), self._by_period.odds).ratios[0])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(self.own[periods].sum() / self.other[periods].sum())
 
     def corrections(self) -> Floats:
         """What to multiply each period's ratio by, to give it the mix of the whole history."""
-        usual = self.during(np.ones(len(self._by_period), np.bool_))
+        usual = self.during(np.ones(len(self.own), np.bool_))
         with np.errstate(divide="ignore", invalid="ignore"):
-            return usual / self._by_period.ratios
+            return usual * self.other / self.own
 
 
-def _rescaled(due: Floats, flags: Integers, margin: Integers, prior: float) -> Floats:
+def _rescaled(due: Floats, flags: Floats, margin: Integers, prior: float) -> Floats:
     """Scale the flags that are due, so that each value of a margin gets as many as it had."""
     factors = (np.bincount(margin, flags) + prior) / (np.bincount(margin, due) + prior)
     return np.asarray(due * factors[margin])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from fairflag.auditing.space import SearchSpace
 from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.conjunctions import SlotIndex
 from fairflag.tallies import Tally
+
+_ONE_ERROR = 0.5  # The critical score of one standard error: half of a squared deviate of 1.
 
 
 class Timeline:
@@ -39,12 +42,14 @@ class Timeline:
         self.recurrence = history.recurrence
 
         dated = np.flatnonzero(history.period < len(self.periods))
+        dated = dated[np.argsort(history.period[dated], kind="stable")]
         # One entry for each period and cell, in an order that no engine has a say in.
         cells = len(space.cells)
         places = history.period[dated].astype(np.int64) * cells + history.cell[dated]
-        places, entry = np.unique(places, return_inverse=True)
+        places, self._entry_of_part = np.unique(places, return_inverse=True)
         self.period, self.cell = np.divmod(places, cells)
-        self.tally = history.tally.take(dated).added_up(entry, len(places))
+        self._parts = history.tally.take(dated)  # These keep their clusters.
+        self.tally = self._parts.added_up(self._entry_of_part, len(places))
 
         controls = space.cells.strata[self.cell]
         width = int(controls.max()) + 1
@@ -56,53 +61,114 @@ class Timeline:
 
     def tallies(self) -> Iterator[Tally]:
         """The counts in the audit's cells, for one period after another."""
-        starts = np.searchsorted(self.period, np.arange(1, len(self)))
-        for entries in np.split(np.arange(len(self.period)), starts):
-            yield self.tally.take(entries).added_up(self.cell[entries], len(self.space.cells))
+        starts = np.searchsorted(self.period[self._entry_of_part], np.arange(1, len(self)))
+        for parts in np.split(np.arange(len(self._parts)), starts):
+            cell = self.cell[self._entry_of_part[parts]]
+            yield self._parts.take(parts).added_up(cell, len(self.space.cells))
 
     def sides_of(self, group: Group) -> "TwoSides":
         """Reduce the entries to what one comparison needs."""
-        entries = np.flatnonzero((group.holds | group.others)[self.cell])
-        cell = 2 * self.stratum[entries] + group.holds[self.cell[entries]]
+        is_compared = (group.holds | group.others)[self.cell]
+        place = 2 * self.stratum + group.holds[self.cell]
+        parts = np.flatnonzero(is_compared[self._entry_of_part])
+        size = 2 * len(self.stratum_period)
+        tally = self._parts.take(parts).added_up(place[self._entry_of_part[parts]], size)
 
-        stratum, side = np.divmod(np.arange(2 * len(self.stratum_period), dtype=np.int32), 2)
+        stratum, side = np.divmod(np.arange(size, dtype=np.int32), 2)
         layout = SlotIndex.of(side[:, None], np.array([2], np.int32))
         comparison = ListedGroups([Group(layout, np.array([False, True]))], stratum)
-        return TwoSides(entries, cell, self.stratum_period[stratum], comparison)
+        return TwoSides(tally, self.stratum_period[stratum], comparison, is_compared, place)
 
 
 @dataclass(frozen=True, eq=False)
 class TwoSides:
     """Two cells for each stratum of a `Timeline`: the other side, and then the group.
 
-    The timeline's `entries` that are on either side each belong to a `cell`, which has a `period`.
+    Each cell has its counts in `tally`, and a `period`. Each entry of the timeline that
+    `is_compared` has its `place` among them.
     """
 
-    entries: Integers
-    cell: Integers
+    tally: Tally
     period: Integers
     comparison: ListedGroups
+    is_compared: Mask
+    place: Integers
 
     def add_up(self, amounts: Floats) -> Floats:
         """Each cell's sum of an amount that every entry of the timeline has."""
-        return np.asarray(np.bincount(self.cell, amounts[self.entries], len(self.period)), float)
+        sums = np.bincount(self.place, amounts * self.is_compared, len(self.period))
+        return np.asarray(sums, np.float64)
 
 
 class Series:
-    """One comparison through time. `by_period` is its evidence in each period alone."""
+    """One comparison through time.
 
-    def __init__(self, timeline: Timeline, group: Group, by_period: Evidence) -> None:
+    Attributes
+    ----------
+    by_period
+        Its evidence in each period alone.
+    is_judged
+        The periods that have people on both sides, and whose values were recorded as usual.
+    """
+
+    def __init__(
+        self, timeline: Timeline, group: Group, by_period: Evidence, is_recorded: Mask
+    ) -> None:
         self.timeline = timeline
         self.group = group
         self.by_period = by_period
+        self.is_judged = is_recorded & (by_period.inside.rows > 0) & (by_period.outside.rows > 0)
         self.sides = timeline.sides_of(group)
-        entries = timeline.tally.take(self.sides.entries)
-        self._tally = entries.added_up(self.sides.cell, len(self.sides.period))
+        self._known: dict[bytes, Evidence] = {}
 
     def __len__(self) -> int:
         return len(self.timeline)
 
     def during(self, periods: Mask) -> Evidence:
         """The design's evidence from the marked periods together."""
-        tally = self._tally.only(periods[self.sides.period])
-        return self.timeline.space.examine(self.sides.comparison, tally)
+        key = periods.tobytes()
+        if key not in self._known:
+            tally = self.sides.tally.only(periods[self.sides.period])
+            self._known[key] = self.timeline.space.examine(self.sides.comparison, tally)
+        return self._known[key]
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of each period's log ratio. It is infinite where there is no ratio."""
+        return _log_variances(self.by_period)
+
+    def variance_during(self, periods: Mask) -> float:
+        """The variance of the log ratio over the marked periods."""
+        return float(_log_variances(self.during(periods))[0])
+
+    def rates(self, periods: Mask) -> Floats:
+        """The group's rate and the other side's, over the marked periods. NaN if there is none."""
+        rows, hits = self._counts_by_period[:, periods].sum(axis=1)
+        return self._rates(rows, hits)
+
+    def rates_by_period(self) -> Floats:
+        """The same for each period alone, as a row."""
+        rows, hits = self._counts_by_period
+        return self._rates(rows, hits)
+
+    @cached_property
+    def _counts_by_period(self) -> Floats:
+        """The analysed rows and hits, by period and then by side, with the group first."""
+        counts = self.timeline.space.cells.design.analysed(self.sides.tally)
+        is_other = np.arange(len(self.sides.period)) % 2 == 0
+        place = 2 * self.sides.period + is_other
+        sums = [np.bincount(place, each, 2 * len(self)) for each in (counts.rows, counts.hits)]
+        return np.reshape(sums, (2, len(self), 2))
+
+    def _rates(self, rows: Floats, hits: Floats) -> Floats:
+        has_rate = (rows > 0) & self.timeline.space.cells.design.has_rates
+        rates = np.full(rows.shape, np.nan)
+        np.divide(hits, rows, out=rates, where=has_rate)
+        return rates
+
+
+def _log_variances(evidence: Evidence) -> Floats:
+    """Read each variance off the design's own range, so that it holds whatever the design is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        widths = np.log(evidence.highest(_ONE_ERROR) / evidence.lowest(_ONE_ERROR))
+    return np.where(widths > 0, (widths / 2) ** 2, np.inf)

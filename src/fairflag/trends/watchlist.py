@@ -30,15 +30,17 @@ class Watchlist:
     ----------
     evidence
         The design's evidence on each comparison in each period, which `by_comparison` lays out.
+    is_recorded
+        By comparison and period, whether none of its attributes has a lapse in recording.
     sums
-        Its `Contrasts.sums`, by comparison and period. Adding them up pools periods quickly.
+        Its `Contrasts.sums` likewise, or 0 in a lapse. Adding them up pools periods quickly.
     duplicate_of
         For each comparison, the first that has the same two sides: F is also F against M.
     shares
         Each comparison's part of the error rate. They add up to at most 1.
     """
 
-    def __init__(self, timeline: Timeline, leading: list[Group]) -> None:
+    def __init__(self, timeline: Timeline, leading: list[Group], lapses: Mask) -> None:
         self.timeline = timeline
         self.space = space = timeline.space
         self.leading = leading
@@ -52,8 +54,10 @@ class Watchlist:
         self.evidence = Evidence.join(
             [space.examine(each, tally) for tally in timeline.tallies() for each in watched]
         )
-        self.sums = self.by_comparison(self.evidence.contrasts.sums)
-        self.duplicate_of = _find_duplicates(self.sums)
+        sums = self.by_comparison(self.evidence.contrasts.sums)
+        self.duplicate_of = _find_duplicates(sums)
+        self.is_recorded: Mask = ~(self._attributes_named() @ lapses)
+        self.sums = np.where(self.is_recorded[:, :, None], sums, 0)
 
         choices = _choices_of_range(space)
         self.shares = np.concatenate(
@@ -102,7 +106,17 @@ class Watchlist:
         by_period = self.evidence[index :: len(self)]
         if turned:
             by_period = by_period.swapped()
-        return Series(self.timeline, self.group(index, turned), by_period)
+        return Series(self.timeline, self.group(index, turned), by_period, self.is_recorded[index])
+
+    def _attributes_named(self) -> Mask:
+        """For each comparison, which attributes it has a condition on."""
+        space = self.space
+        attributes = np.arange(len(space.cells.attributes))
+        attribute_of = np.append(space.layout.attribute_of, -1)  # Slot -1 is no condition.
+        named = [np.isin(attributes, group.named)[None] for group in self.leading]
+        for slots in (space.groups.conditions[self._enumerated], space.values.pairs):
+            named.append((attribute_of[slots][:, :, None] == attributes).any(axis=1))
+        return np.concatenate(named)
 
 
 def _other_side(group: Group) -> Group:

@@ -92,7 +92,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
     others = [each for each in found if each.sides not in asked_for]
     stated += others[: max(1, MOST_STATED - len(stated))]
 
-    kinds = list(dict.fromkeys(_kind_of_gap(view, each.estimate) for each in found))
+    kinds = list(dict.fromkeys(kind_of_gap(view, each.estimate) for each in found))
     gaps = "is a real gap" if len(found) == 1 else "are real gaps"
     unsure = ""
     if any(each.status == LimitStatus.PROBABLY_BEYOND for each in stated):
@@ -105,7 +105,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
         statements=_statements(scorecard, stated),
         sureness=paragraph(
             _chance(view, comparisons.disparities),
-            _probably(view),
+            meaning_of_probably(view),
             unsure,
             doubt_of_zeros(view, stated),
         ),
@@ -125,7 +125,7 @@ def _disparity_in_parts(scorecard: Scorecard) -> Summary:
             f"there is a real gap in {view.lead.how_often}."
         ),
         statements=_statements(scorecard, stated),
-        sureness=paragraph(_chance(view, stated), _probably(view)),
+        sureness=paragraph(_chance(view, stated), meaning_of_probably(view)),
         next_step=after_a_disparity(view, stated),
     )
 
@@ -134,7 +134,7 @@ def _columns_of(compared: list[Compared]) -> list[str]:
     return list(dict.fromkeys(name for each in compared for name in each.estimate.group))
 
 
-def _kind_of_gap(view: AuditView, estimate: Estimate) -> str:
+def kind_of_gap(view: AuditView, estimate: Estimate) -> str:
     kind = f"by {view.names.columns(estimate.group)}"
     if len(estimate.group) > 1:
         kind += " together"
@@ -161,7 +161,7 @@ def _chance(view: AuditView, found: Sequence[Compared]) -> str:
     )
 
 
-def _probably(view: AuditView) -> str:
+def meaning_of_probably(view: AuditView) -> str:
     return f"“Probably” gives the range of the true figure, with {view.confidence} confidence."
 
 
@@ -273,7 +273,7 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
             "" if is_all_cleared else checked,
             *_obstacles(scorecard),
             _could_hide(view),
-            _probably(view) if stated else "",
+            meaning_of_probably(view) if stated else "",
         ),
         next_step=after_no_verdict(scorecard),
     )
