@@ -132,8 +132,8 @@ class Cells:
         With a score: the chosen cut and those near it, from fewest flags to most.
     rates
         With a label: by attribute, each rate that the known outcomes allow, whatever is audited.
-    groupings
-        How each attribute's column became its values.
+    groupings, further_groupings
+        How each attribute's column became its values, and how the controls and `each` did.
     columns
         The names of all the table's columns, in use or not. Empty where they are not known.
     parts
@@ -155,6 +155,7 @@ class Cells:
     rate_counts: RateCounts | None = None
     reading: Reading = field(default_factory=Reading)
     groupings: tuple["Grouping", ...] = field(default=(), repr=False)
+    further_groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     history: History | None = None
     parts: tuple[tuple[str | None, "Cells"], ...] = ()
     columns: tuple[str, ...] = field(default=(), repr=False)

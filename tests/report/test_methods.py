@@ -44,3 +44,14 @@ def test_nothing_is_hidden_where_no_group_is_small():
     for method in comparison.methods:
         assert all(shown.shows_fairness(method, division) for division in method.fairness_by)
         assert shown.audit_summary(method).tone == method.audit.verdict
+
+
+def test_a_share_flagged_by_score_gives_the_total():
+    rng = np.random.default_rng(0)
+    table = {
+        "job": np.repeat([*"abc"], [500, 497, 3]),
+        "old": rng.random(1000),
+        "new": rng.random(1000),
+    }
+    shown = method_disclosure(fairflag.compare(table, protected="job", score=["old", "new"]))
+    assert shown.shows_total and not (shown.shows("job", "a") and shown.shows("job", "b"))

@@ -45,7 +45,9 @@ def test_a_small_period_is_not_the_whole_history_less_the_others():
 def test_in_a_long_history_one_period_is_enough_cover():
     people = [[300 + period, 900] for period in range(60)]
     people[40][0] = 9
-    assert shown_periods(people).count(False) == 2
+    people[37][0] = 20
+    hidden = [period for period, is_shown in enumerate(shown_periods(people)) if not is_shown]
+    assert hidden == [37, 40]
 
 
 @pytest.mark.parametrize(("small_periods", "hidden"), [(9, 10), (10, 10)])

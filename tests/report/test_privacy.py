@@ -349,3 +349,34 @@ def test_a_rate_by_outcome_is_not_subtracted_across_attributes():
     result = from_counts(["region", "country", "fraud"], *lines, label="fraud")
     shown = rows_of(parsed(page_of(result)).select_one("#rates table"))
     assert "region: Africa" in shown and "country: Morocco" not in shown
+
+
+def test_a_cut_at_the_top_gives_the_total_so_a_value_is_hidden_in_its_place():
+    rng = np.random.default_rng(0)
+    sex = np.repeat([*"FMX"], [500, 497, 3])
+    table = {"sex": sex, "risk": rng.normal(size=1000) + (sex == "F")}
+    roles = {"protected": "sex", "score": "risk"}
+    assert hidden_values(fairflag.audit(table, **roles, top="10%")) == {"M", "X"}
+    assert hidden_values(fairflag.audit(table, **roles, threshold=2)) == {"X"}
+
+
+def test_the_total_does_not_show_that_no_holder_of_a_rare_value_was_flagged():
+    lines = [("a", 100, 900), ("b", 100, 900), ("c", 0, 6), ("d", 0, 6)]
+    assert "200 of 2,012" not in str(from_counts(["job"], *lines))
+    assert "201 of 2,013" in str(from_counts(["job"], *lines[:-1], ("d", 1, 6)))
+
+
+def test_the_size_of_a_hidden_group_is_hidden_where_all_in_it_were_flagged():
+    counts = {"a": (200, 300), "b": (100, 300), "c": (17, 20), "d": (2, 1)}
+    lines = [(job, fraud, counts[job][fraud], 0) for job in counts for fraud in (0, 1)]
+    result = from_counts(["job", "fraud"], *lines, label="fraud", metric="false-discovery-rate")
+    assert hidden_values(result) == {"c", "d"}
+    assert "37" not in pages.visible(page_of(result), "#values") and "held by" not in str(result)
+
+
+def test_no_note_on_the_input_gives_a_hidden_total():
+    table = {"sex": [*"FFMMXX"], "step": ["Review", "Pay"] * 3, "n": [300, 700, 517, 4483, 1, 7]}
+    result = fairflag.audit(table, protected="sex", flag="step", flagged="Review", count="n")
+    assert "(818)" in " ".join(result.reading.notes)
+    for text in (pages.words(result), pages.visible(page_of(result))):
+        assert "flagged means 'Review'" in text and "818" not in text and "5,190" not in text

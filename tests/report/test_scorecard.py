@@ -79,6 +79,9 @@ def test_the_users_words_come_from_a_settings_file_and_change_no_figure(tmp_path
     [
         ({"value_labels": {"sex": {"F": "M"}}}, "two things one name"),
         ({"value_labels": {"sex": "women"}}, "needs a mapping"),
+        ({"column_labels": {"sx": "Sex"}}, "no column 'sx'. Its columns, nearest first: 'sex'"),
+        ({"value_labels": {"gender": {"F": "women"}}}, "value_labels`, the table has no column"),
+        ({"value_labels": {"sex": {"M": "men", "W": "women"}}}, "nearest without a label is 'F'"),
         ({"title": 2020}, "needs text"),
     ],
 )
@@ -198,3 +201,15 @@ def test_every_audit_says_what_was_found_how_sure_that_is_and_what_to_do(case):
     for sentences in (summary.conclusion, summary.sureness, summary.next_step):
         assert sentences.endswith(".") and sentences in said
     assert summary.figures
+
+
+def test_a_label_may_be_for_an_unused_column_or_for_a_value_that_was_left_out():
+    table = {"race": ["Black", "White", "Asian"], "n": [500] * 3, "k": [50] * 3, "year": [1] * 3}
+    roles = {"protected": "race", "count": "n", "flagged_count": "k", "where": "race!=Asian"}
+    labels = {
+        "column_labels": {"year": "Year"},
+        "value_labels": {"race": {"Asian": "A", "White": "W"}},
+    }
+    assert "against W" in str(fairflag.audit(table, **roles, **labels))
+    with pytest.raises(fairflag.InputError, match="nearest without a label is 'Black'"):
+        fairflag.audit(table, **roles, value_labels={"race": {"Blak": "B"}})

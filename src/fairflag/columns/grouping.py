@@ -135,13 +135,17 @@ class Grouping:
 
     def codes(self, applied: pl.Series) -> Codes:
         """Each row's position in the attribute's values, after `apply`."""
-        if self.numbers is not None:
-            return applied.to_numpy().astype(np.int32)
-        places = {_key(text): place for place, text in enumerate(self.categories.values)}
-        codes = map_values(applied, lambda raw: places.get(_key(raw), -1)).astype(np.int32)
+        codes = self.known_codes(applied)
         if unseen := applied.filter(codes < 0).head(1).to_list():
             raise bad_values(self.column.name, unseen, "It was not among the groups' values.")
         return codes
+
+    def known_codes(self, applied: pl.Series) -> Codes:
+        """As `codes`, with -1 for a value that was not there when this was fitted."""
+        if self.numbers is not None:
+            return applied.to_numpy().astype(np.int32)
+        places = {_key(text): place for place, text in enumerate(self.categories.values)}
+        return map_values(applied, lambda raw: places.get(_key(raw), -1)).astype(np.int32)
 
 
 def fit_grouping(

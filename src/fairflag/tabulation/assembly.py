@@ -66,6 +66,7 @@ class Assembler:
             history=dated and self._history(dated, index),
             # A distribution holds on to the rows.
             groupings=tuple(replace(each, distribution=None) for each in self.attributes),
+            further_groupings=tuple(replace(each, distribution=None) for each in self.controls),
         )
 
     def parts(

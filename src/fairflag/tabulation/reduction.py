@@ -119,7 +119,7 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     else:
         source.counts.append(("People audited", int(cells.rows.sum())))
     if roles.parts_column:
-        return replace(cells, parts=_count_parts(source, answered, counter, assembler))
+        return _with_parts(cells, source, answered, counter, assembler)
     if roles.periods:
         return _name_periods(source, cells, periods, counter.recurrence(by_period.column))
     return cells
@@ -290,10 +290,14 @@ def _match_tables(
         refuse_empty_strata(people)
 
 
-def _count_parts(
-    source: Source, answered: AnsweredRows, counter: ProfileCounter, assembler: Assembler
-) -> tuple[tuple[str | None, Cells], ...]:
-    """The cells within each value of the column of `each`. Numbers are cut only if asked."""
+def _with_parts(
+    cells: Cells,
+    source: Source,
+    answered: AnsweredRows,
+    counter: ProfileCounter,
+    assembler: Assembler,
+) -> Cells:
+    """Add the cells within each value of the column of `each`. Numbers are cut only if asked."""
     roles = source.roles
     column = _columns(roles)["each"]
     options = GroupOptions(
@@ -312,7 +316,9 @@ def _count_parts(
     people = counter.count_people(groupings)
     if source.residents:
         ask_about_unmatched(source, people, by_part.attribute, people.codes[:, -1])
-    return assembler.parts(people, records, by_part.attribute)
+    parts = assembler.parts(people, records, by_part.attribute)
+    further = (*cells.further_groupings, replace(by_part, distribution=None))
+    return replace(cells, parts=parts, further_groupings=further)
 
 
 def _name_periods(source: Source, cells: Cells, periods: Categories, recurrence: float) -> Cells:

@@ -54,9 +54,9 @@ def descriptor_section(scorecard: Scorecard, form: Form) -> Section:
 
 
 def frontier_step(view: AuditView) -> int:
-    """The frontier is rounded if the audit hides any value, by which two points might differ."""
+    """The frontier is rounded wherever two of its points might differ by a hidden group."""
     is_all_shown = all(view.disclosure.shows_group(value.group) for value in view.values)
-    return 1 if is_all_shown else view.result.hide_under
+    return 1 if is_all_shown and not view.disclosure.is_in_a_document else view.result.hide_under
 
 
 def _simplest_beyond_chance(frontier: Frontier) -> Descriptor | None:
@@ -84,8 +84,8 @@ def _release(scorecard: Scorecard, wanted: list[Descriptor | None]) -> set[Descr
     view = scorecard.view
     if not view.disclosure.shows_total:
         return set()
-    covers = {descriptor: descriptor.covers(view.cells) for descriptor in wanted if descriptor}
-    return set(view.disclosure.release_masks(covers))
+    unions = {descriptor: wording.as_groups(descriptor) for descriptor in wanted if descriptor}
+    return set(view.disclosure.release_unions(unions))
 
 
 def _in_words(view: AuditView, descriptor: Descriptor) -> str:

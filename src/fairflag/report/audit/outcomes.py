@@ -10,8 +10,9 @@ from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.blocks import TextTable
 from fairflag.report.figures import NOT_AVAILABLE, percent
 from fairflag.report.privacy import Disclosure, cells_by_value
-from fairflag.report.privacy.groups import GroupKey, group_key, holds, sides_of
+from fairflag.report.privacy.groups import GroupKey, group_key, holds, narrowed, sides_of
 from fairflag.report.wording import paragraph, scale_order
+from fairflag.tabulation.placing import DENOMINATORS
 from fairflag.text import counted
 
 HIT_RATE = "precision"  # Its name among an audit's rates.
@@ -132,7 +133,9 @@ def _release(scorecard: Scorecard, counts: RateCounts) -> set[GroupKey]:
         disclosure = Disclosure(people, hits, view.result.hide_under)
         for profiles in hidden:
             disclosure.note_small(profiles)
-        released = set(disclosure.release(groups, first=[key for key in sides if key in groups]))
+        allowed = disclosure.allowed(groups, first=[key for key in sides if key in groups])
+        among = {narrowed(key, DENOMINATORS[name]): key for key in allowed}
+        released = {among[key] for key in view.disclosure.release_in_document(list(among))}
         values = {key: profiles for key, profiles in values.items() if key in released}
         if name == HIT_RATE:
             shown = released.intersection(combinations)

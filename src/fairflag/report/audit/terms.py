@@ -8,7 +8,7 @@ from fairflag.designs.withheld import WithheldCounts
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Fact
 from fairflag.report.wording import capitalised, paragraph, text_of
-from fairflag.text import listed
+from fairflag.text import fold, listed
 
 MOST_RULES = 3  # The record lists them all.
 
@@ -51,6 +51,10 @@ def scope_facts(view: AuditView) -> Iterator[Fact]:
     if settings.get("derive"):
         rules = (f"“{text_of(rule)}”" for rule in settings["derive"])
         yield "Recoded", f"{listed(rules, most=MOST_RULES)}."
+    columns = set(map(fold, view.cells.columns))  # An answer may also name a file.
+    accepted = [name for name in settings.get("accept", ()) if fold(name) in columns]
+    if accepted:
+        yield "Confirmed", f"that {view.names.columns(accepted)} can be read without recoding."
     yield "Allowed for", allowed_for(view) or "nothing else, so the ratios are raw."
 
 

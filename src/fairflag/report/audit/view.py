@@ -16,8 +16,8 @@ from fairflag.report.audit.names import GroupNames
 from fairflag.report.audit.sides import DecisionSide, decision_sides, reach_of
 from fairflag.report.blocks import Statement, Tone
 from fairflag.report.charts import RangeChart, RangeRow
-from fairflag.report.privacy.disclosure import wider_rule_of
-from fairflag.report.privacy.groups import GroupDisclosure, sides_of
+from fairflag.report.privacy.groups import GroupDisclosure, sides_of, wider_rule_of
+from fairflag.report.privacy.notes import without_totals
 from fairflag.report.vocabulary import flag_count, words_for
 from fairflag.report.wording import capitalised, paragraph
 
@@ -37,10 +37,11 @@ def view_of(owner: Presented, audit: AuditResult, own: Sequence[Estimate] = ()) 
         disclosure = GroupDisclosure(
             audit.cells, audit.hide_under, leading, wider_rule_of(owner), audit.settings.get("each")
         )
-        disclosure.release(own)
         return AuditView(audit, disclosure)
 
-    return owner.remembered("view", new_view)
+    view = owner.remembered("view", new_view)
+    view.disclosure.release(own)
+    return view
 
 
 class AuditView:
@@ -114,12 +115,9 @@ class AuditView:
 
     @property
     def reading(self) -> Reading:
-        """How the input was read, less any note that would give a hidden total."""
+        """How the input was read, less any count that would give a hidden total."""
         reading = self.result.reading
-        if self.disclosure.shows_total:
-            return reading
-        total = f"{self.result.flagged:,} of "
-        return replace(reading, notes=tuple(note for note in reading.notes if total not in note))
+        return reading if self.disclosure.shows_total else without_totals(reading, self.disclosure)
 
     def context(self, comparison: Estimate | None = None) -> str:
         """Whom the comparisons are among, or this one, if not everyone. It opens a sentence."""

@@ -1,9 +1,6 @@
 """The report of a descriptor, a frontier, or all of the paper's tests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from fairflag.descriptors.results.base import Result
 from fairflag.descriptors.results.battery import DescriptorTests
@@ -16,7 +13,8 @@ from fairflag.report.console import Block, read_back
 from fairflag.report.descriptors import wording
 from fairflag.report.descriptors.frontier_plot import frontier_plot
 from fairflag.report.figures import count, percent
-from fairflag.report.privacy.disclosure import Disclosure, wider_rule_of
+from fairflag.report.privacy.groups import EVERYONE, GroupDisclosure, wider_rule_of
+from fairflag.report.privacy.notes import without_totals
 from fairflag.report.vocabulary import flag_count
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted, listed
@@ -35,7 +33,8 @@ def descriptor_report(result: Result, form: Form) -> Report:
     settings = {**cells.reading.settings, **result.options}
     opening = _opening(result)
     report = Report(verb, opening, cells.reading, settings)
-    if not _is_total_shown(result):
+    if not descriptor_disclosure(result).shows_total:
+        report.reading = without_totals(cells.reading, descriptor_disclosure(result))
         return _hidden(report)
 
     if isinstance(result, DescriptorResult):
@@ -58,38 +57,26 @@ def _opening(result: Result) -> str:
     return flag_count(result.cells, result.flagged + result.unflagged, result.flagged)
 
 
-def _is_total_shown(result: Result) -> bool:
+def descriptor_disclosure(result: Result) -> GroupDisclosure:
     """Every figure here rests on the number flagged, so that is released first."""
-    return bool(_disclosure(result).shown)
-
-
-def _disclosure(result: Result) -> Disclosure:
-    def with_total_if_allowed() -> Disclosure:
-        cells = result.cells
-        wider = wider_rule_of(result)
-        rule = Disclosure(
-            cells.rows, cells.flagged, result.hide_under, with_total=False, wider=wider
-        )
-        rule.release({"total": np.arange(len(cells))}, essential=["total"])
-        return rule
-
-    return result.remembered("disclosure", with_total_if_allowed)
+    return result.remembered(
+        "disclosure",
+        lambda: GroupDisclosure(result.cells, result.hide_under, [EVERYONE], wider_rule_of(result)),
+    )
 
 
 def _released(result: Result, descriptors: Sequence[Descriptor]) -> set[Descriptor]:
     """Those that may be shown. The empty descriptor tells of nobody."""
 
     def release() -> set[Descriptor]:
-        covers = {descriptor: descriptor.covers(result.cells) for descriptor in descriptors}
-        return {Descriptor(()), *_disclosure(result).release(covers, essential=descriptors)}
+        unions = {each: wording.as_groups(each) for each in descriptors if each}
+        return {Descriptor(()), *descriptor_disclosure(result).release_unions(unions)}
 
     return result.remembered("descriptors", release)
 
 
 def _hidden(report: Report) -> Report:
-    reading = report.reading
     report.opening = "The number flagged is hidden, to protect a small group."
-    report.reading = replace(reading, notes=())  # One may say how many were flagged.
     report.summary = Summary(
         title="Not shown",
         conclusion="The result is hidden, since it would reveal the flags of very few people.",

@@ -10,8 +10,9 @@ from fairflag.descriptors import Descriptor, Frontier, Measure
 from fairflag.descriptors.results.descriptor import ChanceCount
 from fairflag.designs.design import Design
 from fairflag.report.figures import p_value, percent, ratio
+from fairflag.report.privacy.groups import GroupKey, group_key
 from fairflag.report.vocabulary import Words, words_for
-from fairflag.report.wording import RARE, describe_group, text_of
+from fairflag.report.wording import RARE, ValuesByName, describe_group, text_of
 from fairflag.text import counted
 
 PAPER = "Davidson and Ravi, “A Framework for Determining the Fairness of Outlier Detection”"
@@ -33,15 +34,11 @@ def definitions(words: Words) -> list[str]:
 
 def clauses(descriptor: Descriptor, most: int | None = None) -> list[str]:
     """One phrase for each attribute, naming at `most` so many values, and each crossed term."""
-    single: dict[str, list[str | None]] = {}
-    crossed = []
-    for names, values in descriptor.terms:
-        if len(names) == 1:
-            single.setdefault(names[0], []).append(values[0])
-        else:
-            group = {name: [value] for name, value in zip(names, values, strict=True)}
-            crossed.append(f"({describe_group(group)})")
-    return [describe_group({name: single[name]}, most=most) for name in single] + crossed
+    phrases = []
+    for group in _groups(descriptor):
+        phrase = describe_group(group, most=most)
+        phrases.append(phrase if len(group) == 1 else f"({phrase})")
+    return phrases
 
 
 def without_rare_values(descriptor: Descriptor, cells: Cells, hide_under: int) -> Descriptor:
@@ -51,6 +48,23 @@ def without_rare_values(descriptor: Descriptor, cells: Cells, hide_under: int) -
         is_rare = cells.rows[covered].sum() < hide_under
         terms.append(term._replace(values=(RARE,) * len(term.values)) if is_rare else term)
     return Descriptor(tuple(dict.fromkeys(terms)))
+
+
+def as_groups(descriptor: Descriptor) -> list[GroupKey]:
+    """Groups that together hold the people whom a descriptor covers."""
+    return [group_key(group) for group in _groups(descriptor)]
+
+
+def _groups(descriptor: Descriptor) -> list[ValuesByName]:
+    """One group for each attribute's single terms, and then one for each crossed term."""
+    single: dict[str, list[str | None]] = {}
+    crossed: list[ValuesByName] = []
+    for names, values in descriptor.terms:
+        if len(names) == 1:
+            single.setdefault(names[0], []).append(values[0])
+        else:
+            crossed.append({name: [value] for name, value in zip(names, values, strict=True)})
+    return [*({name: values} for name, values in single.items()), *crossed]
 
 
 def is_common_by_chance(chance: ChanceCount) -> bool:

@@ -1,39 +1,18 @@
 """What one output has shown so far, and what else it may show."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairflag.arrays import Positions
-from fairflag.presented import Presented
 from fairflag.report.privacy.suppression import Asked, Headcounts, safe_to_add
 
 Name = TypeVar("Name", bound=Hashable)
 
 # The work grows with the cube of this, and no page has room for more. The smallest are left out.
 MOST_RELEASED = 1_000
-
-
-class WiderRule(Protocol):
-    """A further check, by a document of which the output is one part.
-
-    With `hides_sizes`, the sizes of the part's groups are counts of another part's flags.
-    """
-
-    hides_sizes: bool
-
-    def allows(self, groups: Sequence[Asked]) -> list[bool]:
-        """Whether each of these groups of the part's cells can be shown in the document."""
-
-    def record(self, groups: Sequence[Positions]) -> None:
-        """Note that these have been shown."""
-
-
-def wider_rule_of(result: Presented, rule: WiderRule | None = None) -> WiderRule | None:
-    """The rule of the document that a result is part of. Only the first call can give it one."""
-    return result.remembered("wider rule", lambda: rule)
 
 
 class Disclosure:
@@ -60,13 +39,11 @@ class Disclosure:
         hide_under: int,
         *,
         with_total: bool = True,
-        wider: WiderRule | None = None,
     ) -> None:
         self.hide_under = hide_under
         self._counts = Headcounts(people, np.atleast_2d(flagged), np.zeros(len(people), np.bool_))
         self._every_cell = np.arange(len(people))
-        self._wider = wider
-        self.shown: list[Positions] = []
+        self._shown: list[Positions] = []
         if with_total:
             self.record([self._every_cell])
 
@@ -111,19 +88,12 @@ class Disclosure:
 
         essentials = set(essential)
         asked = {name: Asked(cells[name], name in essentials) for name in (*leading, *rest)}
-        is_safe = safe_to_add(self._counts, self.shown, list(asked.values()), self.hide_under)
-        names = [name for name, safe in zip(asked, is_safe, strict=True) if safe]
-        if self._wider is None:
-            return names
-        is_safe = self._wider.allows([asked[name] for name in names])
-        return [name for name, safe in zip(names, is_safe, strict=True) if safe]
+        is_safe = safe_to_add(self._counts, self._shown, list(asked.values()), self.hide_under)
+        return [name for name, safe in zip(asked, is_safe, strict=True) if safe]
 
     def record(self, groups: Sequence[Any]) -> None:
         """Count these groups as shown, without asking whether they may be."""
-        cells = [self._every_cell[group] for group in groups]
-        self.shown += cells
-        if self._wider is not None:
-            self._wider.record(cells)
+        self._shown += [self._every_cell[group] for group in groups]
 
     def note_small(self, cells: Any) -> None:
         """Say that these cells belong to groups that are too small to show."""

@@ -1,7 +1,8 @@
 """The order in which an audit's groups are put to the rule for small groups."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from itertools import compress
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from fairflag.arrays import Codes, Mask, Positions
 from fairflag.auditing.estimates import Estimate
 from fairflag.cells import Cells
 from fairflag.columns.attribute import Attribute
+from fairflag.presented import Presented
 from fairflag.report.privacy.disclosure import (
     MOST_RELEASED,
     Disclosure,
     Name,
-    WiderRule,
     cells_by_value,
 )
 from fairflag.report.privacy.leaves import columns_and_codes, leaves_of
@@ -25,8 +26,33 @@ GroupKey = tuple[tuple[str, tuple[str | None, ...]], ...]
 EVERYONE: GroupKey = ()
 
 
+class WiderRule(Protocol):
+    """A further check, by a document of which one result is a part.
+
+    With `hides_sizes`, the sizes of the part's groups are counts of another part's flags.
+    """
+
+    hides_sizes: bool
+
+    def allows(self, unions: Sequence[Sequence[GroupKey]]) -> list[bool]:
+        """Whether the document can show each of these. Each is the people of any of some groups."""
+
+    def record(self, unions: Sequence[Sequence[GroupKey]]) -> None:
+        """Note that these have been shown."""
+
+
+def wider_rule_of(result: Presented, rule: WiderRule | None = None) -> WiderRule | None:
+    """The rule of the document that a result is part of. Only the first call can give it one."""
+    return result.remembered("wider rule", lambda: rule)
+
+
 def group_key(group: ValuesByName) -> GroupKey:
     return tuple((name, tuple(group[name])) for name in sorted(group))
+
+
+def narrowed(key: GroupKey, conditions: ValuesByName) -> GroupKey:
+    """The people of a group who also meet some conditions on other columns."""
+    return group_key({**dict(key), **conditions})
 
 
 def sides_of(*comparisons: Estimate) -> list[GroupKey]:
@@ -77,6 +103,7 @@ class GroupDisclosure:
     ) -> None:
         self.cells = cells
         self.hide_under = hide_under
+        self._wider = wider
         design = cells.design
         self.hides_sizes = design.metric == "false-discovery-rate" or not design.has_rates
         if wider is not None and wider.hides_sizes:
@@ -84,9 +111,7 @@ class GroupDisclosure:
 
         leaves = leaves_of(cells, each)
         self._leaves = leaves
-        self._rule = Disclosure(
-            leaves.rows, leaves.flagged, hide_under, with_total=False, wider=wider
-        )
+        self._rule = Disclosure(leaves.rows, leaves.flagged, hide_under, with_total=False)
         self._value_codes = leaves.codes[:, : len(cells.attributes)].T
         for codes in self._value_codes:
             self._rule.note_small(np.bincount(codes, leaves.rows)[codes] < hide_under)
@@ -99,7 +124,7 @@ class GroupDisclosure:
         large = {key for key in sides if self._leaves.rows[groups[key]].sum() >= self.hide_under}
         # The settings of a cut at the top say how many are flagged.
         is_total_known = "top" in self.cells.reading.settings
-        if is_total_known or not large.issubset(self._rule.allowed(groups, essential=sides)):
+        if is_total_known or not large.issubset(self._allowed(groups, essential=sides)):
             sides = [EVERYONE, *sides]
         self._decide(groups, first=[EVERYONE], essential=sides)
 
@@ -129,15 +154,41 @@ class GroupDisclosure:
         """Release those that come `first`, and then the other groups from the largest down."""
         self._decide({key: self._leaves_in(key) for key in keys}, first=first)
 
-    def release_masks(self, groups: Mapping[Name, Mask]) -> list[Name]:
-        """Release, in this order, groups that are sets of cells and not conditions."""
-        of_leaves = {name: mask[self._leaves.cell] for name, mask in groups.items()}
-        return self._rule.release(of_leaves, first=list(groups))
+    def release_unions(self, unions: Mapping[Name, Sequence[GroupKey]]) -> list[Name]:
+        """Release, in this order, the people who are in any of some groups, as descriptors are."""
+        masks = {
+            name: np.any([*map(self._leaves_in, keys)], axis=0) for name, keys in unions.items()
+        }
+        names = self._rule.allowed(masks, essential=list(masks))
+        if self._wider is not None:
+            names = list(compress(names, self._wider.allows([unions[name] for name in names])))
+            self._wider.record([unions[name] for name in names])
+        self._rule.record([masks[name] for name in names])
+        return names
+
+    def release_in_document(self, keys: Sequence[GroupKey]) -> list[GroupKey]:
+        """Put groups that have passed a rule of their own, as periods have, to any wider one."""
+        if self._wider is None:
+            return list(keys)
+        keys = self._allowed_in_document(keys)
+        self._wider.record([[key] for key in keys])
+        return keys
+
+    def _allowed_in_document(self, keys: Sequence[GroupKey]) -> list[GroupKey]:
+        if self._wider is None:
+            return list(keys)
+        return list(compress(keys, self._wider.allows([[key] for key in keys])))
+
+    def _allowed(
+        self, groups: Mapping[GroupKey, Any], **order: Sequence[GroupKey]
+    ) -> list[GroupKey]:
+        return self._allowed_in_document(self._rule.allowed(groups, **order))
 
     def _decide(self, groups: Mapping[GroupKey, Any], **order: Sequence[GroupKey]) -> None:
         fresh = {key: cells for key, cells in groups.items() if key not in self._is_shown}
-        released = set(self._rule.release(fresh, **order))
-        self._is_shown |= {key: key in released for key in fresh}
+        released = self.release_in_document(self._rule.allowed(fresh, **order))
+        self._rule.record([fresh[key] for key in released])
+        self._is_shown |= dict.fromkeys(fresh, False) | dict.fromkeys(released, True)
 
     def shows(self, comparison: Estimate) -> bool:
         """Whether figures made from the flag counts of this comparison may be shown."""
@@ -146,6 +197,10 @@ class GroupDisclosure:
     def shows_group(self, group: ValuesByName) -> bool:
         """Whether one group's own count may be shown."""
         return self._is_shown.get(group_key(group), False)
+
+    @property
+    def is_in_a_document(self) -> bool:
+        return self._wider is not None
 
     @property
     def shows_total(self) -> bool:

@@ -17,8 +17,14 @@ from fairflag.report.audit.conclusion import audit_summary
 from fairflag.report.audit.scorecard import scorecard_of
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Summary
-from fairflag.report.privacy.disclosure import wider_rule_of
-from fairflag.report.privacy.groups import EVERYONE, GroupDisclosure, GroupKey, group_key, sides_of
+from fairflag.report.privacy.groups import (
+    EVERYONE,
+    GroupDisclosure,
+    GroupKey,
+    group_key,
+    sides_of,
+    wider_rule_of,
+)
 
 
 def method_disclosure(comparison: Comparison) -> "MethodDisclosure":

@@ -13,9 +13,10 @@ import numpy as np
 
 from fairflag.arrays import Floats, Mask, Positions
 from fairflag.auditing.estimates import Estimate
-from fairflag.report.privacy.disclosure import Disclosure
-from fairflag.report.privacy.groups import EVERYONE, GroupDisclosure, GroupKey, sides_of
+from fairflag.report.privacy.disclosure import MOST_RELEASED, Disclosure
+from fairflag.report.privacy.groups import EVERYONE, GroupDisclosure, GroupKey, narrowed, sides_of
 from fairflag.report.privacy.suppression import ZERO
+from fairflag.tabulation.placing import PERIOD
 from fairflag.tallies import Tally
 
 # So many of the nearest periods are offered as cover, so that the smallest of them can be chosen.
@@ -76,6 +77,8 @@ class PeriodDisclosure:
         self._release_stretches(stretches)
         self._sides_shown = [self._release_alone(period) for period in self._every_period]
         self._cover_remainders()
+        if whole.is_in_a_document:
+            self._release_in_document(whole, keys, history.periods)
 
     def shows(self, comparison: Estimate, period: int) -> bool:
         """Whether this comparison's figures may be shown for the period of this number."""
@@ -157,6 +160,26 @@ class PeriodDisclosure:
         in_order = sorted(groups, key=lambda each: (each.side, -people[groups[each]].sum()))
         for refused in groups.keys() - rule.release(groups, essential=in_order):
             self._sides_shown[refused.periods[0]].remove(refused.side)
+
+    def _release_in_document(
+        self, whole: GroupDisclosure, keys: Sequence[GroupKey], names: Sequence[str]
+    ) -> None:
+        """Hide what other parts of a document would give away. The latest periods come first."""
+        stretches = [each for each in self._long_sums if each.periods != self._every_period]
+        singly = [
+            _Sum(side, (period,))
+            for period in reversed(self._every_period)
+            for side in sorted(self._sides_shown[period])
+        ]
+        groups = {
+            each: narrowed(keys[each.side], {PERIOD: [names[at] for at in each.periods]})
+            for each in (*stretches, *singly)
+        }
+        released = set(whole.release_in_document(list(groups.values())[:MOST_RELEASED]))
+        refused = {each for each, key in groups.items() if key not in released}
+        self._long_sums = [each for each in self._long_sums if each not in refused]
+        for each in refused.intersection(singly):
+            self._sides_shown[each.periods[0]].remove(each.side)
 
     def _weak_periods(self) -> list[int]:
         """The periods with a remainder that fewer than `hide_under` periods may share.

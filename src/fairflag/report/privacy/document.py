@@ -1,0 +1,151 @@
+"""One rule for small groups across several results from one table, as in a study.
+
+The parts may differ in their rows, attributes and flags, so their cells cannot be set side by side.
+Instead each row of the table is placed in every part, and rows that all parts treat alike are
+merged. Every group that any part shows is then a set of those, and all go through one `Disclosure`.
+
+That takes all flags to be the same one, since nothing says how they are related: one may be a
+stage of another, or the same score cut elsewhere. It can only hide more than is needed.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fairflag.arrays import Floats, Mask
+from fairflag.cells import Cells
+from fairflag.descriptors.results.base import Result
+from fairflag.presented import Presented
+from fairflag.report.audit.view import view_of
+from fairflag.report.descriptors.report import descriptor_disclosure
+from fairflag.report.privacy.disclosure import Disclosure
+from fairflag.report.privacy.groups import GroupKey, holds, wider_rule_of
+from fairflag.tabulation.assembly import distinct_rows
+from fairflag.tabulation.placing import (
+    FLAG,
+    KNOWN_OUTCOME,
+    PlacedRows,
+    decision_columns,
+    load_table,
+    place_rows,
+)
+
+Part = TypeVar("Part", bound=Presented)
+
+
+def under_one_rule(results: Sequence[Part], data: Any) -> list[Part]:
+    """Copies of `results` whose reports may stand in one document.
+
+    Every part's leading comparisons are released first, and then the rest of each part in turn.
+    So an earlier part's figure is kept sooner than a later one's.
+
+    Parameters
+    ----------
+    results
+        Those of `audit`, `explain`, `trend`, `find_descriptor` and `frontier` share the rule. Any
+        other keeps only its own, as does an audit against a table of residents.
+    data
+        The table that they were all made from, as a path or a frame. It is read into memory.
+
+    Examples
+    --------
+    >>> import fairflag
+    >>> table = {"sex": [*"FMF"], "desk": [*"aab"], "n": [500, 500, 3], "k": [90, 50, 2]}
+    >>> roles = {"protected": "sex", "count": "n", "flagged_count": "k"}
+    >>> whole = fairflag.audit(table, **roles)
+    >>> most = fairflag.audit(table, **roles, where="desk=a")
+    >>> for part in under_one_rule([whole, most], table):
+    ...     print(part.present("text").opening)
+    142 of 1,003 flagged (14.2%).
+    50 of 500 flagged (10.0%). That leaves out 500 people, to protect a small group.
+    """
+    copies: list[Any] = [replace(result) for result in results]  # type: ignore[type-var]
+    sharing = [part for part in copies if _cells_of(part) is not None]
+    if len(sharing) > 1:
+        _share_one_rule(sharing, data)
+    for part in sharing:
+        if isinstance(part, Result):
+            descriptor_disclosure(part)
+        else:
+            view_of(part, getattr(part, "audit", part))
+    for part in sharing:
+        part.present("page")  # It has the most, so it settles what every form hides.
+    return copies
+
+
+def _cells_of(part: Any) -> Cells | None:
+    """A part's cells, if they count the table's own rows."""
+    cells: Cells | None = getattr(getattr(part, "audit", part), "cells", None)
+    return None if cells is None or "population" in cells.reading.settings else cells
+
+
+def _share_one_rule(parts: Sequence[Any], data: Any) -> None:
+    cells = [each for each in map(_cells_of, parts) if each is not None]
+    settings = [
+        {**own.reading.settings, **_further_settings(part)}
+        for part, own in zip(parts, cells, strict=True)
+    ]
+    table = load_table(data, settings[0])
+    decisions = decision_columns(settings)
+    placed = [place_rows(table, *each, decisions) for each in zip(cells, settings, strict=True)]
+
+    marks = [np.column_stack([each.codes, each.is_kept, each.is_offered]) for each in placed]
+    examples, merged_row = distinct_rows(np.hstack(marks))
+    people = np.bincount(merged_row, _people_of_rows(placed))
+    hide_under = max(getattr(part, "audit", part).hide_under for part in parts)
+    # Each part checks for itself that hidden groups are not all flagged, so here none is.
+    rule = Disclosure(people, people / 2, hide_under, with_total=False)
+    for part, rows in zip(parts, placed, strict=True):
+        wider_rule_of(part, _PartOfDocument(rule, rows.take(examples)))
+
+
+def _further_settings(part: Any) -> dict[str, Any]:
+    """The columns that a command divides its people by, besides those of its cells."""
+    own = getattr(part, "settings", {})
+    return {name: own[name] for name in ("each", "by", "cut_each_period") if name in own}
+
+
+def _people_of_rows(placed: Iterable[PlacedRows]) -> Floats:
+    """Where parts count a row differently, the fewest people that it stands for."""
+    counts = np.array([each.people for each in placed])
+    fewest = np.where(counts > 0, counts, np.inf).min(axis=0)
+    return np.asarray(np.where(np.isfinite(fewest), fewest, 0))
+
+
+class _PartOfDocument:
+    """Puts one part's groups to the document's rule."""
+
+    def __init__(self, rule: Disclosure, rows: PlacedRows) -> None:
+        self._rule = rule
+        self._rows = rows
+        self._is_audited = rows.is_kept & holds(
+            tuple(rows.audited.items()), rows.columns, rows.codes
+        )
+        # Among those who were frisked, a group's size is the number of its members who were.
+        self.hides_sizes = bool((rows.is_offered != self._is_audited).any())
+
+    def allows(self, unions: Sequence[Sequence[GroupKey]]) -> list[bool]:
+        groups = {
+            (place, kind): mask
+            for place, union in enumerate(unions)
+            for kind, mask in enumerate(self._sets(union))
+        }
+        refused = groups.keys() - self._rule.allowed(groups, essential=list(groups))
+        refused_places = {place for place, _ in refused}
+        return [place not in refused_places for place in range(len(unions))]
+
+    def record(self, unions: Sequence[Sequence[GroupKey]]) -> None:
+        self._rule.record([mask for union in unions for mask in self._sets(union)])
+
+    def _sets(self, union: Sequence[GroupKey]) -> list[Mask]:
+        """The people that a group's figures tell of: its flags, and perhaps its size."""
+        rows = self._rows
+        inside = np.any([holds(key, rows.columns, rows.codes) for key in union], axis=0)
+        # A group that names an outcome is one of another rate than the audited one.
+        is_of_another_rate = any(name in (FLAG, KNOWN_OUTCOME) for key in union for name, _ in key)
+        sets = [inside & (rows.is_kept if is_of_another_rate else self._is_audited)]
+        if self.hides_sizes and not is_of_another_rate:
+            sets.append(inside & rows.is_offered)
+        return sets

@@ -1,0 +1,190 @@
+"""Say where each row of a table went in some cells, so as to relate several sets of cells."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from fairflag.arrays import Codes, Floats, Mask, Positions
+from fairflag.cells import Cells
+from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
+from fairflag.columns.attribute import Attribute
+from fairflag.columns.grouping import Grouping
+from fairflag.columns.periods import PeriodOptions, read_periods
+from fairflag.errors import InputError
+from fairflag.io.rows import PEOPLE, Column
+from fairflag.settings.conditions import parse_conditions
+from fairflag.settings.roles import Roles, parse_by
+from fairflag.tabulation.counting import OUTCOME
+from fairflag.tabulation.reduction import answered_rows
+from fairflag.tabulation.score_cuts import LEVEL
+from fairflag.tabulation.source import Source, open_input
+from fairflag.text import fold
+
+# Names for columns that are added here. No table has them, since they cannot be typed.
+ROW = "\0row"
+PERIOD = "\0period"
+FLAG = "\0flag"
+KNOWN_OUTCOME = "\0outcome"
+
+DENOMINATORS: dict[str, dict[str, tuple[str, ...]]] = {
+    "flag_rate": {FLAG: ("no", "yes")},
+    "base_rate": {KNOWN_OUTCOME: ("negative", "positive")},
+    "false_positive_rate": {KNOWN_OUTCOME: ("negative",)},
+    "miss_rate": {KNOWN_OUTCOME: ("positive",)},
+    "precision": {FLAG: ("yes",), KNOWN_OUTCOME: ("negative", "positive")},
+}
+"""Whom each rate is among, as conditions on two of those columns."""
+
+_RATE_OF_METRIC = {
+    "flag-rate": "flag_rate",
+    "false-positive-rate": "false_positive_rate",
+    "miss-rate": "miss_rate",
+    "false-discovery-rate": "precision",
+}
+_OUTCOME_NAMES = {UNKNOWN: "unknown", NEGATIVE: "negative", POSITIVE: "positive"}
+_FILE_OPTIONS = ("sheet", "encoding", "names", "skip_files")
+_DECISION_ROLES = ("flag", "flagged_count", "score", "label")
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedRows:
+    """Every row of a table, as one set of cells took it.
+
+    Attributes
+    ----------
+    columns, codes
+        Each row's value of all that the cells tell apart. Each column has one more value, of its
+        own, for the rows that have none of the others.
+    is_kept
+        The row was read into the cells. It is in the audited rate if it also meets `audited`.
+    is_offered
+        It would have been, but for conditions on some decision or outcome.
+    people
+        How many a kept row stands for. Each of one person's several rows stands for a fraction.
+    """
+
+    columns: tuple[Attribute, ...]
+    codes: Codes
+    is_kept: Mask
+    is_offered: Mask
+    people: Floats
+    audited: Mapping[str, tuple[str, ...]]
+
+    def take(self, rows: Positions) -> "PlacedRows":
+        return replace(
+            self,
+            codes=self.codes[rows],
+            is_kept=self.is_kept[rows],
+            is_offered=self.is_offered[rows],
+            people=self.people[rows],
+        )
+
+
+def load_table(data: Any, settings: Mapping[str, Any]) -> pl.DataFrame:
+    """The whole of an input in memory, with its rows numbered."""
+    is_a_frame = isinstance(data, pl.DataFrame)
+    options = {
+        name: settings[name] for name in _FILE_OPTIONS if name in settings and not is_a_frame
+    }
+    source = open_input(data, Roles(**options, accept=settings.get("accept")), every_column=True)
+    return source.load().with_row_index(ROW)
+
+
+def decision_columns(all_settings: Iterable[Mapping[str, Any]]) -> set[str]:
+    """The columns, folded, that hold some flag, score or outcome, or are derived to or from one."""
+    names = set()
+    derivations = []
+    for settings in all_settings:
+        names |= {fold(settings[role]) for role in _DECISION_ROLES if settings.get(role)}
+        derivations += Roles(derive=settings.get("derive")).derivations
+    for derivation in (*derivations, *reversed(derivations)):
+        related = {fold(name) for name in (derivation.column, *derivation.tested_columns)}
+        if not names.isdisjoint(related):
+            names |= related
+    return names
+
+
+def place_rows(
+    table: pl.DataFrame, cells: Cells, settings: Mapping[str, Any], decisions: Collection[str]
+) -> PlacedRows:
+    """Read a table from `load_table` again as `settings` did, and find each row's values."""
+    # The file has been read, and the groupings have their cuts.
+    needed = Roles.declared.keys() - {*_FILE_OPTIONS, "bins"}
+    roles = Roles(**{name: settings[name] for name in settings if name in needed})
+    source = open_input(table, roles, [ROW], every_column=True)
+    kept = _kept_rows(source)
+    kept_rows = kept["row"].to_numpy()
+
+    of_people = [
+        text for text in roles.where if fold(parse_conditions([text])[0].column) not in decisions
+    ]
+    wider = open_input(table, roles.replaced(where=of_people), [ROW], every_column=True)
+    groupings = (*cells.groupings, *cells.further_groupings)
+    offered_rows, found = _values_of_rows(wider, groupings)
+
+    placed = [
+        (each.attribute, offered_rows, codes) for each, codes in zip(groupings, found, strict=True)
+    ]
+    placed.append((Attribute(FLAG, ("no", "yes")), kept_rows, kept["flag"].to_numpy()))
+    outcomes = tuple(_OUTCOME_NAMES[code] for code in sorted(_OUTCOME_NAMES))
+    placed.append((Attribute(KNOWN_OUTCOME, outcomes), kept_rows, kept[OUTCOME].to_numpy()))
+    if cells.history:
+        placed.append(_periods(source, settings["by"]))
+
+    columns = []
+    codes = np.empty((len(table), len(placed)), np.int32)
+    for place, (attribute, rows, own) in enumerate(placed):
+        none_of_them = len(attribute.values)
+        codes[:, place] = none_of_them
+        codes[rows, place] = np.where(own < 0, none_of_them, own)
+        columns.append(replace(attribute, values=(*attribute.values, ROW)))
+
+    people = np.bincount(kept_rows, kept[PEOPLE].to_numpy(), len(table)).astype(np.float64)
+    is_offered = people > 0
+    if len(of_people) < len(roles.where):
+        is_offered[offered_rows] = True
+    if round(people.sum()) < cells.rows.sum() and not roles.unit:
+        raise InputError("A result counts more people than this table has. Give its own table.")
+    audited = DENOMINATORS[_RATE_OF_METRIC[cells.design.metric]]
+    return PlacedRows(tuple(columns), codes, people > 0, is_offered, people, audited)
+
+
+def _kept_rows(source: Source) -> pl.DataFrame:
+    """The number, people, flag and outcome of each row that is read. One of counts may be two."""
+    rows, levels = answered_rows(source, {"row": ROW})
+    people = nw.col(PEOPLE) if rows.weighted else nw.lit(1)
+    is_flagged = (nw.col(LEVEL) >= levels.chosen).cast(nw.Int32)
+    units = ["unit"] if source.roles.unit else []
+    frame = rows.frame.select("row", OUTCOME, *units, flag=is_flagged, **{PEOPLE: people})
+    kept = rows.fetch(frame)
+    if units:
+        kept = kept.with_columns(pl.col(PEOPLE) / pl.col(PEOPLE).sum().over("unit"))
+    return kept
+
+
+def _values_of_rows(source: Source, groupings: Sequence[Grouping]) -> tuple[Positions, list[Codes]]:
+    """The rows that a source keeps, and their codes. A value that a grouping never saw has -1."""
+    names = {grouping.column.key: grouping.column.name for grouping in groupings}
+    rows = source.select({"row": ROW, **names}).tidy()
+    frame = rows.frame
+    for grouping in groupings:
+        frame = grouping.apply(frame)
+    fetched = rows.fetch(frame)
+    codes = [each.known_codes(fetched[each.column.key]) for each in groupings]
+    return fetched["row"].to_numpy(), codes
+
+
+def _periods(source: Source, by: str) -> tuple[Attribute, Positions, Codes]:
+    periods = parse_by(by)
+    name = periods.column
+    options = PeriodOptions(
+        periods, source.dtype_as_given(name), source.ask, source.roles.accepts(name)
+    )
+    rows = source.select({"row": ROW, "by": name})
+    rows, categories, _ = read_periods(rows, Column("by", name), options)
+    fetched = rows.fetch(rows.frame)
+    return Attribute(PERIOD, categories.values), fetched["row"].to_numpy(), fetched["by"].to_numpy()
