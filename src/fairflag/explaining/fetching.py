@@ -16,10 +16,9 @@ from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.grouping import Grouping
 from fairflag.designs.weighted import WEIGHT
 from fairflag.explaining.encoding import as_numbers
-from fairflag.io.rows import PEOPLE, Column, Rows, among
+from fairflag.io.rows import PEOPLE, Rows, among
 from fairflag.io.thinning import thinned
 from fairflag.settings.roles import Metric
-from fairflag.tabulation.clusters import number_clusters, pooled_clusters
 from fairflag.tabulation.counting import OUTCOME, Profiles
 from fairflag.tabulation.rates import rate_masks
 from fairflag.tabulation.reduction import answered_rows
@@ -70,8 +69,7 @@ def fetch_rows(
     rows = Rows(frame.select(*keys, PEOPLE), True, rows.height)
     if min(cells.rows.sum(), rows.height or np.inf) > MOST_ROWS:
         rows = thinned(rows, keys, _chance_of_being_needed(gaps), seed)
-    fetched = rows.fetch(rows.frame)
-    return _with_numbered_clusters(fetched, cells) if source.roles.cluster else fetched
+    return rows.fetch(rows.frame)
 
 
 def with_content_numbers(features: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
@@ -85,14 +83,6 @@ def with_content_numbers(features: pl.DataFrame, rows: pl.DataFrame) -> pl.DataF
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.cumsum(is_new)
     return rows.with_columns(pl.Series(CONTENT, numbers))
-
-
-def _with_numbered_clusters(fetched: pl.DataFrame, cells: Cells) -> pl.DataFrame:
-    """The same clusters, or pools of them, as the audit had."""
-    column = Column(CLUSTER, cells.design.cluster or "")
-    pooled = pooled_clusters(Rows.of(fetched.select(CLUSTER)), column, cells.design.clusters)
-    numbers = number_clusters(pooled.fetch(pooled.frame)[CLUSTER])
-    return fetched.with_columns(pl.Series(CLUSTER, numbers))
 
 
 def _rate_conditions(metric: Metric, flagged_from: int) -> tuple[nw.Expr, nw.Expr]:

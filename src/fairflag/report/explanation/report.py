@@ -131,11 +131,11 @@ def _next_step(view: AuditView, lead: Remainder) -> str:
     if lead.outcome == Outcome.NOT_NAMED:
         return (
             "Ask someone who knows the process which columns were known before the decision and "
-            "are fair grounds for it. Then run this again, naming them."
+            "are proper grounds for it. Then run this again, naming them."
         )
     if lead.gap.status == "no_overlap":
         return (
-            "Review whether the columns that tell the sides apart are fair grounds for the "
+            "Review whether the columns that tell the sides apart are proper grounds for the "
             "decision, or stand in for the group."
         )
     if lead.gap.status == "no_columns":
@@ -146,11 +146,11 @@ def _next_step(view: AuditView, lead: Remainder) -> str:
     grounds = ""
     if largest:
         grounds = (
-            f"Review whether it is fair to decide on {view.names.columns(largest)}: a column can "
+            f"Review whether it is right to decide on {view.names.columns(largest)}: a column can "
             "stand in for the group."
         )
     if lead.outcome == Outcome.SMALL:
-        return grounds or "Review whether the columns named are fair grounds for the decision."
+        return grounds or "Review whether the columns named are proper grounds for the decision."
     return paragraph(
         "Have a sample of like cases from both sides reviewed, to see why they were treated "
         "differently."
