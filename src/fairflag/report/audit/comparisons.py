@@ -225,7 +225,11 @@ class AuditComparisons:
             first = distinct.setdefault(each.sides, each)
             if first.finding is None:
                 distinct[each.sides] = replace(first, finding=each.finding)
-        return sorted(distinct.values(), key=lambda each: self.is_about_unrecorded(each.estimate))
+        # A gap over all strata comes before those inside single ones.
+        return sorted(
+            distinct.values(),
+            key=lambda each: (self.is_about_unrecorded(each.estimate), bool(each.estimate.within)),
+        )
 
     def _repeats(self, finding: Finding, pair: Compared) -> bool:
         """Whether a finding is this pair, or its first value against everyone else."""

@@ -67,9 +67,9 @@ def allowed_for(view: AuditView) -> str:
         things.append(f"differences in {names.columns(design.controls)}")
     if design.cluster:
         cluster = names.column(design.cluster)
-        things.append(
-            f"decisions going together within each {cluster} ({design.clusters:,} in all)"
-        )
+        # It is 0 where there were too many to count.
+        how_many = f" ({design.clusters:,} in all)" if design.clusters else ""
+        things.append(f"decisions going together within each {cluster}{how_many}")
     if isinstance(design, WeightedSample):
         things.append(f"the sampling weights in {names.column(design.weight)}")
     if isinstance(design, WithheldCounts):

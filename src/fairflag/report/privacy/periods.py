@@ -53,11 +53,14 @@ class PeriodDisclosure:
         history = whole.cells.history
         assert history is not None
         self._hide_under = whole.hide_under
-        self._every_period = tuple(range(len(history.periods)))
+        # People with no period make up one more, which is never shown.
+        self._named_periods = range(len(history.periods))
+        periods = max(len(history.periods), int(history.period.max()) + 1)
+        self._every_period = tuple(range(periods))
 
         # A period's total is the least useful of its figures, so it goes last.
         wanted = sorted(dict.fromkeys(sides_of(*comparisons)), key=lambda key: key == EVERYONE)
-        keys = list(dict.fromkeys([*wanted, *whole.shown]))
+        keys = list(dict.fromkeys([*wanted, *whole.shown, EVERYONE]))
         self._side_of: dict[GroupKey, int] = {key: side for side, key in enumerate(keys)}
         self._wanted = range(len(wanted))
 
@@ -96,7 +99,9 @@ class PeriodDisclosure:
         sides = [self._side_of[key] for key in sides_of(comparison)]
         return all(
             side in shown or not self._tally.rows[entries][self._in_groups[entries, side]].any()
-            for entries, shown in zip(self._entries_of, self._sides_shown, strict=True)
+            for entries, shown in zip(
+                self._entries_of[: len(self._named_periods)], self._sides_shown, strict=False
+            )
             for side in sides
         )
 
@@ -128,13 +133,15 @@ class PeriodDisclosure:
 
     def _release_alone(self, period: int) -> set[int]:
         """The sides that one period could show, if it were all that is shown."""
+        if period not in self._named_periods:
+            return set()
         entries = self._entries_of[period]
         groups = {side: self._in_groups[entries, side] for side in self._wanted}
         return set(self._rule_for(entries).allowed(groups, essential=self._wanted))
 
     def _cover_remainders(self) -> None:
         """Hide more in and around the periods whose remainders could be about too few people."""
-        weak = self._weak_periods()
+        weak = self._weak_periods() if self._long_sums else []
         if not weak:
             return
         distances = abs(np.subtract.outer(self._every_period, weak)).min(axis=1)
