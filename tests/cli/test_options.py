@@ -125,3 +125,12 @@ def test_one_policy_serves_three_commands(run, tmp_path, command):
     result = run(command, str(path), policy=policy, group=main)
     assert result.exit_code == 0, result.output
     assert "sex" in json.dumps(json.loads(result.stdout))
+
+
+def test_an_answer_that_is_pasted_keeps_the_files_conditions(run, tmp_path):
+    rows = ["year,sex,people,alerts", "1,F,100,10", "1,M,300,20", "1,Total,400,30", "2,F,50,5"]
+    (path := tmp_path / "alerts.csv").write_text("\n".join(rows), "utf-8")
+    policy = "protected = 'sex'\ncount = 'people'\nflagged-count = 'alerts'\nwhere = ['year=1']"
+    result = run("audit", str(path), policy=policy, group=main)
+    assert result.exit_code == 2
+    assert "--where year=1 --where sex!=Total" in result.stderr

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fairflag.cli.feedback import print_json
-from fairflag.errors import InputError
+from fairflag.errors import InputError, needs_answers
 from fairflag.io.output import run_inputs
+from fairflag.settings.answers import keeping
 from fairflag.settings.commands import COMMANDS
 from fairflag.settings.declaring import Setting
 from fairflag.settings.kinds import FilePath, Switch
@@ -37,9 +38,13 @@ def declared_options(function: Callable[..., None]) -> Callable[..., None]:
         try:
             function(files, values, checked, **arguments)
         except InputError as error:
-            if error.questions and outputs.get("json"):
-                print_json({"questions": [question.to_dict() for question in error.questions]})
-            raise
+            if not error.questions:
+                raise
+            from_file = {key: value for key, value in values.items() if not parsed[key]}
+            questions = [keeping(from_file, question) for question in error.questions]
+            if outputs.get("json"):
+                print_json({"questions": [question.to_dict() for question in questions]})
+            raise needs_answers(questions) from None
 
     decorators = [
         click.argument("file", metavar="FILE...", nargs=-1, required=True),
