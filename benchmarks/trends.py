@@ -168,6 +168,10 @@ def designed(design, ratios, rng):
     roles = {"protected": "member", "by": "month", "flag": "flag"}
     if design == "cluster":
         return table, roles | {"cluster": "office"}
+    if design == "population":
+        residents = {"member": [False, True], "residents": [1_500, 1_500]}
+        events = {"flag": None, "population": pl.DataFrame(residents)}
+        return table.filter("flag"), roles | events | {"population_count": "residents"}
     if design == "weight":
         chance = np.where(flag, 0.9, 0.3) * rng.uniform(0.2, 1, size)
         sample = table.with_columns(weight=1 / chance).filter(rng.random(size) < chance)
@@ -179,7 +183,7 @@ def designed(design, ratios, rng):
 
 def designs(seeds):
     rows = []
-    for design in ("cluster", "weight", "withheld"):
+    for design in ("cluster", "weight", "withheld", "population"):
         for name, ratios in (("1.25", [1.25] * 12), ("1, then 2", [1] * 6 + [2] * 6)):
             seen = []
             for seed in seeds:

@@ -171,3 +171,18 @@ def test_neither_a_change_nor_an_alarm_rests_on_withheld_counts():
 def test_a_gate_that_is_not_known_is_refused():
     with pytest.raises(InputError, match="above-now"):
         by_sex([0.1], [0.1]).fails("now")
+
+
+def test_events_are_followed_against_their_residents():
+    events = {"month": sorted([1, 2, 3, 4] * 2), "race": [*"BW"] * 4}
+    events["stops"] = [300, 900, 300, 900, 750, 900, 750, 900]
+    residents = pl.DataFrame({"race": [*"BW"], "people": [200, 600]})
+    roles = {"population": residents, "population_count": "people", "count": "stops"}
+    result = trend(events, by="month", protected="race", **roles)
+    latest = result.groups[0].latest
+    assert (latest.first, latest.direction, result.alarm.period) == ("3", "wider", "3")
+    assert (latest.ratio, latest.rate, latest.other_rate) == pytest.approx((2.5, 3.75, 1.5))
+    # A period's range is that of two Poisson counts.
+    last = result.groups[0].by_period[-1]
+    margin = 1.96 * np.sqrt(1 / 750 + 1 / 900)
+    assert np.log(last.ratio_high / last.ratio) == pytest.approx(margin, rel=0.02)

@@ -154,10 +154,10 @@ class PeriodCharts:
 def period_table(view: TrendView, title: str, periods: Sequence[PeriodRatio]) -> TextTable:
     """Each period's ratio, and each side's size and rate."""
     audit = view.audit
-    people = capitalised(audit.words.people) if audit.design.has_rates else "Sampled"
+    size = "Size" if audit.design.has_rates else "Sample"
     measure = "Rate" if audit.design.has_rates else capitalised(audit.words.verb)
     header = [capitalised(view.period_heading), "Ratio", audit.range_name]
-    header += [people, measure, f"Other {people.lower()}", f"Other {measure.lower()}"]
+    header += [size, measure, f"Other {size.lower()}", f"Other {measure.lower()}"]
     rows = []
     for each in periods:
         label = view.labels[view.place(each.period)]

@@ -70,7 +70,11 @@ def _cautions(view: TrendView) -> Iterator[str]:
         if view.result.periods[-1] not in lapse.periods:  # Or the summary has said it.
             yield lapse_sentence(view, lapse)
     yield f"A change may lie in the system, in the {people}, or in how they were recorded."
-    if not (design.by_unit or design.cluster):
+    if view.audit.words.events:
+        yield "Each rate is for one period, and takes the residents to be the same in all."
+    if view.audit.words.events and not design.cluster:
+        yield "If one person is in several events, these results are too sure."
+    elif not (design.by_unit or design.cluster):
         yield f"If the same {people} appear in several periods, these results are too sure."
 
 
