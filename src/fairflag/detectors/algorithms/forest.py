@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairflag.arrays import Floats, Matrix, Positions, dense, in_blocks
 from fairflag.errors import InputError
@@ -24,6 +26,19 @@ class Nodes(NamedTuple):
     left: Positions
     right: Positions
     value: Floats
+
+
+class _Steps(NamedTuple):
+    """A forest laid out for `_walk`, in which both `children` of a leaf are the leaf itself.
+
+    Unsigned numbers spare the kernel a check for negative indices.
+    """
+
+    feature: NDArray[np.uint32]
+    threshold: Floats
+    children: NDArray[np.uint32]
+    value: Floats
+    depths: Positions
 
 
 @dataclass
@@ -79,13 +94,36 @@ class Forest:
     def _nodes(self) -> Nodes:
         return Nodes(self.feature, self.threshold, self.left, self.right, self.value)
 
+    @cached_property
+    def _steps(self) -> "_Steps":
+        is_leaf = self.left == LEAF
+        children = np.column_stack([self.left, self.right])
+        children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+        # The nodes of each depth in turn, with the place of the root that they descend from.
+        depths = np.zeros(self.roots.size, np.intp)
+        nodes = self.roots.ravel()
+        trees = np.arange(len(nodes))
+        while nodes.size:
+            trees = trees[~is_leaf[nodes]]
+            nodes = nodes[~is_leaf[nodes]]
+            depths[np.unique(trees)] += 1
+            nodes = children[nodes].ravel()
+            trees = trees.repeat(2)
+        return _Steps(
+            feature=self.feature.astype(np.uint32),
+            threshold=self.threshold,
+            children=children.astype(np.uint32),
+            value=self.value,
+            depths=depths.reshape(self.roots.shape),
+        )
+
     def sums(self, X: Matrix) -> Floats:
         """For each row and output, the sum of the values of the leaves that the row reaches."""
         if self.feature.max() >= X.shape[1]:
             raise ValueError("its trees split on a column that it lacks")
 
         def walk(block: Matrix) -> Floats:
-            return _walk(np.ascontiguousarray(dense(block), float), self.roots, self._nodes)
+            return _walk(np.ascontiguousarray(dense(block), float), self.roots, self._steps)
 
         return in_blocks(walk, X, _VALUES_AT_ONCE // X.shape[1])
 
@@ -140,15 +178,19 @@ def _expected_path(rows: Positions) -> Floats:
 
 
 @kernel
-def _walk(X: Floats, roots: Positions, nodes: Nodes) -> Floats:
+def _walk(X: Floats, roots: Positions, steps: _Steps) -> Floats:
+    """All rows go down a tree together, a level at a time, so there is no branch to mispredict."""
     totals = np.zeros((len(X), len(roots)))
-    feature, threshold, left, right, value = nodes
+    feature, threshold, children, value, depths = steps
+    places = np.empty(len(X), np.uint32)
     for output in range(len(roots)):
-        for root in roots[output]:
+        for tree in range(roots.shape[1]):
+            places[:] = roots[output, tree]
+            for _ in range(depths[output, tree]):
+                for row in range(len(X)):
+                    node = places[row]
+                    side = 0 if X[row, feature[node]] <= threshold[node] else 1
+                    places[row] = children[node, side]
             for row in range(len(X)):
-                node = root
-                while left[node] != LEAF:
-                    goes_left = X[row, feature[node]] <= threshold[node]
-                    node = left[node] if goes_left else right[node]
-                totals[row, output] += value[node]
+                totals[row, output] += value[places[row]]
     return totals
