@@ -11,7 +11,7 @@ from benchmarks import explaining as cases
 from fairflag import explain
 from fairflag.explaining import fetching
 from fairflag.explaining.adjustment import adjusted_ratio, overlap
-from fairflag.explaining.encoding import Encoded
+from fairflag.explaining.encoding import EncodedColumns
 from fairflag.explaining.interactions import with_interactions
 from fairflag.explaining.learners import deal_folds
 from fairflag.explaining.sampling import People
@@ -49,7 +49,7 @@ def test_only_a_pair_that_matters_together_becomes_a_column():
 
     def pairs(member, hit):
         people = people_of(member, hit, columns)
-        found = with_interactions(Encoded.of(people.features), people).interactions
+        found = with_interactions(EncodedColumns.of(people.features), people).interactions
         return [(each.first, each.second) for each in found]
 
     assert pairs(member, unrelated) == pairs(unrelated, member) == [(0, 1)]

@@ -55,7 +55,7 @@ class Interaction(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class EncodedColumns:
     """Some columns' `codings`, each person's `codes` in them, and any `interactions`."""
 
     codes: Integers
@@ -63,7 +63,7 @@ class Encoded:
     interactions: tuple[Interaction, ...] = ()
 
     @classmethod
-    def of(cls, features: pl.DataFrame) -> "Encoded":
+    def of(cls, features: pl.DataFrame) -> "EncodedColumns":
         codings = []
         codes = []
         for column in features:
@@ -72,7 +72,7 @@ class Encoded:
             codes.append(codings[-1].codes(values))
         return cls(np.column_stack(codes), tuple(codings))
 
-    def with_side(self, member: Mask) -> "Encoded":
+    def with_side(self, member: Mask) -> "EncodedColumns":
         """With one more column, whose code is 1 for a member and 0 for anyone else."""
         coding = Coding.of(np.array([0.0, 1.0]), is_category=False)
         codes = np.column_stack([self.codes, member])

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from fairflag.arrays import Floats, Integers
 from fairflag.auditing.estimates import Interval
 from fairflag.explaining.adjustment import adjusted_ratio, e_value, overlap
-from fairflag.explaining.encoding import Encoded
+from fairflag.explaining.encoding import EncodedColumns
 from fairflag.explaining.interactions import with_interactions
 from fairflag.explaining.learners import FOLDS, CrossFit
 from fairflag.explaining.projection import Projection
@@ -51,7 +51,7 @@ class GapModels:
     def __init__(self, people: People, folds: Integers) -> None:
         self.people = people
         self.folds = folds
-        columns = with_interactions(Encoded.of(people.features), people)
+        columns = with_interactions(EncodedColumns.of(people.features), people)
         self.chance = CrossFit(columns, people.member, people.weight, folds).chances(columns.codes)
         # Both models shrink a rare value towards the mean, and so miss the same part of it. Taking
         # the terms out exactly, as fixed effects do, keeps that part from passing for a gap.
@@ -166,7 +166,7 @@ def with_detector_shares(
         return explanation
 
     shares = parts / gap.difference
-    margins = share_margins(Encoded.of(people.features), people, predicted, shares, critical)
+    margins = share_margins(EncodedColumns.of(people.features), people, predicted, shares, critical)
     margins[shares == 0] = 0  # The detector does not read these columns.
     unexplained = float(1 - shares.sum())
     influence = influence_on_difference(people, people.hit - predicted)

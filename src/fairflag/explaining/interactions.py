@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairflag.arrays import Floats, Integers
-from fairflag.explaining.encoding import Coding, Encoded, Interaction, coarse_classes
+from fairflag.explaining.encoding import Coding, EncodedColumns, Interaction, coarse_classes
 from fairflag.explaining.projection import Projection
 from fairflag.explaining.sampling import People
 
@@ -20,7 +20,7 @@ _SCREENED_CLASSES = 4  # Quartiles show a product well, and keep the screen quic
 _CROSSED_CLASSES = 8  # So a crossed pair has at most 64 values.
 
 
-def with_interactions(encoded: Encoded, people: People) -> Encoded:
+def with_interactions(encoded: EncodedColumns, people: People) -> EncodedColumns:
     """Add the pairs that best account for what an additive model leaves of the side or the flag."""
     if len(encoded.codings) < 2:
         return encoded
@@ -37,7 +37,7 @@ def with_interactions(encoded: Encoded, people: People) -> Encoded:
     return replace(encoded, interactions=tuple(found))
 
 
-def _centred_indicators(encoded: Encoded, weight: Floats) -> Floats:
+def _centred_indicators(encoded: EncodedColumns, weight: Floats) -> Floats:
     """For each person, column and class: whether they are in it, less the share who are."""
     indicators = np.empty((len(weight), len(encoded.codings), _SCREENED_CLASSES), np.float32)
     for column, coding in enumerate(encoded.codings):
@@ -59,7 +59,7 @@ def _deviates_of_pairs(indicators: Floats, residuals: Floats) -> Floats:
     return np.asarray(deviates.reshape(columns, classes, columns, classes).max(axis=(1, 3)))
 
 
-def _interaction(encoded: Encoded, first: int, second: int) -> Interaction:
+def _interaction(encoded: EncodedColumns, first: int, second: int) -> Interaction:
     """The product of two amounts about their medians, or else the two columns crossed."""
     codings = [encoded.codings[first], encoded.codings[second]]
     codes = [encoded.codes[:, first], encoded.codes[:, second]]

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fairflag.arrays import Floats, Integers, Mask, Matrix
 from fairflag.detectors.algorithms.forest import boosted_trees
-from fairflag.explaining.encoding import Encoded
+from fairflag.explaining.encoding import EncodedColumns
 from fairflag.explaining.sampling import People
 
 FOLDS = 3
@@ -38,7 +38,7 @@ class CrossFit:
     Nobody is predicted by a model that saw them (Chernozhukov and others, 2018).
     """
 
-    def __init__(self, encoded: Encoded, yes: Mask, weight: Floats, folds: Integers) -> None:
+    def __init__(self, encoded: EncodedColumns, yes: Mask, weight: Floats, folds: Integers) -> None:
         self._encoded = encoded
         self._folds = folds
 

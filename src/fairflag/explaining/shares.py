@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.isotonic import IsotonicRegression
 
 from fairflag.arrays import Floats, Integers, Mask
-from fairflag.explaining.encoding import Encoded
+from fairflag.explaining.encoding import EncodedColumns
 from fairflag.explaining.projection import Projection
 from fairflag.explaining.result import ColumnShare
 from fairflag.explaining.sampling import People, systematic_sample
@@ -103,7 +103,7 @@ def influence_on_difference(people: People, values: Floats | Mask) -> Floats:
 
 
 def share_margins(
-    encoded: Encoded, people: People, outcome: Floats | Mask, shares: Floats, critical: float
+    encoded: EncodedColumns, people: People, outcome: Floats | Mask, shares: Floats, critical: float
 ) -> Floats:
     """How far each share could be out, judged by its twin in a linear model of the `outcome`.
 

@@ -14,7 +14,7 @@ from fairflag.trends.screening import (
     score_of_difference,
     shortest_stretch,
 )
-from fairflag.trends.timeline import Series
+from fairflag.trends.timeline import GapSeries
 
 POWER = 0.8  # The usual meaning of "likely to be found".
 # The test without one period pays for the search by this power of its share. At 0, a spike passes
@@ -23,7 +23,7 @@ _SECOND_TEST_POWER = 1 / 3
 
 
 def p_value_of_difference(
-    series: Series, first: Mask, second: Mask, others: Sequence[Mask] = ()
+    series: GapSeries, first: Mask, second: Mask, others: Sequence[Mask] = ()
 ) -> float:
     """The p-value of one planned comparison of two stretches. The `others` help to show noise."""
     both = [series.during(first), series.during(second)]
@@ -36,7 +36,7 @@ def p_value_of_difference(
 
 
 def p_value_of_change(
-    series: Series, first: Mask, second: Mask, share: float, others: Sequence[Mask] = ()
+    series: GapSeries, first: Mask, second: Mask, share: float, others: Sequence[Mask] = ()
 ) -> float:
     """The p-value of a lasting change, in a test that may spend this `share` of the error rate.
 
@@ -60,7 +60,7 @@ def p_value_of_change(
     return min(max(p_value, without_it), 1.0)
 
 
-def detectable_factor(series: Series, balance: float, level: float) -> float:
+def detectable_factor(series: GapSeries, balance: float, level: float) -> float:
     """About the least change that is likely to be found at this `level`, in the best placed run."""
     if not (balance > 0 and level > 0):
         return np.nan
@@ -77,7 +77,7 @@ def detectable_factor(series: Series, balance: float, level: float) -> float:
         return float(np.exp((to_pass + to_be_likely) * np.sqrt(variance)))
 
 
-def _most_extreme(series: Series, stretch: Mask, usual: float, is_rise: bool) -> int:
+def _most_extreme(series: GapSeries, stretch: Mask, usual: float, is_rise: bool) -> int:
     """The period of a stretch that fits the `usual` ratio worst, in the direction of the change."""
     finite = np.clip(usual, 1 / WIDEST_RATIO, WIDEST_RATIO)
     misfits = series.by_period.misfits(np.full((len(series), 1), finite))[:, 0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairflag.arrays import Floats, Integers, Mask
-from fairflag.trends.timeline import Series, Timeline
+from fairflag.trends.timeline import GapSeries, Timeline
 
 # A cell's own factor is pulled towards 1 by this many flags. Otherwise a sparse cell's luck would
 # pass for its nature, and any change for mix.
@@ -37,7 +37,7 @@ class SteadyTreatment:
                 due = _rescaled(due, flags, margin, _NO_PRIOR)
         self._due = _rescaled(due, flags, timeline.cell, PRIOR_FLAGS)
 
-    def ratios(self, series: Series) -> "MixRatios":
+    def ratios(self, series: GapSeries) -> "MixRatios":
         """The ratios that these flags would give one comparison."""
         sides = series.sides
         others, members = sides.add_up(self._population).reshape(-1, 2).T

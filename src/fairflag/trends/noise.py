@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, softmax
 
 from fairflag.arrays import Floats, Mask
-from fairflag.trends.timeline import Series
+from fairflag.trends.timeline import GapSeries
 
 # The standard deviations of the log ratio that are weighed: from a thousandth to a factor of e.
 SWINGS = np.geomspace(0.001, 1, 41)
@@ -55,7 +55,7 @@ class Noise:
     With only a before and an after, no swing can be seen and none is allowed for.
     """
 
-    def __init__(self, series: Series, stretches: Sequence[Mask]) -> None:
+    def __init__(self, series: GapSeries, stretches: Sequence[Mask]) -> None:
         self._series = series
         is_used = np.any(stretches, axis=0) & (series.variances <= LARGEST_VARIANCE)
         is_used &= series.timeline.space.is_large_enough(series.by_period)

@@ -12,14 +12,14 @@ from fairflag.trends.change import p_value_of_change, p_value_of_difference
 from fairflag.trends.noise import Noise
 from fairflag.trends.result import Direction, StretchStatus
 from fairflag.trends.screening import is_long_enough, rate_runs, shortest_stretch
-from fairflag.trends.timeline import Series
+from fairflag.trends.timeline import GapSeries
 
 MOST_STRETCHES = 8  # More would be no story that a reader can follow. The latest are found first.
 # A stretch is surely above the limit only if this last part of it is at least estimated to be.
 RECENT_SHARE = 0.25
 
 
-def find_stretches(series: Series, share: float, level: float) -> list[Mask]:
+def find_stretches(series: GapSeries, share: float, level: float) -> list[Mask]:
     """The stretches of a ratio that is known to have changed, in order of time.
 
     This is circular binary segmentation (Olshen and others, 2004). Each further change must pass
@@ -42,7 +42,7 @@ def find_stretches(series: Series, share: float, level: float) -> list[Mask]:
     return _joined_where_alike(series, _divided(series, cuts), level)
 
 
-def split_where_others_turned(series: Series, turns: Sequence[int], level: float) -> list[Mask]:
+def split_where_others_turned(series: GapSeries, turns: Sequence[int], level: float) -> list[Mask]:
     """Divide an unchanged history at the latest of the `turns` that it follows, if it follows any.
 
     A small group seldom proves a change by itself, and its distant past would then speak for its
@@ -57,7 +57,7 @@ def split_where_others_turned(series: Series, turns: Sequence[int], level: float
 
 
 def split_off_relapse(
-    series: Series, stretches: list[Mask], share: float, level: float
+    series: GapSeries, stretches: list[Mask], share: float, level: float
 ) -> list[Mask]:
     """Make the last period a stretch of its own, if its gap is surely wider than those before it.
 
@@ -75,7 +75,7 @@ def split_off_relapse(
     return stretches
 
 
-def direction_of(series: Series, before: Mask, after: Mask) -> Direction:
+def direction_of(series: GapSeries, before: Mask, after: Mask) -> Direction:
     """Whether the ratio has moved away from 1, on either side of it, or towards it."""
     ratios = np.concatenate([series.during(before).ratios, series.during(after).ratios])
     with np.errstate(divide="ignore"):
@@ -83,7 +83,7 @@ def direction_of(series: Series, before: Mask, after: Mask) -> Direction:
     return "wider" if width_after > width_before else "narrower"
 
 
-def stretch_criticals(series: Series, stretches: list[Mask], critical: float) -> list[float]:
+def stretch_criticals(series: GapSeries, stretches: list[Mask], critical: float) -> list[float]:
     """Each stretch's critical score: that given, raised for noise and for people who recur."""
     noise = Noise(series, stretches)
     criticals = []
@@ -94,7 +94,7 @@ def stretch_criticals(series: Series, stretches: list[Mask], critical: float) ->
 
 
 def present_status(
-    series: Series, stretch: Mask, critical: float, lone_critical: float, tolerance: float
+    series: GapSeries, stretch: Mask, critical: float, lone_critical: float, tolerance: float
 ) -> StretchStatus:
     """Where a stretch stands, unless its own end says otherwise. A change may have gone unseen."""
     evidence = series.during(stretch)
@@ -125,18 +125,18 @@ def status_of(evidence: Evidence, critical: float, tolerance: float) -> StretchS
     return "open" if exceeds(highest, tolerance).any() else "within"
 
 
-def _between(series: Series, start: int, stop: int) -> Mask:
+def _between(series: GapSeries, start: int, stop: int) -> Mask:
     """The judged periods from `start` up to `stop`."""
     period = np.arange(len(series))
     return np.asarray((start <= period) & (period < stop) & series.is_judged)
 
 
-def _divided(series: Series, cuts: set[int]) -> list[Mask]:
+def _divided(series: GapSeries, cuts: set[int]) -> list[Mask]:
     stretches = (_between(series, start, stop) for start, stop in pairwise(sorted(cuts)))
     return [stretch for stretch in stretches if stretch.any()]
 
 
-def _oddest_run(series: Series, start: int, stop: int) -> tuple[int, int] | None:
+def _oddest_run(series: GapSeries, start: int, stop: int) -> tuple[int, int] | None:
     """Of every run within a span, the one that differs most from the rest of it."""
     periods = np.flatnonzero(_between(series, start, stop))
     runs = np.column_stack(np.triu_indices(len(periods), k=0)) + np.array([0, 1])
@@ -154,7 +154,7 @@ def _oddest_run(series: Series, start: int, stop: int) -> tuple[int, int] | None
     return edges[first], edges[after_last]
 
 
-def _joined_where_alike(series: Series, stretches: list[Mask], level: float) -> list[Mask]:
+def _joined_where_alike(series: GapSeries, stretches: list[Mask], level: float) -> list[Mask]:
     """A run may differ from the rest as a whole, yet not from the periods just after it."""
     places = len(series) - 1  # Each cut could have been put at any of these.
     while len(stretches) > 1:

@@ -100,7 +100,7 @@ class TwoSides:
         return np.asarray(sums, np.float64)
 
 
-class Series:
+class GapSeries:
     """One comparison through time.
 
     Attributes

@@ -13,7 +13,7 @@ from fairflag.auditing.groups import Group
 from fairflag.auditing.space import FREE, PAIRS, SINGLE, SearchSpace
 from fairflag.designs.evidence import Evidence
 from fairflag.search.groups.contrasts import Contrasts
-from fairflag.trends.timeline import Series, Timeline
+from fairflag.trends.timeline import GapSeries, Timeline
 
 # In the order of the audit's families. Single values and their pairs matter most, and are fewest.
 FAMILY_SHARES = np.array([0.35, 0.15, 0.05, 0.1, 0.35])
@@ -82,7 +82,7 @@ class Watchlist:
     def pooled(self, periods: Mask) -> Evidence:
         """Each comparison over the periods marked in its row, as if people were independent.
 
-        That is quick, and picks candidates. Only `Series.during` is right for every design.
+        That is quick, and picks candidates. Only `GapSeries.during` is right for every design.
         """
         sums = np.einsum("cp,cps->cs", periods, self.sums)
         return Evidence(Contrasts(sums), self.evidence.odds)
@@ -101,12 +101,14 @@ class Watchlist:
             group = Group.pair(space.layout, slot, against)
         return _other_side(group) if turned else group
 
-    def series(self, index: int, turned: bool = False) -> Series:
+    def series(self, index: int, turned: bool = False) -> GapSeries:
         """Follow one comparison, from its other side if `turned`."""
         by_period = self.evidence[index :: len(self)]
         if turned:
             by_period = by_period.swapped()
-        return Series(self.timeline, self.group(index, turned), by_period, self.is_recorded[index])
+        return GapSeries(
+            self.timeline, self.group(index, turned), by_period, self.is_recorded[index]
+        )
 
     def _attributes_named(self) -> Mask:
         """For each comparison, which attributes it has a condition on."""

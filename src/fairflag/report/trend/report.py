@@ -29,7 +29,7 @@ _SMALLEST_P_VALUE = 1e-4  # The tail of an approximation says no more than this.
 
 def trend_report(result: Trend, form: Form) -> Report:
     """What is said in this `form`."""
-    view = result.remembered("trend", lambda: TrendView(result))
+    view = TrendView(result)
     stories = [Story(view, group) for group in view.ranked]
     report = begin_report(view.audit, "trend", form, result.settings)
     report.summary = trend_summary(view, stories)

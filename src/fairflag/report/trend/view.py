@@ -41,7 +41,10 @@ class TrendView:
             for stretch in reversed(group.stretches[:-1])
         ]
         comparisons = [*self.ranked, *others]
-        self._disclosure = PeriodDisclosure(self.audit.disclosure, comparisons, latest + earlier)
+        self._disclosure = result.remembered(
+            "periods",
+            lambda: PeriodDisclosure(self.audit.disclosure, comparisons, latest + earlier),
+        )
 
     @property
     def period_heading(self) -> str:
