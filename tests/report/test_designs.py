@@ -138,3 +138,17 @@ def test_a_high_hit_rate_is_told_as_a_hit_rate_too():
     lines = [("F", 1, 600, 0), ("F", 0, 400, 0), ("M", 1, 900, 0), ("M", 0, 100, 0)]
     result = from_counts(["sex", "fraud"], *lines, label="fraud", metric="false-discovery-rate")
     assert "The hit rate is 0.67 times as high" in page_one(result)
+
+
+def test_events_are_told_per_resident_and_may_outnumber_them():
+    places = {"area": ["in", "in", "out", "out"], "sex": [*"FMFM"]}
+    events = places | {"n": [300, 1200, 400, 900]}
+    residents = places | {"people": [1000, 800, 20_000, 20_000]}
+    roles = {"protected": "sex", "count": "n", "controls": "area", "row_word": "stops"}
+    result = fairflag.audit(events, **roles, population=residents, population_count="people")
+    said = page_one(result)
+    assert "2,800 stops among 41,800 residents" in said
+    assert "where area is in. There were 5.00 times as many stops per resident" in said
+    assert "Rates: 1,500 per 1,000 and 300 per 1,000" in said
+    assert "the ranges are too narrow" in said and "%" not in said.replace("95%", "")
+    assert result.present("page").summary.statements[0].subject == "Sex: M, compared with F"

@@ -112,3 +112,21 @@ def test_no_p_value_tracks_the_flags_of_a_hidden_period():
         result = fairflag.trend(table, by="month", protected="sex", count="n", flagged_count="k")
         texts.append(str(result))
     assert "p =" not in texts[0] + texts[1]
+
+
+def test_a_few_people_with_no_period_are_not_the_whole_less_the_periods():
+    table = {"month": [1, 1, 2, 2, 3, 3, None], "job": [*"abababa"], "n": [300, 900] * 3 + [3]}
+    table["k"] = [30, 90] * 3 + [1]
+    audit = fairflag.trend(table, by="month", protected="job", count="n", flagged_count="k").audit
+    comparison = pair(audit, "a", "b")
+    _, periods = disclosure_of(audit, [comparison])
+    assert [periods.shows(comparison, month) for month in range(3)].count(False) == 1
+
+
+def test_a_history_of_too_few_people_shows_nothing():
+    audit = history_of([[3, 3]] * 2)
+    comparison = pair(audit, "a", "b")
+    for comparisons in ([], [comparison]):
+        whole, periods = disclosure_of(audit, comparisons, hide_under=50)
+        assert not whole.shown
+    assert not periods.shows(comparison, 0)

@@ -92,7 +92,10 @@ def _disparity(scorecard: Scorecard) -> Summary:
     others = [each for each in found if each.sides not in asked_for]
     stated += others[: max(1, MOST_STATED - len(stated))]
 
-    kinds = list(dict.fromkeys(kind_of_gap(view, each.estimate) for each in found))
+    first_of_kind: dict[tuple[str, ...], Estimate] = {}
+    for each in found:
+        first_of_kind.setdefault(tuple(each.estimate.group), each.estimate)
+    kinds = [kind_of_gap(view, estimate) for estimate in first_of_kind.values()]
     gaps = "is a real gap" if len(found) == 1 else "are real gaps"
     unsure = ""
     if any(each.status == LimitStatus.PROBABLY_BEYOND for each in stated):
