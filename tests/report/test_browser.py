@@ -56,8 +56,8 @@ SPLIT = r"""[...document.querySelectorAll("main *")].flatMap(part => [...part.ch
         range.setEnd(node, word.index + word[0].length);
         return new Set([...range.getClientRects()].map(box => Math.round(box.top))).size > 1;
     }).map(word => word[0]))"""
-OVERLAPPING = """[...document.querySelectorAll(".frame")].flatMap(frame => {
-    const labels = [...frame.querySelectorAll(".tag, .x-tick")];
+OVERLAPPING = """[...document.querySelectorAll(".frame, .axis")].flatMap(frame => {
+    const labels = [...frame.querySelectorAll(".tag, .x-tick, text")];
     const boxes = labels.map(label => label.getBoundingClientRect());
     return labels.filter((_, at) => boxes.slice(0, at).some(other =>
         Math.min(other.right, boxes[at].right) - Math.max(other.left, boxes[at].left) > 1 &&

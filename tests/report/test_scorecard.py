@@ -213,3 +213,12 @@ def test_a_label_may_be_for_an_unused_column_or_for_a_value_that_was_left_out():
     assert "against W" in str(fairflag.audit(table, **roles, **labels))
     with pytest.raises(fairflag.InputError, match="nearest without a label is 'Black'"):
         fairflag.audit(table, **roles, value_labels={"race": {"Blak": "B"}})
+
+
+def test_a_gap_whose_range_is_inside_the_limit_is_not_called_open_for_a_smaller_groups_sake():
+    lines = ("F", 11_000, 89_000), ("M", 10_000, 90_000), ("X", 3, 27)
+    result = from_counts(["sex"], *lines)
+    summary = result.present("page").summary
+    assert "cannot show whether all are within" in summary.conclusion
+    assert statuses(page_of(result)) == {"Sex: F, compared with M": "Not settled as a whole"}
+    assert summary.statements[0].text.endswith("Not settled as a whole.")

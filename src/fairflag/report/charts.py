@@ -15,7 +15,7 @@ Colour = Literal["main", "alert", "quiet"]
 
 # The leading digits of a ratio's ticks, from the roundest.
 ROUND_RATIOS = (1, 5, 2, 3, 1.5, 7, 1.25, 8, 1.1, 9)
-TICK_GAP = 0.18  # Of an axis. Closer labels would touch on a phone.
+TICK_GAP = 0.26  # Of an axis. Closer labels would touch on a phone.
 MOST_TICKS = 5
 SHORT_LABEL = 7  # As long as a month, 2020-01. Three such labels fit across a phone.
 RANGE_REACH = 4  # A range runs off the axis this many times beyond the furthest point.
@@ -41,7 +41,7 @@ class Axis:
         Give several charts one axis, made from all their figures, so that they can be compared.
 
         >>> list(Axis.of_ratios("Ratio", [1.25, 3.2]).ticks.values())
-        ['1×', '1.5×', '2×', '3×']
+        ['1×', '2×', '3×']
         """
         inner = [1, *_drawable(points)]
         outer = inner + _drawable(ends)

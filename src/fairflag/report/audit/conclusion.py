@@ -12,7 +12,8 @@ from fairflag.errors import mention
 from fairflag.report.audit.comparisons import Compared, LimitStatus
 from fairflag.report.audit.each import part_disparities, parts_statement
 from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
-from fairflag.report.audit.scorecard import Scorecard
+from fairflag.report.audit.scorecard import TOO_FEW, Scorecard
+from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Statement, Summary
 from fairflag.report.wording import capitalised, paragraph
@@ -148,7 +149,13 @@ def kind_of_gap(view: AuditView, estimate: Estimate) -> str:
 
 def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]:
     view = scorecard.view
-    return [view.statement(each.estimate, f"{scorecard.status(each)}.") for each in stated]
+    statements = []
+    for each in stated:
+        status, _ = scorecard.status_on_page_one(each)
+        if each.is_real and status == TOO_FEW:
+            status = "The gap is real, but there are too few to tell whether it is within the limit"
+        statements.append(view.statement(each.estimate, f"{status}."))
+    return statements
 
 
 def _chance(view: AuditView, found: Sequence[Compared]) -> str:
@@ -251,7 +258,12 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
             f"There are real differences in {view.lead.how_often}. These data cannot show whether "
             f"all are within {view.limit_name}."
         )
-    unsettled = [each for each in stated if each.is_real and each.status == LimitStatus.OPEN]
+    unsettled = [
+        each
+        for each in stated
+        if each.is_real and each.status == LimitStatus.OPEN
+        if reach_of(each.estimate.judged, view.result.tolerance).at_one_end
+    ]
     if unsettled:
         estimate = unsettled[0].estimate
         side = view.other_side if view.needs_other_side(estimate) else view.lead

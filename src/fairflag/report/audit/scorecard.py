@@ -24,6 +24,7 @@ MOST_ON_OTHER_SIDE = 3
 
 NO_COMPARISON = "No comparison"
 TOO_FEW = "Too few to tell"
+NOT_SETTLED = "Not settled as a whole"
 TONES: dict[LimitStatus, Tone] = {
     LimitStatus.BEYOND: "disparity",
     LimitStatus.PROBABLY_BEYOND: "disparity",
@@ -93,10 +94,12 @@ class Scorecard:
         is_above = lead is not None and lead.ratio > 1 and self.view.lead.limit > 1
         where = "above the limit" if is_above else "beyond the limit"
         ending = ""
-        seems_within = not reach_of(lead, self.view.result.tolerance).in_estimate
-        if seems_within and self.view.needs_other_side(estimate):
+        reach = reach_of(lead, self.view.result.tolerance)
+        if self.view.needs_other_side(estimate) and not reach.in_estimate:
             where = "beyond the limit"
             ending = " on the other side"
+        elif compared.status == LimitStatus.BEYOND and not reach.wholly:
+            return f"Probably {where}, and surely on the other side"
         return {
             LimitStatus.BEYOND: f"{capitalised(where)}{ending}",
             LimitStatus.PROBABLY_BEYOND: f"Probably {where}{ending}",
@@ -137,7 +140,7 @@ class Scorecard:
         for compared in self.on_page_one():
             row = self.row(compared)
             figure = f"{row.text} (probably {row.range_text}): {row.detail}." if row.detail else ""
-            facts.append((row.label, paragraph(figure, f"{row.status}.")))
+            facts.append((row.label, paragraph(figure, f"{self.status_on_page_one(compared)[0]}.")))
         return facts
 
     def row(self, compared: Compared) -> RangeRow:
@@ -149,20 +152,29 @@ class Scorecard:
         if compared is None:
             label = capitalised(self.view.names.column(line.attribute))
             return RangeRow(label, tone="inconclusive", status=NO_COMPARISON)
-        row = self.row(compared)
-        is_unsettled = compared.status in (LimitStatus.OPEN, LimitStatus.WITHIN_ON_AVERAGE)
-        if is_unsettled and line.varies_by_stratum:
-            controls = self.view.names.columns(self.view.design.controls)
-            return replace(row, tone="inconclusive", status=f"Varies by {controls}")
-        is_in_a_finding = any(line.attribute in each.estimate.group for each in self.further)
-        if compared.status == LimitStatus.WITHIN and is_in_a_finding:
-            return replace(row, tone="", status="Within the limit by itself")
-        in_parts = (part.strongest.estimate.group for part in self.parts if part.strongest)
-        if compared.status == LimitStatus.WITHIN and any(
-            line.attribute in each for each in in_parts
-        ):
-            return replace(row, tone="", status="Within the limit on average")
-        return row
+        status, tone = self.status_on_page_one(compared)
+        return replace(self.view.range_row(compared.estimate, tone=tone), status=status)
+
+    def status_on_page_one(self, compared: Compared) -> tuple[str, Tone]:
+        """A line there also speaks for its attribute, so it says what keeps that from a pass."""
+        status = self.status(compared)
+        if compared.is_disparity or status == NO_COMPARISON:
+            return status, TONES[compared.status]
+        [name] = compared.estimate.group
+        [line] = [line for line in self.comparisons.lines if line.attribute == name]
+        if compared.status == LimitStatus.WITHIN:
+            if any(name in each.estimate.group for each in self.further):
+                return "Within the limit by itself", ""
+            if any(part.strongest and name in part.strongest.estimate.group for part in self.parts):
+                return "Within the limit on average", ""
+            return status, TONES[compared.status]
+
+        looks_within = not reach_of(compared.estimate.judged, self.view.result.tolerance).at_one_end
+        if line.varies_by_stratum and (looks_within or name not in self.view.result.reference):
+            return f"Varies by {self.view.names.columns(self.view.design.controls)}", "inconclusive"
+        if looks_within and status == TOO_FEW:
+            return NOT_SETTLED, "inconclusive"
+        return status, TONES[compared.status]
 
     def _table(self) -> TextTable:
         view = self.view
@@ -193,7 +205,7 @@ class Scorecard:
                 continue
             if reach_of(judged, tolerance).at_one_end:
                 crossing.add(compared.status)
-            elif self._line_row(line, compared).status == TOO_FEW:
+            elif self.status_on_page_one(compared)[0] == NOT_SETTLED:
                 inside[line.attribute] = compared
         if LimitStatus.WITHIN in crossing:
             yield (

@@ -265,8 +265,10 @@ class AuditView:
         sizes = (comparison.rows, comparison.other_rows)
         flags = (comparison.flagged, comparison.other_flagged)
         if not self.design.has_rates:
-            own, other = (f"{k:,} for {n - k:,}" for n, k in zip(sizes, flags, strict=True))
-            return f"{own} sampled, against {other}"
+            own, other = (
+                f"{k:,} {side.verb} and {n - k:,}" for n, k in zip(sizes, flags, strict=True)
+            )
+            return f"{own} sampled, against {other} sampled"
         joint = "among" if self.words.events else "of"
         own, other = (
             f"{side.hits(n, k):,} {joint} {n:,}" for n, k in zip(sizes, flags, strict=True)

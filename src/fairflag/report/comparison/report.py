@@ -19,7 +19,7 @@ from fairflag.text import counted, listed, printable
 
 _EACH_METHOD = (
     "Evening out one group can burden another, so each method's flags are audited afresh. D1 to D5 "
-    "are the five aims that the authors of FairOD set for a fair detector."
+    "are the five aims that the authors of FairOD set for a detector."
 )
 _QUOTE_THE_LOWEST_RATE = ("D3", "D4", "D5")  # Of any group, however small.
 
