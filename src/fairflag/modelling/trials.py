@@ -88,14 +88,12 @@ def notes_on(detector: Any) -> Iterator[str]:
 def _training_notes(detector: Any, has_outcomes: bool) -> Iterator[str]:
     """The choices that training made."""
     if getattr(detector, "refit_cases_", None):
-        before, after = detector.refit_cases_
-        counts = f"{after:,} true cases against {before:,}, on rows that the refit had not seen"
         if detector.refit_ is None:
-            yield f"Refitting the score to the outcomes did not clearly help ({counts})."
+            yield "Refitting the score to the known outcomes did not clearly help, so it was kept."
         else:
             yield (
-                f"The score was refitted to the known outcomes. In a test that caught {counts}. If "
-                "some groups' cases are more often found or recorded, it learns that too."
+                "The score was refitted to the known outcomes, since that caught more in a test. "
+                "If some groups' cases are more often found or recorded, it learns that too."
             )
     elif has_outcomes and len(getattr(detector, "offsets_", ())):
         yield "Too few outcomes are known to refit the score to them."

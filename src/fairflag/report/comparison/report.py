@@ -37,9 +37,12 @@ def comparison_report(comparison: Comparison, form: Form) -> Report:
         report.cautions += view.leader.notes
 
     report.sections += tables.side_by_side(view)
-    plots = list(trade_offs(view).values())
-    if form == "page" and plots:
-        report.sections.append(Section("The trade-off", plots, link="The trade-off"))
+    plots = trade_offs(view) if form == "page" else {}
+    if "curve" in plots:  # Its table is the last of those, and its labels need the whole width.
+        last = report.sections[-1]
+        report.sections[-1] = last._replace(blocks=[*last.blocks, plots.pop("curve")])
+    if plots:
+        report.sections.append(Section("The trade-off", list(plots.values()), link="The trade-off"))
     parts = [_method_section(view, method, form) for method in comparison.methods]
     report.sections.append(Section("Each method", parts, _EACH_METHOD, "Each method"))
     columns = dict(column_facts(comparison.features, comparison.left_out))
