@@ -61,15 +61,18 @@ def measure(table, words, turns):
         for _ in range(turns):
             for form, options in FORMS.items():
                 best[form] = min(best[form], processor_seconds([*words, *options], folder))
-    return [f"{best['JSON']:.2f}", *(f"{best[form] / best['JSON']:.2f}" for form in ("Text", "Page"))]
+    return [
+        f"{best['JSON']:.2f}",
+        *(f"{best[form] / best['JSON']:.2f}" for form in ("Text", "Page")),
+    ]
 
 
 def main(arguments=None):
     is_quick = option_parser(__doc__).parse_args(arguments).quick
     turns = 1 if is_quick else 4
     rng = np.random.default_rng(0)
-    trend = "trend in.csv --protected sex,race --flag flag --by day:day".split()
-    audit = "audit in.csv --protected place,sex,age --flag flag".split()
+    trend = ["trend", "in.csv", "--protected", "sex,race", "--flag", "flag", "--by", "day:day"]
+    audit = ["audit", "in.csv", "--protected", "place,sex,age", "--flag", "flag"]
     rows = [
         [f"Trend over {days:,} days", *measure(daily(days, rng), trend, turns)]
         for days in ([] if is_quick else [90, 365, 730])

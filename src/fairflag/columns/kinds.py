@@ -7,9 +7,11 @@ categories, and a column called an outcome is left out and listed.
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import polars as pl
 
+from fairflag.columns.answers import read_truth
 from fairflag.columns.dates import DATE_OR_TIME
 from fairflag.columns.identifiers import (
     FEW_VALUES,
@@ -22,6 +24,8 @@ from fairflag.columns.identifiers import (
 from fairflag.columns.numerals import NUMERAL
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.io.rows import SAMPLE_ROWS
+
+Kind = Literal["empty", "yes or no", "date", "identifier", "number", "text", "category", "other"]
 
 _TEXTS_EXAMINED = 2_000  # Patterns are tried on this many distinct values.
 _MOSTLY = 0.8  # A column holds dates if this share of its values are written as dates.
@@ -89,6 +93,21 @@ class Profile:
         """Whether it has many values, under the name of an identifier or of a date."""
         is_so_named = named_as_identifier(self.name) or bool(_MOMENT.search(self.words))
         return is_so_named and len(self.distinct) > FEW_VALUES
+
+    @property
+    def kind(self) -> Kind:
+        """What the values look like, to someone who is choosing the column's role."""
+        if not self.filled:
+            return "empty"
+        if len(self.distinct) <= FEW_VALUES and None not in map(read_truth, self.distinct):
+            return "yes or no"
+        if self._share_like(DATE_OR_TIME) >= _MOSTLY:
+            return "date"
+        if self.is_amount:
+            return "identifier" if self._holds_serial_numbers() else "number"
+        if self._seldom_repeats():
+            return "text" if self._is_wordy() else "identifier"
+        return "category"
 
     def unfitness(self) -> str | None:
         """Why the column should not be a feature, if there is a reason."""

@@ -1,0 +1,1 @@
+"""Several commands on one table, from one plan and into one report."""
