@@ -1,36 +1,59 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual shows what its examples really print, and its links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from fairflag.cli import main
+from manual import PAGES
+from manual.excerpts import excerpt
+from manual.lessons import LessonError, is_lesson, refreshed
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page, language="python"):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+STALE = "Run `python -m manual`, and check that the words around each change still hold."
+PRINTED = ["Read 9 rows.", "", "Verdict: none", "Ratio 1.2 for sex.", "Next: wait.", "", "The end."]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for number, example in enumerate(examples(page), 1):
-        exec(compile(example, f"{page.name}, example {number}", "exec"), names)
-    assert any("fairflag" in example for example in examples(page))
-    Path("policy.toml").write_text("".join(examples(page, "toml")), encoding="utf-8")
-    for line in "".join(examples(page, "console")).splitlines():
-        if line.startswith("$ fairflag "):
-            run = CliRunner().invoke(main, line.removeprefix("$ fairflag "))
-            assert run.exit_code == 0, run.output
-        else:
-            assert line in [*run.stdout.splitlines(), "..."]
+@pytest.mark.usefixtures("data_folder")
+@pytest.mark.parametrize("page", list(filter(is_lesson, PAGES)), ids=lambda page: page.name)
+def test_a_lesson_shows_what_it_prints(page, tmp_path):
+    assert page.read_text("utf-8") == refreshed(page, tmp_path), STALE
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        ([], PRINTED),
+        (["..."], ["..."]),
+        (["Read 8 rows."], PRINTED),
+        (["Read 8 rows.", "..."], ["Read 9 rows.", "..."]),
+        (["...", "Verdict", "Next", "..."], ["...", *PRINTED[2:5], "..."]),
+        (["...", "Ratio 1.3 for sex.", "..."], ["...", "Ratio 1.2 for sex.", "..."]),
+        (["...", "Next: wait."], ["...", *PRINTED[4:]]),
+        (["...", "The end.", "...", "Verdict: none"], ["...", "The end.", "..."]),
+    ],
+)
+def test_an_excerpt_holds_only_printed_lines_in_their_order(shown, expected):
+    assert excerpt(shown, PRINTED) == expected
+
+
+def test_stale_output_is_replaced(tmp_path):
+    def lesson(answer, status):
+        return (
+            f"```python\nprint(6 * 7)\n```\n\n```output\n{answer}\n```\n\n"
+            "```toml\n# a.toml\n```\n\n```console\n$ cat \\\n  a.toml\n# a.toml\n"
+            f"$ fairflag nothing\n...\n$ echo $?\n{status}\n```\n"
+        )
+
+    page = tmp_path / "page.md"
+    page.write_text(lesson(41, 0))
+    assert refreshed(page, tmp_path) == lesson(42, 2)
+
+
+def test_a_command_may_not_fail_unseen(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ fairflag nothing\n...\n```\n")
+    with pytest.raises(LessonError, match="status 2"):
+        refreshed(page, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,32 @@
+"""Bring the manual up to date: `python -m manual [--pictures] [PAGE...]`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from manual import PAGES
+from manual.lessons import is_lesson, refreshed
+from manual.pictures import draw_pictures
+
+
+@click.command()
+@click.argument("pages", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--pictures", is_flag=True, help="Also redraw the pictures. That needs Chromium.")
+def refresh(pages: tuple[Path, ...], pictures: bool) -> None:
+    """Put into each lesson what its examples print today. Read the changes before you keep them."""
+    for page in filter(is_lesson, pages or PAGES):
+        with TemporaryDirectory() as folder:
+            _write(page, refreshed(page, Path(folder)))
+            for picture in draw_pictures(page, Path(folder)) if pictures else []:
+                click.echo(f"Drew {picture}")
+
+
+def _write(page: Path, text: str) -> None:
+    if page.read_text(encoding="utf-8") != text:
+        page.write_text(text, encoding="utf-8", newline="\n")
+        click.echo(f"Updated {page}")
+
+
+if __name__ == "__main__":
+    refresh()

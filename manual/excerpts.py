@@ -1,0 +1,57 @@
+"""Find the passages that a page shows in the whole of what was printed."""
+
+from difflib import SequenceMatcher
+from itertools import groupby
+
+OMISSION = "..."
+
+
+def excerpt(shown: list[str], printed: list[str]) -> list[str]:
+    """The lines of `printed` that `shown` stands for. They equal `shown` if it is up to date.
+
+    A line of three dots stands for lines that are left out. Each passage between them runs from
+    the line that is most like its first to the one that is most like its last. So an author need
+    only type how those two begin, and a passage is found again after its wording has changed.
+
+    >>> excerpt(["...", "Verdict", "Next", "..."], ["A", "Verdict: no", "Sure.", "Next: x", "Z"])
+    ['...', 'Verdict: no', 'Sure.', 'Next: x', '...']
+    """
+    if not shown:
+        return printed
+    runs = [list(run) for _, run in groupby(shown, key=lambda line: line == OMISSION)]
+    lines = []
+    position = 0
+    for number, run in enumerate(runs):
+        if run[0] == OMISSION:
+            lines.append(OMISSION)
+            continue
+        start = 0 if number == 0 else _start_of(run, printed, position)
+        is_last = number == len(runs) - 1
+        position = len(printed) if is_last else _end_of(run, printed, start)
+        lines += printed[start:position]
+    return lines
+
+
+def _start_of(passage: list[str], printed: list[str], earliest: int) -> int:
+    for start in range(earliest, len(printed)):
+        if printed[start : start + len(passage)] == passage:
+            return start
+    return _most_like(passage[0], printed, earliest)
+
+
+def _end_of(passage: list[str], printed: list[str], start: int) -> int:
+    end = start + len(passage)
+    if len(passage) == 1 or printed[start:end] == passage:
+        return end
+    return _most_like(passage[-1], printed, start + 1) + 1
+
+
+def _most_like(line: str, printed: list[str], earliest: int) -> int:
+    """The first of the lines from `earliest` on that begin with `line`, or else the closest."""
+
+    def likeness(at: int) -> float:
+        if printed[at].strip().startswith(line.strip()):
+            return 1.0
+        return SequenceMatcher(None, line.split(), printed[at].split()).ratio()
+
+    return max(range(earliest, len(printed)), key=likeness, default=len(printed))
