@@ -43,6 +43,11 @@ def mentions_in(message: str) -> list[Mention]:
     return [Mention(*json.loads(found)) for found in _MENTION.findall(message)]
 
 
+def settings_in(message: str) -> tuple[str, ...]:
+    """The names of those settings, once each."""
+    return tuple(dict.fromkeys(setting.name for setting in mentions_in(message)))
+
+
 def spell(message: str, speller: Speller) -> str:
     """The message as one interface shows it."""
     return _MENTION.sub(lambda found: speller(Mention(*json.loads(found[1]))), message)
@@ -99,8 +104,7 @@ class InputError(ValueError):
     @property
     def settings(self) -> tuple[str, ...]:
         """The names of the settings that the message mentions, in order."""
-        names = (setting.name for setting in mentions_in(self.message))
-        return tuple(dict.fromkeys(names))
+        return settings_in(self.message)
 
 
 def needs_answers(questions: Iterable[Question]) -> InputError:

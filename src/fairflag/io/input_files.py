@@ -320,9 +320,9 @@ def _tables_in(folder: str, skipper: _Skipper) -> tuple[list[Path], list[str]]:
 
 def _refuse_repeats(sources: Iterable[str]) -> None:
     seen = set()
-    for source in filter(os.path.exists, map(os.path.expanduser, sources)):
+    for source in sources:
         real = real_path(source)
-        if real in seen:
+        if real in seen and os.path.exists(real):  # noqa: PTH110 - It never raises.
             raise InputError(f"{source} is given twice, so its people would be counted twice.")
         seen.add(real)
 

@@ -2,7 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -24,6 +26,8 @@ _TABLE_ENDINGS = {
 }
 _HIDDEN_STARTS = (".", "_", "~$")  # Of the system, of Spark's markers, and of Excel's locks.
 
+_starting_folder: ContextVar[PathLike] = ContextVar("starting_folder", default="")
+
 
 @dataclass
 class Listing:
@@ -36,8 +40,23 @@ class Listing:
     real_folders: set[Path] = field(default_factory=set)  # Those that were entered.
 
 
+@contextmanager
+def starting_in(folder: Path | None) -> Iterator[None]:
+    """Look for relative paths in this absolute folder. Results still name them as they were given.
+
+    Unlike a change of the working folder, this leaves other threads alone.
+    """
+    token = _starting_folder.set(folder or _starting_folder.get())
+    try:
+        yield
+    finally:
+        _starting_folder.reset(token)
+
+
 def expanded(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own fails on an unknown user.
+    """Where a path that a user gave leads."""
+    whole = os.path.expanduser(path)  # noqa: PTH111 - Path's own fails on an unknown user.
+    return Path(_starting_folder.get(), whole)
 
 
 def real_path(path: PathLike) -> Path:
@@ -75,8 +94,8 @@ def matches_of(path: PathLike) -> list[str]:
     pattern = expanded(path)
     is_pattern = "*" in pattern.name and not os.path.lexists(pattern)
     matches = sorted(pattern.parent.glob(pattern.name)) if is_pattern else []
-    visible = [str(match) for match in matches if not match.name.startswith(".")]
-    return visible or [os.fspath(path)]
+    visible = [match.name for match in matches if not match.name.startswith(".")]
+    return [str(Path(path).with_name(name)) for name in visible] or [os.fspath(path)]
 
 
 def list_folder(folder: PathLike) -> Listing:

@@ -36,6 +36,8 @@ COMMANDS = {
     "score": Command(ScoreSettings, outputs.ScoreOutputs),
     "compare": Command(CompareSettings, outputs.ReportOutputs),
 }
+PART_COMMANDS = tuple(name for name in COMMANDS if name not in ("fit", "score"))
+"""Those that give a report, and so can be parts of a study."""
 
 
 def find_setting(name: str) -> Setting[Any, Any]:

@@ -13,15 +13,20 @@ from fairflag.settings.kinds import SomeOf, Switch
 from fairflag.settings.outputs import ReportOutputs
 
 SETTINGS_VERSION = 1
+_PLAN_KEYS = ("part", "data", "author", "date")
 
 
 def read_settings(path: str, command: str) -> dict[str, Any]:
     """The keywords and outputs that a file gives to one command."""
-    own = _by_key(COMMANDS[command])
-    others = [_by_key(other) for other in _sharing_with(command)]
+    own = settings_by_key(COMMANDS[command])
+    others = [settings_by_key(other) for other in _sharing_with(command)]
     known = {key: setting for declared in (*others, own) for key, setting in declared.items()}
     values = {}
-    for key, value in _read_document(path).items():
+    for key, value in parse_document(read_text(path), path).items():
+        if key in _PLAN_KEYS:
+            raise InputError(
+                f"{path} has the key {key!r}, so it is a plan. Run it with `fairflag study`."
+            )
         if key not in known:
             raise InputError(f"{path} has an unknown key {key!r}. {nearest_hint(key, known)}")
         if key in own:
@@ -60,26 +65,38 @@ def overridden(stored: Mapping[str, Any], typed: Mapping[str, Any], command: str
     return {**kept, **typed}
 
 
-def _read_document(path: str) -> dict[str, Any]:
+def read_text(path: str) -> str:
     try:
-        text = Path(os.path.expanduser(path)).read_text(encoding="utf-8-sig")  # noqa: PTH111
-        document = tomllib.loads(text)
+        return Path(os.path.expanduser(path)).read_text(encoding="utf-8-sig")  # noqa: PTH111
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def parse_document(text: str, name: str) -> dict[str, Any]:
+    """The keys of a settings file or a plan, if it is of a version that is known."""
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not TOML in UTF-8: {error}.") from error
     version = document.pop("version", SETTINGS_VERSION)
     if version != SETTINGS_VERSION:
         raise InputError(
-            f"{path} has version {version!r}, but this fairflag reads version {SETTINGS_VERSION}."
+            f"{name} has version {version!r}, but this fairflag reads version {SETTINGS_VERSION}."
         )
-    settings = {key.replace("-", "_"): value for key, value in document.items()}
-    if len(settings) < len(document):
-        raise InputError(f"{path} has a key twice, once with - and once with _. Keep one.")
+    return with_underscores(document, name)
+
+
+def with_underscores(table: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """A key may be spelled as its option is."""
+    settings = {key.replace("-", "_"): value for key, value in table.items()}
+    if len(settings) < len(table):
+        raise InputError(f"{name} has a key twice, once with - and once with _. Keep one.")
     return settings
 
 
-def _by_key(command: Command) -> dict[str, Setting[Any, Any]]:
+def settings_by_key(command: Command) -> dict[str, Setting[Any, Any]]:
     """A command's settings under their names, and under their other long spellings."""
     settings = command.declared
     for setting in list(settings.values()):

@@ -7,6 +7,7 @@ from fairflag.settings.kinds import FilePath, SomeOf, Switch, WholeNumber
 
 AUDIT_GATES = ("beyond-tolerance", "disparity", "inconclusive")  # From the rarest result.
 TREND_GATES = ("above-now", "probably-above-now", "changed", "alarm")
+GATES = (*TREND_GATES, *AUDIT_GATES)
 DEFAULT_DECISIONS = "fairflag-decisions.json"
 
 
@@ -32,7 +33,15 @@ class TrendOutputs(ReportOutputs):
         "Exit with status 1 on this. The first two are about the latest periods, and pass again "
         "after a mend. An alarm stays, and alone keeps its error rate over reruns. The audit's "
         "words mean alarm.",
-        (*TREND_GATES, *AUDIT_GATES),
+        GATES,
+    )
+
+
+class StudyOutputs(ReportOutputs):
+    fail_on: SomeOf = SomeOf(
+        "Exit with status 1 if any part has this result. Each word is for the parts whose command "
+        "takes it.",
+        GATES,
     )
 
 

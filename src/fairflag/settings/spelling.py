@@ -1,9 +1,11 @@
-"""Write settings as the options of a command."""
+"""Write settings as the options of a command, or as the keys of a plan."""
 
 import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
+
+import tomli_w
 
 from fairflag.errors import Mention, spell
 from fairflag.settings.commands import COMMANDS, find_setting
@@ -51,6 +53,35 @@ def as_option(setting: Mention) -> str:
 def with_options(message: str) -> str:
     """A message with its settings spelled as options."""
     return spell(message, as_option)
+
+
+def as_plan_key(setting: Mention) -> str:
+    """Spell a setting for a plan.
+
+    Examples
+    --------
+    >>> print(as_plan_key(Mention("bins", {"age": [25, 45]})))
+    `bins = { age = [25, 45] }`
+    """
+    if setting.value is None:
+        return f"`{setting.name}`"
+    return f"`{setting.name} = {as_toml_value(setting.value)}`"
+
+
+def as_toml_value(value: Any) -> str:
+    """A value on one line, where tomli-w would give each item of a list or a table its own."""
+    if isinstance(value, Mapping):
+        entries = (f"{_toml_key(key)} = {as_toml_value(inner)}" for key, inner in value.items())
+        return f"{{ {', '.join(entries)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_toml_value, value))}]"
+    if value is None:  # Only `bins` holds it, for a column that keeps its values.
+        return '"none"'
+    return tomli_w.dumps({"key": value}).removeprefix("key = ").removesuffix("\n")
+
+
+def _toml_key(key: Any) -> str:
+    return tomli_w.dumps({str(key): 0}).removesuffix(" = 0\n")
 
 
 def _words_of(setting: Setting[Any, Any], value: Any) -> list[str]:
