@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.stats import binomtest
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
 import fairflag
 from benchmarks.adult import FIVE, flag_highest, standardised_features
-from benchmarks.printing import duration, option_parser, print_table, timed
+from benchmarks.printing import duration, option_parser, percents, print_table, timed
 from benchmarks.rule_learners import LEARNERS
 from fairflag.datasets.public import ODDS_SETS, load_adult, load_odds, load_reed
 from fairflag.detectors import Deviation, DistanceOutliers, IsoDepth, OddBall
 from fairflag.report.wording import describe_group
 
 COIN_FLIPS = "Coin flips"
+FALSE_ALARM_TRIALS = 1_000  # Enough to place a rate of 5% within about 1.5 points.
 MOST_LEARNER_ROWS = 100_000  # Two of the learners are pure Python. Only http has more rows.
 
 # Each gives outlier scores. A trial changes only the seed, so those with none run once.
@@ -85,6 +87,21 @@ def adult_tables(rows, trials):
         for name, score in (DETERMINISTIC | SEEDED).items()
     }
     print_trials(results, f"Tables 3 and 4: Adult, {frame.height:,} rows", PUBLISHED_ADULT)
+
+
+def false_alarm_table(rows, trials):
+    """How often the audit finds a disparity in Adult's coin flips. It takes many trials to tell."""
+    people = load_adult().head(rows).select(FIVE)
+    verdicts = Counter()
+    for seed in range(trials):
+        flags = flag_highest(SEEDED[COIN_FLIPS](people, seed))
+        verdicts[fairflag.audit(people, protected=FIVE, flag=flags).verdict] += 1
+    lines = []
+    for verdict, count in verdicts.most_common():
+        exact_range = binomtest(count, trials).proportion_ci()
+        lines.append([verdict, count, *percents([count / trials, *exact_range])])
+    header = ["Verdict", "Trials", "Share", "From (95%)", "To"]
+    print_table(header, lines, f"The audit of coin flips on Adult, in {trials:,} trials")
 
 
 def reed_table(trials):
@@ -201,7 +218,9 @@ def main():
     options = parser.parse_args()
     quick = options.quick
     trials = 2 if quick else 10
-    adult_tables(2_000 if quick else 32_561, trials)
+    rows = 2_000 if quick else 32_561
+    adult_tables(rows, trials)
+    false_alarm_table(rows, trials if quick else FALSE_ALARM_TRIALS)
     reed_table(trials)
     names = ["glass"] if quick else ODDS_SETS
     verdicts = descriptor_table(names)

@@ -55,7 +55,7 @@ def run_without_jax(*lines):
 @pytest.mark.slow
 def test_fit_needs_jax_but_scoring_needs_neither_it_nor_the_groups():
     said = words(run(FIT).stdout)
-    assert said.startswith("FairOD was trained on 1,000 rows, and flags 50 of them")
+    assert said.startswith("“FairOD” was trained on 1,000 rows, and flags 50 of them")
     assert "As numbers: hours and amount." in said
     assert "Left out. Looks like an identifier: claim_id." in said
     model = load("model.fairflag")

@@ -134,6 +134,14 @@ def test_columns_that_spell_out_a_protected_one_are_left_out():
     assert selection.kinds == FEATURES
 
 
+def test_a_small_group_with_no_column_of_its_own_does_not_hide_a_spelling_out():
+    race = np.random.default_rng(0).choice(4, len(CLAIMS), p=[0.5, 0.1, 0.35, 0.05])
+    frame = CLAIMS.with_columns(black=race == 0, hispan=race == 1, white=race == 2)
+    selection = extract_of(frame, {"protected": ["black", "sex", "age"]}).selection
+    assert selection.left_out["hispan"] == "helps to spell out 'black'"
+    assert selection.kinds == FEATURES
+
+
 def test_what_the_label_was_derived_from_is_no_feature_unless_it_is_named():
     settings = {"label": "big", "derive": ["big=1 if amount>50", "big=0"]}
     assert fate("amount", CLAIMS["amount"], **settings) == "a column with a role was made from it"

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from fairflag import InputError
-from fairflag.detectors import Wrapped
+from fairflag.detectors import FairRescorer, ScoreColumn, Wrapped
 from fairflag.scoring import score_file
-from fairflag.scoring.checks import RunningCounts, strange_share
+from fairflag.scoring.checks import FlagCounts, RunningCounts, strange_share
 
 RNG = np.random.default_rng(0)
 TRAINING = pl.DataFrame(
@@ -142,6 +142,22 @@ def test_a_column_on_another_scale_stops_the_run_unless_that_is_accepted(score, 
     assert score(in_cents, any_share=True)[0].flagged > 100
 
 
+@pytest.mark.filterwarnings("ignore::fairflag.errors.TradeOffWarning")
+def test_a_supplied_score_on_another_scale_stops_the_run_though_a_refit_hides_it(tmp_path):
+    rng = np.random.default_rng(0)
+    debt = rng.normal(size=2000)
+    is_young = rng.random(2000) < 0.5
+    rows = pl.DataFrame({"debt": debt, "risk": 5 + is_young + rng.normal(size=2000)})
+    model = FairRescorer(ScoreColumn("risk"), tolerance=1.25, random_state=0)
+    model.fit(rows, sensitive_features=is_young, labels=debt + rng.normal(size=2000) > 1.5)
+    rows.write_csv(tmp_path / "same.csv")
+    rows.with_columns(pl.col("risk") / 10).write_csv(tmp_path / "tenths.csv")
+
+    assert score_file(model, tmp_path / "same.csv", tmp_path / "scored.csv").flagged == 100
+    with pytest.raises(InputError, match="By itself, 'risk' would flag 0 of these 2,000 rows"):
+        score_file(model, tmp_path / "tenths.csv", tmp_path / "scored.csv")
+
+
 @pytest.mark.parametrize(
     ("flagged", "rows", "stops"),
     # Four times the odds of 5% is 4/23, and a quarter of them 1/77. (4/23)^5 is 1.6e-4 and
@@ -149,7 +165,7 @@ def test_a_column_on_another_scale_stops_the_run_unless_that_is_accepted(score, 
     [(5, 5, False), (6, 6, True), (0, 700, False), (0, 710, True), (170_000, 10**6, False)],
 )
 def test_a_share_is_strange_only_beyond_drift_and_chance(detector, flagged, rows, stops):
-    assert (strange_share(detector, flagged, rows) is not None) == stops
+    assert (strange_share(detector, FlagCounts(rows, flagged)) is not None) == stops
 
 
 @pytest.mark.parametrize(("top", "count"), [(40, 40), ("10%", 30), (1000, 300)])

@@ -23,8 +23,9 @@ _OPENING_ROWS = 2_000
 _ROWS_TO_A_VALUE = 10
 _LEAST_SHARE_REPEATED = 0.95
 # Columns spell out a group if the others whom they cannot tell from it are under this share of
-# it. Such a group must be too large to be matched by luck, and a few columns must do.
-_MOST_LOOKALIKES = 0.05
+# it. That leaves room for a small "other", which one-hot codings often drop as their baseline.
+# Such a group must be too large to be matched by luck, and a few columns must do.
+_MOST_LOOKALIKES = 0.2
 _SMALLEST_SPELT_GROUP = 20
 _MOST_SPELLING_COLUMNS = 8
 _MOST_CANDIDATES = 64  # The columns that are tried for that, of those that tell most.

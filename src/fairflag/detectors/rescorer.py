@@ -112,6 +112,8 @@ class FairRescorer(FairDetector, Wrapped):
         The model of the outcomes, if it is in use.
     refit_cases_ : tuple of int, or None
         If a refit was tried, the held-out cases that were caught without it and with it.
+    base_flagged_share_ : float
+        The share of the training rows that the base flagged.
 
     Examples
     --------
@@ -128,9 +130,10 @@ class FairRescorer(FairDetector, Wrapped):
     tolerance: float = 1.0
     shortlist: float | None = SHORTLIST
 
-    # Model files before format 3 have neither.
+    # Model files before format 3 have none of these.
     refit_ = cast(OutcomeModel | None, None)
     refit_cases_ = cast(tuple[int, int] | None, None)
+    base_flagged_share_ = cast(float | None, None)
 
     @property
     def base_(self) -> Wrapped:
@@ -155,6 +158,7 @@ class FairRescorer(FairDetector, Wrapped):
         super()._fit(self._features(X), groups)
         scores = self._base_scores(X)
         self.base_threshold_ = threshold_for(scores, self.contamination)
+        self.base_flagged_share_ = float((scores > self.base_threshold_).mean())
         self.membership_: Membership | None = None
         self.offsets_ = np.zeros(0)
 

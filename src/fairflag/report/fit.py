@@ -29,7 +29,7 @@ def fit_blocks(model: FittedModel) -> Iterator[Block]:
     rates = _TrainingRates(model)
     flags = model.trial.flags
     opening = (
-        f"{text_of(model.trial.method.title)} was trained on {counted(len(flags), 'row')}, and "
+        f"“{text_of(model.trial.method.title)}” was trained on {counted(len(flags), 'row')}, and "
         f"flags {flags.sum():,} of them ({percent(flags.sum(), len(flags))})."
     )
     yield from read_back(opening, model.reading)

@@ -12,7 +12,7 @@ from fairflag.columns.spelling import category_key
 from fairflag.detectors.preprocessing.encoding import BLANK
 from fairflag.errors import mention
 from fairflag.io.table import without_blank_rows
-from fairflag.scoring.scorer import Decisions
+from fairflag.scoring.scorer import Decisions, watches_supplied_score
 from fairflag.text import counted, listed, quoted
 
 # Ordinary drift may move the odds of a flag by this factor: from 5% to between 1.3% and 17%.
@@ -23,21 +23,53 @@ BEYOND_CHANCE = 1e-4
 _EVEN_WITHIN = 2
 
 
-def strange_share(detector: Any, flagged: int, rows: int) -> str | None:
+@dataclass
+class FlagCounts:
+    """How many of a batch's rows the model's threshold flags, and how many its base's does."""
+
+    rows: int = 0
+    flagged: int = 0
+    flagged_by_base: int = 0
+
+    def add(self, decisions: Decisions) -> None:
+        self.rows += len(decisions.flags)
+        self.flagged += int(decisions.flags.sum())
+        self.flagged_by_base += int(decisions.base_flags.sum())
+
+
+def strange_share(detector: Any, counts: FlagCounts) -> str | None:
     """What is wrong, if a batch's share of flags is far beyond what chance and drift allow."""
+    rows = counts.rows
+    go_on = f"If these rows really are that different, go on with {mention('any_share')}."
     # Ties can keep a model from the share that it was asked for. Older files know only the latter.
-    usual = getattr(detector, "flagged_share_", detector.contamination)
-    highest = _with_odds_times(max(usual, detector.contamination), DRIFT)
-    lowest = _with_odds_times(min(usual, detector.contamination), 1 / DRIFT)
+    asked = detector.contamination
+    usual = getattr(detector, "flagged_share_", asked)
+    if _is_far(counts.flagged, rows, (usual, asked)):
+        return (
+            f"The model's threshold flags {counts.flagged:,} of these {rows:,} rows "
+            f"({counts.flagged / rows:.1%}), but it flagged {usual:.1%} in training. A column may "
+            f"have changed its scale, its unit or its codes. {go_on}"
+        )
+    if not watches_supplied_score(detector):
+        return None
+    usual = detector.base_flagged_share_
+    if _is_far(counts.flagged_by_base, rows, (usual, asked)):
+        name = detector.feature_names_in_[detector.encoder_.score]
+        return (
+            f"By itself, {quoted(name)} would flag {counts.flagged_by_base:,} of these {rows:,} "
+            f"rows ({counts.flagged_by_base / rows:.1%}), but it flagged {usual:.1%} in training. "
+            f"It may have changed its scale. {go_on}"
+        )
+    return None
+
+
+def _is_far(flagged: int, rows: int, usual_shares: tuple[float, float]) -> bool:
+    """A binomial test on each side, against the furthest share that drift allows."""
+    highest = _with_odds_times(max(usual_shares), DRIFT)
+    lowest = _with_odds_times(min(usual_shares), 1 / DRIFT)
     chance_of_as_many = bdtrc(flagged - 1, rows, highest)
     chance_of_as_few = bdtr(flagged, rows, lowest)
-    if not rows or min(chance_of_as_many, chance_of_as_few) >= BEYOND_CHANCE:
-        return None
-    return (
-        f"The model's threshold flags {flagged:,} of these {rows:,} rows ({flagged / rows:.1%}), "
-        f"but it flagged {usual:.1%} in training. A column may have changed its scale, its unit or "
-        f"its codes. If these rows really are that different, go on with {mention('any_share')}."
-    )
+    return bool(rows and min(chance_of_as_many, chance_of_as_few) < BEYOND_CHANCE)
 
 
 def queue_notes(detector: Any, queue: Decisions) -> Iterator[str]:

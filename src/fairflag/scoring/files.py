@@ -18,7 +18,7 @@ from fairflag.io.table import unique_names, without_blank_rows
 from fairflag.modelling.trials import notes_on
 from fairflag.progress import advance
 from fairflag.scoring import writing
-from fairflag.scoring.checks import RunningCounts, queue_notes, strange_share
+from fairflag.scoring.checks import FlagCounts, RunningCounts, queue_notes, strange_share
 from fairflag.scoring.scorer import Decisions, Scorer, features_of, widest
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.roles import Roles
@@ -113,6 +113,7 @@ class _Run:
         kinds = zip(scorer.features, detector.encoder_.is_category, strict=False)
         self.numbers = [name for name, is_category in kinds if not is_category]
         self.counts = RunningCounts(detector)
+        self.by_thresholds = FlagCounts()
         self.flagged = 0
         self.notes: list[str] = []
 
@@ -129,6 +130,7 @@ class _Run:
             decisions = self._decide(features)
             yield rows.with_columns(**self.scorer.new_columns(features, decisions))
         self._check_the_whole()
+        self.flagged = self.by_thresholds.flagged
 
     def queued(self, top: str) -> Iterator[pl.DataFrame]:
         """Each batch with its new columns, once a first pass has found the `top` scores."""
@@ -148,13 +150,13 @@ class _Run:
     def _decide(self, features: pl.DataFrame) -> Decisions:
         decisions = self.scorer.decide(features, is_whole=False)
         self.counts.add(features)
-        self.flagged += int(decisions.flags.sum())
+        self.by_thresholds.add(decisions)
         return decisions
 
     def _check_the_whole(self) -> None:
         """Refuse what only the whole file shows. Any one batch may be sorted, and so be extreme."""
         self.counts.refuse_blank_features()
-        problem = strange_share(self.scorer.detector, self.flagged, self.counts.rows)
+        problem = strange_share(self.scorer.detector, self.by_thresholds)
         if problem and not self.scorer.settings.any_share:
             raise InputError(problem)
 

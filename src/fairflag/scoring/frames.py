@@ -9,7 +9,7 @@ import polars as pl
 
 from fairflag.detectors.base import Detector
 from fairflag.errors import InputError, as_keyword, mention, spell
-from fairflag.scoring.checks import strange_share
+from fairflag.scoring.checks import FlagCounts, strange_share
 from fairflag.scoring.scorer import Scorer
 from fairflag.settings.training import AddedColumnSettings
 
@@ -117,7 +117,9 @@ class _Engines:
     def _columns(self, rows: Any) -> dict[str, pl.Series]:
         decisions = self.scorer.decide(rows)
         if self.checks_share:
-            problem = strange_share(self.scorer.detector, int(decisions.flags.sum()), len(rows))
+            counts = FlagCounts()
+            counts.add(decisions)
+            problem = strange_share(self.scorer.detector, counts)
             if problem:
                 warnings.warn(spell(problem, as_keyword), stacklevel=4)
         if self.scorer.settings.top:

@@ -19,12 +19,14 @@ from fairflag.text import fold
 
 ORDERS = 12  # The orders of the columns over which a Shapley value is averaged.
 _CELLS_AT_ONCE = 2**20  # Bounds the memory of the rows that are tried for the reasons.
+_NO_SCORES_OR_FLAGS = (np.empty(0), np.empty(0, np.bool_))
 
 
 class Decisions(NamedTuple):
     """Some rows' scores and flags. `base_scores` and `base_flags` are from before evening out.
 
-    Those two are empty unless the output is to say what evening out changed.
+    Those two are empty unless the output is to say what evening out changed, or the base is a
+    supplied score whose scale is watched.
     """
 
     scores: Floats
@@ -83,10 +85,19 @@ class Scorer:
 
     def decide(self, rows: Any, *, is_whole: bool = True) -> Decisions:
         """Score rows, of which a partition may have none, and flag by the model's threshold."""
-        scores, flags = _scores_and_flags(self.detector, rows, is_whole)
-        if not self._shows_evening:
-            return Decisions(scores, flags, scores[:0], flags[:0])
-        return Decisions(scores, flags, *_scores_and_flags(self.detector.base_, rows, is_whole))
+        if not len(rows):
+            return Decisions(*_NO_SCORES_OR_FLAGS, *_NO_SCORES_OR_FLAGS)
+        detector = self.detector
+        encoded = detector._encode(rows, is_whole=is_whole)
+        scores = detector._score(encoded)
+        flags = scores > detector.threshold_
+        if watches_supplied_score(detector):
+            base_scores = detector._base_scores(encoded)  # It need not be encoded again.
+        elif self._shows_evening:
+            base_scores = detector.base_._score(detector.base_._encode(rows, is_whole=is_whole))
+        else:
+            return Decisions(scores, flags, *_NO_SCORES_OR_FLAGS)
+        return Decisions(scores, flags, base_scores, base_scores > detector.base_.threshold_)
 
     def new_columns(self, rows: Any, decisions: Decisions) -> dict[str, pl.Series]:
         """The `added` columns for the rows."""
@@ -122,11 +133,14 @@ def features_of(detector: Detector) -> list[str]:
     return list(detector.feature_names_in_)
 
 
-def _scores_and_flags(detector: Detector, rows: Any, is_whole: bool) -> tuple[Floats, Mask]:
-    scores = (
-        detector._score(detector._encode(rows, is_whole=is_whole)) if len(rows) else np.empty(0)
-    )
-    return scores, scores > detector.threshold_
+def watches_supplied_score(detector: Any) -> bool:
+    """Whether the detector evens out a column, and knows what share that flagged in training.
+
+    Evening out and refitting soften a change in the column's scale, so the model's own share of
+    flags may not show one.
+    """
+    knows_the_share = getattr(detector, "base_flagged_share_", None) is not None
+    return knows_the_share and detector.encoder_.score is not None
 
 
 def _highest(scores: Floats, count: int) -> Mask:

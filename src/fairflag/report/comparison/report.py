@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from fairflag.modelling.comparing.result import Comparison, MethodResult
@@ -148,8 +149,11 @@ def _continued_lines(words: list[str]) -> list[Line]:
     """A command in lines that the terminal need not wrap, so that it can be pasted."""
     room = WIDTH - len(INDENT) - len(" \\")
     lines = [words[0]]
-    for word in words[1:]:
-        if len(lines[-1]) + 1 + len(word) <= room:
+    for word, following in zip_longest(words[1:], words[2:], fillvalue=""):
+        needed = len(word)
+        if word.startswith("--") and not following.startswith("--"):
+            needed += 1 + len(following)  # An option stays on the line of its value.
+        if len(lines[-1]) + 1 + needed <= room:
             lines[-1] += f" {word}"
         else:
             lines[-1] += " \\"
