@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --all-extras --python $(PYTHON)
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint docs setup
 
 demo: $(UV)
 	$(SYNC) --no-dev --quiet
@@ -17,6 +17,10 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-logo
+
+docs: setup
+	.venv/bin/sphinx-build --quiet --fresh-env --fail-on-warning --nitpicky --conf-dir docs . build/site
+	@echo "The manual is in build/site/index.html"
 
 setup: $(UV)
 	$(SYNC) --quiet

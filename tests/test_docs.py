@@ -7,6 +7,7 @@ import pytest
 from manual import PAGES
 from manual.excerpts import excerpt
 from manual.lessons import LessonError, is_lesson, refreshed
+from manual.reference import REFERENCE_PAGES, generated
 
 STALE = "Run `python -m manual`, and check that the words around each change still hold."
 PRINTED = ["Read 9 rows.", "", "Verdict: none", "Ratio 1.2 for sex.", "Next: wait.", "", "The end."]
@@ -17,6 +18,11 @@ PRINTED = ["Read 9 rows.", "", "Verdict: none", "Ratio 1.2 for sex.", "Next: wai
 @pytest.mark.parametrize("page", list(filter(is_lesson, PAGES)), ids=lambda page: page.name)
 def test_a_lesson_shows_what_it_prints(page, tmp_path):
     assert page.read_text("utf-8") == refreshed(page, tmp_path), STALE
+
+
+@pytest.mark.parametrize("page", REFERENCE_PAGES, ids=lambda page: page.name)
+def test_the_reference_says_what_the_source_does(page):
+    assert page.read_text("utf-8") == generated(page), "Run `python -m manual --reference`."
 
 
 @pytest.mark.parametrize(

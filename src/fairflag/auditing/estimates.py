@@ -44,19 +44,22 @@ class PerRow:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Reviewed flags and those that proved right, in a group and among everyone else."""
+    """Reviewed flags and those that proved right, in a group and among everyone else.
+
+    Each rate is the confirmed over the reviewed. Under `weight`, it is weighted.
+    """
 
     reviewed: int
     confirmed: int
     other_reviewed: int
     other_confirmed: int
-    rate: float | None = None  # Confirmed over reviewed. Under `weight`, it is weighted.
+    rate: float | None = None
     other_rate: float | None = None
 
 
 @dataclass(frozen=True)
 class RatioAtCutoff:
-    """A group's ratio had the score been cut at `threshold`."""
+    """A group's ratio had the score been cut at `threshold`. The audit's own cut is `chosen`."""
 
     threshold: float
     share_flagged: float
@@ -148,6 +151,8 @@ class ScorecardLine:
 
     Attributes
     ----------
+    reference
+        The value that the attribute's others are shown against.
     more_people
         About so many would clear an open attribute, if its rates are as they seem.
     people_to_confirm
@@ -200,6 +205,8 @@ class Estimate(Ratios):
         For each attribute named, the values allowed. None is a missing value.
     excepted
         The group is everyone *except* the people whom `group` describes. ``except`` in JSON.
+    against
+        The other side, in the form of `group`. None stands for everyone else.
     rows, flagged, other_rows, other_flagged
         The four counts. Under `population_sample`, ``rows - flagged`` is the number sampled.
     uncompared
@@ -233,12 +240,18 @@ class Finding(Estimate):
     ----------
     beyond_tolerance
         The whole interval lies beyond the tolerance, on either side.
+    p_value
+        How often shuffled flags give any group or pair as uneven as this one.
     excess
         Flags beyond those that the others' rate would give. Negative for a favourable flag.
     parts
         For two or more conditions: each condition alone. With `excepted`, whom each leaves out.
     adds_to_parts
         Every condition makes a significant difference given the others. None for one condition.
+    outcomes
+        With a label: how often the flags on each side proved right.
+    cutoffs
+        With a score: the ratio at the chosen cut, and at those near it.
     """
 
     beyond_tolerance: bool
@@ -256,19 +269,40 @@ class Clearance:
 
     Those are the single values held by `min_group` people and the groups of up to three conditions
     that hold 5% of people. Each counts once, and is cleared only with its complement.
+
+    Attributes
+    ----------
+    groups, cleared
+        The number of those groups, and how many of them are cleared.
+    pairs, pairs_cleared
+        The same for pairs of such values, in attributes that have more than two.
+    largest_ratio
+        The highest one-sided bound of any of them, on either side.
+    not_cleared
+        Up to five that are not cleared. The first could be furthest above the tolerance.
+    no_comparison
+        The number of groups that share no stratum in which some but not all are flagged.
+    always_flagged
+        The people in strata where all are flagged. Groups must be cleared without them too.
+    above_per_row
+        Under `unit`: the number of groups whose ratio over rows is above the tolerance.
+    more_people
+        About how many people would clear the rest, if more of the same would.
+    uneven
+        The number of groups and pairs whose gaps vary too much between strata to be cleared.
     """
 
     groups: int
     cleared: int
-    pairs: int  # Of such values, in attributes of more than two.
+    pairs: int
     pairs_cleared: int
-    largest_ratio: float | None  # The highest one-sided bound of any of them, on either side.
-    not_cleared: tuple[Estimate, ...]  # Up to five. The first could be furthest above.
-    no_comparison: int  # Groups that share no stratum in which some but not all are flagged.
-    always_flagged: int  # People in strata where all are. Groups must clear without them too.
-    above_per_row: int  # Under `unit`: groups whose ratio over rows is above the tolerance.
-    more_people: int | None  # About how many would clear the rest, if more of the same would.
-    uneven: int = 0  # Groups and pairs whose gaps vary too much between strata to be cleared.
+    largest_ratio: float | None
+    not_cleared: tuple[Estimate, ...]
+    no_comparison: int
+    always_flagged: int
+    above_per_row: int
+    more_people: int | None
+    uneven: int = 0
 
 
 @dataclass(frozen=True)
@@ -288,11 +322,25 @@ class BestBox:
 
 @dataclass(frozen=True)
 class Search:
-    """How far the search went."""
+    """How far the search went.
 
-    deals: int  # Permutations of the flags.
-    groups: int  # Of single-value conditions.
-    depth: int  # Groups of up to this many conditions were all examined.
-    cut_short: bool  # The table was too wide to examine every group of three conditions.
-    critical_scores: Mapping[str, float]  # What a group of each family needs to be significant.
+    Attributes
+    ----------
+    deals
+        The number of permutations of the flags.
+    groups
+        The number of groups examined in which each condition is a single value.
+    depth
+        Groups of up to this many conditions were all examined.
+    cut_short
+        The table was too wide to examine every group of three conditions.
+    critical_scores
+        The score that a group of each family needs to be significant.
+    """
+
+    deals: int
+    groups: int
+    depth: int
+    cut_short: bool
+    critical_scores: Mapping[str, float]
     best_box: BestBox

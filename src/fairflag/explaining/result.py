@@ -1,4 +1,4 @@
-"""What `explain` returns. docs/formats.md explains every field."""
+"""What `explain` returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -85,6 +85,30 @@ class GapExplanation:
     """One comparison: its raw `ratio`, and what is left among people with like columns.
 
     The shares of `columns` and `unexplained` add up to 1. `status` says why a figure is None.
+
+    Attributes
+    ----------
+    group, excepted, against
+        The two sides, as in an `Estimate`.
+    audited
+        The audit's own figures for this comparison.
+    adjusted_ratio, adjusted_low, adjusted_high
+        The ratio among people who are alike in the named columns, and its range.
+    adjusted_complement
+        The same for the rates of *not* being flagged, where that is the wider gap.
+    e_value, e_value_bound
+        How strongly something unrecorded would have to go with both the group and the flag, to
+        produce the adjusted ratio, or the nearer end of its range.
+    overlap
+        The share of the group who have counterparts on the other side.
+    unexplained, unexplained_low, unexplained_high
+        The share of the gap that goes with none of the columns, and its range.
+    candidates
+        The columns that were not named.
+    auc
+        How well the model of the flag tells the flagged from the others.
+    people_used
+        The people to whom the models were fitted.
     """
 
     group: Conditions
@@ -119,7 +143,19 @@ class GapExplanation:
 
 @dataclass(frozen=True, repr=False)
 class Explanation(FollowUp):
-    """What goes with each of the audit's `gaps`, strongest first. Print it for plain sentences."""
+    """What goes with each of the audit's `gaps`, strongest first. Print it for plain sentences.
+
+    Attributes
+    ----------
+    more_gaps
+        The number of gaps past the first ten, which are not explained.
+    features
+        Each column that was adjusted for, as a "number" or a "category".
+    left_out
+        The columns that were passed over, each with the reason.
+    model
+        The detector whose scores were shared out, if one was given.
+    """
 
     gaps: tuple[GapExplanation, ...]
     more_gaps: int

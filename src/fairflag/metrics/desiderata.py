@@ -59,7 +59,12 @@ def check_desiderata(
     tolerance: float = TOLERANCE,
     confidence: float = CONFIDENCE,
 ) -> tuple[Desideratum, ...]:
-    """Check D1 to D5.
+    """Check FairOD's five aims, which its paper calls D1 to D5.
+
+    D1 is met if a flag is right more often than a random row would be. D2 is met if no flag depends
+    on the protected columns. D3, D4 and D5 ask that the groups be within the tolerance in their
+    flag rate, their recall, and their precision over their base rate. The paper prints D5 as
+    precision equal to the base rate, which would contradict D1.
 
     Parameters
     ----------

@@ -66,6 +66,9 @@ def estimate_fairness(
 ) -> FairnessEstimate:
     """`fairness`, with its interval and its noise ceiling.
 
+    The interval is a cautious one, made from exact bounds on each pair of groups. The ceiling is
+    the mean Fairness of 2,000 shuffles of the flags.
+
     Examples
     --------
     >>> flags = [1] * 40 + [0] * 760 + [1] * 20 + [0] * 180

@@ -38,7 +38,9 @@ class DescriptorSettings(FrontierSettings):
         takes="N|P%",
     )
     beta: Unchecked = Unchecked(
-        "The most flagged people to miss, in the same terms. It is 0 unless given.", takes="N|P%"
+        "The most flagged people to miss: a count, or a percentage of them, which is rounded "
+        "down. It is 0 unless given.",
+        takes="N|P%",
     )
     preset: Unchecked = Unchecked(
         "A setting from Davidson and Ravi: vod, outlier-normal, outlier-population, "

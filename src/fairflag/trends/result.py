@@ -1,4 +1,4 @@
-"""What `trend` returns. docs/formats.md explains every field."""
+"""What `trend` returns."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -40,7 +40,10 @@ class TimedRatio:
 
 @dataclass(frozen=True, kw_only=True)
 class PeriodRatio(TimedRatio):
-    """One period, with a range for it alone. It is not `judged` in a `Lapse`."""
+    """One period, with a range for it alone. It is not `judged` in a `Lapse`.
+
+    `ratio_at_fixed_mix` leaves out what comes from a change in who is in the population.
+    """
 
     period: str
     judged: bool | None = None
@@ -108,7 +111,21 @@ class Alarm:
 
 @dataclass(frozen=True, kw_only=True)
 class GroupTrend(Estimate):
-    """One comparison: the audit's figures for the whole history, and then its course in time."""
+    """One comparison: the audit's figures for the whole history, and then its course in time.
+
+    Attributes
+    ----------
+    latest
+        The last of the `stretches`, or None if no period could be judged.
+    stretches
+        The runs of periods between one change and the next.
+    changed, p_value
+        Whether this gap has changed, and the p-value of that test.
+    detectable
+        About the least factor that is found four times in five, for a step at mid-history.
+    change
+        The run of periods that the test found.
+    """
 
     latest: Stretch | None
     stretches: tuple[Stretch, ...]
@@ -122,7 +139,17 @@ class GroupTrend(Estimate):
 
 @dataclass(frozen=True, repr=False)
 class Trend(FollowUp):
-    """Ratios from period to period. That nothing `changed` does not mean that all is steady."""
+    """Ratios from period to period. That nothing `changed` does not mean that all is steady.
+
+    Attributes
+    ----------
+    alarm
+        The first alarm of any comparison, or None.
+    people_recur
+        The same people are in several periods, so there can be no alarm.
+    watched
+        The number of comparisons that were tested.
+    """
 
     changed: bool
     p_value: float
