@@ -9,6 +9,8 @@ from .explaining import explain as explain
 from .io.input_files import InputFiles as InputFiles
 from .modelling.comparing import compare as compare
 from .modelling.fitting import fit as fit
+from .score_auditing import ScoreAudit as ScoreAudit
+from .score_auditing import audit_score as audit_score
 from .tabulation.procedure import tabulate as tabulate
 from .trends import Trend as Trend
 from .trends import trend as trend

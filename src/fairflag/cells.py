@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fairflag import __version__
-from fairflag.arrays import Codes, Counts
+from fairflag.arrays import Codes, Counts, Floats
 from fairflag.columns.attribute import Attribute
 from fairflag.io.strict_json import jsonable
 from fairflag.naming import Naming
@@ -67,6 +67,57 @@ class RateCounts(NamedTuple):
 
     codes: Codes
     counts: Sequence[Counts]
+
+
+class ScoreMoments(NamedTuple):
+    """For each row of `codes` and `strata`: the sums of the powers 0, 1 and 2 of score - `centre`.
+
+    Under `weight`, they are weighted.
+    """
+
+    codes: Codes
+    strata: Counts
+    centre: float
+    mass: Floats
+    first: Floats
+    second: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreCounts:
+    """Everyone by their values, their stratum and the fine `level` of their score.
+
+    Attributes
+    ----------
+    steps
+        The levels from one cut to the next. Level ``n * steps`` is the first to reach cut n.
+    people
+        Everyone, and those of them whose outcome is known.
+    outcomes
+        Those whose outcome is known, and those for whom it is positive.
+    medians
+        For each attribute, the median score of each value.
+    """
+
+    attributes: tuple[Attribute, ...]
+    codes: Codes
+    strata: Counts
+    level: Counts
+    steps: int
+    people: Tally
+    outcomes: Tally
+    moments: ScoreMoments
+    medians: tuple[Floats, ...]
+
+    @property
+    def band(self) -> Counts:
+        """How many of the cuts each entry reaches."""
+        return self.level // self.steps
+
+    @property
+    def unknown_share(self) -> float:
+        """The share of people whose outcome is not known."""
+        return float(1 - self.people.hits.sum() / self.people.rows.sum())
 
 
 @dataclass(frozen=True)
@@ -136,6 +187,8 @@ class Cells:
         How each attribute's column became its values, and how the controls and `each` did.
     columns
         The names of all the table's columns, in use or not. Empty where they are not known.
+    scores
+        In an audit of every cut, which are then all among the `cutoffs`.
     parts
         Under `each`: every value of that column, with its own cells.
     """
@@ -157,6 +210,7 @@ class Cells:
     groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     further_groupings: tuple["Grouping", ...] = field(default=(), repr=False)
     history: History | None = None
+    scores: ScoreCounts | None = None
     parts: tuple[tuple[str | None, "Cells"], ...] = ()
     columns: tuple[str, ...] = field(default=(), repr=False)
 

@@ -1,6 +1,7 @@
 """What an audit may compare, and the way from any of it to the design's evidence."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairflag.cells import Cells
 from fairflag.designs.comparisons import Comparisons
 from fairflag.designs.evidence import Evidence
 from fairflag.errors import InputError, mention
-from fairflag.search.groups.conjunctions import DEPTH
+from fairflag.search.groups.conjunctions import DEPTH, SlotIndex
 from fairflag.tallies import Tally
 
 # The groups of a family share one critical score.
@@ -24,15 +25,30 @@ PAIRS = DEPTH + 1
 
 
 class SearchSpace:
-    """Some cells' `values` and enumerated `groups`, with the latter `screened` for evidence."""
+    """Some cells' `values` and enumerated `groups`, with the latter `screened` for evidence.
+
+    Each is made when it is first needed, so a space that only weighs given comparisons is cheap.
+    """
 
     def __init__(self, cells: Cells, min_group: int) -> None:
         self.cells = cells
         self.min_group = min_group
-        self.values = ValueIndex(cells, min_group)
-        self.layout = self.values.layout
-        self.groups = Enumeration(cells, self.layout, min_group)
-        self.screened = self.screen(self.groups.comparisons())
+
+    @cached_property
+    def values(self) -> ValueIndex:
+        return ValueIndex(self.cells, self.min_group)
+
+    @property
+    def layout(self) -> SlotIndex:
+        return self.values.layout
+
+    @cached_property
+    def groups(self) -> Enumeration:
+        return Enumeration(self.cells, self.layout, self.min_group)
+
+    @cached_property
+    def screened(self) -> Evidence:
+        return self.screen(self.groups.comparisons())
 
     def screen(self, comparisons: Comparisons) -> Evidence:
         """As `examine`, but quick, and with scores that may be too high. Counts are the same."""

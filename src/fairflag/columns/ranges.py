@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,10 +32,20 @@ def tail_cuts(distribution: Distribution) -> list[float]:
     return _cuts_near(distribution, targets)
 
 
+def cuts_below_top(distribution: Distribution, shares: Sequence[float]) -> list[float]:
+    """Round cut points that have about these shares of people at or above them."""
+    edges = [0, *sorted(shares), 1]
+    targets = [
+        _Target(1 - share, min(share - fewer, more - share))
+        for fewer, share, more in zip(edges, edges[1:], edges[2:], strict=False)
+    ]
+    return _cuts_near(distribution, targets)
+
+
 def _cuts_near(distribution: Distribution, targets: Sequence[_Target]) -> list[float]:
     """The roundest number near each target. A tie at a target is kept whole."""
     total = distribution.total
-    numbers = distribution.numbers
+    numbers = replace(distribution.numbers, sign=1)  # Numbers that were turned around stay so.
     ranks = [
         round(total * (target.below + target.size * side))
         for target in targets

@@ -87,6 +87,10 @@ class Design:
         """The counts from which rates and ratios are formed."""
         return tally
 
+    def squared_weights(self, tally: Tally) -> Floats:
+        """The sum of each item's squared weights, on the scale of the `analysed` counts."""
+        return tally.rows.astype(np.float64)
+
     def shuffled(self, tally: Tally) -> Tally:
         """The counts that are searched and shuffled, to learn what scores chance gives."""
         return tally

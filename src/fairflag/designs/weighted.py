@@ -37,6 +37,9 @@ class WeightedSample(Design):
     def analysed(self, tally: Tally) -> Tally:
         return tally.extra[WEIGHT]
 
+    def squared_weights(self, tally: Tally) -> Floats:
+        return HEAVIEST * tally.extra[SQUARED_WEIGHT].rows.astype(np.float64)
+
     def screen(self, comparisons: Comparisons, tally: Tally) -> Evidence:
         weights = self.analysed(tally)
         squares = tally.extra[SQUARED_WEIGHT]

@@ -6,7 +6,7 @@ from fairflag.settings import outputs
 from fairflag.settings.auditing import AuditCommandSettings
 from fairflag.settings.declaring import Setting, Settings
 from fairflag.settings.descriptors import DescriptorSettings, FrontierSettings
-from fairflag.settings.follow_ups import ExplainSettings, TrendSettings
+from fairflag.settings.follow_ups import AuditScoreSettings, ExplainSettings, TrendSettings
 from fairflag.settings.training import CompareSettings, FitSettings, ScoreSettings
 
 
@@ -28,6 +28,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "audit": Command(AuditCommandSettings, outputs.AuditOutputs, shares_a_file=True),
+    "audit-score": Command(AuditScoreSettings, outputs.AuditScoreOutputs, shares_a_file=True),
     "explain": Command(ExplainSettings, outputs.ReportOutputs, shares_a_file=True),
     "trend": Command(TrendSettings, outputs.TrendOutputs, shares_a_file=True),
     "descriptor": Command(DescriptorSettings, outputs.DescriptorOutputs, shares_a_file=True),

@@ -1,10 +1,44 @@
-"""The settings of `explain` and `trend`, beside those of the audit that they start from."""
+"""The settings of `audit-score`, `explain` and `trend`, beside those of the audit that they use."""
 
-from fairflag.errors import mention
+from fairflag.errors import InputError, mention
 from fairflag.settings.auditing import AuditSettings
-from fairflag.settings.kinds import ColumnName, ColumnNames, FileOrObject, Switch, ValuesByColumn
+from fairflag.settings.kinds import (
+    ColumnName,
+    ColumnNames,
+    ColumnOrArray,
+    FileOrObject,
+    Switch,
+    ValuesByColumn,
+)
 from fairflag.settings.roles import By, parse_by
 from fairflag.settings.training import FeatureSettings
+
+
+class AuditScoreSettings(AuditSettings):
+    score: ColumnOrArray = ColumnOrArray(
+        "A risk score, or an amount such as a price. It needs no cut. One that is given, as by "
+        f"{mention('top')}, is audited among the others.",
+        main=True,
+        way_to=AuditSettings.score.way_to,
+        required=f"Name the column of scores, with {mention('score')}.",
+    )
+
+    @property
+    def takes_every_cut(self) -> bool:
+        return True
+
+    def check(self) -> None:
+        super().check()
+        if self.withheld:
+            raise InputError(
+                f"{mention('withheld')} needs one cut, since a withheld count would blur every "
+                f"cut, mean and median. Use audit, with {mention('threshold')}."
+            )
+        if self.metric == "false-discovery-rate":
+            raise InputError(
+                f"{mention('metric', self.metric)} counts other people at each cut. Leave it out: "
+                f"with {mention('label')}, the test of calibration answers the same question."
+            )
 
 
 class ExplainSettings(AuditSettings, FeatureSettings):

@@ -6,6 +6,7 @@ from fairflag.settings.declaring import Settings
 from fairflag.settings.kinds import FilePath, SomeOf, Switch, WholeNumber
 
 AUDIT_GATES = ("beyond-tolerance", "disparity", "inconclusive")  # From the rarest result.
+SCORE_GATES = (*AUDIT_GATES, "miscalibrated")
 TREND_GATES = ("above-now", "probably-above-now", "changed", "alarm")
 GATES = (*TREND_GATES, *AUDIT_GATES)
 DEFAULT_DECISIONS = "fairflag-decisions.json"
@@ -25,6 +26,14 @@ class AuditOutputs(ReportOutputs):
     descriptors: Switch = Switch("Add Davidson and Ravi's tests to the output.")
     fail_on: SomeOf = SomeOf(
         "Exit with status 1 on this result. Each also fails those listed before it.", AUDIT_GATES
+    )
+
+
+class AuditScoreOutputs(ReportOutputs):
+    fail_on: SomeOf = SomeOf(
+        "Exit with status 1 on this result. The first three are about the gaps, as in an audit. "
+        "The last is that one score means different outcomes for different groups.",
+        SCORE_GATES,
     )
 
 

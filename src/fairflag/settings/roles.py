@@ -203,6 +203,15 @@ class Roles(ColumnSettings):
         return None
 
     @property
+    def takes_every_cut(self) -> bool:
+        """Whether the score is audited across its cuts, and so needs none."""
+        return False
+
+    @property
+    def has_a_cut(self) -> bool:
+        return not (self.top is None and self.threshold is None and self.above is None)
+
+    @property
     def keeps_rows_apart(self) -> bool:
         """Whether rows that are alike in their values still differ, and so cannot be merged."""
         return bool(self.unit or self.weight or self.withheld)
@@ -253,10 +262,10 @@ class Roles(ColumnSettings):
                 f"Say who was flagged: name a {mention('flag')} column, or a {mention('score')} "
                 f"with {mention('top')} or {mention('threshold')}."
             )
-        if self.score and self.top is None and self.threshold is None and self.above is None:
+        if self.score and not (self.has_a_cut or self.takes_every_cut):
             raise InputError(
                 f"{mention('score')} needs a cut: {mention('top')} (such as 5% or 200), "
-                f"{mention('threshold')} or {mention('above')}."
+                f"{mention('threshold')} or {mention('above')}. audit-score needs none."
             )
 
     def _check_columns(self) -> None:

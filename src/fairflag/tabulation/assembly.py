@@ -49,7 +49,7 @@ class Assembler:
 
         control_codes, attribute_codes = np.hsplit(index.codes, [len(self.controls)])
         stratum_examples, strata = distinct_rows(control_codes)
-        used_attributes, attribute_codes = _without_unused_values(attributes, attribute_codes)
+        used_attributes, attribute_codes = without_unused_values(attributes, attribute_codes)
         return Cells(
             attributes=used_attributes,
             codes=attribute_codes,
@@ -99,7 +99,8 @@ class Assembler:
         metric = self.roles.metric
         chosen = self.flag_levels.chosen
         cutoffs = []
-        for level, threshold in enumerate(self.flag_levels.thresholds, 1):
+        for number, threshold in enumerate(self.flag_levels.thresholds, 1):
+            level = number * self.flag_levels.steps
             tally = self._tally(people, metric, level)
             # A milder cut adds people to the false-discovery rate, who need a cell and an outcome.
             if metric == "false-discovery-rate" and level < chosen:
@@ -181,9 +182,10 @@ def _with_last_code(profiles: Profiles, code: int) -> Profiles:
     return own._replace(codes=own.codes[:, :-1])
 
 
-def _without_unused_values(
+def without_unused_values(
     attributes: Sequence[Attribute], codes: Codes
 ) -> tuple[tuple[Attribute, ...], Codes]:
+    """The attributes with only the values that these rows hold, and the rows' new codes."""
     renumbered = np.empty(codes.shape, np.int32)
     trimmed = []
     for place, attribute in enumerate(attributes):

@@ -98,10 +98,19 @@ class ProfileCounter:
         """With a unit, count it once for each combination of values that it has."""
         if self.unit is None:
             return self.count_rows(attributes, by_cluster)
+        rows, keys = self.one_row_each(attributes, highest=_LEVELS)
+        return self._count(rows, keys, attributes, by_cluster)
+
+    def one_row_each(
+        self, attributes: Sequence[Grouping], highest: Sequence[str]
+    ) -> tuple[Rows, list[str]]:
+        """The rows with their groupings' keys. A unit's become one, with the `highest` of these."""
+        if self.unit is None:
+            return self._grouped(attributes)
         rows, keys = self._grouped(attributes, by_unit=True)
         traits = [*keys, *self._design_columns]
-        units = rows.frame.group_by(self.unit.key, *traits).agg(nw.col(*_LEVELS).max())
-        return self._count(rows.having(_regroupable(units)), keys, attributes, by_cluster)
+        units = rows.frame.group_by(self.unit.key, *traits).agg(nw.col(*highest).max())
+        return rows.having(_regroupable(units)), keys
 
     def has_steady_units(self, attributes: Sequence[Grouping], people: Profiles) -> bool:
         """Whether nobody was counted under several values. Rows that are nobody's are refused."""
@@ -184,8 +193,8 @@ class ProfileCounter:
             return counts[key].cast(pl.Int64).to_numpy()
 
         return Profiles(
-            controls=_codes(self.controls, counts),
-            codes=_codes(attributes, counts),
+            controls=codes_of(self.controls, counts),
+            codes=codes_of(attributes, counts),
             people=whole_numbers(PEOPLE),
             level=whole_numbers(LEVEL),
             positive_level=whole_numbers("positive_level"),
@@ -202,7 +211,8 @@ def too_many_cells(columns: int) -> InputError:
     )
 
 
-def _codes(groupings: Sequence[Grouping], counts: pl.DataFrame) -> Codes:
+def codes_of(groupings: Sequence[Grouping], counts: pl.DataFrame) -> Codes:
+    """A column of codes for each grouping, from counts that are grouped by them."""
     columns = [grouping.codes(counts[grouping.column.key]) for grouping in groupings]
     return np.array(columns, np.int32).reshape(len(groupings), counts.height).T
 

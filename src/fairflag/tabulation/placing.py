@@ -14,19 +14,21 @@ from fairflag.columns.answers import NEGATIVE, POSITIVE, UNKNOWN
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.grouping import Grouping
 from fairflag.columns.periods import PeriodOptions, read_periods
+from fairflag.columns.quantiles import steps_reached
 from fairflag.errors import InputError
 from fairflag.io.rows import PEOPLE, Column
 from fairflag.settings.conditions import parse_conditions
 from fairflag.settings.roles import Roles, parse_by
 from fairflag.tabulation.counting import OUTCOME
 from fairflag.tabulation.reduction import answered_rows
-from fairflag.tabulation.score_cuts import LEVEL
+from fairflag.tabulation.score_cuts import LEVEL, read_scores
 from fairflag.tabulation.source import Source, open_input
 from fairflag.text import fold
 
 # Names for columns that are added here. No table has them, since they cannot be typed.
 ROW = "\0row"
 PERIOD = "\0period"
+BAND = "\0band"
 FLAG = "\0flag"
 KNOWN_OUTCOME = "\0outcome"
 
@@ -134,6 +136,8 @@ def place_rows(
     placed.append((Attribute(KNOWN_OUTCOME, outcomes), kept_rows, kept[OUTCOME].to_numpy()))
     if cells.history:
         placed.append(_periods(source, settings["by"]))
+    if "thresholds" in settings:
+        placed.append(_bands(source, settings["thresholds"]))
 
     columns = []
     codes = np.empty((len(table), len(placed)), np.int32)
@@ -176,6 +180,17 @@ def _values_of_rows(source: Source, groupings: Sequence[Grouping]) -> tuple[Posi
     fetched = rows.fetch(frame)
     codes = [each.known_codes(fetched[each.column.key]) for each in groupings]
     return fetched["row"].to_numpy(), codes
+
+
+def _bands(source: Source, thresholds: Sequence[float]) -> tuple[Attribute, Positions, Codes]:
+    """How many of these cuts each row's score reaches."""
+    column = Column("score", str(source.roles.score))
+    rows = source.select({"row": ROW, column.key: column.name}).tidy()
+    numbers = read_scores(rows, column, source.roles)
+    band = steps_reached(nw.col(numbers.key), list(map(numbers.stored, thresholds)))
+    fetched = rows.fetch(numbers.added_to(rows.frame).select("row", band=band))
+    names = tuple(map(str, range(len(thresholds) + 1)))
+    return Attribute(BAND, names), fetched["row"].to_numpy(), fetched["band"].to_numpy()
 
 
 def _periods(source: Source, by: str) -> tuple[Attribute, Positions, Codes]:

@@ -124,9 +124,10 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             f"{'Everybody' if flagged else 'Nobody'} is flagged ({flagged:,} of {everyone:,}), so "
             "there is nothing to audit. The table needs both flagged and unflagged people."
         )
+    has_no_flag = roles.takes_every_cut and not roles.has_a_cut
     if roles.metric == "flag-rate":
         is_beside_a_population = roles.population_sample or roles.population is not None
-        if 2 * flagged <= everyone or is_beside_a_population:
+        if 2 * flagged <= everyone or is_beside_a_population or has_no_flag:
             return []
         return [_reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)]
     if roles.metric != "false-discovery-rate" and (doubt := unflagged_doubt(profiles, level)):
@@ -140,7 +141,8 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     counts = f"{hits:,} of the {rows:,} {_COUNTED[roles.metric]}"
     if hits in (0, rows):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
-    return [*_outcome_notes(profiles, roles, level), f"The {roles.metric} is audited: {counts}."]
+    audited = f"The {roles.metric} is audited" + ("." if has_no_flag else f": {counts}.")
+    return [*_outcome_notes(profiles, roles, level), audited]
 
 
 def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:

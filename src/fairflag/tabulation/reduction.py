@@ -19,6 +19,7 @@ from fairflag.tabulation.assembly import Assembler
 from fairflag.tabulation.clusters import with_clusters
 from fairflag.tabulation.count_tables import expand_counts, within_limit
 from fairflag.tabulation.counting import OUTCOME, ProfileCounter, Profiles
+from fairflag.tabulation.every_cut import cut_everywhere
 from fairflag.tabulation.fine_controls import with_values_apart
 from fairflag.tabulation.questions.flags import ask_about_flag, ask_about_lists
 from fairflag.tabulation.questions.recurrence import ask_about_recurrence
@@ -30,6 +31,7 @@ from fairflag.tabulation.residents import (
     with_residents,
     with_residents_by_period,
 )
+from fairflag.tabulation.score_counts import count_scores
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels, cut_each_period, cut_score
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.splitting import Splitter
@@ -82,7 +84,8 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     attributes = _fit_groupings(source, answered, "protected")
     controls = _fit_groupings(source, answered, "controls")
     controls = with_values_apart(controls, attributes, answered.rows, answered.values)
-    level_count = len(levels.thresholds) + 2  # A plain flag has two levels and no threshold.
+    # A plain flag has two levels and no threshold.
+    level_count = levels.steps * (len(levels.thresholds) + 2)
     counter = ProfileCounter(
         answered.rows,
         controls,
@@ -118,6 +121,8 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
         source.counts.append(("Events audited", int(cells.flagged.sum())))
     else:
         source.counts.append(("People audited", int(cells.rows.sum())))
+    if roles.takes_every_cut:
+        return replace(cells, scores=count_scores(counter, attributes, people, levels))
     if roles.parts_column:
         return _with_parts(cells, source, answered, counter, assembler)
     if roles.periods:
@@ -227,6 +232,8 @@ def _cut_scores(
 ) -> tuple[Rows, FlagLevels]:
     if roles.periods and roles.periods.cut_each:
         rows, levels = cut_each_period(rows, score, roles)
+    elif roles.takes_every_cut:
+        rows, levels = cut_everywhere(rows, score, roles)
     else:
         rows, levels = cut_score(rows, score, kept_keys, roles)
     if not roles.keeps_rows_apart:

@@ -34,6 +34,9 @@ class FlagLevels:
 
     With a score, level n means that it reaches the first n `thresholds`, mildest first.
     `added_to` gives other tidy rows of the same table their level.
+
+    In an audit of every cut, each threshold lies so many `steps` above the last, and the `scored`
+    rows still hold the scores themselves.
     """
 
     notes: Sequence[str]
@@ -41,6 +44,8 @@ class FlagLevels:
     chosen: int = 1
     thresholds: Sequence[float] = ()
     questions: Sequence[Question] = ()
+    steps: int = 1
+    scored: tuple[Rows, Numbers] | None = None
 
 
 def cut_score(
@@ -57,10 +62,10 @@ def cut_score(
     if numbers and sketch:
         scores = Distribution(rows, numbers, sketch.buckets)
     else:
-        numbers = _read_scores(rows, column, roles)
+        numbers = read_scores(rows, column, roles)
         scores = Distribution(rows, numbers)
 
-    cuts, levels = _choose_cuts(scores, roles)
+    cuts, levels = chosen_and_nearby(scores, roles)
     already_counted = sketch.rows(numbers.key, cuts) if sketch else None
     rows = already_counted or scores.rows
     level = steps_reached(nw.col(numbers.key), cuts).alias(LEVEL)
@@ -69,7 +74,7 @@ def cut_score(
 
 def cut_each_period(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, FlagLevels]:
     """Flag the `top` of each period, whose numbers the rows hold as ``by``."""
-    numbers = _read_scores(rows, column, roles)
+    numbers = read_scores(rows, column, roles)
     cuts = {}
     asked = 0
     flagged = 0
@@ -112,7 +117,8 @@ def top_size(top: str, people: int) -> int:
     return math.floor(Fraction(top[:-1]) * people / 100 + Fraction(1, 2))
 
 
-def _read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
+def read_scores(rows: Rows, column: Column, roles: Roles) -> Numbers:
+    """How the column reads as scores, which every row must have."""
     numbers = read_numbers(rows, column, roles.decimal, sign=_sign(roles))
     if numbers.unread:
         advice = (
@@ -132,7 +138,7 @@ def _is_worth_sketching(rows: Rows, others: Sequence[str], roles: Roles) -> bool
 
 
 def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -> Sketch | None:
-    """Count around the shares that `_choose_cuts` would ask for, were all rows like the first."""
+    """Count around the shares that `chosen_and_nearby` would use, were all rows like the first."""
     scored = rows.having(numbers.added_to(rows.frame))
     opening = scored.fetch(scored.head(GUIDING_ROWS).frame.select(numbers.key)).to_series()
     if opening.is_empty() or opening.has_nulls():
@@ -156,7 +162,7 @@ def _sketch(rows: Rows, numbers: Numbers, others: Sequence[str], roles: Roles) -
     return sketch_scores(scored, numbers.key, others, guide, nearby_shares)
 
 
-def _choose_cuts(scores: Distribution, roles: Roles) -> tuple[list[float], FlagLevels]:
+def chosen_and_nearby(scores: Distribution, roles: Roles) -> tuple[list[float], FlagLevels]:
     """The chosen cut and those near it, mildest first, and what they mean."""
     numbers = scores.numbers
     cut, rule = _chosen_cut(scores, roles)

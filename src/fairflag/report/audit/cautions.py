@@ -22,7 +22,7 @@ def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     view = scorecard.view
     if view.result.verdict == "disparity":
         yield "A finding shows a difference. It does not establish the cause."
-    yield from _possible_totals(view)
+    yield from possible_totals(view)
     yield from _stopped_early(view)
     if view.design.stratified and is_anyone_compared(view):
         yield from _of_controls(scorecard)
@@ -30,11 +30,11 @@ def audit_cautions(scorecard: Scorecard) -> Iterator[str]:
     yield from _unrecorded(scorecard)
     yield from _passed_over(scorecard)
     yield from lowest_impact_ratio(view)
-    yield from _unassessed(view)
+    yield from unassessed(view)
     yield from _spared_by_missing(view)
 
 
-def _possible_totals(view: AuditView) -> Iterator[str]:
+def possible_totals(view: AuditView) -> Iterator[str]:
     for column, value in view.cells.reading.possible_totals:
         name = quoted(value) if value else "the empty value"
         yield (
@@ -186,7 +186,7 @@ def _spared_by_missing(view: AuditView) -> Iterator[str]:
         )
 
 
-def _unassessed(view: AuditView) -> Iterator[str]:
+def unassessed(view: AuditView) -> Iterator[str]:
     result = view.result
     words = view.words
     small = [value for value in view.values if value.rows < result.min_group]

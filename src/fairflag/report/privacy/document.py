@@ -22,6 +22,7 @@ from fairflag.report.audit.view import view_of
 from fairflag.report.descriptors.report import descriptor_disclosure
 from fairflag.report.privacy.disclosure import Disclosure
 from fairflag.report.privacy.groups import GroupKey, holds, wider_rule_of
+from fairflag.score_auditing.result import ScoreAudit
 from fairflag.tabulation.assembly import distinct_rows
 from fairflag.tabulation.placing import (
     FLAG,
@@ -44,8 +45,8 @@ def under_one_rule(results: Sequence[Part], data: Any) -> list[Part]:
     Parameters
     ----------
     results
-        Those of `audit`, `explain`, `trend`, `find_descriptor` and `frontier` share the rule. Any
-        other keeps only its own, as does an audit against a table of residents.
+        Those of `audit`, `audit_score`, `explain`, `trend`, `find_descriptor` and `frontier` share
+        the rule. Any other keeps only its own, as does an audit against a table of residents.
     data
         The table that they were all made from, as a path or a frame. It is read into memory.
 
@@ -104,7 +105,10 @@ def _share_one_rule(parts: Sequence[Any], data: Any) -> None:
 def _further_settings(part: Any) -> dict[str, Any]:
     """The columns that a command divides its people by, besides those of its cells."""
     own = getattr(part, "settings", {})
-    return {name: own[name] for name in ("each", "by", "cut_each_period") if name in own}
+    further = {name: own[name] for name in ("each", "by", "cut_each_period") if name in own}
+    if isinstance(part, ScoreAudit):
+        further["thresholds"] = part.thresholds
+    return further
 
 
 def _people_of_rows(placed: Iterable[PlacedRows]) -> Floats:

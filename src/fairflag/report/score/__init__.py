@@ -1,0 +1,1 @@
+"""A score in words: its gaps at every cut, its averages, and what it means for each group."""
