@@ -4,6 +4,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 OMISSION = "..."
+SHORTEST_WRAPPED = 60  # Of the 80 columns that a command fills.
 
 
 def excerpt(shown: list[str], printed: list[str]) -> list[str]:
@@ -41,9 +42,25 @@ def _start_of(passage: list[str], printed: list[str], earliest: int) -> int:
 
 def _end_of(passage: list[str], printed: list[str], start: int) -> int:
     end = start + len(passage)
-    if len(passage) == 1 or printed[start:end] == passage:
+    if printed[start:end] == passage:
         return end
-    return _most_like(passage[-1], printed, start + 1) + 1
+    if len(passage) > 1:
+        end = _most_like(passage[-1], printed, start + 1) + 1
+    while end < len(printed) and _runs_on(printed[end - 1], printed[end]):
+        end += 1
+    return end
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """Whether a sentence, or a row of a table, was wrapped between these lines."""
+    if len(line) < SHORTEST_WRAPPED or line.endswith((".", "?")) or not following:
+        return False
+    is_a_row = "  " in line.strip()
+    return not is_a_row or _indent(following) > _indent(line) + 1
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _most_like(line: str, printed: list[str], earliest: int) -> int:

@@ -8,7 +8,9 @@ import re
 import shutil
 from pathlib import Path
 
-SCREEN = {"width": 900, "height": 900}
+from PIL import Image
+
+SCREEN = {"width": 900, "height": 820}
 
 
 def draw_pictures(page: Path, folder: Path) -> list[Path]:
@@ -23,6 +25,7 @@ def draw_pictures(page: Path, folder: Path) -> list[Path]:
             photograph((folder / f"{name}.html").as_uri(), picture, element)
         else:
             continue
+        _shrink(picture)
         drawn.append(picture)
     return drawn
 
@@ -37,3 +40,10 @@ def photograph(address: str, picture: Path, element: str = "") -> None:
         tab.goto(address)
         subject = tab.locator(f"#{element}") if element else tab
         subject.screenshot(path=picture)
+
+
+def _shrink(picture: Path) -> None:
+    """A page or a chart has few colours, and with a palette its file is a third of the size."""
+    with Image.open(picture) as image:
+        with_palette = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    with_palette.save(picture, optimize=True)

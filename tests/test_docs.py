@@ -3,13 +3,16 @@
 import re
 
 import pytest
+from click.testing import CliRunner
 
+from fairflag.cli import main
 from manual import PAGES
 from manual.excerpts import excerpt
 from manual.lessons import LessonError, is_lesson, refreshed
 from manual.reference import REFERENCE_PAGES, generated
 
 STALE = "Run `python -m manual`, and check that the words around each change still hold."
+OPTION = r"(?<!\S)--[a-z-]+"
 PRINTED = ["Read 9 rows.", "", "Verdict: none", "Ratio 1.2 for sex.", "Next: wait.", "", "The end."]
 
 
@@ -42,6 +45,11 @@ def test_an_excerpt_holds_only_printed_lines_in_their_order(shown, expected):
     assert excerpt(shown, PRINTED) == expected
 
 
+def test_an_excerpt_does_not_stop_inside_a_sentence():
+    printed = ["Next step: " + "word " * 13 + "and", "the rest.", "Another line."]
+    assert excerpt(["Next step", "..."], printed) == [*printed[:2], "..."]
+
+
 def test_stale_output_is_replaced(tmp_path):
     def lesson(answer, status):
         return (
@@ -60,6 +68,17 @@ def test_a_command_may_not_fail_unseen(tmp_path):
     page.write_text("```console\n$ fairflag nothing\n...\n```\n")
     with pytest.raises(LessonError, match="status 2"):
         refreshed(page, tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_that_are_shown_but_not_run_have_real_options(page):
+    text = page.read_text("utf-8").replace("\\\n", "")
+    for name, rest in re.findall(
+        r"(?:^|`)fairflag ([a-z][a-z-]*)( [^`#\n]*--[^`#\n]*)", text, re.M
+    ):
+        usage = CliRunner().invoke(main, [name, "--help"])
+        assert usage.exit_code == 0, name
+        assert set(re.findall(OPTION, rest)) <= set(re.findall(OPTION, usage.stdout)), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
