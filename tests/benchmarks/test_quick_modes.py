@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = ["calibration", "classic_speed", "davidson_ravi", "fairod_paper", "interfaces"]
-BENCHMARKS += ["explaining", "trends", "fair_deployment", "questions"]
+BENCHMARKS += ["explaining", "trends", "scores", "fair_deployment", "questions"]
 
 
 @pytest.mark.slow

@@ -25,14 +25,18 @@ class GapsAtEveryCut:
     """
 
     def __init__(
-        self, pairs: Pairs, cuts: list[Cutoff], measurer: Measurer, has_own_cut: bool
+        self,
+        pairs: Pairs,
+        cuts: list[Cutoff],
+        measurer: Measurer,
+        error_rate: float,
+        has_own_cut: bool,
     ) -> None:
         self._pairs = pairs
         self._cuts = cuts
         self._sweep = sweep = Sweep(pairs, [cut.tally for cut in cuts])
-        null = measurer.null
-        critical = sweep.critical_score(self._correlations(), 1 - null.confidence)
-        sweep.judge(critical, null.lone_critical, measurer.tolerance)
+        critical = sweep.critical_score(self._correlations(), error_rate)
+        sweep.judge(critical, measurer.null.lone_critical, measurer.tolerance)
 
         # Nobody is found burdened merely against a value that is too small to lead.
         values = pairs.space.values

@@ -18,6 +18,10 @@ from fairflag.settings.declaring import takes
 from fairflag.settings.follow_ups import AuditScoreSettings
 from fairflag.tabulation.procedure import cells_of
 
+# Of the verdict's error rate, for the ordinary audit at one cut, which searches combinations.
+# Whatever else it finds only stands in the way of a pass.
+SHARE_FOR_THE_AUDIT = 0.1
+
 
 @takes(AuditScoreSettings)
 def audit_score(data: Any, settings: AuditScoreSettings) -> ScoreAudit:
@@ -58,12 +62,22 @@ def run_score_audit(cells: Cells, settings: AuditScoreSettings) -> ScoreAudit:
     references = {line.attribute: line.reference for line in audit.scorecard}
 
     pairs = Pairs(run.measurer.space, reference_slots(run))
-    gaps = GapsAtEveryCut(pairs, list(reversed(cells.cutoffs)), run.measurer, settings.has_a_cut)
+    error_rate = 1 - settings.confidence
+    gaps = GapsAtEveryCut(
+        pairs,
+        list(reversed(cells.cutoffs)),
+        run.measurer,
+        error_rate=(1 - SHARE_FOR_THE_AUDIT) * error_rate,
+        has_own_cut=settings.has_a_cut,
+    )
     scorecard = gaps.scorecard()
     statuses = {line.status for line in scorecard}
-    # The audit at one cut has an error rate of its own, so only what it is sure of is a disparity.
+    audit_is_sure = any(
+        finding.beyond_tolerance and finding.p_value <= SHARE_FOR_THE_AUDIT * error_rate
+        for finding in audit.findings
+    )
     verdict: AuditVerdict = "inconclusive"
-    if "disparity" in statuses or audit.beyond_tolerance:
+    if "disparity" in statuses or audit_is_sure:
         verdict = "disparity"
     elif statuses == {"cleared"} and audit.verdict == "within_tolerance":
         verdict = "within_tolerance"
@@ -74,7 +88,7 @@ def run_score_audit(cells: Cells, settings: AuditScoreSettings) -> ScoreAudit:
     reading = replace(audit.reading, settings=cells.reading.settings)
     return ScoreAudit(
         verdict=verdict,
-        beyond_tolerance=gaps.beyond_tolerance or audit.beyond_tolerance,
+        beyond_tolerance=gaps.beyond_tolerance or audit_is_sure,
         central_cuts=gaps.central_cuts,
         scorecard=scorecard,
         gaps=gaps.gaps(),

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import narwhals.stable.v2 as nw
-import numpy as np
 
 from fairflag.columns.numerals import Numbers
 from fairflag.columns.quantiles import Distribution, steps_reached
@@ -27,11 +26,16 @@ FEWEST_BEYOND_A_CUT = 30  # A cut with fewer on one side could show nothing, and
 MOST_GRADES = 25  # A score with no more values, such as deciles, is cut at every one.
 # With some 300 levels, people of one level are alike enough for a test on a million of them.
 STEPS = 16
+MOST_VALUES_HELD = 40_000_000  # Rows times columns, which is about half a gigabyte.
 SHARE_FOR_COMBINATIONS = 0.25  # Unless the user has a cut, combinations are searched near this one.
 
 
 def cut_everywhere(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, FlagLevels]:
-    """The rows with their `LEVEL`. The `chosen` cut is the user's own, if there is one."""
+    """The rows as if cut at the `chosen` level alone, which is the user's own cut if there is one.
+
+    Such rows condense well, and serve to fit the attributes. The `fine` ones are counted after.
+    """
+    rows = _in_memory(rows)
     numbers = read_scores(rows, column, roles)
     if numbers.low == numbers.high:
         raise InputError(f"Everybody has the same {quoted(column.name)}, so it shows nothing.")
@@ -42,22 +46,36 @@ def cut_everywhere(rows: Rows, column: Column, roles: Roles) -> tuple[Rows, Flag
     if roles.has_a_cut:
         nearby, own = chosen_and_nearby(scores, roles)
         chosen = nearby[own.chosen - 1]
-        cuts = sorted({chosen, *(cut for cut in cuts if not _are_alike(scores, cut, chosen))})
+        cuts = sorted({chosen, *_apart_from(chosen, cuts, scores)})
     else:
-        flagged = [1 - scores.people_below(cut) / scores.total for cut in cuts]
-        chosen = cuts[int(np.argmin(abs(np.array(flagged) - SHARE_FOR_COMBINATIONS)))]
+        [typical] = scores.values_at([round((1 - SHARE_FOR_COMBINATIONS) * scores.total)])
+        chosen = min(cuts, key=lambda cut: abs(cut - typical))
 
     add_level = _levelling(numbers, cuts)
     rows = rows.having(add_level(rows.frame))
-    return rows, FlagLevels(
+    if rows.height is not None:  # Several passes follow, and each would work the levels out anew.
+        rows = Rows.of(rows.fetch(rows.frame), rows.weighted)
+    chosen_level = STEPS * (cuts.index(chosen) + 1)
+    at_one_cut = chosen_level * (nw.col(LEVEL) >= chosen_level).cast(nw.Int32)
+    return rows.having(rows.frame.with_columns(at_one_cut.alias(LEVEL))), FlagLevels(
         notes=own.notes,
         added_to=add_level,
-        chosen=STEPS * (cuts.index(chosen) + 1),
+        chosen=chosen_level,
         thresholds=list(map(numbers.typed, cuts)),
         questions=own.questions,
         steps=STEPS,
-        scored=(rows, numbers),
+        fine=rows,
+        numbers=numbers,
     )
+
+
+def _in_memory(rows: Rows) -> Rows:
+    """Quantiles and medians take several passes, so a file that fits is read only once."""
+    if rows.height is not None or not rows.is_polars:
+        return rows
+    most_rows = MOST_VALUES_HELD // len(rows.frame.collect_schema())
+    held = rows.fetch(rows.frame.head(most_rows + 1))
+    return Rows.of(held, rows.weighted) if held.height <= most_rows else rows
 
 
 def _grades(scores: Distribution) -> list[float]:
@@ -78,10 +96,12 @@ def _quantiles(scores: Distribution) -> list[float]:
     return cuts or [numbers.high]
 
 
-def _are_alike(scores: Distribution, cut: float, chosen: float) -> bool:
-    """Whether two cuts flag so nearly the same people that one of them is enough."""
-    between = abs(scores.people_below(cut) - scores.people_below(chosen))
-    return between < FEWEST_BEYOND_A_CUT and between < scores.total / 100
+def _apart_from(chosen: float, cuts: Sequence[float], scores: Distribution) -> list[float]:
+    """The cuts, less any that flags so nearly the same people as the `chosen` as to add nothing."""
+    unflagged = scores.people_below(chosen)
+    few = min(FEWEST_BEYOND_A_CUT, scores.total // 100)
+    low, high = scores.values_at([unflagged - few, unflagged + few + 1])
+    return [cut for cut in cuts if not low < cut <= high]
 
 
 def _levelling(numbers: Numbers, cuts: Sequence[float]) -> Callable[[Frame], Frame]:

@@ -98,6 +98,8 @@ def reduce_rows(source: Source, splitter: Splitter, skip_blank_row_check: bool) 
     for grouping in (*controls, *attributes):
         source.notes += grouping.notes
 
+    if levels.fine:
+        counter = replace(counter, rows=levels.fine)
     counter, people, records = _count_people(source, counter, attributes, answered.skipped)
     if source.residents:
         _match_tables(source, people, counter, attributes)
@@ -224,6 +226,8 @@ def _read_answers(source: Source, rows: Rows, carried: Sequence[str] = ()) -> An
         outcome, notes = read_outcome(values["label"], label, roles.positive, roles.negative)
         source.notes += notes
     rows = rows.having(rows.frame.with_columns(outcome.alias(OUTCOME)))
+    if fine := levels.fine:
+        levels = replace(levels, fine=fine.having(fine.frame.with_columns(outcome.alias(OUTCOME))))
     return AnsweredRows(rows, levels, values, skipped)
 
 

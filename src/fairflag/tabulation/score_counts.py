@@ -1,7 +1,6 @@
 """What an audit of a score needs besides its cells: outcomes by level, means and medians."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,7 +13,7 @@ from fairflag.columns.grouping import Grouping
 from fairflag.designs.weighted import WEIGHT
 from fairflag.io.rows import PEOPLE
 from fairflag.tabulation.assembly import distinct_rows
-from fairflag.tabulation.counting import OUTCOME, ProfileCounter, Profiles, codes_of
+from fairflag.tabulation.counting import ProfileCounter, Profiles, codes_of
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels
 
 
@@ -22,11 +21,8 @@ def count_scores(
     counter: ProfileCounter, attributes: Sequence[Grouping], people: Profiles, levels: FlagLevels
 ) -> ScoreCounts:
     """`people` are the profiles that the `counter` gave. A person's score is their highest."""
-    assert levels.scored is not None
-    scored, numbers = levels.scored
-    if not counter.unit:  # Its own rows may have been merged by level.
-        without_outcomes = scored.frame.with_columns(nw.lit(UNKNOWN).alias(OUTCOME))
-        counter = replace(counter, rows=scored.having(without_outcomes))
+    numbers = levels.numbers
+    assert numbers is not None
     mass = people.extra.get(WEIGHT, people.people)
     middles = [_MiddleLevels(codes, people.level, mass) for codes in people.codes.T]
 

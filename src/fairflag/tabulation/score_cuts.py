@@ -35,8 +35,8 @@ class FlagLevels:
     With a score, level n means that it reaches the first n `thresholds`, mildest first.
     `added_to` gives other tidy rows of the same table their level.
 
-    In an audit of every cut, each threshold lies so many `steps` above the last, and the `scored`
-    rows still hold the scores themselves.
+    In an audit of every cut, each threshold lies so many `steps` above the last, and the `fine`
+    rows hold those levels, with the `numbers` of the scores themselves.
     """
 
     notes: Sequence[str]
@@ -45,7 +45,8 @@ class FlagLevels:
     thresholds: Sequence[float] = ()
     questions: Sequence[Question] = ()
     steps: int = 1
-    scored: tuple[Rows, Numbers] | None = None
+    fine: Rows | None = None
+    numbers: Numbers | None = None
 
 
 def cut_score(
