@@ -11,6 +11,8 @@ from .modelling.comparing import compare as compare
 from .modelling.fitting import fit as fit
 from .score_auditing import ScoreAudit as ScoreAudit
 from .score_auditing import audit_score as audit_score
+from .studies.procedure import study as study
+from .studies.result import Study as Study
 from .tabulation.procedure import tabulate as tabulate
 from .trends import Trend as Trend
 from .trends import trend as trend

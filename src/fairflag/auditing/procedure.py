@@ -42,7 +42,12 @@ def audit(data: Any, settings: AuditCommandSettings) -> AuditResult:
     """
     if settings.each and isinstance(data, Cells):
         raise InputError(f"{mention('each')} needs the table itself, and not its cells.")
-    return run_audit(cells_of(data, settings), settings).result
+    return audit_cells(cells_of(data, settings), settings)
+
+
+def audit_cells(cells: Cells, settings: AuditSettings) -> AuditResult:
+    """`audit`, once the table has been read."""
+    return run_audit(cells, settings).result
 
 
 def run_audit(cells: Cells, settings: AuditSettings) -> AuditRun:

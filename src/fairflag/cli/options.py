@@ -11,7 +11,7 @@ from fairflag.errors import InputError, needs_answers
 from fairflag.io.output import run_inputs
 from fairflag.settings.answers import keeping
 from fairflag.settings.commands import COMMANDS
-from fairflag.settings.declaring import Setting
+from fairflag.settings.declaring import Setting, Settings
 from fairflag.settings.kinds import FilePath, Switch
 from fairflag.settings.spelling import option_name, with_options
 
@@ -58,6 +58,17 @@ def declared_options(function: Callable[..., None]) -> Callable[..., None]:
     for decorator in reversed(decorators):
         run = decorator(run)
     return run
+
+
+def output_options(outputs: type[Settings]) -> Callable[[Any], Any]:
+    """Give a command the options of some outputs, as keywords of the same names."""
+
+    def decorate(function: Any) -> Any:
+        for setting in reversed(list(outputs.declared.values())):
+            function = _option(setting)(function)
+        return function
+
+    return decorate
 
 
 def note_inputs(*paths: str) -> None:

@@ -2,14 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from fairflag.cells import Cells
 from fairflag.descriptors.matching import read_descriptor
 from fairflag.descriptors.terms import Descriptor
 from fairflag.errors import InputError, mention
-from fairflag.io.output import PathLike, atomic_path
+from fairflag.io.output import PathLike, atomic_path, expanded
 
 _DECISIONS_FORMAT = "fairflag-decisions"
 _DECISIONS_VERSION = 1
@@ -32,7 +31,7 @@ class Decision:
 def record_decision(path: PathLike, decision: Decision) -> None:
     """Add a decision to a file, or start the file with it."""
     fresh = {"format": _DECISIONS_FORMAT, "format_version": _DECISIONS_VERSION, "decisions": []}
-    document: dict[str, Any] = _read_decisions(path) if Path(path).exists() else fresh
+    document: dict[str, Any] = _read_decisions(path) if expanded(path).exists() else fresh
     document["decisions"] = [*document["decisions"], asdict(decision)]
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
@@ -62,7 +61,7 @@ def judged_harmless(path: PathLike, cells: Cells) -> tuple[list[Descriptor], lis
 
 def _read_decisions(path: PathLike) -> dict[str, Any]:
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(expanded(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read the decisions in {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -58,7 +58,11 @@ def find_descriptor(data: Any, settings: DescriptorSettings) -> DescriptorResult
     >>> result.status, result.descriptor.to_dict(), result.flagged_covered
     ('optimal', {'job': ['a']}, 2)
     """
-    cells = cells_of(data, settings)
+    return describe_cells(cells_of(data, settings), settings)
+
+
+def describe_cells(cells: Cells, settings: DescriptorSettings) -> DescriptorResult:
+    """`find_descriptor`, once the table has been read."""
     if settings.preset is not None and not cells.design.has_rates:
         raise InputError(
             f"The presets count the unflagged, and {mention('population_sample')} has only a "

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from fairflag.cells import Cells
 from fairflag.descriptors.chance import chance_band, on_shuffles, sketch_frontier
 from fairflag.descriptors.problem import Problem
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
@@ -39,7 +40,12 @@ def frontier(data: Any, settings: FrontierSettings) -> Frontier:
     1 1 job is a
     3 0 nobody
     """
-    problem = Problem(cells_of(data, settings), settings.cross, settings.binary)
+    return frontier_of_cells(cells_of(data, settings), settings)
+
+
+def frontier_of_cells(cells: Cells, settings: FrontierSettings) -> Frontier:
+    """`frontier`, once the table has been read."""
+    problem = Problem(cells, settings.cross, settings.binary)
     staircase, complete = trace_frontier(
         problem.terms, problem.flagged, problem.unflagged, settings.budget
     )

@@ -1,14 +1,16 @@
 """`explain`, from data to an adjusted ratio and each column's share of each gap."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from fairflag.auditing.estimates import Estimate
+from fairflag.auditing.groups import Group
 from fairflag.auditing.procedure import run_audit
 from fairflag.auditing.steps import AuditRun
 from fairflag.cells import Cells
@@ -69,6 +71,22 @@ def explain(data: Any, settings: ExplainSettings) -> Explanation:
     >>> round(gap.ratio, 1), round(gap.adjusted_ratio, 1), gap.columns[0].column
     (1.9, 1.0, 'work')
     """
+    return explain_gaps(read_gaps(data, settings), settings)
+
+
+class GapsToExplain(NamedTuple):
+    """An audit's `groups` with their `gaps`, and the `rows` that are to account for them."""
+
+    run: AuditRun
+    groups: Sequence[Group]
+    gaps: Sequence[Estimate]
+    features: Features
+    rows: pl.DataFrame
+    detector: Any
+
+
+def read_gaps(data: Any, settings: ExplainSettings) -> GapsToExplain:
+    """The step of `explain` that may raise questions."""
     settings.check_auditable()
     _check_design(settings)
     detector = _detector(settings)
@@ -95,7 +113,12 @@ def explain(data: Any, settings: ExplainSettings) -> Explanation:
     # What a saved model reads was there to be read before the decision.
     check_named(features, source, trusted=source.table.match(_inputs_of(detector)))
     rows = with_content_numbers(features.frame, rows)
+    return GapsToExplain(run, groups, gaps, features, rows, detector)
 
+
+def explain_gaps(read: GapsToExplain, settings: ExplainSettings) -> Explanation:
+    """`explain`, once the table has been read."""
+    run, groups, gaps, features, rows, detector = read
     explained = []
     for number, gap in enumerate(gaps):
         advance("Explaining gaps", number, len(gaps))

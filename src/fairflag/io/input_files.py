@@ -17,12 +17,14 @@ from fairflag.io.joining import Part, joined, partition_values, tables_of
 from fairflag.io.paths import (
     STANDARD_INPUT,
     PathLike,
+    expanded,
     is_folder,
     list_folder,
     matches_of,
     real_path,
     refuse_managed_tables,
     skipped_files_note,
+    starting_in,
 )
 from fairflag.io.table import Request, Table
 from fairflag.text import counted, listed, printable, quoted
@@ -87,6 +89,7 @@ class InputFiles:
         self._uploads: set[str] = set()
         self._selections: dict[tuple[str, ...], Selection] = {}
         self._turn = threading.Lock()
+        self._folder = expanded("")  # Relative paths start here, wherever the files are used.
         given_paths = {os.fspath(item) for item in items if _is_path(item)}
         self.paths = tuple(
             os.fspath(item) if _is_path(item) else self._take(item, name, given_paths)
@@ -95,6 +98,13 @@ class InputFiles:
 
     def __repr__(self) -> str:
         return f"InputFiles({list(self.paths)!r})"
+
+    @property
+    def locations(self) -> list[str]:
+        """Where those of the `paths` lead that are on disk."""
+        on_disk = (path for path in self.paths if path not in {*self._uploads, STANDARD_INPUT})
+        with starting_in(self._folder):
+            return [str(expanded(path)) for path in on_disk]
 
     def sheet_names(self, *, skip_files: Sequence[str] = ()) -> list[str]:
         """The sheets of a workbook, in its order. Other files have none."""
@@ -169,7 +179,8 @@ class InputFiles:
     def _select(self, skip_files: Sequence[str]) -> Selection:
         patterns = tuple(skip_files)
         if patterns not in self._selections:
-            self._selections[patterns] = self._open_all_but(patterns)
+            with starting_in(self._folder):
+                self._selections[patterns] = self._open_all_but(patterns)
         return self._selections[patterns]
 
     def _open_all_but(self, patterns: Sequence[str]) -> Selection:

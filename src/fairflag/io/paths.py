@@ -41,12 +41,12 @@ class Listing:
 
 
 @contextmanager
-def starting_in(folder: Path | None) -> Iterator[None]:
+def starting_in(folder: PathLike | None) -> Iterator[None]:
     """Look for relative paths in this absolute folder. Results still name them as they were given.
 
     Unlike a change of the working folder, this leaves other threads alone.
     """
-    token = _starting_folder.set(folder or _starting_folder.get())
+    token = _starting_folder.set(folder or "")
     try:
         yield
     finally:

@@ -14,6 +14,22 @@ Form = Literal["text", "notebook", "page", "workbook"]
 Tone = Literal["disparity", "within_tolerance", "inconclusive", ""]
 """The colour of an audit's verdict, or none."""
 
+VERDICT_TITLES: dict[Tone, str] = {  # The gravest is first.
+    "disparity": "Disparity found",
+    "inconclusive": "Inconclusive",
+    "within_tolerance": "Within the limit",
+}
+REPORT_NAMES = {
+    "audit": "Audit",
+    "audit-score": "Audit of a score",
+    "explain": "Explanation of gaps",
+    "trend": "Trend of gaps",
+    "descriptor": "Descriptors of the flagged",
+    "frontier": "Descriptors of the flagged",
+    "compare": "Comparison of detectors",
+    "study": "Study",
+}
+
 
 class Line(NamedTuple):
     """A paragraph in a terminal. Lines after the first hang under the text after `bullet`."""
@@ -144,6 +160,12 @@ class Report:
         What was examined.
     hints
         They `mention` settings, so only a terminal shows them.
+    author, date, comment
+        What a plan says of a study, or of one of its parts.
+    tries
+        How often a part was run again with changed settings.
+    parts, overview
+        A study's own reports, and what its first page says of each.
     """
 
     verb: str
@@ -161,3 +183,18 @@ class Report:
     sections: list[Section] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
     records: list[Mapping[str, Any]] = field(default_factory=list)
+    author: str = ""
+    date: str = ""
+    comment: str = ""
+    tries: int = 0
+    parts: "list[Report]" = field(default_factory=list)
+    overview: list[Summary] = field(default_factory=list)
+
+    @property
+    def byline(self) -> str:
+        return ", ".join(filter(None, [self.author, self.date]))
+
+    @property
+    def commenter(self) -> str:
+        """What to put before the `comment`, so that it is not taken for a finding."""
+        return f"Comment by {self.author or 'the author'}"

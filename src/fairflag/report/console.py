@@ -13,7 +13,7 @@ from rich.text import Text
 
 from fairflag.cells import Reading
 from fairflag.errors import Speller, as_keyword, spell
-from fairflag.report.blocks import Hints, Line, Report, Section, Summary, TextTable
+from fairflag.report.blocks import Hints, Line, Report, Section, Statement, Summary, TextTable
 from fairflag.report.charts import Chart
 from fairflag.report.wording import capitalised, text_of
 from fairflag.settings.spelling import as_option
@@ -77,12 +77,16 @@ def read_back(opening: str, reading: Reading) -> Iterator[Block]:
 
 
 def report_blocks(report: Report) -> Iterator[Block]:
-    """A whole report, for `render` or `show`."""
+    """A whole report, for `render` or `show`. Of a study with several parts, its summary."""
+    if report.parts:
+        yield from _study_blocks(report)
+        return
     yield from read_back(report.opening, report.reading)
     for name, text in report.scope:
         yield Line(f"{name}: {text}", bullet=INDENT)
     yield ""
     yield from summary_blocks(report.summary)
+    yield from _comment(report)
     for chart in report.charts:
         if chart.table:
             yield ""
@@ -93,6 +97,25 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield from report.sections
     cautions = [report.limit, *report.cautions] if report.limit else report.cautions
     yield Section("Keep in mind", [cautions, Hints(report.hints)])
+
+
+def _study_blocks(report: Report) -> Iterator[Block]:
+    yield from read_back(report.opening, report.reading)
+    yield ""
+    yield from summary_blocks(report.summary)
+    yield from _comment(report)
+    for part, summary in zip(report.parts, report.overview, strict=True):
+        yield ""
+        yield Line(f"{part.title}: {summary.title}", f"bold {STYLES[summary.tone]}")
+        if summary.conclusion:
+            yield Line(summary.conclusion, bullet=INDENT)
+        yield [str(Statement(*figure)) for figure in summary.figures]
+    yield Section("Keep in mind", [report.cautions, Hints(report.hints)])
+
+
+def _comment(report: Report) -> Iterator[Block]:
+    if report.comment:
+        yield f"{report.commenter}: {' '.join(report.comment.split())}"
 
 
 def summary_blocks(summary: Summary) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """Lay out a report as HTML. Everything that is not markup made here is escaped."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,7 +9,8 @@ from markupsafe import Markup, escape
 
 from fairflag import __version__
 from fairflag.report import geometry
-from fairflag.report.blocks import Report
+from fairflag.report.blocks import REPORT_NAMES, Report
+from fairflag.report.figures import count
 from fairflag.report.provenance import record_section, source_name
 from fairflag.text import printable
 
@@ -19,10 +21,22 @@ _WORD = re.compile(r"(\S+)")
 
 def html(report: Report, in_notebook: bool = False) -> str:
     """A self-contained page, or a fragment whose styles touch nothing else in a notebook."""
-    template = _TEMPLATES.get_template(f"{'notebook' if in_notebook else report.verb}.html")
+    template = _TEMPLATES.get_template("notebook.html" if in_notebook else "page.html")
     return template.render(
-        report=report, record=record_section(report), source=source_name(report.reading)
+        report=report,
+        record=record_section(report),
+        source=source_name(report.reading),
+        methods=_by_method(report.parts or [report]),
     )
+
+
+def _by_method(reports: Sequence[Report]) -> dict[str, list[Report]]:
+    """The reports under the template of their method, which a study gives only once."""
+    methods: dict[str, list[Report]] = {}
+    for report in reports:
+        verb = "descriptor" if report.verb == "frontier" else report.verb
+        methods.setdefault(f"methods/{verb}.html", []).append(report)
+    return methods
 
 
 def _in_whole_words(text: str) -> Markup:
@@ -59,5 +73,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(version=__version__, geometry=geometry)
-_TEMPLATES.filters.update(words=_in_whole_words, kind=lambda block: type(block).__name__)
+_TEMPLATES.globals.update(version=__version__, geometry=geometry, names=REPORT_NAMES)
+_TEMPLATES.filters.update(
+    count_of=count, words=_in_whole_words, kind=lambda block: type(block).__name__
+)

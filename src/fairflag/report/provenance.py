@@ -1,7 +1,9 @@
 """What a report was made from, and how to make it again."""
 
 import shlex
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
+from typing import Any, TypeVar
 
 from fairflag import __version__
 from fairflag.cells import Reading
@@ -10,16 +12,40 @@ from fairflag.report.figures import count
 from fairflag.report.wording import text_of
 from fairflag.settings.spelling import option_words
 from fairflag.tabulation.rates import REVERSED
-from fairflag.text import listed
+from fairflag.text import counted, listed
+
+TO_REPEAT = "To repeat this"
+
+Item = TypeVar("Item")
 
 
 def record_section(report: Report) -> Section:
     """The part of a page or workbook that lets someone else repeat the work."""
+    lead = "This record is for whoever checks or repeats the work."
+    blocks = _record_of_parts(report.parts) if report.parts else _own_record(report)
+    return Section("How the input was read", blocks, lead, "Record")
+
+
+def _own_record(report: Report, said: Collection[Any] = ()) -> list[Any]:
+    """The counts, notes and facts of one run, less the notes and facts that have been `said`."""
     steps = [[label, count(number)] for label, number in report.reading.reconciliation]
     tables = [TextTable("", ["Step", "Count"], steps, kind="short")] if steps else []
-    blocks = [*tables, assumptions(report.reading), record_facts(report)]
-    lead = "This record is for whoever checks or repeats the work."
-    return Section("How the input was read", blocks, lead, "Record")
+    notes = [note for note in assumptions(report.reading) if note not in said]
+    facts = dict(fact for fact in record_facts(report).items() if fact not in said)
+    return [*tables, notes, facts]
+
+
+def _record_of_parts(parts: Sequence[Report]) -> list[Any]:
+    """What holds for all of a study's parts, once, and then what is each part's own."""
+    notes = _in_all([assumptions(part.reading) for part in parts])
+    facts = _in_all([list(record_facts(part).items()) for part in parts])
+    shared = [fact for fact in facts if fact[0] != TO_REPEAT]
+    own = [Section(part.title, _own_record(part, {*notes, *shared})) for part in parts]
+    return [dict(shared), notes, *own]
+
+
+def _in_all(lists: Sequence[Sequence[Item]]) -> list[Item]:
+    return [item for item in lists[0] if all(item in other for other in lists)]
 
 
 def assumptions(reading: Reading) -> list[str]:
@@ -41,8 +67,17 @@ def record_facts(report: Report) -> dict[str, str]:
         "Source": reading.source or "A data frame",
         "Input digest": reading.digest,
         "Version": f"fairflag {__version__}",
-        "To repeat this": command,
+        **({"Other settings tried": tries_sentence(report.tries)} if report.tries else {}),
+        TO_REPEAT: command,
     }
+
+
+def tries_sentence(tries: int) -> str:
+    """Choosing among several runs gives chance several turns, which no range allows for."""
+    return (
+        f"It was run {counted(tries, 'time')} before with other settings. The stated chance of "
+        "error holds only if the settings were not chosen for their result."
+    )
 
 
 def source_name(reading: Reading) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from fairflag.arguments import TOLERANCE
 from fairflag.columns.attribute import Attribute
 from fairflag.columns.ranges import joined_range
 from fairflag.text import MISSING, counted, listed, printable
@@ -106,6 +107,13 @@ def capitalised(sentence: str) -> str:
 def paragraph(*sentences: str) -> str:
     """Join the sentences that are not empty."""
     return " ".join(filter(None, sentences))
+
+
+def origin_of_limit(tolerance: float) -> str:
+    """Who chose the limit."""
+    if tolerance == TOLERANCE:
+        return "This is fairflag's default, which follows the four-fifths rule of thumb."
+    return "This limit was chosen by whoever made this report."
 
 
 def _allowed(values: Sequence[str | None], attribute: Attribute | None, most: int | None) -> str:

@@ -1,5 +1,6 @@
 """Lay out a report as an Excel workbook: a sheet of sentences, and then a sheet for each table."""
 
+import datetime
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,12 +17,13 @@ from fairflag.text import printable
 LONGEST_NAME = 31  # Of a sheet. Excel counts in UTF-16, where an emoji takes two.
 NARROWEST_COLUMN = 10
 WIDEST_COLUMN = 90
+UNDATED = datetime.datetime(1980, 1, 1)  # The time of day would make every run's bytes differ.
 _NOT_IN_NAMES = re.compile(r"[][:*?/\\']")
 
 
 def workbook_bytes(report: Report) -> bytes:
     """The workbook as a file holds it. Figures are unrounded numbers, and all else is text."""
-    tables = list(_tables([*report.charts, *report.sections, record_section(report)], ""))
+    tables = list(_all_tables(report))
     # A sheet's name is too short to say whom its table is about.
     contents = [f"Sheet {n}: {name}. {table.note}" for n, (name, table) in enumerate(tables, 1)]
     lines = [[line.strip()] for line in (*_sentences(report), *contents) if line]
@@ -29,6 +31,7 @@ def workbook_bytes(report: Report) -> bytes:
 
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": UNDATED})
         _add_sheet(book, "Summary", TextTable("", [heading], lines))
         for number, (name, table) in enumerate(tables, 1):
             _add_sheet(book, _sheet_name(f"{number} {name}"), table)
@@ -36,7 +39,23 @@ def workbook_bytes(report: Report) -> bytes:
 
 
 def _sentences(report: Report) -> Iterator[str]:
-    """Page one, and the record."""
+    """Page one and the record, and in a study those of each part."""
+    yield report.byline
+    yield from _page_one(report)
+    for part in report.parts:
+        yield part.title
+        yield from _page_one(part)
+        yield from _record(part)
+    if not report.parts:
+        yield from _record(report)
+
+
+def _record(report: Report) -> Iterator[str]:
+    yield from (f"{name}: {text}" for name, text in record_facts(report).items())
+    yield from assumptions(report.reading)
+
+
+def _page_one(report: Report) -> Iterator[str]:
     summary = report.summary
     yield summary.title
     yield summary.conclusion
@@ -46,8 +65,18 @@ def _sentences(report: Report) -> Iterator[str]:
     yield report.limit
     yield from (". ".join(answer) for answer in report.answers)
     yield from report.cautions
-    yield from (f"{name}: {text}" for name, text in (*report.scope, *record_facts(report).items()))
-    yield from assumptions(report.reading)
+    yield from (f"{name}: {text}" for name, text in report.scope)
+    if report.comment:
+        yield f"{report.commenter}: {' '.join(report.comment.split())}"
+
+
+def _all_tables(report: Report) -> Iterator[tuple[str, TextTable]]:
+    if not report.parts:
+        yield from _tables([*report.charts, *report.sections, record_section(report)], "")
+        return
+    yield from _tables(report.sections, "")
+    for number, part in enumerate(report.parts, 1):
+        yield from ((f"Part {number}, {name}", table) for name, table in _all_tables(part))
 
 
 def _tables(blocks: Iterable[Any], section_title: str) -> Iterator[tuple[str, TextTable]]:

@@ -98,7 +98,11 @@ class FileOrObject(FilePath):
         return super().check(value) if isinstance(value, str | os.PathLike) else value
 
     def to_json(self, value: Any) -> Any:
-        return value if isinstance(value, str) else f"<{type(value).__name__}>"
+        if isinstance(value, str):
+            return value
+        # Files that are already open go by their name. A frame may have a column called "paths".
+        paths = getattr(value, "__dict__", {}).get("paths", ())
+        return paths[0] if len(paths) == 1 else f"<{type(value).__name__}>"
 
     def __get__(self, instance: object, owner: type) -> Any:
         return super().__get__(instance, owner)

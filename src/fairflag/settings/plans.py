@@ -32,8 +32,8 @@ from fairflag.settings.files import (
     value_of,
     with_underscores,
 )
-from fairflag.settings.kinds import FileOrObject, Switch, as_list
-from fairflag.settings.outputs import GATES
+from fairflag.settings.kinds import FileOrObject, FilePath, Switch, as_list
+from fairflag.settings.outputs import GATES, StudyOutputs
 from fairflag.settings.spelling import as_plan_key, as_toml_value
 from fairflag.text import fold, listed, printable, quoted
 
@@ -153,6 +153,21 @@ class Plan:
     def parts_to_run(self) -> tuple[Part, ...]:
         return self.parts or (Part(),)
 
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """What the top of the plan asks a command to write, and to fail on."""
+        values = _typed(self.keywords, StudyOutputs.declared)
+        for name, value in values.items():
+            if value and isinstance(StudyOutputs.declared[name], FilePath):
+                values[name] = self.located(value)
+        return values
+
+    def located(self, path: str) -> str:
+        """Where one of the plan's paths leads, as a name that the working folder understands."""
+        if path == "-" or path.startswith("~") or self.folder is None:
+            return path
+        return str(Path(self.path).parent / path)
+
     def keywords_of(self, part: Part) -> dict[str, Any]:
         """The keywords of the library's function for one part."""
         command = COMMANDS[part.command]
@@ -214,8 +229,7 @@ class Plan:
         """The error that puts these questions, each under the parts that raise it."""
         paragraphs = []
         for question in questions:
-            numbers = listed(str(index + 1) for index in question.parts)
-            whose = f"Part{'s' if len(question.parts) > 1 else ''} {numbers}: "
+            whose = f"In {numbered_parts([index + 1 for index in question.parts])}: "
             is_for_all = len(question.parts) == len(self.parts_to_run)
             paragraphs.append(("" if is_for_all else whose) + needs_answers([question]).message)
         paragraphs.append(
@@ -267,6 +281,15 @@ class Plan:
         others = _grouping_columns(self.keywords, *(part.keywords for part in self.parts))
         others -= _grouping_columns(keywords)
         return {column: value for column, value in entries.items() if fold(column) not in others}
+
+
+def numbered_parts(numbers: Sequence[int]) -> str:
+    """Name some parts.
+
+    >>> numbered_parts([2]), numbered_parts([1, 2, 4])
+    ('part 2', 'parts 1, 2 and 4')
+    """
+    return f"part{'s' if len(numbers) > 1 else ''} {listed(map(str, numbers), most=None)}"
 
 
 def read_plan(path: str | os.PathLike[str]) -> Plan:
@@ -353,7 +376,7 @@ def _typed(
     keywords: Mapping[str, Any], declared: Mapping[str, Setting[Any, Any]]
 ) -> dict[str, Any]:
     """The values that a command takes, as if typed. An empty one takes a setting back, as None."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in keywords.items():
         setting = declared.get(name)
         if setting is None or name == "export":

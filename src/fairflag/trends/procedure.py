@@ -44,7 +44,12 @@ def trend(data: Any, settings: TrendSettings) -> Trend:
     """
     if isinstance(data, Cells):
         raise InputError("A trend needs the table itself, since cells have no periods.")
-    run = run_audit(cells_of(data, settings), settings)
+    return follow_cells(cells_of(data, settings), settings)
+
+
+def follow_cells(cells: Cells, settings: TrendSettings) -> Trend:
+    """`trend`, once the table has been read."""
+    run = run_audit(cells, settings)
     timeline = Timeline(run.measurer.space)
     lapses = find_lapses(timeline)
     watchlist = Watchlist(timeline, against_named_references(run), lapses)

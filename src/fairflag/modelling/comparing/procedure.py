@@ -58,20 +58,29 @@ def compare(data: Any, settings: CompareSettings) -> Comparison:
     >>> forest.fairness.high < 0.5, forest.audit.findings[0].group
     (True, {'sex': ('F',)})
     """
+    return compare_on(read_to_compare(data, settings), settings)
+
+
+def read_to_compare(data: Any, settings: CompareSettings) -> Extract:
+    """The step of `compare` that may raise questions."""
     if not settings.protected:
         example = mention("protected", ["sex", "age"])
         raise InputError(f"Name the attributes to compare by, as in {example}.")
-    lineup = lineup_for(settings)
-    to_train = [method for method in lineup if not method.is_existing]
-    extract = read_extract(
+    return read_extract(
         data,
         settings,
         unit=settings.unit,
         scores=settings.score,
         flags=settings.flag,
         flagged=settings.flagged,
-        trains=bool(to_train),
+        trains=not all(method.is_existing for method in lineup_for(settings)),
     )
+
+
+def compare_on(extract: Extract, settings: CompareSettings) -> Comparison:
+    """`compare`, once the table has been read."""
+    lineup = lineup_for(settings)
+    to_train = [method for method in lineup if not method.is_existing]
     everyone = np.ones(extract.rows, np.bool_)
     splits = [Split(training=~everyone, judged=everyone)]
     if to_train:

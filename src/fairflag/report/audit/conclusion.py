@@ -15,17 +15,12 @@ from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
 from fairflag.report.audit.scorecard import TOO_FEW, Scorecard
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView
-from fairflag.report.blocks import Statement, Summary
+from fairflag.report.blocks import VERDICT_TITLES, Statement, Summary
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted, listed
 
 MOST_STATED = 3
 ROUND_ODDS = (1000, 500, 200, 100, 50, 20, 10, 5, 2, 1)
-VERDICT_TITLES = {
-    "disparity": "Disparity found",
-    "within_tolerance": "Within the limit",
-    "inconclusive": "Inconclusive",
-}
 
 
 def audit_summary(scorecard: Scorecard) -> Summary:

@@ -7,7 +7,7 @@ from fairflag.designs.weighted import WeightedSample
 from fairflag.designs.withheld import WithheldCounts
 from fairflag.report.audit.view import AuditView
 from fairflag.report.blocks import Fact
-from fairflag.report.wording import capitalised, paragraph, text_of
+from fairflag.report.wording import capitalised, origin_of_limit, paragraph, text_of
 from fairflag.text import fold, listed
 
 MOST_RULES = 3  # The record lists them all.
@@ -24,12 +24,9 @@ def limit_sentences(view: AuditView) -> str:
     if lead.ratio_name == "impact ratio":
         limit += ". That figure is called the impact ratio"
 
-    if tolerance != TOLERANCE:
-        origin = "This limit was chosen by whoever ran the audit."
-    elif lead.ratio_name == "impact ratio":
+    origin = origin_of_limit(tolerance)
+    if tolerance == TOLERANCE and lead.ratio_name == "impact ratio":
         origin = "This is the four-fifths rule, which is fairflag's default."
-    else:
-        origin = "This is fairflag's default, which follows the four-fifths rule of thumb."
     other_side = ""
     gaps = [line.gap for line in view.result.scorecard if line.gap]
     if any(map(view.needs_other_side, (*view.result.findings, *gaps))):

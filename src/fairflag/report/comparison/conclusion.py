@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from fairflag.arguments import TOLERANCE
 from fairflag.modelling.comparing.result import GainAndCost, MethodResult
 from fairflag.modelling.comparing.weighing import LEAST_GAIN, MOST_COST, MOST_FLAGS
 from fairflag.report.blocks import Fact, Statement, Summary, Tone
 from fairflag.report.comparison.view import ComparisonView, whole_percent
 from fairflag.report.figures import percent
-from fairflag.report.wording import capitalised, paragraph
+from fairflag.report.wording import capitalised, origin_of_limit, paragraph
 from fairflag.text import counted, listed
 
 _AS_MANY = 0.02  # Counts of flags that differ by less than this share are as many.
@@ -37,13 +36,10 @@ def comparison_summary(view: ComparisonView) -> Summary:
 def comparison_limit(view: ComparisonView) -> str:
     """What the limit is, and who chose it."""
     tolerance = view.comparison.tolerance
-    origin = "This limit was chosen by whoever ran the comparison."
-    if tolerance == TOLERANCE:
-        origin = "This is fairflag's default, which follows the four-fifths rule of thumb."
     return paragraph(
         f"The limit is that no group should be {view.flagged} more than {tolerance:g} times as "
         f"often as another, which is a Fairness of {1 / tolerance:.2f}.",
-        origin,
+        origin_of_limit(tolerance),
         "The limit does not decide whether any law is kept.",
     )
 

@@ -1,0 +1,132 @@
+"""A study's first page: what all its parts found, and then each in brief."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fairflag.report.blocks import VERDICT_TITLES, Report, Summary, Tone
+from fairflag.report.wording import origin_of_limit, paragraph, text_of
+from fairflag.settings.plans import numbered_parts
+from fairflag.text import listed
+
+# The others explain a gap, describe it or try to mend it, and so add no verdict of their own.
+JUDGING_VERBS = ("audit", "audit-score", "trend")
+FIGURES_ON_PAGE_ONE = 15  # Shared among the parts. Any more would need type that is too small.
+MOST_FIGURES_OF_A_PART = 4
+MOST_PARTS_TITLED = 2
+MOST_PARTS_NUMBERED = 8
+
+
+def study_summary(parts: Sequence[Report]) -> Summary:
+    """The gravest verdict leads, and its first part says what to do next."""
+    numbers = {tone: _numbers_with(tone, parts) for tone in VERDICT_TITLES}
+    gravest = next((tone for tone in VERDICT_TITLES if numbers[tone]), None)
+    if gravest is None:
+        first = parts[0].summary
+        return Summary(
+            title="Summary",
+            conclusion=f"In part 1: {first.conclusion}",
+            sureness=paragraph("No part tests the gaps against a limit.", _sureness(parts)),
+            next_step=f"For part 1: {first.next_step}",
+        )
+
+    leader = numbers[gravest][0]
+    next_step = parts[leader - 1].summary.next_step
+    alike = [n for n in numbers[gravest] if parts[n - 1].summary.next_step == next_step]
+    return Summary(
+        title=VERDICT_TITLES[gravest],
+        conclusion=_conclusion(numbers, parts),
+        sureness=_sureness(parts),
+        next_step=f"For {_numbered(alike)}: {next_step}",
+        tone=gravest,
+    )
+
+
+def briefs(parts: Sequence[Report]) -> list[Summary]:
+    """Each part's summary, cut to its share of the page."""
+    share = max(1, min(MOST_FIGURES_OF_A_PART, FIGURES_ON_PAGE_ONE // len(parts)))
+    shortened = []
+    for part in parts:
+        summary = part.summary
+        # An audit's verdict and figures say what its conclusion would.
+        is_said_by_figures = bool(summary.figures) and (part.verb == "audit" or share == 1)
+        conclusion = "" if is_said_by_figures else summary.conclusion
+        shortened.append(replace(summary, conclusion=conclusion, figures=summary.figures[:share]))
+    return shortened
+
+
+def study_limit(parts: Sequence[Report]) -> str:
+    """What the limit is, and who chose it."""
+    numbers: dict[float, list[int]] = {}
+    for number, part in enumerate(parts, 1):
+        if "tolerance" in part.settings:
+            numbers.setdefault(part.settings["tolerance"], []).append(number)
+    sentences = []
+    for tolerance, own in numbers.items():
+        opening = "The limit" if len(numbers) == 1 else f"In {_numbered(own)}, the limit"
+        sentences.append(
+            f"{opening} is that no group's rate should be more than {tolerance:g} times another's, "
+            f"or less than {1 / tolerance:.2f} times."
+        )
+        sentences.append(origin_of_limit(tolerance))
+    return paragraph(*sentences)
+
+
+def study_cautions(parts: Sequence[Report]) -> list[str]:
+    cautions = [
+        "A gap shows a difference between groups. It does not show the cause, or whether any law "
+        "was kept or broken.",
+        "Each part's own first page says what it examined, and what it leaves open.",
+    ]
+    retried = [number for number, part in enumerate(parts, 1) if part.tries]
+    if retried:
+        cautions.append(
+            f"Other settings were tried first for {_numbered(retried)}. The stated chance of error "
+            "holds only if the settings were not chosen for their result."
+        )
+    return cautions
+
+
+def _numbers_with(tone: Tone, parts: Sequence[Report]) -> list[int]:
+    return [
+        number
+        for number, part in enumerate(parts, 1)
+        if part.verb in JUDGING_VERBS and part.summary.tone == tone
+    ]
+
+
+def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
+    sentences = []
+    if found := numbers["disparity"]:
+        sentences.append(f"There is a real gap between groups in {_titled(found, parts)}.")
+    if unsettled := numbers["inconclusive"]:
+        where = _numbered(unsettled) if found else _titled(unsettled, parts)
+        sentences.append(f"In {where}, the data cannot show whether every gap is within the limit.")
+    if within := numbers["within_tolerance"]:
+        sentences.append(f"In {_numbered(within)}, every gap checked is within the limit.")
+    return paragraph(*sentences)
+
+
+def _titled(numbers: Sequence[int], parts: Sequence[Report]) -> str:
+    """A few parts by their titles, or more by their numbers."""
+    if len(numbers) > MOST_PARTS_TITLED:
+        return _numbered(numbers)
+    titles = (parts[number - 1].title.partition(". ")[2] for number in numbers)
+    return listed(
+        f"part {n} (“{text_of(title)}”)" for n, title in zip(numbers, titles, strict=True)
+    )
+
+
+def _numbered(numbers: Sequence[int]) -> str:
+    if len(numbers) > MOST_PARTS_NUMBERED:
+        return f"{len(numbers)} of the parts"
+    return numbered_parts(numbers)
+
+
+def _sureness(parts: Sequence[Report]) -> str:
+    levels = [each.settings["confidence"] for each in parts if "confidence" in each.settings]
+    rate = f", of at most {100 * (1 - min(levels)):.3g}%" if levels else ""
+    return (
+        f"Each part has its own error rate{rate}. With {len(parts)} parts, the chance that one "
+        "shows a gap that is not there is higher than that. “Probably” gives the range of the true "
+        "figure."
+    )
