@@ -186,7 +186,10 @@ def test_the_hit_rate_test_says_how_often_flags_proved_right():
     ("settings", "said"),
     [
         ({}, "more than 1.25 times another's. This is fairflag's default"),
-        ({"tolerance": 1.5}, "more than 1.5 times another's. This limit was chosen by whoever ran"),
+        (
+            {"tolerance": 1.5},
+            "more than 1.5 times another's. This limit was chosen by whoever made",
+        ),
     ],
 )
 def test_page_one_says_what_the_limit_is_and_who_chose_it(settings, said):

@@ -74,6 +74,8 @@ class Summary:
         How sure that is, and what evidence or review should follow.
     figures
         The same comparisons and a few more, each in one short line, for a list of many summaries.
+    gist
+        The one of those that the verdict rests on, if that may not be the first.
     """
 
     title: str
@@ -82,6 +84,7 @@ class Summary:
     next_step: str
     statements: Sequence[Statement] = ()
     figures: Sequence[Fact] = ()
+    gist: Fact | None = None
     tone: Tone = ""
 
 

@@ -36,11 +36,13 @@ def audit_summary(scorecard: Scorecard) -> Summary:
     else:
         summary = _no_comparison(view)
     by_part = [parts_statement(scorecard)] if scorecard.parts else []
+    figures, gist = _figures(scorecard, by_part)
     return replace(
         summary,
         title=VERDICT_TITLES[view.result.verdict],
         statements=[*summary.statements, *by_part],
-        figures=[*scorecard.figures(), *by_part],
+        figures=figures,
+        gist=gist,
         tone=view.result.verdict,
     )
 
@@ -143,14 +145,37 @@ def kind_of_gap(view: AuditView, estimate: Estimate) -> str:
 
 
 def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]:
-    view = scorecard.view
-    statements = []
-    for each in stated:
-        status, _ = scorecard.status_on_page_one(each)
-        if each.is_real and status == TOO_FEW:
-            status = "The gap is real, but there are too few to tell whether it is within the limit"
-        statements.append(view.statement(each.estimate, f"{status}."))
-    return statements
+    return [scorecard.view.statement(each.estimate, _standing(scorecard, each)) for each in stated]
+
+
+def _figures(
+    scorecard: Scorecard, by_part: list[Statement]
+) -> tuple[list[Statement], Statement | None]:
+    """Page one's comparisons in brief, and the one that the verdict rests on.
+
+    A study shows only the first few, so those are that one and the largest against the reference.
+    """
+    comparisons = scorecard.comparisons
+    found = [*comparisons.disparities, *part_disparities(scorecard)]
+    gravest = [*found, *scorecard.on_page_one()][:1]
+    largest = sorted(comparisons.references, key=lambda each: -each.estimate.rows)[:1]
+    briefs = {
+        each.sides: scorecard.view.brief_statement(each.estimate, _standing(scorecard, each))
+        for each in (*largest, *gravest, *scorecard.on_page_one())
+    }
+    figures = list(briefs.values())
+    leading = len({each.sides for each in (*largest, *gravest)})
+    figures[leading:leading] = by_part
+    if by_part and not found:
+        return figures, by_part[0]
+    return figures, briefs[gravest[0].sides] if gravest else None
+
+
+def _standing(scorecard: Scorecard, compared: Compared) -> str:
+    status, _ = scorecard.status_on_page_one(compared)
+    if compared.is_real and status == TOO_FEW:
+        return "The gap is real, but there are too few to tell whether it is within the limit."
+    return f"{status}."
 
 
 def _chance(view: AuditView, found: Sequence[Compared]) -> str:

@@ -11,7 +11,7 @@ from fairflag.report.audit.impact import release_crossed
 from fairflag.report.audit.parts import compared_in_parts, part_lines
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView, view_of
-from fairflag.report.blocks import Fact, TextTable, Tone
+from fairflag.report.blocks import TextTable, Tone
 from fairflag.report.charts import RangeChart, RangeRow
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted
@@ -133,15 +133,6 @@ class Scorecard:
     def on_page_one(self) -> list[Compared]:
         lines = [compared for _, compared in self.lines[:MOST_LINES] if compared]
         return lines + self.further[:MOST_FURTHER_GROUPS]
-
-    def figures(self) -> list[Fact]:
-        """Page one's comparisons, each in one line."""
-        facts = []
-        for compared in self.on_page_one():
-            row = self.row(compared)
-            figure = f"{row.text} (probably {row.range_text}): {row.detail}." if row.detail else ""
-            facts.append((row.label, paragraph(figure, f"{self.status_on_page_one(compared)[0]}.")))
-        return facts
 
     def row(self, compared: Compared) -> RangeRow:
         """A comparison's line in a chart, with its status."""

@@ -213,11 +213,7 @@ class AuditView:
         subject = self.names.heading(comparison, most=3)
         if not self.shows(comparison):
             return Statement(subject, paragraph(ending, FIGURES_HIDDEN))
-        lead = self.lead.interval(comparison)
-        sentences = [self._raw_figures(comparison)]
-        if lead:
-            said = ", ".join(filter(None, [self.context(comparison), self._times(self.lead, lead)]))
-            sentences.insert(0, f"{capitalised(said)}.")
+        sentences = [self._ratio_sentence(comparison), self._raw_figures(comparison)]
         if self._withheld_span(comparison):
             span = self._withheld_span(comparison)
             sentences.append(f"The withheld counts alone could make it {span}.")
@@ -227,6 +223,24 @@ class AuditView:
             times = self._times(self.other_side, other)
             sentences.append(f"On the other side, {times}: {own} and {others}.")
         return Statement(subject, paragraph(*sentences, ending))
+
+    def brief_statement(self, comparison: Estimate, ending: str) -> Statement:
+        """The same in a line or two, with the counts in place of the rates."""
+        subject = self.names.heading(comparison, most=3)
+        if not self.shows(comparison):
+            return Statement(subject, paragraph(ending, FIGURES_HIDDEN))
+        # Counts beside an adjusted ratio would not give it.
+        counts = (
+            "" if self.is_adjusted(comparison) else f"{capitalised(self.fractions(comparison))}."
+        )
+        return Statement(subject, paragraph(self._ratio_sentence(comparison), counts, ending))
+
+    def _ratio_sentence(self, comparison: Estimate) -> str:
+        lead = self.lead.interval(comparison)
+        if not lead:
+            return ""
+        said = ", ".join(filter(None, [self.context(comparison), self._times(self.lead, lead)]))
+        return f"{capitalised(said)}."
 
     def _withheld_span(self, comparison: Estimate) -> str:
         """What the ratio could be, chance aside. It is empty if no withheld count bears on it."""

@@ -11,9 +11,11 @@ from fairflag.text import listed
 # The others explain a gap, describe it or try to mend it, and so add no verdict of their own.
 JUDGING_VERBS = ("audit", "audit-score", "trend")
 FIGURES_ON_PAGE_ONE = 15  # Shared among the parts. Any more would need type that is too small.
-MOST_FIGURES_OF_A_PART = 4
+# Each then has two figures at least: the one that was asked for, and the one behind its verdict.
+MOST_PARTS_IN_FULL = 7
+MOST_FIGURES_OF_A_PART = 3
 MOST_PARTS_TITLED = 2
-MOST_PARTS_NUMBERED = 8
+MOST_PARTS_NUMBERED = 12
 
 
 def study_summary(parts: Sequence[Report]) -> Summary:
@@ -43,14 +45,15 @@ def study_summary(parts: Sequence[Report]) -> Summary:
 
 def briefs(parts: Sequence[Report]) -> list[Summary]:
     """Each part's summary, cut to its share of the page."""
-    share = max(1, min(MOST_FIGURES_OF_A_PART, FIGURES_ON_PAGE_ONE // len(parts)))
     shortened = []
     for part in parts:
         summary = part.summary
-        # An audit's verdict and figures say what its conclusion would.
-        is_said_by_figures = bool(summary.figures) and (part.verb == "audit" or share == 1)
-        conclusion = "" if is_said_by_figures else summary.conclusion
-        shortened.append(replace(summary, conclusion=conclusion, figures=summary.figures[:share]))
+        if len(parts) <= MOST_PARTS_IN_FULL:
+            share = min(FIGURES_ON_PAGE_ONE // len(parts), MOST_FIGURES_OF_A_PART)
+            summary = replace(summary, figures=summary.figures[:share])
+        elif summary.figures:
+            summary = replace(summary, conclusion="", figures=[summary.gist or summary.figures[0]])
+        shortened.append(summary)
     return shortened
 
 
@@ -97,7 +100,7 @@ def _numbers_with(tone: Tone, parts: Sequence[Report]) -> list[int]:
 def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
     sentences = []
     if found := numbers["disparity"]:
-        sentences.append(f"There is a real gap between groups in {_titled(found, parts)}.")
+        sentences.append(f"A real gap between some groups was found in {_titled(found, parts)}.")
     if unsettled := numbers["inconclusive"]:
         where = _numbered(unsettled) if found else _titled(unsettled, parts)
         sentences.append(f"In {where}, the data cannot show whether every gap is within the limit.")
@@ -108,6 +111,8 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
 
 def _titled(numbers: Sequence[int], parts: Sequence[Report]) -> str:
     """A few parts by their titles, or more by their numbers."""
+    if len(numbers) == len(parts):
+        return "both parts" if len(parts) == 2 else f"all {len(parts)} parts"
     if len(numbers) > MOST_PARTS_TITLED:
         return _numbered(numbers)
     titles = (parts[number - 1].title.partition(". ")[2] for number in numbers)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairflag.report.audit.conclusion import VERDICT_TITLES, kind_of_gap, meaning_of_probably
+from fairflag.report.audit.conclusion import kind_of_gap, meaning_of_probably
 from fairflag.report.audit.view import HIDDEN
-from fairflag.report.blocks import Answer, Summary, TextTable, Tone
+from fairflag.report.blocks import VERDICT_TITLES, Answer, Summary, TextTable, Tone
 from fairflag.report.charts import RangeChart, RangeRow
 from fairflag.report.trend.story import Movement, Story
 from fairflag.report.trend.view import URGENCY, TrendView

@@ -142,6 +142,8 @@ class CrossTable:
         sums = self._margins[places].cumsum(axis=0)
         people = sizes.cumsum()
         for length in range(2, min(MOST_PARTS_TRIED_IN_FULL, len(places) - 2) + 1):
+            if not sums[length - 1].any():  # All withheld, and every multiple of 0 would match.
+                continue
             stops = [length]
             while True:
                 ends_a_run = (sums == sums[length - 1] * (len(stops) + 1)).all(axis=1)
