@@ -121,7 +121,7 @@ def test_the_new_york_stages_keep_the_comparison_that_the_reader_came_for(data_f
         dict(result.present("page").summary.figures)["Race: BLACK, compared with WHITE"]
         for result in results
     )
-    assert frisks.startswith("1.51") and searches.startswith("0.96")
+    assert frisks.startswith("Frisked 1.51") and searches.startswith("Searched 0.96")
     assert "755 of 3,109, against 82 of 329" in finds
 
 

@@ -8,7 +8,7 @@ from fairflag.settings.kinds import FilePath, SomeOf, Switch, WholeNumber
 AUDIT_GATES = ("beyond-tolerance", "disparity", "inconclusive")  # From the rarest result.
 SCORE_GATES = (*AUDIT_GATES, "miscalibrated")
 TREND_GATES = ("above-now", "probably-above-now", "changed", "alarm")
-GATES = (*TREND_GATES, *AUDIT_GATES)
+GATES = (*TREND_GATES, *SCORE_GATES)  # Every word that some command takes.
 DEFAULT_DECISIONS = "fairflag-decisions.json"
 
 
@@ -42,7 +42,7 @@ class TrendOutputs(ReportOutputs):
         "Exit with status 1 on this. The first two are about the latest periods, and pass again "
         "after a mend. An alarm stays, and alone keeps its error rate over reruns. The audit's "
         "words mean alarm.",
-        GATES,
+        (*TREND_GATES, *AUDIT_GATES),
     )
 
 

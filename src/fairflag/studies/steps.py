@@ -21,6 +21,10 @@ def steps_of(command: str) -> Steps:
             from fairflag.auditing.procedure import audit_cells
 
             return Steps(cells_of, audit_cells)
+        case "audit-score":
+            from fairflag.score_auditing.procedure import run_score_audit
+
+            return Steps(cells_of, run_score_audit)
         case "explain":
             from fairflag.explaining.procedure import explain_gaps, read_gaps
 

@@ -93,7 +93,7 @@ def decision_sides(cells: Cells, tolerance: float) -> tuple[DecisionSide, Decisi
         rate=words.complement,
         verb="proved right" if is_hit_rate_test else words.complement_verb,
         how_often=(
-            f"the hit rate, which is how often {decisions} proved right"
+            f"how often {decisions} proved right (the hit rate)"
             if is_hit_rate_test
             else f"how often {people} were {words.complement_verb}"
         ),

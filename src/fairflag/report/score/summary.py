@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fairflag.auditing.estimates import Finding
 from fairflag.auditing.unrecorded import MOST_UNRECORDED
-from fairflag.report.audit.conclusion import MOST_STATED, VERDICT_TITLES, meaning_of_probably
-from fairflag.report.blocks import Answer, Fact, Statement, Summary
+from fairflag.report.audit.conclusion import MOST_STATED, meaning_of_probably
+from fairflag.report.blocks import VERDICT_TITLES, Answer, Fact, Statement, Summary
 from fairflag.report.score.calibration import (
     calibration_statement,
     calibration_status,
