@@ -1,5 +1,6 @@
 from .claims import CLAIM_ATTRIBUTES as CLAIM_ATTRIBUTES
 from .claims import CLAIM_FEATURES as CLAIM_FEATURES
+from .claims import flagged_claims as flagged_claims
 from .claims import simulate_claims as simulate_claims
 from .public import ODDS_SETS as ODDS_SETS
 from .public import load_ads as load_ads

@@ -9,6 +9,7 @@ CLAIM_ATTRIBUTES = ("sex", "age", "birthplace")
 CLAIM_FEATURES = ("amount", "income", "weeks_claimed", "employers", "income_changes", "days_late")
 
 _FRAUD_RATE = 0.02  # The same in every group, so that no gap in the flags is deserved.
+_SHARE_FLAGGED = 0.05
 
 
 def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
@@ -44,3 +45,23 @@ def simulate_claims(rows: int = 60_000, seed: int = 0) -> pl.DataFrame:
             "fraud": fraud,
         }
     )
+
+
+def flagged_claims(rows: int = 120_000) -> pl.DataFrame:
+    """Simulated claims, with the `risk` that an Isolation Forest gives each and its `alert`.
+
+    The forest learns from other claims, sees no protected attribute, and flags 5%.
+
+    Examples
+    --------
+    >>> flagged_claims(1000).columns[-3:]
+    ['fraud', 'risk', 'alert']
+    """
+    from sklearn.ensemble import IsolationForest
+
+    last_year = simulate_claims(seed=1).select(CLAIM_FEATURES).to_numpy()
+    forest = IsolationForest(random_state=0).fit(last_year)
+    claims = simulate_claims(rows)
+    risk = -forest.score_samples(claims.select(CLAIM_FEATURES).to_numpy())
+    is_flagged = risk > np.quantile(risk, 1 - _SHARE_FLAGGED)
+    return claims.with_columns(risk=risk.round(6), alert=is_flagged)

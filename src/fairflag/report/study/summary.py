@@ -101,6 +101,9 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
     sentences = []
     if found := numbers["disparity"]:
         sentences.append(f"A real gap between some groups was found in {_titled(found, parts)}.")
+        gists = (parts[number - 1].summary.gist for number in found)
+        if len({subject for subject, _ in filter(None, gists)}) > 1:
+            sentences.append("It is not the same gap in each.")
     if unsettled := numbers["inconclusive"]:
         where = _numbered(unsettled) if found else _titled(unsettled, parts)
         sentences.append(f"In {where}, the data cannot show whether every gap is within the limit.")
