@@ -15,6 +15,7 @@ from fairflag.tabulation.questions.counts import (
     LARGEST_WITHHELD,
     ask_about_fractions,
     ask_about_marks,
+    may_be_weights,
 )
 from fairflag.tabulation.source import Source
 from fairflag.tabulation.withheld_counts import check_marks, withheld_parts
@@ -147,7 +148,10 @@ def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers 
         excessive=rows.people_with(smallest > everybody),
     )
     name = quoted(people.column.name)
-    total = int(within_limit(found["people"] or 0))
+    hint = ""
+    if may_be_weights(source):
+        hint = f" If {name} is a survey's weight, name it as the {mention('weight')}."
+    total = int(within_limit(found["people"] or 0, hint))
     if found["rows"] and not total:
         raise InputError(f"Every count in {name} is 0, so there is nobody to audit.")
     if flagged and found["excessive"]:
@@ -166,7 +170,9 @@ def _check_counts(source: Source, rows: Rows, people: Numbers, flagged: Numbers 
         source.notes.append(_DOUBTFUL_ZEROS)
 
 
-def within_limit(people: int) -> int:
+def within_limit(people: int, hint: str = "") -> int:
     if people > MAX_PEOPLE:
-        raise InputError(f"The table holds {people:,.0f} people. The limit is {MAX_PEOPLE:,}.")
+        raise InputError(
+            f"The table holds {people:,.0f} people. The limit is {MAX_PEOPLE:,}.{hint}"
+        )
     return people

@@ -3,7 +3,7 @@
 import pytest
 from asking import answered, questions_of
 
-from fairflag import InputFiles, audit, tabulate
+from fairflag import InputError, InputFiles, audit, tabulate
 
 ADULT = "age,work,fnlwgt,education,years,marital,job,relation,race,sex,gain,loss,hours,country,pay"
 GERMAN = [f"a{number}" for number in range(1, 22)]
@@ -46,6 +46,28 @@ def test_amsterdam_is_asked_about_only_where_its_tables_are_stacked(data_folder)
             assert tabulate(files, where=where, **MATRIX).rows.sum() > 200
     [question] = questions_of(files, where=["Dataset=Prepilot", "Model=AR"], **MATRIX)
     assert question.column == "Feature"
+
+
+@pytest.mark.parametrize("feature", ["geslacht", "IsNederlands", "Leeftijd<50"])
+def test_amsterdams_two_models_are_not_added_up(data_folder, feature):
+    path = data_folder / AMSTERDAM
+    [question] = questions_of(path, where=f"Feature={feature}", **MATRIX)
+    assert question.column == "Model"
+    assert [choice.settings for choice in question.choices] == [
+        {"where": ["Model=BR"]},
+        {"where": ["Model=AR"]},
+        {"accept": ["Model"]},
+    ]
+
+
+def test_amsterdams_whole_table_is_settled_in_one_round(data_folder):
+    assert answered(data_folder / AMSTERDAM, **MATRIX).rows.sum() == 4881
+
+
+def test_census_weights_that_pass_the_limit_on_people_are_pointed_out(data_folder):
+    [protected, *_], roles = USUAL_ROLES["adult/adult.data"]
+    with pytest.raises(InputError, match="'fnlwgt' is a survey's weight, name it as the `weight`"):
+        tabulate(data_folder / "adult/adult.data", protected=protected, count="fnlwgt", **roles)
 
 
 def test_only_swedens_random_cases_are_its_sample(data_folder):

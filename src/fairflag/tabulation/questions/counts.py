@@ -91,7 +91,7 @@ def ask_about_fractions(source: Source, numbers: Numbers) -> None:
         f"The counts in {quoted(name)} have fractions. Percentages or amounts cannot be used. "
         "Are they numbers of people?"
     )
-    if _may_be_weights(source):
+    if may_be_weights(source):
         choices.insert(0, _as_weight(name))
         text = f"{quoted(name)} has fractions, which a number of people does not. What is it?"
     source.ask(Question(name, text, tuple(choices)))
@@ -102,7 +102,7 @@ def ask_about_weights(
 ) -> bool:
     """Says whether the counts may be a survey's weights. `labels` names the other columns."""
     name = count.column.name
-    if not _may_be_weights(source) or source.roles.accepts(name):
+    if not may_be_weights(source) or source.roles.accepts(name):
         return False
     if not count.whole:
         return True  # That has been asked already.
@@ -120,7 +120,7 @@ def ask_about_weights(
     return True
 
 
-def _may_be_weights(source: Source) -> bool:
+def may_be_weights(source: Source) -> bool:
     roles = source.roles
     return not (roles.flagged_count or roles.weight or roles.withheld or roles.population_sample)
 

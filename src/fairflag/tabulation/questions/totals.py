@@ -14,6 +14,7 @@ from fairflag.io.totals import SUM_WORD, is_total, leaving_out
 from fairflag.settings.conditions import condition_text
 from fairflag.tabulation.questions.overlaps import Overlaps, find_overlaps
 from fairflag.tabulation.questions.sums import NEAR, CrossTable
+from fairflag.tabulation.questions.twins import find_twins
 from fairflag.tabulation.source import Source
 from fairflag.text import as_text, listed, quoted
 
@@ -67,6 +68,7 @@ def ask_about_totals(
     columns.sort(key=lambda column: (not column.names_a_total, column.key != FLAG))
     kept = np.ones(table.height, bool)
     found = {}
+    stacked = None
     for column in columns:
         if source.roles.accepts(column.name) or column.key == "score" or len(column.texts) < 2:
             continue
@@ -88,7 +90,12 @@ def ask_about_totals(
             kept &= ~np.isin(column.codes, list(totals))
         elif not source.has_role(column.name) and _stacks_tables(column, others, people):
             source.ask(_question_on_stacks(column))
-            return found
+            stacked = column
+            break
+    for column in columns:
+        if column is not stacked and column.key not in found:
+            others = [other for other in columns if other is not column]
+            _ask_about_twins(source, column, others, np.nan_to_num(figures[:, 0]) * kept)
     return found
 
 
@@ -284,13 +291,39 @@ def _stacks_tables(column: Labels, others: Sequence[Labels], people: Floats) -> 
 
 
 def _question_on_stacks(column: Labels) -> Question:
-    choices = [
-        Choice(f"Audit only {_shown(text)}", {"where": [condition_text(column.name, "=", text)]})
-        for text in column.texts
-    ]
-    choices.append(Choice("They are different people", {"accept": [column.name]}))
     text = (
         f"Each value of {quoted(column.name)} has about the same number of people, so each"
         " may be a table of the same people, who would be counted again. Is that so?"
     )
-    return Question(column.name, text, tuple(choices))
+    return Question(column.name, text, _one_value_or_all(column))
+
+
+def _ask_about_twins(
+    source: Source, column: Labels, others: Sequence[Labels], people: Floats
+) -> None:
+    """A column with no role is added up, which counts people twice if its values share them."""
+    if source.has_role(column.name) or source.roles.accepts(column.name):
+        return
+    if not 1 < len(column.texts) <= MOST_STACKED_TABLES:
+        return
+    # Two models divide the same people by other flags and scores, but into the same groups.
+    lasting = [other for other in others if other.key not in (FLAG, "score")]
+    protected = [other for other in others if other.key.startswith("protected")]
+    for crossed in (protected, lasting):
+        twins = find_twins(_cross_table(column, crossed, people[:, None], people).people)
+        if twins:
+            names = listed(_shown(column.texts[value]) for value in twins)
+            text = (
+                f"In {quoted(column.name)}, {names} have the same number of people in group after "
+                "group. They may be the same people, who would be counted twice. Is that so?"
+            )
+            source.ask(Question(column.name, text, _one_value_or_all(column)))
+            return
+
+
+def _one_value_or_all(column: Labels) -> tuple[Choice, ...]:
+    choices = [
+        Choice(f"Audit only {_shown(text)}", {"where": [condition_text(column.name, "=", text)]})
+        for text in column.texts
+    ]
+    return (*choices, Choice("They are different people", {"accept": [column.name]}))
