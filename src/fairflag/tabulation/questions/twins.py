@@ -15,7 +15,7 @@ BY_CHANCE = 1e-3  # A rarer coincidence is worth a question.
 def find_twins(people: Floats) -> tuple[int, int] | None:
     """Two rows that agree too well to be different people. Each column is a group's size.
 
-    >>> find_twins(np.array([[144.0, 128], [150, 131], [144, 128]]))
+    >>> find_twins(np.array([[613.0, 587], [620, 579], [613, 587]]))
     (0, 2)
     >>> print(find_twins(np.array([[9000.0, 1000], [9000, 1000]])))
     None
