@@ -75,3 +75,9 @@ def test_no_more_can_be_flagged_than_there_are():
 def test_marks_that_do_not_fit_are_refused(mark, withheld, message):
     with pytest.raises(fairflag.InputError, match=message):
         fairflag.audit(schools(["150", "70", "*", mark]), **ROLES, withheld=withheld)
+
+
+def test_the_look_for_totals_ends_where_every_value_has_a_withheld_count():
+    columns = {"group": [*"ppqqrrss"], "pupils": ["*", 301, "*", 412, "*", 523, "*", 635]}
+    table = pl.DataFrame(columns | {"barred": ["*", 30, "*", 41, "*", 52, "*", 63]}, strict=False)
+    assert fairflag.tabulate(table, **ROLES, withheld="1-9").rows.tolist() == [306, 417, 528, 640]

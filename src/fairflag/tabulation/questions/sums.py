@@ -139,8 +139,9 @@ class CrossTable:
         # Round or equal numbers add up alike by design, and small ones by chance.
         if _divisor(sizes) > 1 or len(np.unique(sizes)) < len(sizes):
             return []
-        sums = self._margins[places].cumsum(axis=0)
         people = sizes.cumsum()
+        # Withheld counts can make the margins 0, but the people always rise, so each search ends.
+        sums = np.column_stack([people, self._margins[places].cumsum(axis=0)])
         for length in range(2, min(MOST_PARTS_TRIED_IN_FULL, len(places) - 2) + 1):
             if not sums[length - 1].any():  # All withheld, and every multiple of 0 would match.
                 continue
