@@ -15,6 +15,7 @@ from fairflag import InputError, audit, tabulate, trend
 from fairflag.columns import quantiles
 from fairflag.explaining import fetching
 from fairflag.io import rows
+from fairflag.settings.auditing import AuditCommandSettings
 from fairflag.settings.follow_ups import TrendSettings
 from fairflag.settings.roles import Roles
 from fairflag.tabulation import source, splitting
@@ -313,3 +314,64 @@ def test_times_are_those_of_their_own_zone(name, request):
     assert np.bincount(cells.history.period, cells.history.tally.rows).tolist() == [24, 47]
     assert f"the zone {zone}" in cells.reading.notes[0]
     assert flagged_of(tabulate(data, protected="sex", flag="flag", where=where)) == (12, 47)
+
+
+def survey():
+    """Rows with a column for each design."""
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(claims(1500)).select("customer", "sex", "region", "alert", "people")
+    return table.with_columns(
+        office=pl.Series(rng.choice(["north", "North ", "south", "east", "west"], len(table))),
+        weight=rng.choice([0, 0.7, 2.5, 31.25], len(table)),
+        published=pl.Series(
+            rng.choice(["*", "<10", *map("{:,}".format, range(900, 1100, 7))], len(table))
+        ),
+    )
+
+
+STUDY_DESIGNS = {
+    "cluster, weight and each": {"cluster": "office", "weight": "weight", "each": "region"},
+    "very many clusters": {"cluster": "customer", "count": "people"},
+    "withheld": {"count": "published", "withheld": "1-9", "decimal": ".", "controls": "office"},
+}
+
+
+def sums(cells):
+    """The cells, with the sums that their design adds, by cluster and in each part."""
+
+    def listed(tally, *keys):
+        columns = [
+            counts for each in (tally, *tally.extra.values()) for counts in (each.rows, each.hits)
+        ]
+        return sorted(np.column_stack([*keys, *columns]).tolist())
+
+    parts = cells.tally.by_cluster
+    return {
+        **everything(cells),
+        "by cell": listed(cells.tally, range(len(cells))),
+        "by cluster": parts and listed(parts.tally, parts.cell, parts.tally.cluster),
+        "each": [(value, sums(part)) for value, part in cells.parts],
+        "reconciliation": cells.reading.reconciliation,
+    }
+
+
+@pytest.mark.parametrize("design", STUDY_DESIGNS)
+def test_a_designs_sums_are_the_same_in_every_engine(engine, design, seem_large):
+    settings = AuditCommandSettings(protected="sex", flag="alert", **STUDY_DESIGNS[design])
+    expected = sums(cells_of(survey(), settings))
+    seem_large()
+    assert sums(cells_of(engine(survey()), settings)) == expected
+
+
+def test_events_and_residents_may_both_be_in_an_engine(engine):
+    events = (
+        survey().drop_nulls("sex").filter(pl.col("sex") != "").select("sex", "region", "office")
+    )
+    residents = pl.DataFrame(
+        {"sex": [*"FFFMMM"], "region": [1, 2, 10] * 2, "n": [510, 620, 730, 840, 950, 1060]}
+    )
+    roles = {"protected": "sex", "controls": "region", "cluster": "office", "population_count": "n"}
+    expected = tabulate(events, population=residents, **roles)
+    found = tabulate(engine(events), population=engine(residents), **roles)
+    assert sums(found) == sums(expected)
+    assert (found.flagged.sum(), found.rows.sum()) == (len(events), 4710)
