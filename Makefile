@@ -3,11 +3,15 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --all-extras --python $(PYTHON)
 
-.PHONY: demo test lint docs setup
+.PHONY: demo app test lint docs setup
 
 demo: $(UV)
 	$(SYNC) --no-dev --quiet
 	.venv/bin/fairflag demo
+
+app: $(UV)
+	$(SYNC) --no-dev --quiet
+	.venv/bin/fairflag app
 
 test: setup
 	.venv/bin/pytest -n 2 --dist loadgroup $(PYTEST_ARGS)

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 
 class Tab:
-    """The few methods of Playwright's page that the layout tests use."""
+    """The few methods of Playwright's page that the tests use."""
 
     def __init__(self, socket):
         self.socket = socket
@@ -25,7 +25,14 @@ class Tab:
     def evaluate(self, expression):
         target, script = {"context": self.context}, f"JSON.stringify({expression})"
         answer = self._ask("script.evaluate", expression=script, target=target, awaitPromise=False)
-        return json.loads(answer["result"]["value"])
+        assert answer["type"] == "success", answer
+        return json.loads(answer["result"].get("value", "null"))
+
+    def set_input_files(self, selector, path):
+        locator = {"type": "css", "value": selector}
+        found = self._ask("browsingContext.locateNodes", context=self.context, locator=locator)
+        element = {"sharedId": found["nodes"][0]["sharedId"]}
+        self._ask("input.setFiles", context=self.context, element=element, files=[str(path)])
 
     def _ask(self, method, **params):
         self.socket.send(json.dumps({"id": 1, "method": method, "params": params}))
@@ -36,8 +43,15 @@ class Tab:
 
 @contextmanager
 def firefox_tab(program, profile):
-    # Offline mode would close the port that it is driven by, so name lookups are switched off.
-    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);', encoding="utf-8")
+    """A tab whose downloads go to the `profile`'s folder."""
+    preferences = {
+        # Offline mode would close the port that it is driven by, so name lookups are switched off.
+        "network.dns.disabled": True,
+        "browser.download.folderList": 2,  # The folder that is named next.
+        "browser.download.dir": str(profile),
+    }
+    lines = (f'user_pref("{name}", {json.dumps(value)});' for name, value in preferences.items())
+    (profile / "user.js").write_text("\n".join(lines), encoding="utf-8")
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

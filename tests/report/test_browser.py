@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 from functools import cache
 
@@ -7,22 +6,14 @@ import pages
 import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from browsers import chromium, installed
 from firefox import firefox_tab
 from pages import html_of, parsed, result_of, rows_of, words
-from playwright.sync_api import sync_playwright
 
 import fairflag
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 CASES = [
     *pages.AUDITS,
     pages.crowded,
@@ -65,15 +56,10 @@ OVERLAPPING = """[...document.querySelectorAll(".frame, .axis")].flatMap(frame =
 }).map(label => label.textContent)"""
 
 
-def installed(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not on PATH")
-
-
 @pytest.fixture(scope="module")
 def browser():
-    chromium = installed("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

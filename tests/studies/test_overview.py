@@ -44,6 +44,7 @@ def test_each_column_has_its_kind_and_values(table, form, tmp_path):
     sex = seen.column("SEX")
     assert (sex.commonest, sex.distinct, sex.missing) == ((("F", 180), ("M", 60)), 2, 60)
     assert sex.seems_protected
+    assert seen.column("age").extremes == ("20", "999")
 
 
 def test_rules_and_missing_values_are_applied(table):

@@ -20,7 +20,7 @@ from fairflag.settings.commands import COMMANDS
 from fairflag.settings.spelling import with_options
 from fairflag.text import printable
 
-COMMAND_NAMES = ("demo", "study", *COMMANDS)
+COMMAND_NAMES = ("demo", "app", "study", *COMMANDS)
 
 
 class Commands(click.Group):

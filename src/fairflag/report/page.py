@@ -60,7 +60,8 @@ def _in_whole_words(text: str) -> Markup:
     return Markup("".join(pieces))
 
 
-def _printable(value: Any) -> Any:
+def printable_if_text(value: Any) -> Any:
+    """What a template prints for a value. Markup is left as it is."""
     is_raw_text = isinstance(value, str) and not isinstance(value, Markup)
     return printable(value) if is_raw_text else value
 
@@ -69,7 +70,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader("fairflag.report"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_printable,
+    finalize=printable_if_text,
     trim_blocks=True,
     lstrip_blocks=True,
 )

@@ -38,6 +38,8 @@ class ColumnOverview:
         Up to 200 values, each with its number of rows, commonest first.
     seems_protected
         Whether it has a name such as sex or age.
+    extremes
+        The least and the greatest of plain numbers, which show up a code such as 999.
     """
 
     name: str
@@ -46,6 +48,7 @@ class ColumnOverview:
     missing: int
     commonest: tuple[tuple[str, int], ...]
     seems_protected: bool = False
+    extremes: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -89,13 +92,15 @@ def overview(data: Any, settings: InputSettings) -> TableOverview:
 def _sample(source: Source) -> tuple[int, pl.DataFrame]:
     """The number of kept rows, and all of them or else some from every part of the table."""
     kept: pl.LazyFrame = keyed(source.scan()).to_native()
+    is_file = bool(source.table.paths)  # In a frame, a blank row is a person with gaps.
     most_rows = min(SAMPLE_ROWS, MOST_CELLS_HELD // len(source.table.header))
     opening = kept.head(most_rows + 1).collect(engine="streaming")
     if opening.height <= most_rows:
-        whole = without_blank_rows(opening)
+        whole = without_blank_rows(opening) if is_file else opening
         return whole.height, whole
 
-    kept = kept.filter(source.table.filled())
+    if is_file:
+        kept = kept.filter(source.table.filled())
     rows: int = kept.select(pl.len()).collect(engine="streaming").item()
     # Every tenth row would miss values that come round in a cycle, so a hash draws the lots.
     is_drawn = pl.col("row").hash() % rows < most_rows
@@ -116,14 +121,24 @@ def _describe(name: str, values: pl.Series, settings: InputSettings) -> ColumnOv
     else:
         top = commonest.head(MOST_VALUES_LISTED).rows()
         listed = [(as_text(raw) or "", count) for raw, count in top]
+    kind = profile.kind
     return ColumnOverview(
         name,
-        profile.kind,
+        kind,
         distinct,
         missing=len(values) - profile.filled,
         commonest=tuple(listed[:MOST_VALUES_LISTED]),
         seems_protected=profile.seems_protected,
+        extremes=_extremes(counts[VALUE]) if kind == "number" else None,
     )
+
+
+def _extremes(values: pl.Series) -> tuple[str, str] | None:
+    numbers = values.cast(pl.Float64, strict=False)
+    if numbers.has_nulls():
+        return None
+    in_order = values.gather(numbers.arg_sort())
+    return str(as_text(in_order[0])), str(as_text(in_order[-1]))
 
 
 def _with_gaps(values: pl.Series, words: list[str]) -> pl.Series:

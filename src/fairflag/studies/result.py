@@ -61,7 +61,7 @@ class Study(Presented):
             # The rest can be known where an alarm cannot, so the alarm is asked about last.
             gates = [word for word in _gates_of(each.command) if word in asked]
             with self.plan.blaming(index):
-                if any(map(each.result.fails, gates)):
+                if any(each.result.fails(word) for word in gates):
                     return True
         return False
 

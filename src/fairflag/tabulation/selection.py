@@ -14,7 +14,7 @@ from fairflag.text import fold, quoted
 
 Step = Callable[[Frame], Frame]
 
-_SIGNS_IN_WORDS = {
+SIGNS_IN_WORDS = {
     "=": "is",
     "!=": "is not",
     "~": "contains",
@@ -184,4 +184,4 @@ def _in_words(condition: Condition) -> str:
     [value] = condition.values
     if not condition.is_comparison:
         value = quoted(value) if value else "empty"
-    return f"{quoted(condition.column)} {_SIGNS_IN_WORDS[condition.sign]} {value}"
+    return f"{quoted(condition.column)} {SIGNS_IN_WORDS[condition.sign]} {value}"

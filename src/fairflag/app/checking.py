@@ -1,0 +1,159 @@
+"""Read the table as a draft says, and find the field that each refusal is about."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from fairflag.app.drafts import CUTS, WAYS, Draft, Place
+from fairflag.app.labels import in_page_words, label_of
+from fairflag.app.screens import STEPS, Screen, part_screen, step_screen
+from fairflag.app.sequels import sequel_of
+from fairflag.errors import InputError, Question
+from fairflag.settings.kinds import ColumnName, ColumnNames, ColumnOrArray, as_list
+from fairflag.settings.plans import Part, PlanError, PlanQuestion
+from fairflag.studies.head_counts import HeadCounts
+from fairflag.studies.overview import TableOverview
+from fairflag.text import quoted
+
+_PROMPTS = {
+    "flag": "Choose the column that says who was flagged.",
+    "flagged": "Tick the values that mean flagged.",
+    "score": "Choose the column that holds the score.",
+    "flagged_count": "Choose the column that says how many were flagged.",
+    "count": "Choose the column that says how many people each row stands for.",
+    "population": "Add the table of residents.",
+    "population_count": "Choose the column that says how many residents there are.",
+    "protected": "Tick at least one attribute to compare.",
+    "by": "Choose the column that says when each decision was made.",
+    "each": "Choose the column of places.",
+    **dict.fromkeys(CUTS, "Say where the line is drawn."),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What stands in the way, and the `screen` and `setting` that mend it, if those are known.
+
+    A prompt is only for something that has yet to be chosen.
+    """
+
+    message: str
+    screen: Screen | None = None
+    setting: str = ""
+    is_prompt: bool = False
+
+    @property
+    def label(self) -> str:
+        return label_of(self.setting)
+
+
+@dataclass(frozen=True)
+class Check:
+    """What is known of the table under a draft's settings."""
+
+    table: TableOverview | None = None
+    counts: HeadCounts | None = None
+    problem: Problem | None = None
+    questions: tuple[Question, ...] = ()
+
+
+def check_draft(draft: Draft, place: Place = None) -> Check:
+    """Go as far as the shared settings, or one part's, allow. Nothing is searched."""
+    assert draft.table is not None
+    part = Part() if place is None else draft.plan.parts[place]
+    try:
+        check = Check(draft.table.overview(draft.input_settings(place)))
+    except InputError as error:
+        check = refused(Check(unfiltered_overview(draft)), error, draft, place)
+        if check.problem and not check.problem.screen:
+            return replace(
+                check, problem=replace(check.problem, screen=step_screen(draft, "table"))
+            )
+        return check
+
+    prompt = next(_prompts(draft, check, place), None)
+    try:
+        keywords = draft.plan.keywords_of(part)
+        if prompt and prompt.setting != "protected":
+            return replace(check, problem=prompt)
+        if part.command == "audit":
+            check = replace(check, counts=draft.table.head_counts(keywords, draft.attached))
+        else:
+            draft.plan.settings_of(part)
+    except InputError as error:
+        return refused(check, error, draft, place)
+    return replace(check, problem=prompt)
+
+
+def unfiltered_overview(draft: Draft) -> TableOverview | None:
+    """The table with all its rows, and with its rules if those can be applied."""
+    assert draft.table is not None
+    with suppress(InputError):
+        settings = draft.input_settings().replaced(where=None)
+        with suppress(InputError):
+            return draft.table.overview(settings)
+        return draft.table.overview(settings.replaced(derive=None, missing=None))
+    return None
+
+
+def refused(check: Check, error: InputError, draft: Draft, place: Place = None) -> Check:
+    """The check, with the error's questions or else its problem."""
+    if isinstance(error, PlanError):
+        place = error.part
+    if error.questions:
+        questions = (_asked_by(question, place) for question in error.questions)
+        return replace(check, problem=None, questions=tuple(questions))
+    message = error.problem if isinstance(error, PlanError) else error.message
+    names = [*error.settings, *_settings_naming(message, draft, place)]
+    for name in names:
+        if screen := _screen_of(name, draft, place):
+            return replace(check, problem=Problem(in_page_words(message), screen, name))
+    is_of_a_sequel = place is not None and draft.plan.parts[place] != Part()
+    screen = part_screen(draft, place) if place is not None and is_of_a_sequel else None
+    return replace(check, problem=Problem(in_page_words(message), screen))
+
+
+def _asked_by(question: Question, place: Place) -> Question:
+    if place is None or isinstance(question, PlanQuestion):
+        return question
+    return PlanQuestion(question.column, question.text, question.choices, (place,))
+
+
+def _prompts(draft: Draft, check: Check, place: Place) -> Iterator[Problem]:
+    if place is None:
+        needed = [draft.way, *_needed_by_the_way(draft, check), "protected"]
+    else:
+        needed = as_list(sequel_of(draft, place).required or None)
+    for name in needed:
+        if draft.typed(name, place) in (None, "", []):
+            yield Problem(_PROMPTS[name], _screen_of(name, draft, place), name, is_prompt=True)
+
+
+def _needed_by_the_way(draft: Draft, check: Check) -> list[str]:
+    if draft.way == "flag":
+        column = check.table and check.table.column(draft.value("flag") or "")
+        return ["flagged"] if column and column.kind != "yes or no" else []
+    others = {"score": draft.cut, "flagged_count": "count", "population": WAYS["population"][1]}
+    return [others[draft.way]]
+
+
+def _settings_naming(message: str, draft: Draft, place: Place) -> Iterator[str]:
+    """The settings that hold a column which the message quotes."""
+    for name, setting in draft.declared(place).items():
+        if isinstance(setting, ColumnName | ColumnNames | ColumnOrArray):
+            columns = as_list(draft.value(name, place))
+            if any(f"column {quoted(column)}" in message for column in columns):
+                yield name
+    if "has no column" in message:
+        yield from filter(draft.typed, ("where", "derive", "missing"))
+
+
+def _screen_of(name: str, draft: Draft, place: Place) -> Screen | None:
+    """Where a setting was, or would be, entered."""
+    own = None if place is None else part_screen(draft, place)
+    if own and place is not None and name in own:
+        is_the_parts = name in own.main or name in draft.plan.parts[place].keywords
+        if is_the_parts or draft.plan.parts[place].command != "audit":
+            return own
+    steps = (step_screen(draft, step) for step in STEPS)
+    return next((step for step in steps if name in step), own if own and name in own else None)
