@@ -1,8 +1,11 @@
 """One declaration gives a keyword, its docstring, an option and a key of the settings file."""
 
+import ast
 import inspect
 import pickle
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -56,3 +59,27 @@ def test_a_suggested_option_survives_a_shell(condition):
 
 def test_a_users_text_cannot_pass_for_a_setting():
     assert InputError(f"It holds {quoted(mention('seed'))}.").settings == ()
+
+
+def texts_in(path):
+    """The strings of a module, but for its docstrings."""
+    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = [
+        node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings
+    ]
+    return [node.value for node in constants if isinstance(node.value, str)]
+
+
+def test_only_commands_spell_a_setting_as_an_option():
+    """Anything else uses `mention`, so that a caller in Python or in the app reads no option."""
+    options = {option_name(name) for command in COMMANDS.values() for name in command.declared}
+    package = Path(fairflag.__file__).parent
+    spelt = {
+        (path.relative_to(package).as_posix(), word)
+        for path in package.rglob("*.py")
+        for text in texts_in(path)
+        for word in re.findall("--[a-z-]+", text)
+        if word in options and path.parent.name != "cli"
+    }
+    assert spelt <= {("settings/training.py", "--method")}  # An alias, where it is declared.

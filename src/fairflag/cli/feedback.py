@@ -16,7 +16,7 @@ from fairflag.settings.outputs import ReportOutputs
 
 QUIET_SECONDS = 1.0
 
-Result = TypeVar("Result")
+Delivered = TypeVar("Delivered")
 
 
 def print_json(document: Mapping[str, Any]) -> None:
@@ -24,7 +24,7 @@ def print_json(document: Mapping[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def deliver(work: Callable[[], Result], outputs: ReportOutputs, **shown: bool) -> Result:
+def deliver(work: Callable[[], Delivered], outputs: ReportOutputs, **shown: bool) -> Delivered:
     """Do the `work`, and write and print its result. `shown` says what else to show."""
     from fairflag.report.console import report_blocks, show
 
@@ -44,7 +44,7 @@ def deliver(work: Callable[[], Result], outputs: ReportOutputs, **shown: bool) -
         show(report_blocks(said))
     for path in paths.values():
         click.echo(f"Wrote {path}", err=True)
-    return cast(Result, result)
+    return cast(Delivered, result)
 
 
 def _destinations(outputs: ReportOutputs) -> dict[str, str]:

@@ -32,19 +32,16 @@ _TASK = "Running the descriptor tests"
 
 
 class _OpenChoice(NamedTuple):
-    """What stands in for the α or the β that a preset leaves open, and a `remark` that says so."""
+    """What stands in for the α or the β that a preset leaves open."""
 
     alpha: str | None = None
     beta: str | None = None
-    remark: str = ""
 
 
 _OPEN_CHOICES = {
     None: _OpenChoice(),
-    "beta": _OpenChoice(beta="50%", remark=" The paper leaves β open, and here it is half."),
-    "alpha": _OpenChoice(
-        alpha="100%", remark=" The paper leaves α open, and here it equals the {flagged}."
-    ),
+    "beta": _OpenChoice(beta="50%"),
+    "alpha": _OpenChoice(alpha="100%"),
 }
 
 
@@ -93,16 +90,13 @@ def descriptor_tests(cells: Cells, *, seed: int = 0) -> DescriptorTests:
 
 
 def _test_preset(problem: Problem, name: str, known: Staircase) -> SettingTest:
-    preset = PRESETS[name]
-    choice = _OPEN_CHOICES[preset.leaves]
+    choice = _OPEN_CHOICES[PRESETS[name].leaves]
     alpha, beta = alpha_and_beta(
         choice.alpha, choice.beta, name, problem.all_flagged, problem.all_unflagged
     )
     answer = solve(problem.query(alpha, beta, "min"), Rounds(_SETTING_BUDGET, _TASK), known)
     options = {"alpha": alpha, "beta": beta, "preset": name, "objective": "min"}
-    result = as_result(problem, answer, options)
-    explanation = (preset.explanation + choice.remark).format(**result.words._asdict())
-    return SettingTest(name, preset.title, explanation, result)
+    return SettingTest(name, as_result(problem, answer, options))
 
 
 def _test_shuffle(

@@ -27,42 +27,23 @@ class Preset:
     """One of the paper's settings.
 
     `rule` gives α and β from the numbers of flagged and unflagged people, and from the one of the
-    two that the paper `leaves` to the user. `explanation` has slots for what to call both sides.
+    two that the paper `leaves` to the user.
     """
 
-    title: str
-    explanation: str
     rule: Callable[[int, int, int], tuple[int, int]]
     leaves: Literal["alpha", "beta"] | None = None
 
 
 PRESETS = {
-    "vod": Preset(
-        "Perfect separation",
-        "Covers all the {flagged} and none of the {unflagged}.",
-        lambda flagged, unflagged, given: (0, 0),
-    ),
-    "outlier-normal": Preset(
-        "All, at even odds",
-        "Covers all the {flagged}, and no more {unflagged} than that.",
-        lambda flagged, unflagged, given: (flagged, 0),
-    ),
+    "vod": Preset(lambda flagged, unflagged, given: (0, 0)),
+    "outlier-normal": Preset(lambda flagged, unflagged, given: (flagged, 0)),
     "outlier-population": Preset(
-        "All, at the population ratio",
-        "Covers all the {flagged}, and at most that number times the share of {unflagged}. "
-        "Despite its name, it does not compare a group's rate with the population's.",
-        lambda flagged, unflagged, given: (flagged * unflagged // (flagged + unflagged), 0),
+        lambda flagged, unflagged, given: (flagged * unflagged // (flagged + unflagged), 0)
     ),
     "subset-outlier-normal": Preset(
-        "Some, at even odds",
-        "Covers all but β of the {flagged}, and no more {unflagged} than it must cover of those.",
-        lambda flagged, unflagged, beta: (max(flagged - beta, 0), beta),
-        leaves="beta",
+        lambda flagged, unflagged, beta: (max(flagged - beta, 0), beta), leaves="beta"
     ),
     "subset-outlier-population": Preset(
-        "Some, at the population ratio",
-        "Covers all but β of the {flagged}, and at most that number times the share of "
-        "{unflagged}. Despite its name, it does not compare a group's rate with the population's.",
         lambda flagged, unflagged, beta: (
             max(flagged - beta, 0) * unflagged // (flagged + unflagged),
             beta,
@@ -70,9 +51,6 @@ PRESETS = {
         leaves="beta",
     ),
     "disparate-impact": Preset(
-        "Disparate impact",
-        "Covers four ninths of the {flagged}, and at most α {unflagged}. "
-        "Despite its name, it is not the four-fifths rule, which compares rates.",
         lambda flagged, unflagged, alpha: (alpha, math.floor(flagged * _DISPARATE_IMPACT_SHARE)),
         leaves="alpha",
     ),

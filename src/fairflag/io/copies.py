@@ -8,7 +8,7 @@ from pathlib import PurePath
 import polars as pl
 
 from fairflag.errors import Choice, Question, needs_answers
-from fairflag.io.joining import Part
+from fairflag.io.joining import PartitionedFile
 from fairflag.io.paths import without_table_endings
 from fairflag.io.table import Table, without_blank_rows
 from fairflag.text import as_text, fold, listed, printable
@@ -18,7 +18,7 @@ FLOAT32_PRECISION = 1e-6
 
 
 def ask_about_copies(
-    parts: Sequence[Part], tables: Sequence[Table], accepted: Sequence[str]
+    parts: Sequence[PartitionedFile], tables: Sequence[Table], accepted: Sequence[str]
 ) -> list[str]:
     """Raise a question unless every seeming copy is `accepted`. Gives a note on those that are."""
     if len(parts) < 2:
@@ -44,7 +44,9 @@ def ask_about_copies(
     return [f"Counted as other people, as asked, though each repeats another file: {names}."]
 
 
-def _same_bytes(parts: Sequence[Part], tables: Sequence[Table]) -> Iterator[tuple[int, int]]:
+def _same_bytes(
+    parts: Sequence[PartitionedFile], tables: Sequence[Table]
+) -> Iterator[tuple[int, int]]:
     """Files that are the same once unpacked. In other partitions, they hold other people."""
     keys = [(frozenset(part.partition.items()), part.file.unpacked.size) for part in parts]
     files_of_size = Counter(keys)
@@ -58,7 +60,7 @@ def _same_bytes(parts: Sequence[Part], tables: Sequence[Table]) -> Iterator[tupl
 
 
 def _same_name_and_rows(
-    parts: Sequence[Part], tables: Sequence[Table]
+    parts: Sequence[PartitionedFile], tables: Sequence[Table]
 ) -> Iterator[tuple[int, int]]:
     """Files such as jan.csv and jan.xlsx that start alike. One may be a later, longer export."""
     places_of: dict[str, list[int]] = defaultdict(list)

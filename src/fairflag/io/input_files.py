@@ -13,7 +13,7 @@ from typing import IO, Any
 from fairflag.errors import InputError, mention
 from fairflag.io.copies import ask_about_copies
 from fairflag.io.files import TableFile, refusing_unreadable
-from fairflag.io.joining import Part, joined, partition_values, tables_of
+from fairflag.io.joining import PartitionedFile, joined, partition_values, tables_of
 from fairflag.io.paths import (
     STANDARD_INPUT,
     PathLike,
@@ -38,10 +38,10 @@ SPARE_HANDLES = 256
 
 
 @dataclass(frozen=True)
-class Selection:
+class ChosenFiles:
     """The `parts` of a table, and `notes` on what was left out."""
 
-    parts: list[Part]
+    parts: list[PartitionedFile]
     notes: list[str]
 
 
@@ -87,7 +87,7 @@ class InputFiles:
             raise InputError("`name` is for a single open file. A path is its own name.")
         self._files: dict[str, TableFile] = {}  # All that have been opened, by their names.
         self._uploads: set[str] = set()
-        self._selections: dict[tuple[str, ...], Selection] = {}
+        self._selections: dict[tuple[str, ...], ChosenFiles] = {}
         self._turn = threading.Lock()
         self._folder = expanded("")  # Relative paths start here, wherever the files are used.
         given_paths = {os.fspath(item) for item in items if _is_path(item)}
@@ -153,7 +153,7 @@ class InputFiles:
             table = self._as_one(tables, selection)
         return replace(table, notes=[*table.notes, *notes])
 
-    def _as_one(self, tables: Sequence[Table], selection: Selection) -> Table:
+    def _as_one(self, tables: Sequence[Table], selection: ChosenFiles) -> Table:
         sources = tuple(table.source for table in tables)
         if len(tables) == 1 and sources == self.paths:
             return tables[0]
@@ -176,14 +176,14 @@ class InputFiles:
         self._uploads.add(source)
         return source
 
-    def _select(self, skip_files: Sequence[str]) -> Selection:
+    def _select(self, skip_files: Sequence[str]) -> ChosenFiles:
         patterns = tuple(skip_files)
         if patterns not in self._selections:
             with starting_in(self._folder):
                 self._selections[patterns] = self._open_all_but(patterns)
         return self._selections[patterns]
 
-    def _open_all_but(self, patterns: Sequence[str]) -> Selection:
+    def _open_all_but(self, patterns: Sequence[str]) -> ChosenFiles:
         skipper = _Skipper(patterns)
         notes = []
         partitions: list[tuple[str, dict[str, str]]] = []
@@ -208,8 +208,8 @@ class InputFiles:
         for source in sources:
             if source not in self._files:
                 self._files[source] = TableFile(source)
-        parts = [Part(self._files[source], values) for source, values in partitions]
-        return Selection(parts, notes)
+        parts = [PartitionedFile(self._files[source], values) for source, values in partitions]
+        return ChosenFiles(parts, notes)
 
 
 class _Skipper:

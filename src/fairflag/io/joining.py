@@ -19,7 +19,7 @@ from fairflag.text import fold, quoted
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"  # How Spark and Hive name the folder of a missing value.
 
 
-class Part(NamedTuple):
+class PartitionedFile(NamedTuple):
     """A file, and the columns that the names of its folders give it."""
 
     file: TableFile
@@ -40,7 +40,7 @@ def partition_values(file: Path, top_folder: str) -> dict[str, str]:
     return values
 
 
-def tables_of(parts: Sequence[Part], request: Request) -> list[Table]:
+def tables_of(parts: Sequence[PartitionedFile], request: Request) -> list[Table]:
     """Each part's table. All must hold the wanted columns."""
     tables = []
     failures = []
@@ -68,7 +68,7 @@ def _unlike(good: Table, source: str, failure: NoSuchColumn) -> InputError:
     )
 
 
-def _table_of(part: Part, request: Request) -> Table:
+def _table_of(part: PartitionedFile, request: Request) -> Table:
     from_folders = {fold(name) for name in part.partition}
     wanted = [name for name in request.wanted if fold(name) not in from_folders]
     table = part.file.table(request._replace(source=part.file.source, wanted=wanted))

@@ -20,7 +20,7 @@ from fairflag.io.totals import Ending
 from fairflag.text import EXACT_INTEGERS, as_text, counted, fold, listed, quoted
 
 # The rows that hold something, by their place in the sheet, which counts from 0.
-PlacedRows = dict[int, list[Any]]
+RowsByNumber = dict[int, list[Any]]
 
 
 @dataclass
@@ -133,7 +133,7 @@ class Workbook:
             self._sheets[name] = Sheet(list(rows.values()), numbers, first_column, markup)
         return self._sheets[name]
 
-    def _read(self, name: str, height: int | None = None) -> tuple[PlacedRows, int, list[Merge]]:
+    def _read(self, name: str, height: int | None = None) -> tuple[RowsByNumber, int, list[Merge]]:
         try:
             return _read_cells(self._book, name, height)
         except calamine.CalamineError as error:
@@ -161,7 +161,7 @@ class Workbook:
             raise _unreadable(self._source, error) from error
 
 
-def _read_cells(book: Any, name: str, height: int | None) -> tuple[PlacedRows, int, list[Merge]]:
+def _read_cells(book: Any, name: str, height: int | None) -> tuple[RowsByNumber, int, list[Merge]]:
     """Up to `height` rows, the place of their first column, and the merges that Calamine knows."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
@@ -191,7 +191,7 @@ def _plain_value(cell: Any) -> Any:
     return as_text(cell) if isinstance(cell, str) else cell
 
 
-def _fill_merges(rows: PlacedRows, first_column: int, merges: Iterable[Merge]) -> None:
+def _fill_merges(rows: RowsByNumber, first_column: int, merges: Iterable[Merge]) -> None:
     """A value that is merged down over several rows belongs to each of them."""
     last_place = max(rows, default=0)
     for merge in merges:

@@ -228,27 +228,29 @@ def nearest_hint(name: str, known: Collection[str]) -> str:
 
 Keywords = ParamSpec("Keywords")
 Declared = TypeVar("Declared", bound=Settings)
-Outcome = TypeVar("Outcome", covariant=True)
+Returned = TypeVar("Returned", covariant=True)
 
 
-class TakesKeywords(Protocol[Keywords, Outcome]):
+class TakesKeywords(Protocol[Keywords, Returned]):
     """A function of the library, as `takes` leaves it."""
 
-    def __call__(self, data: Any, *args: Keywords.args, **keywords: Keywords.kwargs) -> Outcome: ...
+    def __call__(
+        self, data: Any, *args: Keywords.args, **keywords: Keywords.kwargs
+    ) -> Returned: ...
 
 
 def takes(
     declared: Callable[Keywords, Declared],
-) -> Callable[[Callable[[Any, Declared], Outcome]], TakesKeywords[Keywords, Outcome]]:
+) -> Callable[[Callable[[Any, Declared], Returned]], TakesKeywords[Keywords, Returned]]:
     """Turn ``function(data, settings)`` into one that takes those settings as its keywords.
 
     Type checkers, `inspect.signature` and `help` all see the keywords. In the docstring, they take
     the place of a line that says ``settings``.
     """
 
-    def decorate(function: Callable[[Any, Declared], Outcome]) -> Any:
+    def decorate(function: Callable[[Any, Declared], Returned]) -> Any:
         @functools.wraps(function)
-        def call(data: Any, **keywords: Any) -> Outcome:
+        def call(data: Any, **keywords: Any) -> Returned:
             return function(data, declared(**keywords))  # type: ignore[call-arg]
 
         settings = list(declared.declared.values())  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ from fairflag.text import listed
 
 MOST_BYTES_DIGESTED = 250_000_000  # Hashing a file can take as long as grouping it.
 
-Outcome = TypeVar("Outcome")
+Tabulated = TypeVar("Tabulated")
 
 
 @takes(TabulateSettings)
@@ -65,7 +65,7 @@ def cells_of(data: Any, settings: TabulateSettings) -> Cells:
     return tabulate_source(source, settings)
 
 
-def asking_together(readings: Iterable[Callable[[], Outcome]]) -> list[Outcome]:
+def asking_together(readings: Iterable[Callable[[], Tabulated]]) -> list[Tabulated]:
     """Make several readings of a table, and raise the questions of all of them at once.
 
     Any other error is raised as it comes. Give the readings one `InputFiles`, to open files once.

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fairflag.io.rows import PEOPLE, Rows
 
-Span = tuple[float, float]
+Bracket = tuple[float, float]
 
 GUIDING_ROWS = 1_000_000  # They narrow a bracket to well under 1% of the rows.
 MARGIN = 4.0  # Standard errors on each side of a guessed rank.
@@ -71,12 +71,12 @@ def sketch_scores(
     return Sketch(spans.filter(pl.col(PEOPLE) > 0))
 
 
-def _brackets(guide: NDArray[np.float64], shares: Sequence[float]) -> list[Span]:
-    """Spans that should hold the cut for each top share, apart and from low to high.
+def _brackets(guide: NDArray[np.float64], shares: Sequence[float]) -> list[Bracket]:
+    """Brackets that should hold the cut for each top share, apart and from low to high.
 
     None reaches past the guide, where a sorted file has all its other rows.
     """
-    brackets: list[Span] = []
+    brackets: list[Bracket] = []
     for share in sorted(shares, reverse=True):
         rank = (1 - share) * len(guide)
         # The count above a cut is about Poisson. The added MARGIN covers one that is near 0.
@@ -90,7 +90,7 @@ def _brackets(guide: NDArray[np.float64], shares: Sequence[float]) -> list[Span]
     return brackets
 
 
-def _between(brackets: Sequence[Span]) -> Iterator[Span]:
+def _between(brackets: Sequence[Bracket]) -> Iterator[Bracket]:
     """The spans of all other finite numbers."""
     starts = [-math.inf, *(high for _, high in brackets)]
     ends = [*(low for low, _ in brackets), math.inf]

@@ -18,9 +18,21 @@ class SettingTest:
     """One of the paper's settings, and its answer."""
 
     name: str
-    title: str
-    explanation: str
     result: DescriptorResult
+
+    @property
+    def title(self) -> str:
+        """A few words for it."""
+        from fairflag.report.descriptors.presets import PRESET_TITLES
+
+        return PRESET_TITLES[self.name]
+
+    @property
+    def explanation(self) -> str:
+        """What it asks of a descriptor."""
+        from fairflag.report.descriptors.presets import preset_explanation
+
+        return preset_explanation(self.name, self.result.words)
 
     @property
     def alpha(self) -> int:
@@ -58,9 +70,9 @@ class DescriptorTests(Result):
     @property
     def notes(self) -> list[str]:
         """What to keep in mind, in sentences."""
-        from fairflag.report.descriptors.wording import design_notes
+        from fairflag.report.descriptors.wording import cautions_on_descriptors
 
-        notes = design_notes(self.cells.design)
+        notes = cautions_on_descriptors(self.cells.design)
         if self.frontier.chance:
             return notes
         return [*notes, "This table is too large to shuffle here. `fairflag frontier` does it."]

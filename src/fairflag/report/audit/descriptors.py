@@ -84,7 +84,9 @@ def _release(scorecard: Scorecard, wanted: list[Descriptor | None]) -> set[Descr
     view = scorecard.view
     if not view.disclosure.shows_total:
         return set()
-    unions = {descriptor: wording.as_groups(descriptor) for descriptor in wanted if descriptor}
+    unions = {
+        descriptor: wording.covering_groups(descriptor) for descriptor in wanted if descriptor
+    }
     return set(view.disclosure.release_unions(unions))
 
 

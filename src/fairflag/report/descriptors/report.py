@@ -45,7 +45,9 @@ def descriptor_report(result: Result, form: Form) -> Report:
         _add_frontier(report, result.frontier, result, form)
         report.sections += _settings(result)
     notes = (
-        result.notes if isinstance(result, DescriptorTests) else wording.design_notes(cells.design)
+        result.notes
+        if isinstance(result, DescriptorTests)
+        else wording.cautions_on_descriptors(cells.design)
     )
     report.cautions += [*notes, *wording.definitions(result.words)]
     if form != "text":
@@ -69,7 +71,7 @@ def _released(result: Result, descriptors: Sequence[Descriptor]) -> set[Descript
     """Those that may be shown. The empty descriptor tells of nobody."""
 
     def release() -> set[Descriptor]:
-        unions = {each: wording.as_groups(each) for each in descriptors if each}
+        unions = {each: wording.covering_groups(each) for each in descriptors if each}
         return {Descriptor(()), *descriptor_disclosure(result).release_unions(unions)}
 
     return result.remembered("descriptors", release)
@@ -142,7 +144,10 @@ def review_blocks(result: DescriptorResult, is_first: bool) -> Iterator[Block]:
 
 
 def review_cautions(result: DescriptorResult) -> Section:
-    notes = [*wording.design_notes(result.cells.design), *wording.definitions(result.words)]
+    notes = [
+        *wording.cautions_on_descriptors(result.cells.design),
+        *wording.definitions(result.words),
+    ]
     return Section("Keep in mind", [notes])
 
 

@@ -50,7 +50,7 @@ def without_rare_values(descriptor: Descriptor, cells: Cells, hide_under: int) -
     return Descriptor(tuple(dict.fromkeys(terms)))
 
 
-def as_groups(descriptor: Descriptor) -> list[GroupKey]:
+def covering_groups(descriptor: Descriptor) -> list[GroupKey]:
     """Groups that together hold the people whom a descriptor covers."""
     return [group_key(group) for group in _groups(descriptor)]
 
@@ -169,7 +169,7 @@ def frontier_sureness(frontier: Frontier) -> str:
     )
 
 
-def design_notes(design: Design) -> list[str]:
+def cautions_on_descriptors(design: Design) -> list[str]:
     """What a reader must know to weigh any descriptor, or the lack of one, under this design."""
     notes = [
         "Where no descriptor exists, a group may still be flagged far too often, and where β is "

@@ -33,10 +33,10 @@ from fairflag.tabulation.placing import (
     place_rows,
 )
 
-Part = TypeVar("Part", bound=Presented)
+AnyResult = TypeVar("AnyResult", bound=Presented)
 
 
-def under_one_rule(results: Sequence[Part], data: Any) -> list[Part]:
+def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
     """Copies of `results` whose reports may stand in one document.
 
     Every part's leading comparisons are released first, and then the rest of each part in turn.
