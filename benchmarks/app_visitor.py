@@ -38,17 +38,16 @@ def fetch(address, body=None, headers=None):
 
 
 class Visitor:
-    """One tab. `seconds` is how long the server took over its last page."""
+    """One tab, which `visits` the address at once unless told not to."""
 
-    def __init__(self, address):
+    def __init__(self, address, visits=True):
         self.home = address
-        self.visit(address)
+        if visits:
+            self.visit(address)
 
     def visit(self, address, body=None, headers=None):
-        started = time.perf_counter()
         with fetch(urljoin(self.home, address), body, headers) as response:
             html = response.read()
-        self.seconds = time.perf_counter() - started
         self.status = response.status
         self.address = response.url
         self.page = BeautifulSoup(html, "html.parser")

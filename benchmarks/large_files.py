@@ -83,15 +83,20 @@ def bare_query(path, work):
     return rows.group_by(*VALUES).agg(pl.len(), pl.sum("alert")).collect(engine="streaming")
 
 
-def peak_heap(job):
-    heaps = []
+def peak_heap(job, process=None):
+    """The most that a process, or else this one, holds while the job is done."""
     done = Event()
-    process = psutil.Process()
+    process = process or psutil.Process()
+
+    def heap():
+        memory = process.memory_info()
+        return memory.rss - getattr(memory, "shared", 0)
+
+    heaps = [heap()]
 
     def watch():
         while not done.wait(0.01):
-            memory = process.memory_info()
-            heaps.append(memory.rss - getattr(memory, "shared", 0))
+            heaps.append(heap())
 
     Thread(target=watch, daemon=True).start()
     job()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = ["calibration", "classic_speed", "davidson_ravi", "fairod_paper", "interfaces"]
+BENCHMARKS += ["app_speed"]
 BENCHMARKS += ["explaining", "trends", "scores", "fair_deployment", "questions"]
 
 
