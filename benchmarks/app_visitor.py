@@ -19,9 +19,9 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @contextmanager
-def running_app(*words, **options):
+def running_app(*words, python=sys.executable, **options):
     """Start `fairflag app`, and give its process and its address."""
-    command = [sys.executable, "-m", "fairflag", "app", "--no-browser", *map(str, words)]
+    command = [python, "-m", "fairflag", "app", "--no-browser", *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process, process.stdout.readline().strip()

@@ -1,8 +1,11 @@
 """Do the job that docs/app.md describes in the real app, and photograph two of its screens."""
 
+import io
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from PIL import Image
 
 from benchmarks.app_visitor import running_app
 from fairflag.datasets import load_compas
@@ -33,9 +36,8 @@ def _do_the_lesson(tab):
     for value in ("Medium", "High"):
         tab.check(f"[name=flagged][value={value}]")
     tab.get_by_role("button", name="Next: the groups").click()
-    for name in ("sex", "age_cat", "race"):
+    for name in ("sex", "age", "race"):
         tab.check(f"[name=protected][value={name}]")
-    tab.get_by_role("group", name="race").get_by_label("Compare with").select_option("Caucasian")
     yield _photograph(tab, "app-groups.png")
 
     tab.get_by_role("button", name="Run the audit").click()
@@ -47,7 +49,8 @@ def _photograph(tab, name: str) -> Path:
     tab.locator("body:not(.busy)").wait_for()
     tab.mouse.move(0, 0)
     tab.evaluate("scrollTo(0, 0)")
-    tab.screenshot(path=IMAGES / name)
+    picture = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(IMAGES / name, optimize=True)
     return IMAGES / name
 
 

@@ -25,18 +25,14 @@ class Sequel:
 
 
 _SEQUELS = {
-    "why": Sequel(
-        "Why?", "See how much of a gap other facts account for.", "explain", ("features",)
-    ),
-    "time": Sequel(
-        "Over time", "See whether the gaps are widening or narrowing.", "trend", ("by",), "by"
-    ),
+    "why": Sequel("Why?", "Test whether other facts account for a gap.", "explain", ("features",)),
+    "time": Sequel("Over time", "See if the gaps widen or narrow.", "trend", ("by",), "by"),
     "places": Sequel(
         "Place by place", "Repeat the audit in each office or area.", "audit", ("each",), "each"
     ),
     "cuts": Sequel(
         "The score at every cut",
-        "Audit a risk score wherever the line is drawn.",
+        "Audit a score, wherever it is cut.",
         "audit-score",
         ("score", "label", "positive"),
         "score",
