@@ -61,3 +61,10 @@ def test_cells_and_follow_ups_refuse_it():
         fairflag.audit(fairflag.tabulate(table, **ROLES), each="town")
     with pytest.raises(fairflag.InputError, match="'each'"):
         fairflag.trend(table, **ROLES, by="town", each="town")
+
+
+def test_a_part_can_be_printed_alone_and_says_which_it_is():
+    result = fairflag.audit(towns(ash=(1000, 1000), elm=(400, 200)), **ROLES, each="town")
+    printed = str(result.each[1].audit)
+    assert printed.startswith("600 of 40,000 flagged")
+    assert "This audit is of only one value of 'town': 'elm'." in printed

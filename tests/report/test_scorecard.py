@@ -105,10 +105,12 @@ def test_a_gap_in_rejections_is_not_read_as_one_in_approvals():
     html = page_of(from_counts(["sex"], *lines, favourable=True, flag_word="approved"))
     said = visible(html, ".verdict")
     assert "Approved 0.92 times as often" in said
-    assert "On the other side, the share not approved is 5.00 times as high" in said
+    assert "Seen the other way, the share not approved is 5.00 times as high" in said
     own, other = parsed(html).select(".ranges")
     assert [chart.select_one(".figure b").text for chart in (own, other)] == ["0.92", "5.00"]
-    assert statuses(html) == {"Sex: F, compared with M": "Beyond the limit on the other side"}
+    assert statuses(html) == {
+        "Sex: F, compared with M": "Beyond the limit for the share not approved"
+    }
 
 
 def test_a_favourable_audit_plots_real_impact_ratios_and_names_the_rule(data_folder):
@@ -225,3 +227,31 @@ def test_a_gap_whose_range_is_inside_the_limit_is_not_called_open_for_a_smaller_
     assert "cannot show whether all are within" in summary.conclusion
     assert statuses(page_of(result)) == {"Sex: F, compared with M": "Not settled as a whole"}
     assert summary.statements[0].text.endswith("Not settled as a whole.")
+
+
+def test_gaps_in_combinations_get_a_sentence_of_their_own(data_folder):
+    path = data_folder / "compas/compas-scores-two-years.csv"
+    roles = {"protected": ["sex", "race", "age"], "score": "decile_score", "threshold": 5}
+    said = pages.words(fairflag.audit(path, bins={"age": [25, 45]}, **roles))
+    assert "were flagged, by race and by age. Another is by age, race and sex together." in said
+    assert "Others are in combinations of age, race and sex." in pages.words(
+        fairflag.audit(path, **roles)
+    )
+
+
+def test_the_gap_that_could_go_unseen_is_the_end_of_the_range_beside_it():
+    counts = {"sex": ["F", "M"], "people": [67, 310], "alerts": [11, 68]}
+    result = fairflag.audit(counts, protected="sex", count="people", flagged_count="alerts")
+    end = f"{result.scorecard[0].gap.ratio_high:.2f}"
+    assert result.clearance.largest_ratio < float(end)
+    assert f" to {end})" in pages.words(result)
+    assert f"A gap of up to {end} times could have gone unseen" in pages.words(result)
+
+
+def test_a_parts_strongest_disparity_leads_with_the_burdened(data_folder):
+    roles = {"protected": "origin", "count": "students", "flag": "selected"}
+    result = fairflag.audit(data_folder / "duo/selections_2014.csv", each="risk_category", **roles)
+    said = visible(page_of(result))
+    assert "Origin: Outside Europe, compared with Europe" in said
+    assert "Origin: Europe, compared with Netherlands" not in said
+    assert "A count here is 0" in said

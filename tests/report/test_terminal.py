@@ -168,7 +168,7 @@ def test_a_table_too_wide_for_the_terminal_loses_no_figure():
 
 def test_printing_loads_neither_matplotlib_nor_jinja():
     code = (
-        "import sys, fairflag.report.audit.report, fairflag.report.comparison.summary;"
+        "import sys, fairflag.report.audit.report, fairflag.report.comparison.report;"
         "sys.exit(bool({'matplotlib', 'jinja2'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

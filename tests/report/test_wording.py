@@ -41,3 +41,9 @@ def test_long_values_that_share_a_prefix_stay_apart():
     first, second = (text_of("x" * 5000 + end) for end in "ab")
     assert first != second
     assert len(first) < 130
+
+
+def test_the_values_in_a_list_are_all_quoted_or_none_is():
+    assert describe_group({"race": ["Asian", "White"]}, False) == "race is Asian or White"
+    listing = describe_group({"race": ["Asian", "Native American", None]}, False)
+    assert listing == 'race is "Asian", "Native American" or (missing)'

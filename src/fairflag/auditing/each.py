@@ -11,12 +11,15 @@ from fairflag.auditing.steps import AuditRun, Searched, conclude, search
 from fairflag.cells import Cells
 from fairflag.progress import advance
 from fairflag.settings.auditing import AuditSettings
+from fairflag.text import MISSING, quoted
 
 
 def audit_with_parts(whole: Searched, settings: AuditSettings) -> AuditRun:
     """The verdict is the worst of the whole's and the parts'."""
     cells = whole.space.cells
-    parts = {value: _like(cells, part) for value, part in cells.parts}
+    parts = {
+        value: _like(cells, part, settings.parts_column or "", value) for value, part in cells.parts
+    }
     searched = {}
     for place, (value, part) in enumerate(parts.items()):
         advance("Auditing each value", place, len(parts))
@@ -55,8 +58,11 @@ def audit_with_parts(whole: Searched, settings: AuditSettings) -> AuditRun:
     return replace(run, result=replace(run.result, verdict=worst, each=tuple(audits)))
 
 
-def _like(whole: Cells, part: Cells) -> Cells:
-    return replace(part, design=whole.design, naming=whole.naming, reading=whole.reading)
+def _like(whole: Cells, part: Cells, column: str, value: str | None) -> Cells:
+    """A part keeps the whole's record, with a note for whoever prints its audit alone."""
+    note = f"This audit is of only one value of {quoted(column)}: {quoted(value or MISSING)}."
+    reading = replace(whole.reading, notes=(note, *whole.reading.notes))
+    return replace(part, design=whole.design, naming=whole.naming, reading=reading)
 
 
 def _can_be_audited(cells: Cells, min_group: int) -> bool:

@@ -3,7 +3,9 @@
 import atexit
 import gc
 import io
+import shutil
 import sys
+import textwrap
 import traceback
 import warnings
 from contextlib import suppress
@@ -66,8 +68,10 @@ class Commands(click.Group):
         except (click.UsageError, click.exceptions.Exit, SystemExit):
             raise
         except InputError as error:
-            opening = "The table leaves something open.\n\n" if error.questions else "Error: "
-            _stop(opening + printable(with_options(error.message), keep_lines=True), 2)
+            message = printable(with_options(error.message), keep_lines=True)
+            if error.questions:
+                _stop(f"The table leaves something open.\n\n{_wrapped(message)}", 2)
+            _stop(f"Error: {message}", 2)
         except (KeyboardInterrupt, click.Abort):
             _stop("\nStopped.", 130)
         except OSError as error:
@@ -76,6 +80,15 @@ class Commands(click.Group):
         except BaseException as error:  # A panic in Polars is no Exception.
             place = traceback.extract_tb(error.__traceback__)[-1]
             _stop(printable(f"Error: unexpected {error!r}, in {place.filename}:{place.lineno}"), 3)
+
+
+def _wrapped(questions: str) -> str:
+    """Wrap the questions for a terminal. Their indented options stay whole, to be pasted."""
+    if not sys.stderr.isatty():
+        return questions
+    width = shutil.get_terminal_size().columns
+    lines = questions.splitlines()
+    return "\n".join(line if line.startswith(" ") else textwrap.fill(line, width) for line in lines)
 
 
 def _stop(message: str, status: int) -> NoReturn:

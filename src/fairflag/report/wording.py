@@ -120,7 +120,7 @@ def _allowed(values: Sequence[str | None], attribute: Attribute | None, most: in
     """List the values, or those that are left out if that is shorter."""
     named = set(values)
     if attribute is None or not named.issubset(attribute.values):
-        return listed((_quoted(value, len(values) > 1) for value in values), "or", most)
+        return listed(_quoted(values, among_several=len(values) > 1), "or", most)
     any_of = _terms(attribute, values)
     if len(any_of) <= 2 and not attribute.ordered:
         return listed(any_of, "or", most)
@@ -142,11 +142,17 @@ def _terms(attribute: Attribute, values: Sequence[str | None]) -> list[str]:
     others = dict.fromkeys(attribute.values[attribute.ordered :])
     words = [value for value in others if value in chosen]
     among_several = len(spans) + len(words) > 1
-    return spans + [_quoted(word, among_several) for word in words]
+    return spans + _quoted(words, among_several)
 
 
-def _quoted(value: str | None, among_several: bool) -> str:
-    """Put a value in quotation marks if it could be taken for several, or for none."""
-    if value is not None and (_READS_AS_SEVERAL.search(value) or (among_several and " " in value)):
-        return f'"{text_of(value)}"'
-    return text_of(value)
+def _quoted(values: Sequence[str | None], among_several: bool) -> list[str]:
+    """Put all the values in quotation marks, if any could be taken for several, or for none."""
+    is_unclear = any(
+        _READS_AS_SEVERAL.search(value) or (among_several and " " in value)
+        for value in values
+        if value is not None
+    )
+    return [
+        f'"{text_of(value)}"' if is_unclear and value not in (None, RARE) else text_of(value)
+        for value in values
+    ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairflag.auditing.clearance import LARGE_SHARE
-from fairflag.auditing.estimates import Estimate
+from fairflag.auditing.estimates import Estimate, inverse
 from fairflag.errors import mention
 from fairflag.report.audit.comparisons import Compared, LimitStatus
 from fairflag.report.audit.each import part_disparities, parts_statement
@@ -15,6 +15,7 @@ from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
 from fairflag.report.audit.scorecard import TOO_FEW, Scorecard
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView
+from fairflag.report.audit.zeros import doubt_of_zeros
 from fairflag.report.blocks import VERDICT_TITLES, Statement, Summary
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted, listed
@@ -90,11 +91,6 @@ def _disparity(scorecard: Scorecard) -> Summary:
     others = [each for each in found if each.sides not in asked_for]
     stated += others[: max(1, MOST_STATED - len(stated))]
 
-    first_of_kind: dict[tuple[str, ...], Estimate] = {}
-    for each in found:
-        first_of_kind.setdefault(tuple(each.estimate.group), each.estimate)
-    kinds = [kind_of_gap(view, estimate) for estimate in first_of_kind.values()]
-    gaps = "is a real gap" if len(found) == 1 else "are real gaps"
     unsure = ""
     if any(each.status == LimitStatus.PROBABLY_BEYOND for each in stated):
         unsure = (
@@ -102,7 +98,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
         )
     return Summary(
         title="",
-        conclusion=f"There {gaps} in {view.lead.how_often}, {listed(kinds, most=3)}.",
+        conclusion=_real_gaps(view, [each.estimate for each in found]),
         statements=_statements(scorecard, stated),
         sureness=paragraph(
             _chance(view, comparisons.disparities),
@@ -112,6 +108,28 @@ def _disparity(scorecard: Scorecard) -> Summary:
         ),
         next_step=after_a_disparity(view, stated),
     )
+
+
+def _real_gaps(view: AuditView, found: list[Estimate]) -> str:
+    """Say by what people differ. Combinations get a sentence of their own, or lists would nest."""
+    first_of_kind: dict[tuple[str, ...], Estimate] = {}
+    for estimate in found:
+        first_of_kind.setdefault(tuple(estimate.group), estimate)
+    singles = [kind_of_gap(view, each) for each in first_of_kind.values() if len(each.group) == 1]
+    combined = [each for each in first_of_kind.values() if len(each.group) > 1]
+    columns = dict.fromkeys(name for each in combined for name in each.group)
+    combinations = f"in combinations of {view.names.columns(columns)}"
+    if len(combined) == 1:
+        combinations = kind_of_gap(view, combined[0])
+
+    gaps = "is a real gap" if len(found) == 1 else "are real gaps"
+    opening = f"There {gaps} in {view.lead.how_often}"
+    if not combined:
+        return f"{opening}, {listed(singles, most=3)}."
+    if not singles:
+        return f"{opening}, {combinations}."
+    others = "Another is" if sum(len(each.group) > 1 for each in found) == 1 else "Others are"
+    return f"{opening}, {listed(singles, most=3)}. {others} {combinations}."
 
 
 def _disparity_in_parts(scorecard: Scorecard) -> Summary:
@@ -140,7 +158,7 @@ def kind_of_gap(view: AuditView, estimate: Estimate) -> str:
     if len(estimate.group) > 1:
         kind += " together"
     if estimate.within:
-        kind += f" for some values of {view.names.columns(estimate.within)}"
+        kind += f" within at least one {view.names.columns(estimate.within)}"
     return kind
 
 
@@ -193,19 +211,6 @@ def _chance(view: AuditView, found: Sequence[Compared]) -> str:
 
 def meaning_of_probably(view: AuditView) -> str:
     return f"“Probably” gives the range of the true figure, with {view.confidence} confidence."
-
-
-def doubt_of_zeros(view: AuditView, compared: list[Compared]) -> str:
-    """A warning, if a count behind these ratios may not be what it seems."""
-    if not view.cells.reading.doubtful_zeros:
-        return ""
-    for estimate in (each.estimate for each in compared if view.shows(each.estimate)):
-        if estimate.flagged in (0, estimate.rows) or estimate.other_flagged in (
-            0,
-            estimate.other_rows,
-        ):
-            return "A count here is 0, and may stand for a small one that the table withholds."
-    return ""
 
 
 def _within_the_limit(scorecard: Scorecard) -> Summary:
@@ -307,7 +312,7 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
             "This is not a pass.",
             "" if is_all_cleared else checked,
             *_obstacles(scorecard),
-            _could_hide(view),
+            _could_hide(view, stated),
             meaning_of_probably(view) if stated else "",
         ),
         next_step=after_no_verdict(scorecard),
@@ -336,15 +341,17 @@ def _obstacles(scorecard: Scorecard) -> Iterator[str]:
         yield f"A pass must also hold within each {names.column(view.result.settings['each'])}."
 
 
-def _could_hide(view: AuditView) -> str:
+def _could_hide(view: AuditView, stated: list[Compared]) -> str:
     """The widest gap that the data leave open, and any other reason for there being no pass."""
     clearance = view.result.clearance
     sentences = []
     if clearance.not_cleared and view.shows(clearance.not_cleared[0]):
         worst = clearance.not_cleared[0]
         largest = clearance.largest_ratio or math.inf
-        size = "of any size" if math.isinf(largest) else f"of up to {view.ratio(largest)} times"
         if largest > view.result.tolerance:
+            # That bound is one-sided, and so less than the end of the range that stands beside it.
+            largest = max(largest, *map(_far_end, [worst, *(each.estimate for each in stated)]))
+            size = "of any size" if math.isinf(largest) else f"of up to {view.ratio(largest)} times"
             sentences.append(f"A gap {size} could have gone unseen.")
         sentences.append(f"The least certain comparison is “{view.names.heading(worst, 3)}”.")
         if worst.per_row:
@@ -356,6 +363,12 @@ def _could_hide(view: AuditView) -> str:
         groups = counted(clearance.above_per_row, "group")
         sentences.append(f"Counted row by row, the ratio is beyond the limit for {groups}.")
     return paragraph(*sentences)
+
+
+def _far_end(estimate: Estimate) -> float:
+    """The widest gap in a comparison's range, whichever way round."""
+    interval = estimate.judged
+    return max(interval.high, inverse(interval.low)) if interval else 1.0
 
 
 def _no_comparison(view: AuditView) -> Summary:

@@ -8,6 +8,7 @@ from fairflag.report.audit.comparisons import Compared
 from fairflag.report.audit.parts import PartLine, followed_attributes
 from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import HIDDEN
+from fairflag.report.audit.zeros import doubt_of_zeros
 from fairflag.report.blocks import Form, Section, Statement, TextTable
 from fairflag.report.charts import RangeChart
 from fairflag.report.wording import capitalised, paragraph
@@ -61,7 +62,10 @@ def parts_section(scorecard: Scorecard, form: Form) -> Section:
         [_row(scorecard, part) for part in parts],
         "Verdict",
         "Strongest disparity",
-        note=f"Not listed: {counted(left_out, 'smaller value')}." if left_out else "",
+        note=paragraph(
+            f"Not listed: {counted(left_out, 'smaller value')}." if left_out else "",
+            doubt_of_zeros(view, [part.strongest for part in parts if part.strongest]),
+        ),
     )
     blocks: list[Any] = [table] if parts else [table.note]
     names = followed_attributes(parts)

@@ -8,10 +8,10 @@ from typing import Any
 from fairflag.auditing.estimates import Estimate, Finding
 from fairflag.report import figures
 from fairflag.report.audit.comparisons import Compared, LimitStatus
-from fairflag.report.audit.conclusion import doubt_of_zeros
 from fairflag.report.audit.outcomes import hit_rates
 from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.view import FIGURES_HIDDEN, AuditView
+from fairflag.report.audit.zeros import doubt_of_zeros
 from fairflag.report.blocks import Form, Section, TextTable
 from fairflag.report.wording import capitalised
 
@@ -118,7 +118,9 @@ def _remarks(scorecard: Scorecard, compared: Compared) -> Iterator[str]:
     estimate = compared.estimate
     status = scorecard.status(compared)
     if compared.status == LimitStatus.BEYOND:
-        yield f"{status}, even allowing for chance."
+        # A status that speaks of two rates already says which of them is sure.
+        ending = "" if view.needs_other_side(estimate) else ", even allowing for chance"
+        yield f"{status}{ending}."
     else:
         yield f"{status}. The gap is real, but the range reaches back inside the limit."
     if scorecard.comparisons.is_about_unrecorded(estimate):

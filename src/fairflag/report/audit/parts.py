@@ -48,7 +48,8 @@ def part_lines(result: AuditResult, attributes: Sequence[str]) -> list[PartLine]
             for gap in part.overall_gaps
             if name in gap.group
         }
-        strongest = _within(own.disparities[0], place) if own.disparities else None
+        found = sorted(own.disparities, key=lambda each: _leads_with_the_favoured(each, result))
+        strongest = _within(found[0], place) if found else None
         lines.append(PartLine(part.value, part.rows, part.verdict, gaps, strongest))
     return lines
 
@@ -64,6 +65,14 @@ def compared_in_parts(lines: Sequence[PartLine]) -> Iterator[Estimate]:
 def followed_attributes(lines: Sequence[PartLine]) -> list[str]:
     fullest_first = sorted(lines, key=lambda line: -len(line.gaps))
     return list(dict.fromkeys(name for line in fullest_first for name in line.gaps))
+
+
+def _leads_with_the_favoured(compared: Compared, result: AuditResult) -> bool:
+    """A part takes the whole's references, against which a value may fare better and not worse."""
+    ratio = compared.estimate.ratio
+    if compared.finding or ratio is None:
+        return False
+    return (ratio > 1) == result.cells.design.lower_is_worse
 
 
 def _within(compared: Compared, place: dict[str, str | None]) -> Compared:

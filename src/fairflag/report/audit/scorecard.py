@@ -94,12 +94,13 @@ class Scorecard:
         is_above = lead is not None and lead.ratio > 1 and self.view.lead.limit > 1
         where = "above the limit" if is_above else "beyond the limit"
         ending = ""
+        for_other_rate = f" for the {self.view.other_side.rate}"
         reach = reach_of(lead, self.view.result.tolerance)
         if self.view.needs_other_side(estimate) and not reach.in_estimate:
             where = "beyond the limit"
-            ending = " on the other side"
+            ending = for_other_rate
         elif compared.status == LimitStatus.BEYOND and not reach.wholly:
-            return f"Probably {where}, and surely on the other side"
+            return f"Probably {where}, and surely{for_other_rate}"
         return {
             LimitStatus.BEYOND: f"{capitalised(where)}{ending}",
             LimitStatus.PROBABLY_BEYOND: f"Probably {where}{ending}",

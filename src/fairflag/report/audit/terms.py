@@ -31,7 +31,7 @@ def limit_sentences(view: AuditView) -> str:
     gaps = [line.gap for line in view.result.scorecard if line.gap]
     if any(map(view.needs_other_side, (*view.result.findings, *gaps))):
         other = view.other_side
-        other_side = f"On the other side, the limit for the {other.rate} is {other.limit_text}."
+        other_side = f"Seen the other way, the limit for the {other.rate} is {other.limit_text}."
     standing = "The limit does not decide whether any law is kept."
     return paragraph(f"The limit is that {limit}.", origin, other_side, standing)
 

@@ -34,8 +34,10 @@ def view_of(owner: Presented, audit: AuditResult, own: Sequence[Estimate] = ()) 
 
     def new_view() -> AuditView:
         leading = sides_of(*AuditComparisons(audit).most_wanted())
+        # A part's own audit has the setting too, but no parts.
+        each = audit.settings.get("each") if audit.cells.parts else None
         disclosure = GroupDisclosure(
-            audit.cells, audit.hide_under, leading, wider_rule_of(owner), audit.settings.get("each")
+            audit.cells, audit.hide_under, leading, wider_rule_of(owner), each
         )
         return AuditView(audit, disclosure)
 
@@ -221,7 +223,7 @@ class AuditView:
         if other and self.needs_other_side(comparison):
             own, others = map(figures.percent, self.rates(comparison, self.other_side))
             times = self._times(self.other_side, other)
-            sentences.append(f"On the other side, {times}: {own} and {others}.")
+            sentences.append(f"Seen the other way, {times}: {own} and {others}.")
         return Statement(subject, paragraph(*sentences, ending))
 
     def brief_statement(self, comparison: Estimate, ending: str) -> Statement:

@@ -170,7 +170,7 @@ class Story:
         if other := self._view.other_side(self.latest):
             side, span = other
             times = side.times(audit.ratio(span.ratio))
-            sentences.append(f"On the other side, {times} (probably {audit.span(span)}).")
+            sentences.append(f"Seen the other way, {times} (probably {audit.span(span)}).")
         return paragraph(*sentences)
 
     def _rates(self, stretch: Stretch) -> str:
