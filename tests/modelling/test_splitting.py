@@ -4,7 +4,7 @@ import pytest
 from extracts import extract_of, messy_claims
 
 import fairflag
-from fairflag.modelling.comparing.splitting import audit_held_out, split_by_turns
+from fairflag.modelling.comparing.splitting import audit_held_out, split_by_turns, top_flags
 
 CLAIMS = messy_claims(900).with_columns(person=pl.int_range(pl.len()) // 3)
 
@@ -66,3 +66,11 @@ def test_the_audit_is_that_of_the_held_out_rows_under_the_same_ranges():
 def test_a_split_with_an_empty_side_is_refused():
     with pytest.raises(fairflag.InputError, match="too few rows"):
         hold_out(extract_of(CLAIMS.head(30), {"protected": "sex"}), 0.01, seed=0)
+
+
+def test_a_small_tie_is_settled_by_lot_and_a_large_one_stays_together():
+    scores = np.repeat([3.0, 2.0, 1.0], [90, 20, 890])
+    flags = top_flags(scores, 100)
+    assert (flags[:90].sum(), flags[90:110].sum(), flags[110:].sum()) == (90, 10, 0)
+    assert not flags[90:100].all()  # The order of the file must not choose.
+    assert top_flags(scores, 200).sum() == 110

@@ -68,6 +68,18 @@ def test_page_one_says_whether_there_is_a_gap_and_what_to_do(verdict, title, sai
     )
     assert "often than chance" in statements and "so 1 is even" in statements
     assert summary.next_step
+    assert summary.gist == summary.figures[1]
+    assert f"It catches {other.accuracy.detected} true cases." in summary.gist[1]
+
+
+@pytest.mark.parametrize("against_chance", ["better", "unclear", "worse"])
+def test_a_recommendation_warns_of_added_flags_that_do_not_beat_chance(against_chance):
+    comparison = result_of(pages.comparison)
+    base, other = comparison.methods
+    other = replace(other, added_flags=replace(other.added_flags, against_chance=against_chance))
+    comparison = replace(comparison, methods=(base, other), recommended="deviation")
+    conclusion = comparison.present("text").summary.conclusion
+    assert ("no better than flags given at random" in conclusion) == (against_chance != "better")
 
 
 def test_page_one_has_the_users_words_and_no_option_or_path(tmp_path):

@@ -21,6 +21,7 @@ from fairflag.tabulation.procedure import tabulate
 # Rows left over after the last whole split are worth another only if they are this part of one.
 _SMALLEST_LAST_PART = 0.25
 _FEWEST_PEOPLE = 2  # On either side of a split.
+_MOST_BY_LOT = 0.25  # The share of a method's flags that a tie may leave to be settled by lot.
 
 
 class Split(NamedTuple):
@@ -70,10 +71,19 @@ def turns_of(splits: Sequence[Split]) -> Positions:
 
 
 def top_flags(scores: Floats, count: int) -> Mask:
-    """Flag the highest `count` scores, or as near to that as ties allow."""
+    """Flag the highest `count` scores, with lots drawn among the rows that tie for the last places.
+
+    A large tie stays together, as it would in use. Lots would make its method look even.
+    """
     if not count:
         return np.zeros(len(scores), np.bool_)
-    return scores > threshold_for(scores, count / len(scores))
+    keeping_ties = scores > threshold_for(scores, count / len(scores))
+    if abs(keeping_ties.sum() - count) > _MOST_BY_LOT * count:
+        return keeping_ties
+    lots = np.random.default_rng(0).random(len(scores))
+    flags = np.zeros(len(scores), np.bool_)
+    flags[np.lexsort((lots, -scores))[:count]] = True
+    return flags
 
 
 def in_table_order(parts: Sequence[Any], turns: Positions) -> Any:

@@ -17,6 +17,12 @@ _AUDIT_VERDICTS = {
     "within_tolerance": "is within the limit",
     "inconclusive": "shows no clear gap between groups, though these data cannot rule one out",
 }
+_WORTH = {
+    "worth it": "The gain is worth its cost.",
+    "too close to call": "Whether the gain is worth its cost is too close to call.",
+    "costs too much": "The gain costs too much.",
+    "no clear gain": "It is not clearly more even.",
+}
 
 
 def comparison_summary(view: ComparisonView) -> Summary:
@@ -28,7 +34,8 @@ def comparison_summary(view: ComparisonView) -> Summary:
         statements=list(_statements(view)),
         sureness=_sureness(view),
         next_step=next_step,
-        figures=list(_figures(view)),
+        figures=[_figure(view, method) for method in _leader_second(view)],
+        gist=_figure(view, view.leader or view.base),
         tone=tone,
     )
 
@@ -75,6 +82,8 @@ def _advice(view: ComparisonView) -> tuple[str, str, str]:
     name = view.title(leader)
     if comparison.recommended:
         advice = f"We recommend {_quoted(name)}, which is more even at a cost that is worth it."
+        if leader.added_flags and leader.added_flags.against_chance != "better":
+            advice += " But the flags that it adds may be no better than flags given at random."
         if comparison.as_good:
             others = listed(_quoted(view.title(comparison[other])) for other in comparison.as_good)
             advice += f" Against {others} it is too close to call."
@@ -220,11 +229,15 @@ def _sureness(view: ComparisonView) -> str:
     )
 
 
-def _figures(view: ComparisonView) -> Iterator[Fact]:
-    for method in view.comparison.methods:
-        line = f"Fairness {view.fairness(method)}"
-        if method.accuracy and view.shown.shows_total:
-            line += f", {counted(method.accuracy.detected, 'true case')} caught"
-        if method.change:
-            line += f": {method.change.verdict}"
-        yield capitalised(view.title(method)), line
+def _leader_second(view: ComparisonView) -> list[MethodResult]:
+    """A study shows only the first few figures, and the advice rests on these two."""
+    return [view.base, *sorted(view.others, key=lambda method: method is not view.leader)]
+
+
+def _figure(view: ComparisonView, method: MethodResult) -> Fact:
+    line = f"Fairness is {view.fairness(method)}, where 1 is even."
+    if method.accuracy and view.shown.shows_total:
+        line += f" It catches {counted(method.accuracy.detected, 'true case')}."
+    if method.change:
+        line += f" {_WORTH[method.change.verdict]}"
+    return capitalised(view.title(method)), line
