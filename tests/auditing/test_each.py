@@ -43,9 +43,11 @@ def test_a_pass_takes_every_value():
     )
 
 
-def test_the_critical_score_allows_for_every_value():
+@pytest.mark.parametrize(
+    "flags", [np.random.default_rng(0).binomial(20_000, 0.1, (20, 2)), [(2000, 2010)] * 20]
+)
+def test_the_critical_score_allows_for_every_value(flags):
     """Twenty independent tests, with about half of 5% among them, each need z near 3.2."""
-    flags = np.random.default_rng(0).binomial(20_000, 0.1, (20, 2))
     table = towns(**{f"t{number}": both for number, both in enumerate(flags)})
     result = fairflag.audit(table, **ROLES, each="town")
     deviate = np.sqrt(2 * result.each[0].audit.search.critical_scores["one condition"])

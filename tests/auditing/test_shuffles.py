@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from populations import audit_counts
+from scipy import stats
 
 from fairflag import tabulate
 from fairflag.auditing.scanner import Scanner
@@ -65,3 +66,15 @@ def test_a_shuffle_scores_as_it_would_if_it_were_the_data(rate, controls):
     assert scores[:3] == pytest.approx([each[fresh.groups.span(depth)].max() for depth in range(3)])
     pairs = fresh.examine(fresh.values.comparisons(fresh.values.pairs))
     assert scores[PAIRS] == pytest.approx(max(scores[0], pairs.scores.max()))
+
+
+def test_no_critical_score_is_below_that_of_one_planned_test():
+    null = NullDistribution(np.linspace(0, 1, 1000)[:, None], 0.95)
+    assert null.critical == pytest.approx([stats.chi2.ppf(0.95, 1) / 2], abs=1e-5)
+
+
+def test_a_group_counts_for_no_more_than_the_search_found():
+    """The shuffles score 1 to 99, so nine of them beat the data's 90.5."""
+    null = NullDistribution(np.append(90.5, np.arange(1, 100))[:, None], 0.95)
+    assert null.p_value_of(500, family=0) == null.p_value_of(90.5, family=0) == pytest.approx(0.1)
+    assert null.p_value_of(80.5, family=0) == pytest.approx(0.2)

@@ -92,3 +92,55 @@ def test_an_intersection_whose_gaps_cancel_is_named():
     table = table.with_columns(people=30_000, alerts=pl.Series(alerts))
     result = fairflag.audit(table, **ROLES | {"protected": ["sex", "age"]}, controls="office")
     assert {finding.within["office"] for finding in result.findings} == {"N", "S"}
+
+
+def by_turns(count):
+    """Of 100 women and 100 men, 9 and 5 are flagged in one office, and 5 and 9 in the next."""
+    return offices(100, np.tile([0.05, 0.09], count // 2), np.tile([9 / 5, 5 / 9], count // 2))
+
+
+# In each such office, women have 2 flags more or fewer than are due, and chance has this variance.
+VARIANCE = stats.hypergeom.var(200, 14, 100)
+
+
+@pytest.mark.parametrize(("count", "is_uneven"), [(240, False), (270, True)])
+def test_variation_is_tested_at_half_of_the_error_rate_for_both_sexes(count, is_uneven):
+    freedom = count * 2 * VARIANCE / (2 * VARIANCE + 1)
+    p_value = stats.chi2.sf(freedom * 2**2 / VARIANCE, freedom)
+    assert p_value == pytest.approx(0.05 / 2 / 2, rel=0.25)
+    assert audit(by_turns(count)).scorecard[0].varies_by_stratum == (p_value < 0.0125) == is_uneven
+
+
+@pytest.mark.parametrize(("factor", "is_uneven"), [(0.99, True), (1.01, False)])
+def test_the_typical_ratio_of_a_stratum_is_set_against_the_tolerance(factor, is_uneven):
+    deviation_of_log_odds = np.sqrt(2**2 - VARIANCE) / VARIANCE
+    typical = np.exp((1 - 0.07) * deviation_of_log_odds)
+    result = audit(by_turns(500), tolerance=factor * typical)
+    assert result.scorecard[0].varies_by_stratum == is_uneven
+
+
+def in_households(table, size):
+    """Each of the table's people becomes a household that is flagged as one."""
+    rows = table[np.repeat(range(len(table)), table["people"])]
+    is_flagged = pl.int_range(pl.len()).over("office", "sex") < pl.col("alerts")
+    rows = rows.with_columns(alerts=size * is_flagged, people=size)
+    return rows.sample(fraction=1, shuffle=True, seed=0).with_row_index("household")
+
+
+def test_a_stratums_range_allows_for_clusters():
+    table = offices(3000, [0.04, 0.12], [3, 1 / 3])
+    expected = audit(table).findings[0].interval
+    found = audit(in_households(table, 6), cluster="household").findings[0].interval
+    assert (found.low, found.high) == pytest.approx((expected.low, expected.high), rel=0.04)
+
+
+def test_households_alone_are_no_variation_between_strata():
+    table = in_households(offices(np.full(60, 60), 0.1, 1, seed=0), 6)
+    assert audit(table).scorecard[0].varies_by_stratum
+    assert not audit(table, cluster="household").scorecard[0].varies_by_stratum
+
+
+def test_a_finding_in_one_office_needs_no_allowance_for_the_other_offices():
+    table = offices(2500, 0.04, [1] * 19 + [3])
+    [finding] = audit(table, cluster="office").findings
+    assert finding.interval == audit(table).findings[0].interval

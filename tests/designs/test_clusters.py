@@ -7,8 +7,11 @@ import statsmodels.api as sm
 from scipy import stats
 
 import fairflag
-from fairflag.auditing.space import SearchSpace
+from fairflag.auditing import observed
+from fairflag.auditing.space import FREE, SINGLE, SearchSpace
+from fairflag.auditing.steps import search
 from fairflag.io import rows
+from fairflag.settings.auditing import AuditSettings
 from fairflag.tabulation import clusters
 
 
@@ -153,3 +156,55 @@ def test_a_blank_among_very_many_clusters_is_refused(monkeypatch, blank):
     table[7, "office"] = blank
     with pytest.raises(fairflag.InputError, match="which one it is in"):
         fairflag.audit(table, protected="group", flag="flag", cluster="office")
+
+
+def evidence_on_q(office, group, flags):
+    table = {"office": office, "group": group, "people": [1000] * len(flags), "flags": flags}
+    roles = {"protected": "group", "count": "people", "flagged_count": "flags"}
+    space = SearchSpace(fairflag.tabulate(table, **roles, cluster="office"), 10)
+    return space.examine(space.listed([space.named_group({"group": "q"}, {})]))
+
+
+def test_offices_that_are_more_alike_than_chance_earn_no_discount():
+    evidence = evidence_on_q(np.repeat(range(10), 2), [*"pq"] * 10, [100, 120] * 10)
+    assert evidence.effect.inflation.tolist() == [1]
+
+
+def test_a_group_in_a_few_offices_has_welchs_degrees_of_freedom():
+    evidence = evidence_on_q(range(15), [*"q" * 3, *"p" * 12], range(100, 250, 10))
+    welch = stats.ttest_ind(
+        stats.zscore(range(3), ddof=1), stats.zscore(range(12), ddof=1), equal_var=False
+    )
+    assert evidence.effect.freedom == pytest.approx([welch.df])
+
+
+def test_a_score_is_as_rare_as_its_students_t():
+    evidence = evidence_on_q(np.repeat(range(6), 2), [*"pq"] * 6, [100, 130, 100, 220, 90, 150] * 2)
+    student = np.sqrt(2 * evidence.contrasts.scores / evidence.effect.inflation)
+    assert student > 4
+    assert np.sqrt(2 * evidence.scores) == pytest.approx(stats.norm.isf(stats.t.sf(student, 5)))
+
+
+@pytest.mark.parametrize("design", [{"cluster": "office"}, {"weight": "weight"}])
+def test_it_is_the_designs_own_best_scores_that_are_ranked_among_the_shuffles(design, monkeypatch):
+    monkeypatch.setattr(observed, "_FIRST_BATCH", 1)
+    table = offices(12).with_columns(town=pl.format("t{}", pl.col("office") // 3))
+    cells = fairflag.tabulate(table, protected=["group", "age", "town"], flag="flag", **design)
+    searched = search(cells, AuditSettings())
+    space = searched.space
+    scores = space.examine(space.groups.comparisons()).scores
+    by_depth = [scores[space.groups.span(family)].max() for family in range(3)]
+    boxes = space.examine(space.listed(searched.boxes)).scores
+    pairs = space.examine(space.values.comparisons(space.values.pairs)).scores
+    expected = [*by_depth, max(*by_depth, *boxes), max(by_depth[0], *pairs)]
+    assert searched.null.observed == pytest.approx(expected)
+
+
+def test_a_box_from_extra_restarts_counts_for_no_more_than_the_shuffles_search_found():
+    table = {"office": np.repeat(range(40), 4), "group": [*"pqrs"] * 40, "people": [1000] * 160}
+    table["flags"] = [100, 120, 100, 120] * 40
+    roles = {"protected": "group", "count": "people", "flagged_count": "flags"}
+    searched = search(fairflag.tabulate(table, **roles, cluster="office"), AuditSettings())
+    assert searched.null.observed[FREE] > searched.null.observed[SINGLE]
+    capped = observed.observed_scores(searched.space, searched.boxes, as_searched=np.zeros(5))
+    assert capped[FREE] == capped[SINGLE]

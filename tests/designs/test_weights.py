@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 
 import fairflag
+from fairflag.auditing.space import SearchSpace
 
 
 def survey(size=6000, seed=0):
@@ -94,3 +95,19 @@ def test_a_weight_that_cannot_be_is_refused(weight):
     table[3, "weight"] = weight
     with pytest.raises(fairflag.InputError, match="needs a sampling weight"):
         audit(table, weight="weight")
+
+
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_a_side_whose_flags_rest_on_heavy_people_has_its_own_variance(heavy):
+    """Both sides have a weighted rate of a tenth. Only in q do the flagged weigh ten times more."""
+    table = {"group": [*"ppqq"], "flag": [1, 0, 1, 0], "weight": [1, 1, 10, 1]}
+    table["people"] = [10**6, 9 * 10**6, 1000, 90_000]
+    cells = fairflag.tabulate(
+        table, protected="group", flag="flag", weight="weight", count="people"
+    )
+    space = SearchSpace(cells, 10)
+    evidence = space.examine(space.listed([space.named_group({"group": "pq"[heavy]}, {})]))
+    # By linearisation, the variance of a weighted rate is Σw²(y - p)² / (Σw)².
+    variance = (1000 * 10**2 * 0.9**2 + 90_000 * 0.1**2) / 100_000**2 + 0.09 / 10**7
+    one_error = np.log(evidence.highest(critical=0.5) / evidence.lowest(critical=0.5)) / 2
+    assert one_error == pytest.approx(np.sqrt(variance) / 0.1, rel=0.02)

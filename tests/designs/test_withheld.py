@@ -4,8 +4,10 @@ from itertools import product
 
 import polars as pl
 import pytest
+from scipy import stats
 
 import fairflag
+from fairflag.auditing.space import SearchSpace
 
 ROLES = {"protected": "group", "count": "pupils", "flagged_count": "barred"}
 
@@ -81,3 +83,26 @@ def test_the_look_for_totals_ends_where_every_value_has_a_withheld_count():
     columns = {"group": [*"ppqqrrss"], "pupils": ["*", 301, "*", 412, "*", 523, "*", 635]}
     table = pl.DataFrame(columns | {"barred": ["*", 30, "*", 41, "*", 52, "*", 63]}, strict=False)
     assert fairflag.tabulate(table, **ROLES, withheld="1-9").rows.tolist() == [306, 417, 528, 640]
+
+
+def test_a_score_is_that_of_the_filling_with_the_narrowest_gap():
+    def score(flags_of_p):
+        table = {"group": [*"pq"], "pupils": ["9000", "200"], "barred": [str(flags_of_p), "*"]}
+        return SearchSpace(fairflag.tabulate(table, **ROLES, withheld="3-9"), 10).screened.scores[0]
+
+    def likelihood_ratio(flags_of_p, flags_of_q):
+        table = [[flags_of_p, 9000 - flags_of_p], [flags_of_q, 200 - flags_of_q]]
+        return stats.chi2_contingency(table, False, "log-likelihood").statistic / 2
+
+    assert score(20) == pytest.approx(likelihood_ratio(20, 3), rel=1e-3)
+    assert score(900) == pytest.approx(likelihood_ratio(900, 9), rel=1e-3)
+    assert score(270) == 0  # 6 flags would give q the same rate.
+
+
+def test_a_sure_gap_is_a_finding_only_if_every_filling_is_above_the_tolerance():
+    """The ratio is from 1.18 to 2.35."""
+    columns = {"group": ["p"] + ["q"] * 500, "pupils": ["50000"] + ["85"] * 500}
+    table = pl.DataFrame(columns | {"barred": ["1000"] + ["*"] * 500})
+    result = fairflag.audit(table, **ROLES, withheld="2-4")
+    assert (result.verdict, len(result.minor_differences)) == ("inconclusive", 1)
+    assert fairflag.audit(table, **ROLES, withheld="2-4", tolerance=1.15).verdict == "disparity"
