@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from manual import PAGES
+from manual.app_pictures import draw_app_pictures
 from manual.lessons import is_lesson, refreshed
 from manual.pictures import draw_pictures
 from manual.reference import REFERENCE_PAGES, generated
@@ -27,6 +28,8 @@ def refresh(pages: tuple[Path, ...], pictures: bool, reference: bool) -> None:
             _write(page, refreshed(page, Path(folder)))
             for picture in draw_pictures(page, Path(folder)) if pictures else []:
                 click.echo(f"Drew {picture}")
+    for picture in draw_app_pictures() if pictures and not pages else []:
+        click.echo(f"Drew {picture}")
 
 
 def _write(page: Path, text: str) -> None:

@@ -255,3 +255,17 @@ def test_a_parts_strongest_disparity_leads_with_the_burdened(data_folder):
     assert "Origin: Outside Europe, compared with Europe" in said
     assert "Origin: Europe, compared with Netherlands" not in said
     assert "A count here is 0" in said
+
+
+def test_a_gap_inside_strata_is_told_apart_from_an_overall_one(data_folder):
+    roles = {"protected": ["race", "sex"], "flag": "frisked", "count": "stops"}
+    result = fairflag.audit(data_folder / "nypd/stages_2020.csv", controls="precinct", **roles)
+    assert "by sex. Another is by race within at least one precinct." in pages.words(result)
+
+
+def test_advice_to_collect_more_people_allows_for_clusters(data_folder):
+    path = data_folder / "nypd/stages_2020.csv"
+    roles = {"protected": ["race", "sex"], "flag": "searched", "count": "stops"}
+    advice = "More from the same precinct would count for less"
+    assert advice in pages.words(fairflag.audit(path, cluster="precinct", **roles))
+    assert advice not in pages.words(fairflag.audit(path, **roles))

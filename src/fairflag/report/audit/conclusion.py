@@ -1,7 +1,7 @@
 """How an audit's report opens: what was found, how sure that is, and what to do next."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +70,9 @@ def _disparity(scorecard: Scorecard) -> Summary:
         if not comparisons.is_about_unrecorded(each.estimate)
     ]
     if not found:
-        columns = names.columns(_columns_of(comparisons.disparities), "or")
+        columns = names.columns(
+            _columns_of(each.estimate for each in comparisons.disparities), "or"
+        )
         return Summary(
             title="",
             conclusion=(
@@ -111,25 +113,40 @@ def _disparity(scorecard: Scorecard) -> Summary:
 
 
 def _real_gaps(view: AuditView, found: list[Estimate]) -> str:
-    """Say by what people differ. Combinations get a sentence of their own, or lists would nest."""
+    """Say by what people differ. Narrower gaps get a sentence of their own, or lists would nest."""
     first_of_kind: dict[tuple[str, ...], Estimate] = {}
     for estimate in found:
         first_of_kind.setdefault(tuple(estimate.group), estimate)
-    singles = [kind_of_gap(view, each) for each in first_of_kind.values() if len(each.group) == 1]
-    combined = [each for each in first_of_kind.values() if len(each.group) > 1]
-    columns = dict.fromkeys(name for each in combined for name in each.group)
-    combinations = f"in combinations of {view.names.columns(columns)}"
-    if len(combined) == 1:
-        combinations = kind_of_gap(view, combined[0])
+    kinds = list(first_of_kind.values())
+    plain = [kind_of_gap(view, each) for each in kinds if len(each.group) == 1 and not each.within]
+    narrower = [each for each in kinds if len(each.group) > 1 or each.within]
 
     gaps = "is a real gap" if len(found) == 1 else "are real gaps"
     opening = f"There {gaps} in {view.lead.how_often}"
-    if not combined:
-        return f"{opening}, {listed(singles, most=3)}."
-    if not singles:
-        return f"{opening}, {combinations}."
-    others = "Another is" if sum(len(each.group) > 1 for each in found) == 1 else "Others are"
-    return f"{opening}, {listed(singles, most=3)}. {others} {combinations}."
+    if not narrower:
+        return f"{opening}, {listed(plain, most=3)}."
+    if not plain:
+        return f"{opening}, {_narrower_kinds(view, narrower)}."
+    others = "Another is" if len(narrower) == 1 else "Others are"
+    return f"{opening}, {listed(plain, most=3)}. {others} {_narrower_kinds(view, narrower)}."
+
+
+def _narrower_kinds(view: AuditView, estimates: list[Estimate]) -> str:
+    """Gaps in combinations of attributes, and then those inside single strata."""
+    combined = [each for each in estimates if not each.within]
+    in_strata = [each for each in estimates if each.within]
+    kinds = []
+    if len(combined) == 1:
+        kinds.append(kind_of_gap(view, combined[0]))
+    elif combined:
+        kinds.append(f"in combinations of {view.names.columns(_columns_of(combined))}")
+    if len(in_strata) == 1:
+        kinds.append(kind_of_gap(view, in_strata[0]))
+    elif in_strata:
+        columns = view.names.columns(_columns_of(in_strata))
+        controls = view.names.columns(view.design.controls)
+        kinds.append(f"by {columns}, each within at least one {controls}")
+    return ", and ".join(kinds)
 
 
 def _disparity_in_parts(scorecard: Scorecard) -> Summary:
@@ -149,8 +166,8 @@ def _disparity_in_parts(scorecard: Scorecard) -> Summary:
     )
 
 
-def _columns_of(compared: list[Compared]) -> list[str]:
-    return list(dict.fromkeys(name for each in compared for name in each.estimate.group))
+def _columns_of(estimates: Iterable[Estimate]) -> list[str]:
+    return list(dict.fromkeys(name for estimate in estimates for name in estimate.group))
 
 
 def kind_of_gap(view: AuditView, estimate: Estimate) -> str:

@@ -30,7 +30,12 @@ def after_a_disparity(view: AuditView, stated: Sequence[Compared]) -> str:
 def after_no_verdict(scorecard: Scorecard) -> str:
     """What would settle an inconclusive audit."""
     view = scorecard.view
-    steps = paragraph(*_other_than_more_people(scorecard), *_more_people(scorecard))
+    more_people = list(_more_people(scorecard))
+    cluster = view.result.settings.get("cluster")
+    if more_people and cluster:
+        column = view.names.column(cluster)
+        more_people.append(f"More from the same {column} would count for less than that assumes.")
+    steps = paragraph(*_other_than_more_people(scorecard), *more_people)
     if steps:
         return steps
     if any(part.verdict == "inconclusive" for part in scorecard.parts):
