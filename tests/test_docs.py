@@ -6,13 +6,14 @@ import pytest
 from click.testing import CliRunner
 
 from fairflag.cli import main
-from manual import PAGES
+from manual import PAGES, ROOT
 from manual.excerpts import excerpt
 from manual.lessons import LessonError, is_lesson, refreshed
 from manual.reference import REFERENCE_PAGES, generated
 
 STALE = "Run `python -m manual`, and check that the words around each change still hold."
 OPTION = r"(?<!\S)--[a-z-]+"
+FIGURE = r"\b\d+(?:[.,]\d+)*"
 PRINTED = ["Read 9 rows.", "", "Verdict: none", "Ratio 1.2 for sex.", "Next: wait.", "", "The end."]
 
 
@@ -79,6 +80,16 @@ def test_commands_that_are_shown_but_not_run_have_real_options(page):
         usage = CliRunner().invoke(main, [name, "--help"])
         assert usage.exit_code == 0, name
         assert set(re.findall(OPTION, rest)) <= set(re.findall(OPTION, usage.stdout)), name
+
+
+def test_each_headline_figure_stands_on_the_page_that_the_readme_cites():
+    claims = (ROOT / "README.md").read_text("utf-8").split("## How well it works")[1]
+    claims = claims.split("\n## ")[0].split("\n- ")[1:]
+    assert claims
+    for claim in claims:
+        [path] = re.findall(r"\]\(([^#)]+)", claim)
+        evidence = (ROOT / path).read_text("utf-8")
+        assert set(re.findall(FIGURE, claim)) <= set(re.findall(FIGURE, evidence)), claim
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
