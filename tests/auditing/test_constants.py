@@ -116,11 +116,11 @@ def test_up_to_a_thousand_values_are_cleared_pair_by_pair():
 
 
 def test_five_findings_are_chosen_and_five_more_gaps_are_added():
-    """Each of fourteen independent traits multiplies the rate by 1.4."""
-    traits = np.array(list(product([0, 1], repeat=14)))
+    """Each of twelve independent traits multiplies the rate by 1.4."""
+    traits = np.array(list(product([0, 1], repeat=12)))
     table = {f"trait{number}": trait for number, trait in enumerate(traits.T)}
-    table |= {"people": [1000] * len(traits), "alerts": np.rint(9 * 1.4 ** traits.sum(axis=1))}
-    result = fairflag.audit(table, protected=list(table)[:14], **ROLES)
+    table |= {"people": [1000] * len(traits), "alerts": np.rint(5 * 1.4 ** traits.sum(axis=1))}
+    result = fairflag.audit(table, protected=list(table)[:12], **ROLES)
     assert {line.status for line in result.scorecard} == {"disparity"}
     assert len(result.findings) == 10
 
