@@ -134,6 +134,11 @@ def test_rows_with_no_features_and_new_categories_are_pointed_out(score):
     assert "In 1 row, 'shop' holds a value" in unseen and "not known" in unseen
 
 
+def test_a_renamed_value_is_named_rather_than_a_stray_one(score):
+    result, _ = score(f"{HEADER}\n2,Annex,0\n" + "2,Main,0\n" * 3 + "2,Yard,0\n")
+    assert "In 5 rows" in result.notes[0] and "such as 'Main'" in result.notes[0]
+
+
 def test_a_column_on_another_scale_stops_the_run_unless_that_is_accepted(score, tmp_path):
     in_cents = TRAINING.with_columns(pl.col("amount") * 100).write_csv()
     with pytest.raises(InputError, match=r"flagged 5.0% in training.*`any_share`"):

@@ -94,14 +94,17 @@ def queue_notes(detector: Any, queue: Decisions) -> Iterator[str]:
 
 @dataclass
 class RunningCounts:
-    """Counts over a file's batches. By feature, `gaps` counts blanks and `unseen` new values."""
+    """Counts over a file's batches. By feature, `gaps` counts blanks and `unseen` new values.
+
+    `examples` has the new value that was commonest in any batch, after its count there.
+    """
 
     detector: Any
     rows: int = 0
     featureless: int = 0
     gaps: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
+    examples: dict[str, tuple[int, str]] = field(default_factory=dict)
     unknown_groups: Counter[str] = field(default_factory=Counter)
 
     def add(self, columns: pl.DataFrame) -> None:
@@ -139,9 +142,10 @@ class RunningCounts:
         else:
             effect = "It counts as not known, so the row's other columns stand in for it."
         for name, count in self.unseen.items():
+            _, example = self.examples[name]
             yield (
                 f"In {counted(count, 'row')}, {quoted(name)} holds a value that was rare or absent "
-                f"in training, such as {quoted(self.examples[name])}. {effect}"
+                f"in training, such as {quoted(example)}. {effect}"
             )
         for name, count in self.unknown_groups.items():
             if count:
@@ -154,7 +158,7 @@ class RunningCounts:
         name = values.name
         self.gaps[name] += 0
         texts = values.alias("value").cast(pl.String).fill_null("")
-        for value, rows in texts.value_counts().sort("value").iter_rows():
+        for value, rows in texts.value_counts().iter_rows():
             key = category_key(value)
             if key in known:
                 continue
@@ -162,7 +166,7 @@ class RunningCounts:
                 self.gaps[name] += rows
             else:
                 self.unseen[name] += rows
-                self.examples.setdefault(name, value)
+                self.examples[name] = max(self.examples.get(name, (0, "")), (rows, value))
 
 
 def _with_odds_times(share: float, factor: float) -> float:
