@@ -7,6 +7,7 @@ import click
 import fairflag
 from fairflag.cli.feedback import deliver, print_json
 from fairflag.cli.options import note_inputs, output_options
+from fairflag.cli.training import hasten_training
 from fairflag.errors import InputError
 from fairflag.settings.outputs import StudyOutputs
 from fairflag.settings.plans import read_plan
@@ -38,6 +39,8 @@ def study(plan_file: str, data: tuple[str, ...], **typed: Any) -> None:
     if not data:
         note_inputs(*map(plan.located, plan.data))
     check_gates(plan, outputs.fail_on)
+    if any(part.command == "compare" for part in plan.parts):
+        hasten_training()
     try:
         result = deliver(lambda: fairflag.study(plan, list(data) or None), outputs)
     except InputError as error:

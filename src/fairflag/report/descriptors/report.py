@@ -92,7 +92,7 @@ def _hidden(report: Report) -> Report:
 def _add_descriptor(report: Report, result: DescriptorResult, form: Form) -> None:
     descriptor = result.descriptor
     statements = [Statement("What was asked for", _wanted(result))]
-    figures = []
+    figures = [] if descriptor else [*statements]
     if descriptor and descriptor not in _released(result, [descriptor]):
         statements.append(Statement("The descriptor", wording.DESCRIPTOR_HIDDEN))
         report.hints.append(
@@ -235,10 +235,14 @@ def _add_frontier(
     measures = wording.measure_sentences([owner.least_alpha, owner.least_beta], step)
     subjects = ["To cover them all", "To cover as few others"]
     is_better = any(point.beyond_chance for point in frontier.points)
+    statements = [
+        *_sharpest(frontier, owner),
+        *(Statement(*each) for each in zip(subjects, measures, strict=False)),
+    ]
     report.summary = Summary(
         title="The descriptor frontier",
         conclusion=wording.frontier_conclusion(frontier),
-        statements=[Statement(*each) for each in zip(subjects, measures, strict=False)],
+        statements=statements,
         sureness=wording.frontier_sureness(frontier),
         next_step=paragraph(
             "Have someone who knows the system judge the descriptors that beat chance."
@@ -246,7 +250,7 @@ def _add_frontier(
             else "",
             TO_THE_AUDIT,
         ),
-        figures=list(zip(subjects, measures, strict=False)),
+        figures=statements,
     )
     words = frontier.words
     meaning = (
@@ -260,6 +264,24 @@ def _add_frontier(
         _points_table(frontier, owner),
     ]
     report.sections.append(Section("The best descriptors", blocks, link="Frontier"))
+
+
+def _sharpest(frontier: Frontier, owner: Result) -> list[Statement]:
+    """The narrowest of the listed descriptors that beat chance, if it may be shown."""
+    points = _spread(frontier)
+    released = _released(owner, [point.descriptor for point in points])
+    beyond = [point for point in points if point.beyond_chance and point.descriptor in released]
+    if not beyond:
+        return []
+    point = beyond[-1]
+    named = wording.without_rare_values(point.descriptor, frontier.cells, owner.hide_under)
+    words = frontier.words
+    unflagged = int(frontier.cells.rows.sum()) - frontier.flagged
+    covered = (
+        f"It covers {percent(frontier.flagged - point.beta, frontier.flagged)} of the "
+        f"{words.flagged}, and {percent(point.alpha, unflagged)} of the {words.unflagged}."
+    )
+    return [Statement("The narrowest that beats chance", f"{capitalised(_briefly(named))}. {covered}")]
 
 
 def _points_table(frontier: Frontier, owner: Result) -> TextTable | str:
