@@ -10,6 +10,7 @@ from populations import proxied
 import fairflag
 from benchmarks.trends import ROLES, history, times
 from fairflag.report import page
+from fairflag.studies import Part, Plan
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -159,6 +160,20 @@ def trend():
     return fairflag.trend(
         table.with_columns(pl.col("month", "origin").replace_strict(names)), accept="month", **ROLES
     )
+
+
+def study():
+    rng = np.random.default_rng(0)
+    table = {"origin": rng.choice(HOSTILE, 3000), "desk": rng.choice([*"abc"], 3000)}
+    table["alert"] = rng.random(3000) < np.where(table["origin"] == HOSTILE[0], 0.3, 0.1)
+    parts = [
+        Part(title=HOSTILE[0], comment=HOSTILE[1] * 9),
+        Part(title=HOSTILE[4] * 9, keywords={"each": "desk"}),
+        Part("frontier"),
+    ]
+    roles = {"protected": "origin", "flag": "alert"}
+    plan = Plan((), *HOSTILE[:4], keywords=roles, parts=tuple(parts))
+    return fairflag.study(plan, table)
 
 
 AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile, hiring]

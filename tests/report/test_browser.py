@@ -22,6 +22,7 @@ CASES = [
     pages.explanation,
     pages.trend,
     pages.frontier,
+    pages.study,
 ]
 SPILLING = """[...document.querySelectorAll("table, .finding, .answers")]
     .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.innerText)"""

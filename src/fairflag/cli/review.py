@@ -1,6 +1,5 @@
 """`fairflag descriptor --review`: test, ask, exclude, and test again."""
 
-import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairflag.cli.feedback import searching
+from fairflag.cli.interview import choose, let_interrupts_through
 from fairflag.cli.options import Files
 from fairflag.io.output import check_destination
 from fairflag.settings.outputs import DEFAULT_DECISIONS
@@ -58,8 +58,7 @@ def run_review(files: Files, settings: dict[str, Any]) -> None:
 
 def _ask(descriptor: "Descriptor") -> "tuple[Descriptor, Judgement, str] | None":
     """What was judged, the judgement and its reason, or None to stop."""
-    # Polars' own handler restarts reads, so that Ctrl-C would wait for Enter.
-    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    let_interrupts_through()
     one_term = ", harmless in one term (t)" if len(descriptor) > 1 else ""
     question = f"\nIs it harmless (h){one_term} or a concern (c)? Or quit (q)"
     words = ["harmless", *(["term"] if one_term else []), "concern", "quit"]
@@ -77,10 +76,5 @@ def _ask(descriptor: "Descriptor") -> "tuple[Descriptor, Judgement, str] | None"
 
 
 def _one_term(descriptor: "Descriptor") -> "Descriptor":
-    from fairflag.report.blocks import Line
-    from fairflag.report.console import show
-
     terms = [replace(descriptor, terms=(term,)) for term in descriptor.terms]
-    show(Line(str(term), bullet=f"  {number}. ") for number, term in enumerate(terms, 1))
-    number: int = click.prompt("Which is harmless?", type=click.IntRange(1, len(terms)))
-    return terms[number - 1]
+    return terms[choose("Which is harmless?", list(map(str, terms)))]

@@ -102,6 +102,16 @@ def atomic_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Pat
         raise InputError(f"Cannot write to {path}: {error.strerror or error}.") from error
 
 
+def write_new_file(path: PathLike, content: bytes) -> None:
+    """Write a file that must not exist yet, even if another program has just made it."""
+    try:
+        expanded(path).touch(exist_ok=False)
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror or error}.") from error
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def no_more_permissive_than(inputs: Iterable[os.stat_result], output: os.stat_result) -> int:
     """The output's permissions, less any that would let in someone whom an input keeps out."""
     permissions = output.st_mode & ALL_PERMISSIONS

@@ -15,7 +15,7 @@ from fairflag.cells import Reading
 from fairflag.errors import Speller, as_keyword, spell
 from fairflag.report.blocks import Hints, Line, Report, Section, Statement, Summary, TextTable
 from fairflag.report.charts import Chart
-from fairflag.report.wording import capitalised, text_of
+from fairflag.report.wording import capitalised, paragraph, text_of
 from fairflag.settings.spelling import as_option
 from fairflag.text import printable
 
@@ -106,9 +106,8 @@ def _study_blocks(report: Report) -> Iterator[Block]:
     yield from _comment(report)
     for part, summary in zip(report.parts, report.overview, strict=True):
         yield ""
-        yield Line(f"{part.title}: {summary.title}", f"bold {STYLES[summary.tone]}")
-        if summary.conclusion:
-            yield Line(summary.conclusion, bullet=INDENT)
+        yield Line(part.title, f"bold {STYLES[summary.tone]}")
+        yield Line(paragraph(f"{summary.title}.", summary.conclusion), bullet=INDENT)
         yield [str(Statement(*figure)) for figure in summary.figures]
     yield Section("Keep in mind", [report.cautions, Hints(report.hints)])
 

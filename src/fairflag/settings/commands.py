@@ -7,6 +7,7 @@ from fairflag.settings.auditing import AuditCommandSettings
 from fairflag.settings.declaring import Setting, Settings
 from fairflag.settings.descriptors import DescriptorSettings, FrontierSettings
 from fairflag.settings.follow_ups import AuditScoreSettings, ExplainSettings, TrendSettings
+from fairflag.settings.roles import Roles
 from fairflag.settings.training import CompareSettings, FitSettings, ScoreSettings
 
 
@@ -36,8 +37,9 @@ COMMANDS = {
     "fit": Command(FitSettings, outputs.FitOutputs),
     "score": Command(ScoreSettings, outputs.ScoreOutputs),
     "compare": Command(CompareSettings, outputs.ReportOutputs),
+    "init": Command(Roles, outputs.InitOutputs),
 }
-PART_COMMANDS = tuple(name for name in COMMANDS if name not in ("fit", "score"))
+PART_COMMANDS = tuple(name for name in COMMANDS if name not in ("fit", "score", "init"))
 """Those that give a report, and so can be parts of a study."""
 
 

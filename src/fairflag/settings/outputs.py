@@ -67,6 +67,15 @@ class DescriptorOutputs(FrontierOutputs):
     )
 
 
+class InitOutputs(Settings):
+    output: FilePath = FilePath(
+        "The plan to write. It must not exist yet.",
+        takes="PLAN.toml",
+        default="plan.toml",
+        aliases=["-o"],
+    )
+
+
 class FitOutputs(Settings):
     output: FilePath = FilePath(
         "The model file to write.",

@@ -259,12 +259,12 @@ class Plan:
         about["comment"] = self.comment
         data = self.data[0] if len(self.data) == 1 else self.data
         top = {"version": SETTINGS_VERSION, **_filled_in({**about, "data": data})}
-        tables = [_as_lines(top | dict(self.keywords))]
+        tables = [as_lines(top | dict(self.keywords))]
         for part in self.parts:
             own = {"title": part.title, "command": part.command}
             more = {"comment": part.comment, "tries": part.tries}
             keys = {**_filled_in(own), **part.keywords, **_filled_in(more)}
-            tables.append(f"[[part]]\n{_as_lines(keys)}")
+            tables.append(f"[[part]]\n{as_lines(keys)}")
         return "\n".join(tables)
 
     def _refuse_skipping(self, part: Part) -> None:
@@ -403,7 +403,7 @@ def _filled_in(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value}
 
 
-def _as_lines(keys: Mapping[str, Any]) -> str:
+def as_lines(keys: Mapping[str, Any]) -> str:
     """Each key on a line. A table under its own heading would take in all the keys after it."""
     lines = []
     for key, value in keys.items():

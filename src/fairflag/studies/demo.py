@@ -46,8 +46,8 @@ def _comparison() -> Part:
         "FairOD beside the rescorer" if can_train_fairod() else "The rescorer",
         comment=(
             "Each method evens out the group that the audit found against everyone else. The "
-            "rescorer also learns from the frauds that are known, and so it catches more. It infers "
-            "groups from the other columns, which some laws treat as using them."
+            "rescorer also learns from the frauds that are known, and so it catches more. It "
+            "infers groups from the other columns, which some laws treat as using them."
         ),
         keywords={
             "derive": [f"group=young women born abroad if {is_burdened}", "group=everyone else"],

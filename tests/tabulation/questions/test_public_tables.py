@@ -84,3 +84,17 @@ def test_precincts_are_codes_and_not_amounts(data_folder):
     [black] = [value for value in result.attributes["race"] if value.value == "BLACK"]
     assert result.cells.strata.max() + 1 == 77
     assert round(black.against_reference.ratio, 2) == 1.19
+
+
+def test_a_table_whose_first_values_are_all_withheld_is_read_to_the_end(data_folder):
+    cells = tabulate(
+        data_folder / "amsterdam/20240308_CMs_LHR_SlimmeCheck.xlsx",
+        protected="Feature_Value",
+        where=["Feature=IsParttimeParent", "Model=BR"],
+        count="Value",
+        flag="Metric",
+        flagged=["TP", "FP"],
+        missing="Value=0",
+        withheld="0-9",
+    )
+    assert len(cells) == 2

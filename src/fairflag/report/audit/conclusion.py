@@ -12,7 +12,7 @@ from fairflag.errors import mention
 from fairflag.report.audit.comparisons import Compared, LimitStatus
 from fairflag.report.audit.each import part_disparities, parts_statement
 from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
-from fairflag.report.audit.scorecard import TOO_FEW, Scorecard
+from fairflag.report.audit.scorecard import MOST_LINES, TOO_FEW, Scorecard
 from fairflag.report.audit.sides import reach_of
 from fairflag.report.audit.view import AuditView
 from fairflag.report.audit.zeros import doubt_of_zeros
@@ -194,9 +194,11 @@ def _figures(
     found = [*comparisons.disparities, *part_disparities(scorecard)]
     gravest = [*found, *scorecard.on_page_one()][:1]
     largest = sorted(comparisons.references, key=lambda each: -each.estimate.rows)[:1]
+    # Beside a disparity, the other attributes' lines are worth no space unless they were asked for.
+    others = [*comparisons.references, *found] if found else scorecard.on_page_one()
     briefs = {
         each.sides: scorecard.view.brief_statement(each.estimate, _standing(scorecard, each))
-        for each in (*largest, *gravest, *scorecard.on_page_one())
+        for each in (*largest, *gravest, *others[:MOST_LINES])
     }
     figures = list(briefs.values())
     leading = len({each.sides for each in (*largest, *gravest)})
@@ -210,6 +212,9 @@ def _standing(scorecard: Scorecard, compared: Compared) -> str:
     status, _ = scorecard.status_on_page_one(compared)
     if compared.is_real and status == TOO_FEW:
         return "The gap is real, but there are too few to tell whether it is within the limit."
+    reach = reach_of(compared.estimate.judged, scorecard.view.result.tolerance)
+    if compared.status == LimitStatus.WITHIN and reach.at_one_end:
+        return f"{status}, by a direct test that is sharper than this range."
     return f"{status}."
 
 

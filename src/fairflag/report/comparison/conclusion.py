@@ -231,7 +231,8 @@ def _sureness(view: ComparisonView) -> str:
 
 def _leader_second(view: ComparisonView) -> list[MethodResult]:
     """A study shows only the first few figures, and the advice rests on these two."""
-    return [view.base, *sorted(view.others, key=lambda method: method is not view.leader)]
+    fair_first = sorted(view.others, key=lambda method: method.uses_groups == "never")
+    return [view.base, *sorted(fair_first, key=lambda method: method is not view.leader)]
 
 
 def _figure(view: ComparisonView, method: MethodResult) -> Fact:

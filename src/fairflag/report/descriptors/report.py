@@ -8,7 +8,7 @@ from fairflag.descriptors.results.descriptor import DescriptorResult
 from fairflag.descriptors.results.frontier import Frontier, FrontierPoint
 from fairflag.descriptors.terms import Descriptor
 from fairflag.errors import mention
-from fairflag.report.blocks import Form, Line, Report, Section, Statement, Summary, TextTable
+from fairflag.report.blocks import Fact, Form, Line, Report, Section, Statement, Summary, TextTable
 from fairflag.report.console import Block, read_back
 from fairflag.report.descriptors import wording
 from fairflag.report.descriptors.frontier_plot import frontier_plot
@@ -92,7 +92,7 @@ def _hidden(report: Report) -> Report:
 def _add_descriptor(report: Report, result: DescriptorResult, form: Form) -> None:
     descriptor = result.descriptor
     statements = [Statement("What was asked for", _wanted(result))]
-    figures = [] if descriptor else [*statements]
+    figures: list[Fact] = [] if descriptor else [*statements]
     if descriptor and descriptor not in _released(result, [descriptor]):
         statements.append(Statement("The descriptor", wording.DESCRIPTOR_HIDDEN))
         report.hints.append(
@@ -240,7 +240,7 @@ def _add_frontier(
         *(Statement(*each) for each in zip(subjects, measures, strict=False)),
     ]
     report.summary = Summary(
-        title="The descriptor frontier",
+        title="Descriptors beat chance" if is_better else "The descriptor frontier",
         conclusion=wording.frontier_conclusion(frontier),
         statements=statements,
         sureness=wording.frontier_sureness(frontier),
@@ -278,10 +278,10 @@ def _sharpest(frontier: Frontier, owner: Result) -> list[Statement]:
     words = frontier.words
     unflagged = int(frontier.cells.rows.sum()) - frontier.flagged
     covered = (
-        f"It covers {percent(frontier.flagged - point.beta, frontier.flagged)} of the "
+        f"That covers {percent(frontier.flagged - point.beta, frontier.flagged)} of the "
         f"{words.flagged}, and {percent(point.alpha, unflagged)} of the {words.unflagged}."
     )
-    return [Statement("The narrowest that beats chance", f"{capitalised(_briefly(named))}. {covered}")]
+    return [Statement("The narrowest that beats chance", f"It is {_briefly(named)}. {covered}")]
 
 
 def _points_table(frontier: Frontier, owner: Result) -> TextTable | str:

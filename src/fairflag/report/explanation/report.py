@@ -161,11 +161,11 @@ def _next_step(view: AuditView, lead: Remainder) -> str:
 
 
 def _in_short(view: AuditView, remainder: Remainder) -> str:
-    raw = f"raw {view.ratio(remainder.raw)}"
+    raw = f"The raw ratio is {view.ratio(remainder.raw)}"
     if remainder.adjusted is None:
-        return f"{raw}, not adjusted"
+        return f"{raw}, and was not adjusted."
     ratio = view.ratio(remainder.adjusted.ratio)
-    return f"{raw}, adjusted {ratio} (probably {view.span(remainder.adjusted)})"
+    return f"{raw}, and the adjusted one {ratio} (probably {view.span(remainder.adjusted)})."
 
 
 def _chart(view: AuditView, adjusted: Sequence[Remainder]) -> RangeChart:
