@@ -269,3 +269,45 @@ def test_a_command_prints_the_questions_as_json(folder):
     result = run("work/plan.toml", "--json")
     [question] = json.loads(result.stdout)["questions"]
     assert result.exit_code == 2 and (question["column"], question["parts"]) == ("grade", [2])
+
+
+def test_a_broken_row_is_named_although_the_text_is_parsed_once(folder):
+    path = folder / "work/tables/alerts.csv"
+    lines = path.read_text(encoding="utf-8").splitlines()
+    lines[5000] += ",extra"
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    assert "line 5,001: the row has 8 fields" in run("work/plan.toml").stderr
+
+
+def test_parts_may_read_different_sheets(data_folder):
+    roles = {"flag": "Selection Method", "population_sample": True}
+    roles["flagged"] = ["High Risk", "High High Risk", "Follow-up Control"]
+    parts = [
+        Part(keywords={"sheet": f"{sheet} 1 Decimal", "protected": column})
+        for sheet, column in [
+            ("Gender", "Gender"),
+            ("Foreign", "Born Abroad"),
+            ("Foreign", "Foreign Background"),
+        ]
+    ]
+    study = fairflag.study(
+        Plan(keywords=roles, parts=tuple(parts)), data_folder / "sweden/data_english.xlsx"
+    )
+    first = visible(study.to_html(), ".first-page")
+    assert "Gender: K" in first and "Born Abroad: " in first and "Foreign Background: " in first
+
+
+@pytest.mark.parametrize("engine", ["polars", "duckdb"])
+def test_merged_rows_hide_just_what_single_rows_would(engine):
+    rows = [("F", "a", 1)] * 90 + [("F", "a", 0)] * 410 + [("M", "a", 1)] * 50
+    rows += [("M", "a", 0)] * 450 + [("M", "b", 1)] * 20 + [("F", "c", 1)] * 3
+    table = pl.DataFrame(rows, ["sex", "desk", "alert"], orient="row")
+    data = pytest.importorskip("duckdb").from_arrow(table) if engine == "duckdb" else table
+
+    def second_part(where):
+        parts = (Part(), Part(keywords={"where": where}))
+        plan = Plan(keywords={"protected": "sex", "flag": "alert"}, parts=parts)
+        return visible(fairflag.study(plan, data).to_html(), "#part-2")
+
+    assert "50 of 500" in second_part("desk!=b") and "93 of 503" in second_part("desk!=b")
+    assert "90 of 500" not in second_part("desk!=c")

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import IO, Any
 
+import polars as pl
+
 from fairflag.errors import InputError, mention
 from fairflag.io.copies import ask_about_copies
 from fairflag.io.files import TableFile, refusing_unreadable
@@ -35,6 +37,7 @@ UNNAMED = "(open file)"
 # A file that was unpacked or decoded stays open as a private copy, and Polars opens each again.
 HANDLES_FOR_A_FILE = 4
 SPARE_HANDLES = 256
+MOST_BYTES_PARSED_ONCE = 250_000_000  # Parsed, text takes about four times its size.
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class InputFiles:
 
     Each file is unpacked, decoded, checked and digested once, and a workbook's sheet is read once.
     Results and their records are those that the paths would give. Rows of text and Parquet are not
-    kept in memory, but stream again for each command.
+    kept in memory, but stream again for each command, unless `parse_once` is called.
 
     Parameters
     ----------
@@ -89,6 +92,7 @@ class InputFiles:
         self._uploads: set[str] = set()
         self._selections: dict[tuple[str, ...], ChosenFiles] = {}
         self._turn = threading.Lock()
+        self._parsed: dict[object, pl.DataFrame] | None = None
         self._folder = expanded("")  # Relative paths start here, wherever the files are used.
         given_paths = {os.fspath(item) for item in items if _is_path(item)}
         self.paths = tuple(
@@ -105,6 +109,10 @@ class InputFiles:
         on_disk = (path for path in self.paths if path not in {*self._uploads, STANDARD_INPUT})
         with starting_in(self._folder):
             return [str(expanded(path)) for path in on_disk]
+
+    def parse_once(self) -> None:
+        """From now on keep the rows of text in memory, unless the files have over 250 MB."""
+        self._parsed = self._parsed or {}
 
     def sheet_names(self, *, skip_files: Sequence[str] = ()) -> list[str]:
         """The sheets of a workbook, in its order. Other files have none."""
@@ -151,6 +159,10 @@ class InputFiles:
             tables = tables_of(selection.parts, Request("", wanted, **options))
             notes = ask_about_copies(selection.parts, tables, accept)
             table = self._as_one(tables, selection)
+            if self._parsed is not None and table.is_text and table.size <= MOST_BYTES_PARSED_ONCE:
+                # The wanted columns settle where the header is, and so which rows there are.
+                ways = [(each.source, *each.header, each.separator, *each.notes) for each in tables]
+                table = _in_memory(table, self._parsed, (options.get("encoding"), *ways))
         return replace(table, notes=[*table.notes, *notes])
 
     def _as_one(self, tables: Sequence[Table], selection: ChosenFiles) -> Table:
@@ -210,6 +222,14 @@ class InputFiles:
                 self._files[source] = TableFile(source)
         parts = [PartitionedFile(self._files[source], values) for source, values in partitions]
         return ChosenFiles(parts, notes)
+
+
+def _in_memory(table: Table, parsed: dict[object, pl.DataFrame], key: object) -> Table:
+    if key not in parsed:
+        # A broken file stays as it is, to fail where the fault can be named.
+        with suppress(pl.exceptions.PolarsError):
+            parsed[key] = table.raw.collect()
+    return replace(table, raw=parsed[key].lazy()) if key in parsed else table
 
 
 class _Skipper:

@@ -62,7 +62,7 @@ def show(blocks: Iterable[Block]) -> None:
     width = min(shutil.get_terminal_size().columns, WIDEST) if console.is_terminal else WIDTH
     styled = console.is_terminal and not console.legacy_windows
     text = render(blocks, width, styled=styled, speller=as_option)
-    print(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
+    print(text.encode(console.encoding, "backslashreplace").decode(console.encoding), flush=True)
 
 
 def read_back(opening: str, reading: Reading) -> Iterator[Block]:

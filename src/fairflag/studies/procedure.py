@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fairflag.cells import Cells
 from fairflag.errors import InputError, mention
-from fairflag.io.input_files import InputFiles, as_input_files
+from fairflag.io.input_files import as_input_files
 from fairflag.io.paths import starting_in
 from fairflag.presented import Presented
 from fairflag.progress import advance
@@ -93,10 +93,12 @@ def _open(plan: Plan, data: Any, attached: Attached) -> Any:
             raise InputError("A study needs the table itself, and not its cells.")
         if data is None and (attached is not None or not plan.data):
             raise InputError(f"Name the table to study, as in {mention('data', 'alerts.csv')}.")
-    if data is not None:
-        return as_input_files(data) or data
-    with starting_in(plan.folder):
-        return InputFiles(plan.data)
+    with starting_in(plan.folder if data is None else None):
+        files = as_input_files(plan.data if data is None else data)
+    # Files that the caller holds open may be held for long, so their rows are not kept.
+    if files and files is not data and len(plan.parts) > 1:
+        files.parse_once()
+    return files or data
 
 
 def _read_parts(

@@ -16,10 +16,13 @@ from fairflag.columns.grouping import Grouping
 from fairflag.columns.periods import PeriodOptions, read_periods
 from fairflag.columns.quantiles import steps_reached
 from fairflag.errors import InputError
+from fairflag.io.input_files import as_input_files
 from fairflag.io.rows import PEOPLE, Column
 from fairflag.settings.conditions import parse_conditions
+from fairflag.settings.kinds import MEDIAN, as_list
 from fairflag.settings.roles import Roles, parse_by
 from fairflag.tabulation.counting import OUTCOME
+from fairflag.tabulation.opening import open_table, wanted_columns
 from fairflag.tabulation.reduction import answered_rows
 from fairflag.tabulation.score_cuts import LEVEL, read_scores
 from fairflag.tabulation.source import Source, open_input
@@ -27,6 +30,7 @@ from fairflag.text import fold
 
 # Names for columns that are added here. No table has them, since they cannot be typed.
 ROW = "\0row"
+TIMES = "\0times"
 PERIOD = "\0period"
 BAND = "\0band"
 FLAG = "\0flag"
@@ -86,14 +90,50 @@ class PlacedRows:
         )
 
 
-def load_table(data: Any, settings: Mapping[str, Any]) -> pl.DataFrame:
-    """The whole of an input in memory, with its rows numbered."""
-    is_a_frame = isinstance(data, pl.DataFrame)
-    options = {
-        name: settings[name] for name in _FILE_OPTIONS if name in settings and not is_a_frame
+def table_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that say which table of some files is meant, such as its sheet."""
+    return {name: settings[name] for name in _FILE_OPTIONS if name in settings}
+
+
+def load_table(data: Any, all_settings: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    """The columns of an input that any of these settings read, in memory, with numbered rows.
+
+    Rows that are alike in those are merged, and `TIMES` says how many each stands for.
+    """
+    all_roles = [_roles_of(settings) for settings in all_settings]
+    options = table_options(all_settings[0]) if as_input_files(data) else {}
+    accepted = [name for roles in all_roles for name in roles.accept]
+    used = {
+        fold(name)
+        for roles, settings in zip(all_roles, all_settings, strict=True)
+        for name in (*_columns_read(roles, settings), *(each.column for each in roles.derivations))
     }
-    source = open_input(data, Roles(**options, accept=settings.get("accept")), every_column=True)
-    return source.load().with_row_index(ROW)
+    wanted = wanted_columns(all_roles[0], [])
+    table, foreign = open_table(data, Roles(**options, accept=accepted), wanted, every_column=True)
+    if foreign is None:
+        rows = table.raw.filter(table.filled())
+    else:
+        rows = Source(table, foreign, Roles()).load().lazy()
+    names = rows.collect_schema().names()
+    rows = rows.select(pl.nth([place for place, name in enumerate(names) if fold(name) in used]))
+
+    # A cut at a share of the rows, or at their median, would move if rows were merged.
+    if any(roles.top or roles.above == MEDIAN for roles in all_roles):
+        rows = rows.with_columns(pl.lit(1).alias(TIMES))
+    else:
+        rows = rows.group_by(pl.all(), maintain_order=True).len(TIMES)
+    return rows.collect(engine="streaming").with_row_index(ROW)
+
+
+def _roles_of(settings: Mapping[str, Any]) -> Roles:
+    """The file has been read, and the groupings have their cuts."""
+    needed = Roles.declared.keys() - {*_FILE_OPTIONS, "bins"}
+    return Roles(**{name: settings[name] for name in settings if name in needed})
+
+
+def _columns_read(roles: Roles, settings: Mapping[str, Any]) -> list[str]:
+    periods = [parse_by(settings["by"]).column] if "by" in settings else []
+    return wanted_columns(roles, [*periods, *as_list(settings.get("each"))])
 
 
 def decision_columns(all_settings: Iterable[Mapping[str, Any]]) -> set[str]:
@@ -114,11 +154,9 @@ def place_rows(
     table: pl.DataFrame, cells: Cells, settings: Mapping[str, Any], decisions: Collection[str]
 ) -> PlacedRows:
     """Read a table from `load_table` again as `settings` did, and find each row's values."""
-    # The file has been read, and the groupings have their cuts.
-    needed = Roles.declared.keys() - {*_FILE_OPTIONS, "bins"}
-    roles = Roles(**{name: settings[name] for name in settings if name in needed})
+    roles = _roles_of(settings)
     source = open_input(table, roles, [ROW], every_column=True)
-    kept = _kept_rows(source)
+    kept = _kept_rows(source, table[TIMES])
     kept_rows = kept["row"].to_numpy()
 
     of_people = [
@@ -157,7 +195,7 @@ def place_rows(
     return PlacedRows(tuple(columns), codes, people > 0, is_offered, people, audited)
 
 
-def _kept_rows(source: Source) -> pl.DataFrame:
+def _kept_rows(source: Source, times: pl.Series) -> pl.DataFrame:
     """The number, people, flag and outcome of each row that is read. One of counts may be two."""
     rows, levels = answered_rows(source, {"row": ROW})
     people = nw.col(PEOPLE) if rows.weighted else nw.lit(1)
@@ -165,6 +203,7 @@ def _kept_rows(source: Source) -> pl.DataFrame:
     units = ["unit"] if source.roles.unit else []
     frame = rows.frame.select("row", OUTCOME, *units, flag=is_flagged, **{PEOPLE: people})
     kept = rows.fetch(frame)
+    kept = kept.with_columns(pl.col(PEOPLE) * times.gather(kept["row"]).cast(pl.Float64))
     if units:
         kept = kept.with_columns(pl.col(PEOPLE) / pl.col(PEOPLE).sum().over("unit"))
     return kept

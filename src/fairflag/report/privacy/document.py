@@ -31,6 +31,7 @@ from fairflag.tabulation.placing import (
     decision_columns,
     load_table,
     place_rows,
+    table_options,
 )
 
 AnyResult = TypeVar("AnyResult", bound=Presented)
@@ -48,7 +49,8 @@ def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
         Those of `audit`, `audit_score`, `explain`, `trend`, `find_descriptor` and `frontier` share
         the rule. Any other keeps only its own, as does an audit against a table of residents.
     data
-        The table that they were all made from, as a path or a frame. It is read into memory.
+        The table that they were all made from, as a path or a frame. The distinct rows of the
+        columns that they use are held in memory.
 
     Examples
     --------
@@ -64,8 +66,13 @@ def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
     """
     copies: list[Any] = [replace(result) for result in results]  # type: ignore[type-var]
     sharing = [part for part in copies if _cells_of(part) is not None]
-    if len(sharing) > 1:
-        _share_one_rule(sharing, data)
+    # Two sheets of a workbook are two tables, whose rows nothing relates.
+    by_table: dict[str, list[Any]] = {}
+    for part in sharing:
+        by_table.setdefault(repr(table_options(part.reading.settings)), []).append(part)
+    for parts in by_table.values():
+        if len(parts) > 1:
+            _share_one_rule(parts, data)
     for part in sharing:
         if isinstance(part, Result):
             descriptor_disclosure(part)
@@ -88,7 +95,7 @@ def _share_one_rule(parts: Sequence[Any], data: Any) -> None:
         {**own.reading.settings, **_further_settings(part)}
         for part, own in zip(parts, cells, strict=True)
     ]
-    table = load_table(data, settings[0])
+    table = load_table(data, settings)
     decisions = decision_columns(settings)
     placed = [place_rows(table, *each, decisions) for each in zip(cells, settings, strict=True)]
 
