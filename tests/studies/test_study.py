@@ -311,3 +311,15 @@ def test_merged_rows_hide_just_what_single_rows_would(engine):
 
     assert "50 of 500" in second_part("desk!=b") and "93 of 503" in second_part("desk!=b")
     assert "90 of 500" not in second_part("desk!=c")
+
+
+def test_one_parts_pass_never_speaks_for_a_part_that_gives_no_verdict():
+    def summary(features):
+        why = Part("explain", keywords={"flag": "held", "features": features})
+        plan = Plan(keywords={"protected": "sex"}, parts=(Part(keywords={"flag": "fined"}), why))
+        return fairflag.study(plan, people(6000)).present("text").summary
+
+    assert summary("days").title == "Disparity found"
+    explained = summary("hours")
+    assert (explained.title, explained.tone) == ("Summary", "")
+    assert explained.conclusion.endswith("That says nothing of part 2.")

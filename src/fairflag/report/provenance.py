@@ -37,11 +37,15 @@ def _own_record(report: Report, said: Collection[Any] = ()) -> list[Any]:
 
 def _record_of_parts(parts: Sequence[Report]) -> list[Any]:
     """What holds for all of a study's parts, once, and then what is each part's own."""
-    notes = _in_all([assumptions(part.reading) for part in parts])
+    notes = shared_assumptions(parts)
     facts = _in_all([list(record_facts(part).items()) for part in parts])
     shared = [fact for fact in facts if fact[0] != TO_REPEAT]
     own = [Section(part.title, _own_record(part, {*notes, *shared})) for part in parts]
     return [dict(shared), notes, *own]
+
+
+def shared_assumptions(parts: Sequence[Report]) -> list[str]:
+    return _in_all([assumptions(part.reading) for part in parts])
 
 
 def _in_all(lists: Sequence[Sequence[Item]]) -> list[Item]:

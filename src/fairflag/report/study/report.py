@@ -5,7 +5,7 @@ from fairflag.errors import mention
 from fairflag.presented import Presented
 from fairflag.report.blocks import REPORT_NAMES, Form, Report
 from fairflag.report.privacy.document import under_one_rule
-from fairflag.report.provenance import tries_sentence
+from fairflag.report.provenance import assumptions, shared_assumptions, tries_sentence
 from fairflag.report.study.summary import briefs, study_cautions, study_limit, study_summary
 from fairflag.studies.result import Study
 from fairflag.text import counted
@@ -28,7 +28,7 @@ def study_report(study: Study, form: Form) -> Report:
     report = Report(
         "study",
         f"{plan.title or 'A study'}, in {counted(len(parts), 'part')}.",
-        Reading(source=reading.source, paths=reading.paths),
+        Reading(source=reading.source, paths=reading.paths, notes=_notes(parts)),
         settings={},
         title=plan.title,
         author=plan.author,
@@ -42,6 +42,17 @@ def study_report(study: Study, form: Form) -> Report:
     )
     report.summary = study_summary(parts)
     return report
+
+
+def _notes(parts: list[Report]) -> tuple[str, ...]:
+    """What a terminal reads back: what all parts assumed, and any hint to whoever ran them."""
+    hints = [
+        f"Part {number}: {note}"
+        for number, part in enumerate(parts, 1)
+        for note in part.reading.notes
+        if note not in assumptions(part.reading)
+    ]
+    return (*shared_assumptions(parts), *hints)
 
 
 def _part_reports(study: Study, form: Form) -> list[Report]:

@@ -8,7 +8,7 @@ from fairflag.report.wording import origin_of_limit, paragraph, text_of
 from fairflag.settings.plans import numbered_parts
 from fairflag.text import listed
 
-# The others explain a gap, describe it or try to mend it, and so add no verdict of their own.
+# The others explain a gap, describe it or try to mend it. They can show a disparity, but no pass.
 JUDGING_VERBS = ("audit", "audit-score", "trend")
 FIGURES_ON_PAGE_ONE = 15  # Shared among the parts. Any more would need type that is too small.
 # Each then has two figures at least: the one that was asked for, and the one behind its verdict.
@@ -34,12 +34,13 @@ def study_summary(parts: Sequence[Report]) -> Summary:
     leader = numbers[gravest][0]
     next_step = parts[leader - 1].summary.next_step
     alike = [n for n in numbers[gravest] if parts[n - 1].summary.next_step == next_step]
+    is_a_partial_pass = gravest == "within_tolerance" and len(numbers[gravest]) < len(parts)
     return Summary(
-        title=VERDICT_TITLES[gravest],
+        title="Summary" if is_a_partial_pass else VERDICT_TITLES[gravest],
         conclusion=_conclusion(numbers, parts),
         sureness=_sureness(parts),
         next_step=f"For {_numbered(alike)}: {next_step}",
-        tone=gravest,
+        tone="" if is_a_partial_pass else gravest,
     )
 
 
@@ -93,7 +94,7 @@ def _numbers_with(tone: Tone, parts: Sequence[Report]) -> list[int]:
     return [
         number
         for number, part in enumerate(parts, 1)
-        if part.verb in JUDGING_VERBS and part.summary.tone == tone
+        if part.summary.tone == tone and (part.verb in JUDGING_VERBS or tone == "disparity")
     ]
 
 
@@ -109,6 +110,10 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
         sentences.append(f"In {where}, the data cannot show whether every gap is within the limit.")
     if within := numbers["within_tolerance"]:
         sentences.append(f"In {_numbered(within)}, every gap checked is within the limit.")
+    judged = {number for own in numbers.values() for number in own}
+    others = [number for number in range(1, len(parts) + 1) if number not in judged]
+    if others and not found:
+        sentences.append(f"That says nothing of {_numbered(others)}.")
     return paragraph(*sentences)
 
 
