@@ -57,7 +57,7 @@ def test_a_workbook_asks_for_its_sheet(tab, cases, tmp_path):
         cases.head(50).write_excel(workbook, "2023")
         cases.head(70).write_excel(workbook, "2024")
     tab.upload(tmp_path / "years.xlsx").press("Next")
-    assert "Choose one with “Sheet”" in tab.text("#sheet-field .error")
+    assert "Choose the sheet" in tab.text("#sheet-field .error")
     assert tab.enter(sheet="2024").text("#status") == "70 rows"
 
 
@@ -147,6 +147,7 @@ def test_a_reference_and_cuts_go_with_their_attribute(at_groups):
         {"sex": "M"},
         {"age": "30, 60"},
     ]
+    assert "such as 25, 45, 65" in tab.enter(bins="60, 30").text("#bins-error")
     tab.enter(protected=["origin"])
     assert plan_of(tab).keys().isdisjoint(["reference", "bins"])
 
@@ -175,7 +176,7 @@ def test_every_setting_of_an_audit_has_a_field(at_groups):
     tab = at_groups
     fields = {"title", "reference", "bins", "where", "population", "top", "threshold", "above"}
     fields.update(tab.values("shown"), tab.press("Table").values("shown"))
-    tab.press("Decision").enter(label="fraud")
+    tab.press("Decision").enter(label="fraud", unit="office", count="jobs")
     for way in ("score", "flagged_count", "flag"):
         fields.update(tab.enter(way=way).values("shown"))
     on_other_pages = {"each", "population_count", "sheet"}

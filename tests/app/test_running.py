@@ -71,7 +71,10 @@ def test_residents_are_a_second_upload_and_the_plan_asks_for_both(tab, tmp_path)
     stops.write_text("race\n" + "A\n" * 300 + "B\n" * 100)
     residents = tmp_path / "residents.csv"
     residents.write_text("race,people\nA,5000\nB,9000\n")
-    tab.upload(stops).press("Next").enter(way="population").enter(residents=residents)
+    tab.upload(stops).press("Next").enter(way="population")
+    (tmp_path / "scan.pdf").write_bytes(b"%PDF-1.7")
+    assert "is a PDF file" in tab.enter(residents=tmp_path / "scan.pdf").text("#residents-error")
+    tab.enter(residents=residents)
     assert tab.enter(population_count="people").text("#status") == "Events: 400 for 14,000"
     report = run(tab.press("Next"), protected="race").download("Download the report")
     assert report_from_the_command(tab, tmp_path) == report
@@ -79,6 +82,15 @@ def test_residents_are_a_second_upload_and_the_plan_asks_for_both(tab, tmp_path)
     tab.visit(tab.home).upload(tmp_path / "plan.toml")
     assert "names stops.csv and residents.csv" in tab.text()
     assert run(tab.upload(residents, stops), "Run the study").download("the report") == report
+
+
+def test_a_saved_plan_may_leave_its_decisions_to_its_parts(tab, cases_file, tmp_path):
+    plan = tmp_path / "plan.toml"
+    plan.write_text('protected = "sex"\n[[part]]\ntitle = "Fraud"\nflag = "fraud"\n')
+    tab.upload(plan, cases_file).press("Decision")
+    assert "is set separately in “Fraud”" in tab.text("#exceptions")
+    run(tab.press("Next"))
+    assert plan_of(tab)["part"] == [{"title": "Fraud", "command": "audit", "flag": "fraud"}]
 
 
 def test_only_runs_with_other_settings_count_as_tries(at_groups, cases_file, tmp_path):

@@ -27,7 +27,7 @@ def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
     """Do what a button's value says, such as ``go:groups``. Saving alone has no `order`."""
     verb, _, subject = order.partition(":")
     number = int(subject) if subject.isdecimal() else -1
-    draft = workspace.draft.with_entries({"join-refusal": []})
+    draft = replace(workspace.draft, refusals={})
     if order and screen.name == "table":  # A filter that was filled in but not added is meant.
         draft = tidying.with_filter(draft)
     workspace.revise(draft)
@@ -49,7 +49,10 @@ def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
         case "remove-filter" if number >= 0:
             workspace.revise(tidying.without_filter(draft, number))
         case "join":
-            _join(workspace)
+            try:
+                workspace.revise(tidying.with_joined_columns(draft))
+            except InputError as error:
+                return refuse(workspace, screen, "join", error)
         case "add-part" if subject in SEQUELS:
             workspace.revise(with_sequel(draft, subject, workspace.unused_part_key()))
             return Outcome(part_screen(workspace.draft, len(workspace.draft.plan.parts) - 1))
@@ -59,6 +62,12 @@ def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
             workspace.revise(draft.without_part(number))
             return Outcome(_REPORT)
     return Outcome(screen)
+
+
+def refuse(workspace: Workspace, screen: Screen, field: str, error: InputError) -> Outcome:
+    """Show an error that is not of a setting beside its field, until the next change."""
+    workspace.revise(replace(workspace.draft, refusals={field: in_page_words(error.message)}))
+    return Outcome(screen, "refusal")
 
 
 def shown_check(workspace: Workspace, screen: Screen) -> Check:
@@ -120,14 +129,6 @@ def _answer(workspace: Workspace, screen: Screen, subject: str) -> Outcome:
                 workspace.revise(workspace.draft.answered(question, choice))
     # On the report's page a question has interrupted a run, which now goes on.
     return _run(workspace, screen) if screen.name == "report" else Outcome(screen)
-
-
-def _join(workspace: Workspace) -> None:
-    draft = workspace.draft
-    try:
-        workspace.revise(tidying.with_joined_columns(draft))
-    except InputError as error:
-        workspace.revise(draft.with_entries({"join-refusal": [in_page_words(error.message)]}))
 
 
 def _can_spare(workspace: Workspace, place: int) -> bool:

@@ -17,6 +17,8 @@ from fairflag.text import quoted
 
 _PROMPTS = {
     "flag": "Choose the column that says who was flagged.",
+    "sheet": "Choose the sheet that holds the table.",
+    "positive": "Tick the outcomes that confirm a flag.",
     "flagged": "Tick the values that mean flagged.",
     "score": "Choose the column that holds the score.",
     "flagged_count": "Choose the column that says how many were flagged.",
@@ -28,6 +30,12 @@ _PROMPTS = {
     "each": "Choose the column of places.",
     **dict.fromkeys(CUTS, "Say where the line is drawn."),
 }
+
+# The setting's own message has the column's name typed too. Here each column has its own field.
+_HOW_TO_CUT = (
+    "Type increasing numbers with commas between, such as 25, 45, 65. Or type none, to keep each "
+    "value as a group."
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,8 @@ def check_draft(draft: Draft, place: Place = None) -> Check:
     try:
         check = Check(draft.table.overview(draft.input_settings(place)))
     except InputError as error:
+        if error.settings == ("sheet",) and not draft.typed("sheet", place):
+            return Check(problem=_prompt("sheet", draft, place))
         check = refused(Check(unfiltered_overview(draft)), error, draft, place)
         if check.problem and not check.problem.screen:
             return replace(
@@ -71,6 +81,8 @@ def check_draft(draft: Draft, place: Place = None) -> Check:
             )
         return check
 
+    if place is None and _is_left_to_the_parts(draft):
+        return check
     prompt = next(_prompts(draft, check, place), None)
     try:
         keywords = draft.plan.keywords_of(part)
@@ -105,12 +117,30 @@ def refused(check: Check, error: InputError, draft: Draft, place: Place = None) 
         return replace(check, problem=None, questions=tuple(questions))
     message = error.problem if isinstance(error, PlanError) else error.message
     names = [*error.settings, *_settings_naming(message, draft, place)]
+    # A setting that was given is likelier to be at fault than one that the message suggests.
+    names.sort(key=lambda name: name not in draft.declared(place) or not draft.typed(name, place))
     for name in names:
         if screen := _screen_of(name, draft, place):
+            if name == "bins" and screen.place is None and not _are_cuts(draft):
+                message = _HOW_TO_CUT
             return replace(check, problem=Problem(in_page_words(message), screen, name))
     is_of_a_sequel = place is not None and draft.plan.parts[place] != Part()
     screen = part_screen(draft, place) if place is not None and is_of_a_sequel else None
     return replace(check, problem=Problem(in_page_words(message), screen))
+
+
+def _is_left_to_the_parts(draft: Draft) -> bool:
+    """Whether, as a saved plan may, it has no decision but each part's own."""
+    has_its_own = (any(map(part.keywords.get, WAYS)) for part in draft.settled_plan.parts)
+    return not draft.typed(draft.way) and all(has_its_own)
+
+
+def _are_cuts(draft: Draft) -> bool:
+    try:
+        draft.declared()["bins"].check(draft.value("bins") or {})
+    except InputError:
+        return False
+    return True
 
 
 def _asked_by(question: Question, place: Place) -> Question:
@@ -121,20 +151,29 @@ def _asked_by(question: Question, place: Place) -> Question:
 
 def _prompts(draft: Draft, check: Check, place: Place) -> Iterator[Problem]:
     if place is None:
-        needed = [draft.way, *_needed_by_the_way(draft, check), "protected"]
+        needed = [draft.way, *_needed_by_the_way(draft), *_values_needed(draft, check), "protected"]
     else:
         needed = as_list(sequel_of(draft, place).required or None)
     for name in needed:
         if draft.typed(name, place) in (None, "", []):
-            yield Problem(_PROMPTS[name], _screen_of(name, draft, place), name, is_prompt=True)
+            yield _prompt(name, draft, place)
 
 
-def _needed_by_the_way(draft: Draft, check: Check) -> list[str]:
-    if draft.way == "flag":
-        column = check.table and check.table.column(draft.value("flag") or "")
-        return ["flagged"] if column and column.kind != "yes or no" else []
-    others = {"score": draft.cut, "flagged_count": "count", "population": WAYS["population"][1]}
-    return [others[draft.way]]
+def _prompt(name: str, draft: Draft, place: Place) -> Problem:
+    return Problem(_PROMPTS[name], _screen_of(name, draft, place), name, is_prompt=True)
+
+
+def _needed_by_the_way(draft: Draft) -> list[str]:
+    second = {"score": draft.cut, "flagged_count": "count", "population": "population_count"}
+    return as_list(second.get(draft.way))
+
+
+def _values_needed(draft: Draft, check: Check) -> Iterator[str]:
+    """Only a yes and a no explain themselves."""
+    for role, values in (("flag", "flagged"), ("label", "positive")):
+        column = check.table and check.table.column(draft.value(role) or "")
+        if column and column.kind != "yes or no":
+            yield values
 
 
 def _settings_naming(message: str, draft: Draft, place: Place) -> Iterator[str]:

@@ -61,6 +61,8 @@ class Draft:
         What was entered in fields that are no settings, such as a filter that is half written.
     set_aside
         The settings of other `WAYS`, which come back if their way is chosen again.
+    refusals
+        Why an upload or a join has just failed, by its field.
     """
 
     plan: Plan
@@ -72,6 +74,7 @@ class Draft:
     entries: Mapping[str, Sequence[str]] = field(default_factory=dict)
     set_aside: Mapping[str, Any] = field(default_factory=dict)
     answers: tuple[Answer, ...] = ()
+    refusals: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def settled_plan(self) -> Plan:

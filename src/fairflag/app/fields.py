@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairflag.app.checking import Check
 from fairflag.app.drafts import Draft, Place
-from fairflag.app.labels import choice_label, help_of, label_of
+from fairflag.app.labels import choice_label, help_of, label_of, unset_label
 from fairflag.columns.answers import answer_key, read_truth
 from fairflag.errors import InputError
 from fairflag.modelling.methods import METHODS
@@ -117,17 +117,17 @@ class Form:
 
     def _options(self, setting: Setting[Any, Any]) -> list[Option] | None:
         """What can be picked, for a setting that takes one of a list."""
+        unset = Option("", unset_label(setting.name))
         if isinstance(setting, kinds.OneOf):
-            unset = [] if setting.default else [Option("", "Ask me if there are any")]
-            return unset + [Option(choice, choice_label(choice)) for choice in setting.choices]
+            choices = [Option(choice, choice_label(choice)) for choice in setting.choices]
+            return choices if setting.default else [unset, *choices]
         if isinstance(setting, kinds.DecimalMark):
-            marks = [Option("point", "A point: 1.25"), Option("comma", "A comma: 1,25")]
-            return [Option("", "Ask me if it is unclear"), *marks]
+            return [unset, Option("point", "A point: 1.25"), Option("comma", "A comma: 1,25")]
         if setting.name == "sheet":
-            return [Option("", "Choose a sheet"), *(Option(name, name) for name in self.sheets)]
+            return [unset, *(Option(name, name) for name in self.sheets)]
         if isinstance(setting, kinds.ColumnName | kinds.ColumnOrArray):
             columns = self._of_residents() if setting.name == "population_count" else self.columns
-            return [Option("", "None chosen"), *map(_column_option, columns)]
+            return [unset, *map(_column_option, columns)]
         return None
 
     @property

@@ -93,6 +93,7 @@ _HELP = {
     "many laws forbid.",
     "metric": "",
     "negative": "Tick some only if others were never reviewed. Those are then read as unknown.",
+    "names": "For a file with no header: the name of every column, with commas between.",
     "population": "A second table, which has the same attributes and the residents of each group.",
     "population_count": "",
     "positive": "",
@@ -101,6 +102,12 @@ _HELP = {
     "sheet": "",
     "tolerance": "The widest ratio between two groups' rates that you would accept. At 1.25, one "
     "group may be flagged a quarter more often than another.",
+}
+_UNSET = {
+    "blank_flag": "Ask me if there are any",
+    "count": "None: each row counts as one",
+    "decimal": "Ask me if it is unclear",
+    "sheet": "Choose a sheet",
 }
 _CHOICES = {
     "skip": "Leave them out",
@@ -143,7 +150,18 @@ def label_of(name: str) -> str:
 
 
 def help_of(setting: Setting[object, object]) -> str:
-    return _HELP.get(setting.name, in_page_words(setting.help))
+    """In a setting's own help, an example of it is just what to type."""
+
+    def speller(mentioned: Mention) -> str:
+        is_example = mentioned.name == setting.name and mentioned.value is not None
+        return listed(setting.to_text(mentioned.value)) if is_example else _as_field(mentioned)
+
+    return _HELP.get(setting.name, spell(setting.help, speller))
+
+
+def unset_label(name: str) -> str:
+    """What it means to choose nothing."""
+    return _UNSET.get(name, "None chosen")
 
 
 def choice_label(choice: str) -> str:

@@ -1,9 +1,10 @@
 """Which settings each page of a study shows. Any that is not placed here is folded under groups."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fairflag.app.drafts import CUTS, WAYS, Draft, Place
-from fairflag.app.sequels import sequel_of
+from fairflag.app.sequels import name_of, sequel_of
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.kinds import FilePath
 
@@ -41,11 +42,13 @@ def step_screen(draft: Draft, name: str) -> Screen:
         own = [each for each in WAYS[draft.way] if each not in (*CUTS, "blank_flag")]
         cut = [draft.cut] if draft.way == "score" else []
         outcome = _OF_THE_OUTCOME if draft.typed("label") else ()
-        return Screen(name, (*own, *cut, *_DECISION, *outcome), _FOLDED_UNDER_DECISION)
+        main = (*own, *cut, *_DECISION, *outcome)
+        return Screen(name, main, _apt(draft, _FOLDED_UNDER_DECISION))
     if name == "groups":
         placed = {*_TABLE, *reading, *_DECISION, *_OF_THE_OUTCOME, *_FOLDED_UNDER_DECISION}
         placed.update(_GROUPS, _NOT_SHARED, *WAYS.values())
-        return Screen(name, _GROUPS, tuple(each for each in draft.declared() if each not in placed))
+        rest = (each for each in draft.declared() if each not in placed)
+        return Screen(name, _GROUPS, tuple(sorted(rest, key=lambda each: each == "budget")))
     return Screen(name)
 
 
@@ -59,4 +62,25 @@ def part_screen(draft: Draft, place: int) -> Screen:
     folded = sorted(
         (name for name in offered if name not in main), key=lambda name: name not in own
     )
-    return Screen("part", main, tuple(folded), place)
+    return Screen("part", main, _apt(draft, folded, place), place)
+
+
+def exceptions_to(draft: Draft, screen: Screen) -> dict[str, list[str]]:
+    """The parts that replace some of a step's settings with their own, by the setting."""
+    exceptions: dict[str, list[str]] = {}
+    for place, part in enumerate(draft.settled_plan.parts):
+        for name in part.keywords:
+            if screen.place is None and name in screen:
+                exceptions.setdefault(name, []).append(name_of(draft, place))
+    return exceptions
+
+
+def _apt(draft: Draft, names: Iterable[str], place: Place = None) -> tuple[str, ...]:
+    """Leave out the settings that are not given, and mean nothing without another that is not."""
+    apt = []
+    for name in names:
+        setting = draft.declared(place)[name]
+        reasons = filter(None, (name, setting.needs, setting.or_needs))
+        if not setting.needs or any(draft.typed(each, place) for each in reasons):
+            apt.append(name)
+    return tuple(apt)

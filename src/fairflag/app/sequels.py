@@ -77,6 +77,10 @@ def sequel_of(draft: Draft, place: int) -> Sequel:
     return next(alike, Sequel(part.command.capitalize(), "", part.command, ()))
 
 
+def name_of(draft: Draft, place: int) -> str:
+    return draft.plan.parts[place].title or sequel_of(draft, place).title
+
+
 def with_sequel(draft: Draft, key: str, part_key: int) -> Draft:
     """Begin a part of this kind, or go on with the one that was begun."""
     sequel = SEQUELS[key]

@@ -34,7 +34,11 @@ def create_site(workspaces: Workspaces) -> Flask:
         upload={"limit": UPLOAD_LIMIT, "most_bytes": MOST_UPLOADED_BYTES, "refusal": TOO_LARGE},
     )
     site.jinja_env.filters.update(
-        counted=counted, listed=listed, in_page_words=in_page_words, commas="{:,}".format
+        counted=counted,
+        listed=listed,
+        in_page_words=in_page_words,
+        commas="{:,}".format,
+        quotation="“{}”".format,
     )
     for module in (start_pages, study_pages, downloads):
         site.register_blueprint(module.pages)

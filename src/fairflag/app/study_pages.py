@@ -9,7 +9,7 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from fairflag.app import tidying
-from fairflag.app.actions import Outcome, act, question_key, shown_check
+from fairflag.app.actions import Outcome, act, question_key, refuse, shown_check
 from fairflag.app.addresses import address_of, go_to, open_workspaces, workspace_at
 from fairflag.app.checking import unfiltered_overview
 from fairflag.app.drafts import CUTS, Draft
@@ -17,9 +17,10 @@ from fairflag.app.editing import PERIOD_UNITS, edited
 from fairflag.app.fields import Form
 from fairflag.app.labels import count_words, label_of
 from fairflag.app.opening import with_residents
-from fairflag.app.screens import STEPS, Screen, part_screen, step_screen
-from fairflag.app.sequels import sequel_of, sequels_for
+from fairflag.app.screens import STEPS, Screen, exceptions_to, part_screen, step_screen
+from fairflag.app.sequels import name_of, sequel_of, sequels_for
 from fairflag.app.workspaces import Workspace
+from fairflag.errors import InputError
 from fairflag.settings.roles import parse_by
 from fairflag.tabulation.selection import SIGNS_IN_WORDS
 
@@ -92,11 +93,14 @@ def _as_the_page_saw_it(key: str) -> Workspace:
 def _save(key: str, screen_in: Callable[[Draft], Screen]) -> ResponseReturnValue:
     workspace = _as_the_page_saw_it(key)
     draft = edited(workspace.draft, screen_in(workspace.draft), request.form)
-    residents = request.files.get("residents")
-    if residents and residents.filename:
-        draft = with_residents(draft, residents)
     workspace.revise(draft)
-    return _follow(workspace, act(workspace, screen_in(draft), request.form.get("do", "")))
+    screen = screen_in(draft)
+    try:
+        if residents := request.files.get("residents"):
+            workspace.revise(with_residents(draft, residents))
+    except InputError as error:
+        return _follow(workspace, refuse(workspace, screen, "residents", error))
+    return _follow(workspace, act(workspace, screen, request.form.get("do", "")))
 
 
 def _follow(workspace: Workspace, outcome: Outcome) -> ResponseReturnValue:
@@ -137,6 +141,8 @@ def _what_templates_call() -> dict[str, Any]:
         "PERIOD_UNITS": PERIOD_UNITS,
         "EMPTY": tidying.EMPTY,
         "count_words": count_words,
+        "exceptions_to": exceptions_to,
+        "name_of": name_of,
         "filters_in_words": tidying.filters_in_words,
         "label_of": label_of,
         "parse_by": parse_by,
