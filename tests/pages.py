@@ -176,6 +176,15 @@ def study():
     return fairflag.study(plan, table)
 
 
+def score():
+    rng = np.random.default_rng(0)
+    value = rng.integers(3, size=6_000)
+    risk = rng.normal(0.4 * (value == 0))
+    table = {"<b>$x$</b>": np.array(HOSTILE)[value], HOSTILE[1]: risk}
+    table[HOSTILE[2]] = rng.normal(risk) > 1 + 0.5 * (value == 1)
+    return fairflag.audit_score(table, protected="<b>$x$</b>", score=HOSTILE[1], label=HOSTILE[2])
+
+
 AUDITS = [intersection, coin_flips, within, controlled, by_unit, sampled, misses, hostile, hiring]
 
 

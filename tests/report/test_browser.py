@@ -19,6 +19,7 @@ CASES = [
     pages.crowded,
     pages.comparison,
     pages.rescoring,
+    pages.score,
     pages.explanation,
     pages.trend,
     pages.frontier,

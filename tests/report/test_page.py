@@ -153,7 +153,7 @@ def test_a_long_scorecard_goes_on_after_the_first_page():
 
 
 @pytest.mark.parametrize(
-    "case", [*AUDITS, pages.rescoring, pages.trend, pages.explanation, pages.frontier]
+    "case", [*AUDITS, pages.rescoring, pages.score, pages.trend, pages.explanation, pages.frontier]
 )
 def test_every_chart_has_a_caption_that_says_what_it_shows(case):
     charts = parsed(html_of(case)).select("figure")

@@ -11,7 +11,7 @@ from asking import answered, flagged_of, questions_of
 from naive_tables import DESIGNS, claims, everything
 from populations import proxied
 
-from fairflag import InputError, audit, tabulate, trend
+from fairflag import InputError, audit, audit_score, tabulate, trend
 from fairflag.columns import quantiles
 from fairflag.explaining import fetching
 from fairflag.io import rows
@@ -101,6 +101,16 @@ def test_only_summaries_come_back_and_cells_equal_those_in_memory(
     assert found.reading.reconciliation == expected.reading.reconciliation
     assert found.reading.digest == expected.reading.digest
     assert max(heights) < SIZE / 2
+
+
+def test_an_audit_of_every_cut_equals_that_in_memory(engine, seem_large):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"sex": rng.choice([*"FM"], SIZE), "risk": rng.lognormal(size=SIZE)})
+    frame = frame.with_columns(fraud=rng.integers(2, size=SIZE), weight=rng.integers(1, 4, SIZE))
+    roles = {"protected": "sex", "score": "risk", "label": "fraud", "weight": "weight"}
+    expected = audit_score(frame, **roles).to_dict()
+    seem_large()
+    assert audit_score(engine(frame), **roles).to_dict() == expected
 
 
 def test_nan_and_null_are_one_missing_value(engine):
