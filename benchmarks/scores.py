@@ -84,11 +84,12 @@ def false_alarms(seeds, sizes):
     for name, size, table in cases:
         even = partial(table, size, 0)
         apart = partial(table, size, 1)
-        band = rate_of(lambda result: result.verdict == "disparity", even, seeds, **ANY_GAP)
-        calibration = rate_of(lambda result: result.miscalibrated, apart, seeds, **ANY_GAP)
-        rows.append([name, size, *percents([band, calibration])])
-    header = ["Score", "People", "A gap in even scores", "Calibrated scores said to differ"]
-    print_table(header, rows, f"False alarms in {len(seeds)} runs")
+        runs = seeds if size < 1_000_000 else seeds[::2]  # The largest take most of the time.
+        band = rate_of(lambda result: result.verdict == "disparity", even, runs, **ANY_GAP)
+        calibration = rate_of(lambda result: result.miscalibrated, apart, runs, **ANY_GAP)
+        rows.append([name, size, len(runs), *percents([band, calibration])])
+    header = ["Score", "People", "Runs", "A gap in even scores", "Calibrated, but said to differ"]
+    print_table(header, rows, "False alarms")
 
 
 def crossing(size, seed):

@@ -64,6 +64,12 @@ def test_duo_matches_a_separate_reshaping_of_its_table(data_folder):
     assert public.load_duo().equals(pl.read_csv(data_folder / "duo/selections_2014.csv"))
 
 
+def test_duo_has_a_later_year_in_the_same_form():
+    later = public.load_duo(2019)
+    assert later.drop("students").equals(public.load_duo().drop("students"))
+    assert later.filter(selected="yes", risk_category=1)["students"].sum() == 730
+
+
 def test_ads():
     features, labels = public.load_ads()
     assert (features.shape, labels.sum()) == ((1966, 1555), 368)

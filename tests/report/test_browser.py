@@ -32,7 +32,8 @@ ASTRAY = """[...document.querySelectorAll("tbody td:not(:empty)")].filter(cell =
     const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
     const [own, above] = [cell, heading].map(each => each.getBoundingClientRect());
     const drawn = getComputedStyle(cell, "::before").content;
-    const isNamed = drawn.includes("data-heading") || drawn.includes(heading.textContent);
+    const isNamed = drawn.includes("data-heading") || drawn == JSON.stringify(heading.textContent)
+        || drawn.includes(heading.textContent);
     return !isNamed && (Math.abs(own.left - above.left) > 2 || above.top >= own.top);
 }).map(cell => cell.innerText)"""
 

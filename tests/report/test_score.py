@@ -38,7 +38,7 @@ def test_page_one_gives_the_gap_its_course_and_the_trade_off():
     result = fairflag.audit_score(graded(F=[400, 300, 200, 100], M=[600, 250, 100, 50]), **LABELLED)
     for text in (said(result), visible(result.to_html())):
         assert "At every cut of grade, the gap by sex in how often people were flagged" in text
-        assert "runs from 1.50 at 2 or more to 2.00 at 4 or more" in text
+        assert "runs from 1.50 at “2 or more” to 2.00 at “4 or more”" in text
         assert "no imperfect score can both mean the same for everybody and have equal" in text
 
 

@@ -50,6 +50,7 @@ _DUO_GROUPS = [
     ("Abroad", "Europe"),
     ("Abroad", "Outside Europe"),
 ]
+_DUO_SHEETS = {"2014": "Table 1", "2019": "Table 2"}
 _DUO_CATEGORY = re.compile(r"Risk category (?P<risk>\d) & Selected for control: (?P<selected>\w+)")
 
 
@@ -111,13 +112,14 @@ def load_amsterdam() -> pl.DataFrame:
     return _sheet_frame(fetch(sources.AMSTERDAM), "Sheet1")
 
 
-def load_duo() -> pl.DataFrame:
-    """Dutch students by origin, risk category and selection for a grant check in 2014.
+def load_duo(year: int = 2014) -> pl.DataFrame:
+    """Dutch students by origin, risk category and selection for a grant check, in 2014 or 2019.
 
     Each row is a count of ``students``, which Statistics Netherlands rounded to tens.
     """
+    sheet = _DUO_SHEETS[check_choice("year", str(year), _DUO_SHEETS)]
     records = []
-    for row in _sheet_rows(fetch(sources.DUO), "Table 1"):
+    for row in _sheet_rows(fetch(sources.DUO), sheet):
         found = _DUO_CATEGORY.fullmatch(str(row[1]))
         if not found:
             continue

@@ -164,6 +164,8 @@ class Remainder:
         ]
         if not notable:
             return "No one column surely accounts for much of the gap." if self.gap.columns else ""
+        if len(notable) == 1:
+            return f"The largest part of the gap goes with {notable[0]}."
         return f"The largest parts of the gap go with {listed(notable[:3])}."
 
     def _other_side(self) -> str:

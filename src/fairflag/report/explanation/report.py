@@ -141,7 +141,7 @@ def _next_step(view: AuditView, lead: Remainder) -> str:
     if lead.gap.status == "no_columns":
         return "Get an extract that holds the facts on which the decisions were made."
     if lead.adjusted is None:
-        return f"Collect more {view.words.people}, or explain a gap between larger groups."
+        return "Collect more records, or explain a gap between larger groups."
     largest = [each.column for each in lead.gap.columns[:2] if each.share_low > 0]
     grounds = ""
     if largest:
@@ -155,7 +155,7 @@ def _next_step(view: AuditView, lead: Remainder) -> str:
         "Have a sample of like cases from both sides reviewed, to see why they were treated "
         "differently."
         if lead.adjusted.is_beyond(1)
-        else f"Collect more {view.words.people}.",
+        else f"To settle it, collect the records of more {view.words.people}.",
         grounds,
     )
 

@@ -65,15 +65,15 @@ def candidate_table(view: AuditView, leads: Sequence[ColumnLead], most: int | No
     for lead in leads[:most]:
         row = {
             "Column": view.names.column(lead.column),
-            "Goes with the group": _tie(lead.with_group, lead.higher_in_group),
-            f"Goes with being {verb}": _tie(lead.with_flag, lead.higher_if_flagged),
+            "With the group": _tie(lead.with_group, lead.higher_in_group),
+            f"With being {verb}": _tie(lead.with_flag, lead.higher_if_flagged),
         }
         if lead.warning:
             row["Take care"] = warnings[lead.warning]
         rows.append(row)
     note = paragraph(
-        "Each figure runs from 0, for no tie, to 1. A column can account for a gap only if it goes "
-        "with both.",
+        "Each figure says how closely a column goes with it, from 0 to 1. A column can account for "
+        "a gap only if it goes with both.",
         f"Another {len(leads) - len(rows):,} are weaker." if len(leads) > len(rows) else "",
     )
     headings = {heading for row in rows for heading in row}
@@ -128,9 +128,18 @@ def _term_row(view: AuditView, term: LogisticTerm) -> list[str]:
         Figure(f"{term.coefficient:z.3g}", term.coefficient),
         Figure(f"{term.standard_error:.3g}", term.standard_error),
         Figure("<0.001" if p_value < 0.001 else f"{p_value:.3f}", p_value),
-        Figure(f"{term.odds_ratio:.3g}", term.odds_ratio),
-        Figure(f"{term.low:.3g} to {term.high:.3g}", low=term.low, high=term.high),
+        Figure(_digits(term.odds_ratio), term.odds_ratio),
+        Figure(f"{_digits(term.low)} to {_digits(term.high)}", low=term.low, high=term.high),
     ]
+
+
+def _digits(odds: float) -> str:
+    """Two decimals, and as many more as show which side of 1 it is on.
+
+    >>> _digits(1.3), _digits(0.918), _digits(0.99962), _digits(4e-9)
+    ('1.30', '0.92', '0.9996', '4e-09')
+    """
+    return figures.decimal(odds, 2, (1,)) if 0.1 <= odds < 100 else f"{odds:.3g}"
 
 
 def _tie(strength: float, is_higher: bool | None) -> str:

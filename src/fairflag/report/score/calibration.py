@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from fairflag.auditing.estimates import Interval
@@ -49,9 +50,7 @@ def _times(view: ScoreView, pair: PairRatio) -> str:
 
     assert pair.interval is not None
     text = f"{outcome_name(view)} was positive {said(pair.interval)}"
-    tolerance = view.audit.result.tolerance
-    is_mild = 1 / tolerance <= pair.interval.ratio <= tolerance
-    if pair.complement and pair.above_tolerance and is_mild:
+    if pair.complement and pair.above_tolerance and view.is_mild(pair):
         return f"{text}, and negative {said(pair.complement.inverted())}"
     return text
 
@@ -66,12 +65,15 @@ def calibration_status(pair: OutcomeRatio) -> str:
 
 def calibration_section(view: ScoreView, form: Form) -> Section:
     lines = view.result.calibration
-    blocks: list[Any] = [[str(calibration_statement(view, line)) for line in lines], ""]
-    blocks.append(_pairs_table(view))
-    if form != "text":
-        blocks += filter(None, (calibration_plot(view, line) for line in lines))
-    if form == "workbook":
-        blocks += [_bands_table(view, line) for line in lines]
+    blocks: list[Any] = [_pairs_table(view)]
+    for line in lines:
+        subject, text = calibration_statement(view, line)
+        if form == "workbook":
+            blocks.append(_bands_table(view, line))
+        elif form != "text":
+            blocks.append(Section(subject, [text, calibration_plot(view, line, titled=False)]))
+        elif line.tail:  # The table has the rest.
+            blocks.append([f"{subject}. {text}"])
     return Section("Does a score mean the same for everybody?", blocks, link="Calibration")
 
 
@@ -109,7 +111,7 @@ def _band_names(view: ScoreView, line: Calibration) -> list[str]:
     ]
 
 
-def calibration_plot(view: ScoreView, line: Calibration) -> Plot | None:
+def calibration_plot(view: ScoreView, line: Calibration, titled: bool = True) -> Plot | None:
     """The leading pair's outcomes along the score, unless too little may be shown."""
     own, other = (
         [band.rate if band and band.rate is not None else math.nan for band in bands]
@@ -122,7 +124,7 @@ def calibration_plot(view: ScoreView, line: Calibration) -> Plot | None:
     rates = Axis.of_numbers("", [0, *(100 * rate for rate in (*own, *other))], "{:g}%")
     names = [view.names.value(line.attribute, value) for value in (line.value, line.against)]
     return Plot(
-        title=view.pair_heading(line.attribute, line),
+        title=view.pair_heading(line.attribute, line) if titled else "Outcomes by score",
         caption=(
             f"How often {outcome_name(view)} was positive, in each band of {view.score}. If a "
             "score means the same for both, the lines lie together. The test uses finer bands."
@@ -163,15 +165,15 @@ def auc_charts(view: ScoreView) -> Iterator[RangeChart]:
                 span = figures.Figure(ends, low=area.auc_low, high=area.auc_high)
                 text = figures.decimal(area.auc, 3)
                 row = RangeRow(row.label, area.auc, area.auc_low, area.auc_high, text, span)
-            rows.append(row)
             counts = [figures.count(area.rows), figures.percent(area.base_rate or 0)]
+            rows.append(replace(row, detail=f"{counts[1]} of {counts[0]} were positive"))
             lines.append([row.label, *counts, row.text, row.range_text])
         column = capitalised(view.names.column(attribute))
         header = [column, "Known outcomes", "Positive", "AUC", view.audit.range_name]
         if rows:
             yield RangeChart(
                 title=column,
-                caption="",
+                caption="Each dot is how well the score ranks those within one group.",
                 measure="AUC",
                 rows=rows,
                 limit=COIN,

@@ -43,7 +43,7 @@ def _course(view: ScoreView, gap: ScoreGap) -> str:
         return "The gap changes direction between cuts." if gap.crosses else ""
     by_ratio = sorted(real, key=lambda cut: cut.ratio or 0)
     first, last = (
-        f"{view.audit.ratio(cut.ratio)} at {view.cut(cut.threshold)}"
+        f"{view.audit.ratio(cut.ratio)} at “{view.cut(cut.threshold)}”"
         for cut in sorted([by_ratio[0], by_ratio[-1]], key=real.index)
     )
     if gap.crosses:
@@ -69,9 +69,9 @@ def _cut_status(view: ScoreView, cut: CutRatio) -> str:
     """In a word or two: whether the gap at one cut is beyond the limit."""
     if not cut.above_tolerance:
         return ""
-    tolerance = view.audit.result.tolerance
-    if cut.ratio is not None and 1 / tolerance <= cut.ratio <= tolerance:
+    if view.is_mild(cut):
         return _OTHER_SIDE
+    tolerance = view.audit.result.tolerance
     return "yes" if cut.interval and cut.interval.is_beyond(tolerance) else "probably"
 
 
@@ -141,9 +141,12 @@ class GapPlots:
         # Thin cuts must not squeeze the real gaps, so they may run off the scale.
         real = [cut.ratio for cut in cuts if cut.significant]
         ends = [end for cut in cuts for end in (cut.ratio_low, cut.ratio_high)]
+        leading = [cut for gap in view.gaps[:1] for cut in view.shown_cuts(gap) if cut.significant]
+        ends = [*_middle(ends), *(cut.ratio_high for cut in leading)]
+        ends += [cut.ratio_low for cut in leading]
         limit = view.audit.audited.limit
         measure = capitalised(view.audit.audited.measure)
-        self._ratios = Axis.of_ratios(measure, [*real, limit, 1 / limit], _middle(ends))
+        self._ratios = Axis.of_ratios(measure, [*real, limit, 1 / limit], ends)
 
     def plot(self, gap: ScoreGap, titled: bool = True) -> Plot:
         view = self._view
@@ -153,15 +156,12 @@ class GapPlots:
         ratios = [interval.ratio for _, interval in cuts]
         lows = [interval.low for _, interval in cuts]
         highs = [interval.high for _, interval in cuts]
-        labels = [
-            view.audit.ratio(cut.ratio) if cut.threshold == gap.strongest else "" for cut, _ in cuts
-        ]
         series = [
             Series("Where it probably lies", places, style="band", low=lows, high=highs),
-            Series("Ratio", places, ratios, "line", labels=labels),
+            Series("Ratio", places, ratios, "line"),
         ]
         if len(cuts) == 1:  # A band needs two ends.
-            series = [Series("Ratio", places, ratios, low=lows, high=highs, labels=labels)]
+            series = [Series("Ratio", places, ratios, low=lows, high=highs)]
         guides = [Guide("", y=1), Guide(f"Limit of {side.limit_text}", y=side.limit, dashed=True)]
         guides.append(Guide("", y=1 / side.limit, dashed=True))
         sides = view.names.sides(as_estimate(gap, gap.by_cut[0]))

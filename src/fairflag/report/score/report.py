@@ -101,7 +101,10 @@ def _opening(view: ScoreView) -> str:
 
 def _by_cut(view: ScoreView, form: Form) -> Section:
     plots = GapPlots(view)
-    gaps = view.gaps[: MOST_IN_FULL.get(form, len(view.gaps))]
+    gaps = view.gaps
+    if form in MOST_IN_FULL:
+        telling = [gap for gap in gaps if gap.status == "disparity" or gap in view.leaders]
+        gaps = telling[: MOST_IN_FULL[form]]
     parts = []
     for gap in gaps:
         blocks: list[Any] = [[FIGURES_HIDDEN]]

@@ -1,6 +1,7 @@
 """How a score's report opens: what was found, how sure that is, and what to do next."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 
 from fairflag.auditing.estimates import Finding
 from fairflag.auditing.unrecorded import MOST_UNRECORDED
@@ -92,9 +93,12 @@ def _of_disparities(view: ScoreView, gaps: Sequence[ScoreGap]) -> str:
     """Name the attributes that are surely beyond the limit apart from those that probably are."""
     sure = [gap for gap in gaps if any(cut.beyond_tolerance for cut in gap.by_cut)]
     first = sure or gaps
-    is_everywhere = all(cut.above_tolerance for gap in first for cut in gap.by_cut)
+    share = min(
+        fmean(cut.above_tolerance and not view.is_mild(cut) for cut in gap.by_cut) for gap in first
+    )
+    cuts = "most cuts" if share > 1 / 2 else "some cuts"
     said = (
-        f"At {'every cut' if is_everywhere else 'some cuts'} of {view.score}, the gap by "
+        f"At {'every cut' if share == 1 else cuts} of {view.score}, the gap by "
         f"{view.names.columns(map(attribute_of, first))} in {view.audit.audited.how_often} is "
         f"{'' if sure else 'probably '}beyond the limit."
     )

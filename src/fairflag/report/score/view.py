@@ -7,7 +7,7 @@ from fairflag.report.audit.view import view_of
 from fairflag.report.privacy.cuts import CutDisclosure
 from fairflag.report.privacy.groups import group_key
 from fairflag.report.wording import capitalised
-from fairflag.score_auditing.result import CutRatio, OutcomeRatio, ScoreAudit, ScoreGap
+from fairflag.score_auditing.result import CutRatio, OutcomeRatio, PairRatio, ScoreAudit, ScoreGap
 
 MOST_GAPS = 40  # In a report. The JSON has the rest.
 
@@ -62,6 +62,11 @@ class ScoreView:
     def short_of(self, threshold: float) -> str:
         """The scores that it does not."""
         return f"{'over' if self.is_low else 'under'} {shown(threshold)}"
+
+    def is_mild(self, pair: PairRatio) -> bool:
+        """Whether a ratio's estimate is within the limit, whatever its other side's may be."""
+        tolerance = self.audit.result.tolerance
+        return pair.ratio is not None and 1 / tolerance <= pair.ratio <= tolerance
 
     def shown_cuts(self, gap: ScoreGap) -> list[CutRatio]:
         """The cuts whose figures may be shown for both sides."""

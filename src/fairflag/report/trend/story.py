@@ -77,10 +77,12 @@ class Story:
         then = self._ratio(self.before)
         if not (now and then):
             return f"{self.moved}, {self._view.when(self.latest)}"
-        until = "in" if self.before.first == self.before.last else "up to"
+        last = self._view.period(self.before.last)
+        until = f"in {last}" if self.before.first == self.before.last else f"up to {last}"
+        if self.before.direction and self.before.first != self.before.last:  # Not from the start.
+            until = f"between {self._view.period(self.before.first)} and {last}"
         return (
-            f"{self.moved}, from a ratio of {then} {until} {self._view.period(self.before.last)} "
-            f"to {now} {self._view.when(self.latest)}"
+            f"{self.moved}, from a ratio of {then} {until} to {now} {self._view.when(self.latest)}"
         )
 
     def verdict(self) -> str:
@@ -166,7 +168,8 @@ class Story:
             raw = "Raw rates" if audit.design.stratified else "Rates"
             if audit.is_weighted:
                 raw = "Weighted rates"
-            sentences.append(f"{raw}: {rates}" + (f", after {earlier}." if earlier else "."))
+            sentences.append(f"{raw}: {rates}.")
+            sentences.append(f"Before that, they were {earlier}." if earlier else "")
         if other := self._view.other_side(self.latest):
             side, span = other
             times = side.times(audit.ratio(span.ratio))
