@@ -51,13 +51,19 @@ def test_even_gaps_with_uneven_outcomes_never_read_as_a_pass():
     assert "fraud was positive 0.60 times as often" in summary.statements[0].text
 
 
+def test_a_gap_is_told_where_it_is_surely_widest_and_not_where_its_evidence_is_strongest():
+    table = graded(F=[24_000, 40_000, 23_000, 13_000], M=[9_000, 68_000, 18_000, 5_000])
+    [gap] = fairflag.audit_score(table, **ROLES, reference={"sex": "M"}).gaps
+    assert (gap.strongest, gap.crosses, gap.by_cut[0].ratio < 1) == (4, True, True)
+
+
 def test_a_low_score_and_a_favourable_one_are_told_their_own_way():
     table = graded(F=[600, 250, 100, 50], M=[400, 300, 200, 100])
     assert "where grade is 1 or less. Flagged 1.50" in said(
         fairflag.audit_score(table, **ROLES, low_is_outlier=True)
     )
     text = said(fairflag.audit_score(table, **ROLES, favourable=True))
-    assert "F, compared with M. The gap is surest where grade is 2 or more. Selected 0.67" in text
+    assert "F, compared with M. The gap is clearest where grade is 3 or more. Selected 0.50" in text
 
 
 def test_two_cuts_that_differ_by_three_people_are_not_both_shown():

@@ -105,6 +105,7 @@ def _draw_plot(plot: Plot, ax: Axes) -> None:
             xycoords="axes fraction",
             horizontalalignment="right" if label.is_before else "left",
             verticalalignment="center",
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1},
             arrowprops={"arrowstyle": "-", "color": PALE},
             **PLAIN,
         )

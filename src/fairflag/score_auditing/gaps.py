@@ -68,23 +68,28 @@ class GapsAtEveryCut:
         return tuple(lines)
 
     def gaps(self) -> tuple[ScoreGap, ...]:
-        """Each value against its reference, and any stronger disparity. The strongest lead."""
+        """Each value against its reference, and any graver disparity. The strongest lead."""
         pairs = self._pairs
-        # A disparity outranks any gap that is none, however sure that is.
-        merit = self._sweep.scores.round(6) + self._is_disparity * (
-            self._sweep.scores.max(initial=0) + 1
-        )
-        strongest_cut = merit.argmax(axis=0)
-        best = merit.max(axis=0)
+        sweep = self._sweep
+        gravity = self._is_disparity * (1 + sweep.beyond)
+        evidence = sweep.scores.round(6)
+        # A cut's gap is told by how wide it surely is. Evidence alone would favour the middle.
+        is_told_plainly = self._is_disparity & sweep.has_wide_ratio
+        width = np.where(is_told_plainly, sweep.at_least.round(6), 0)
+        strongest_cut = np.lexsort((evidence, width, gravity), axis=0)[-1]
+        merit = list(zip(gravity.max(axis=0), evidence.max(axis=0), strict=True))
+
         shown: dict[int, bool] = {}
         for attribute in range(len(pairs.space.cells.attributes)):
-            shown |= dict(pairs.against_reference(attribute))
-            own = np.flatnonzero((pairs.attribute == attribute) & self._is_disparity.any(axis=0))
-            if len(own):
-                leader = int(own[best[own].argmax()])
-                shown.setdefault(leader, not self._is_burdened[strongest_cut[leader], leader])
+            with_reference = dict(pairs.against_reference(attribute))
+            shown |= with_reference
+            gravest = max((merit[pair][0] for pair in with_reference), default=0)
+            own = np.flatnonzero(pairs.attribute == attribute).tolist()
+            if graver := [pair for pair in own if merit[pair][0] > gravest]:
+                leader = max(graver, key=merit.__getitem__)
+                shown[leader] = not self._is_burdened[strongest_cut[leader], leader]
 
-        in_order = sorted(shown.items(), key=lambda item: -best[item[0]])
+        in_order = sorted(shown.items(), key=lambda item: merit[item[0]], reverse=True)
         gaps = []
         for (pair, is_turned), figures in zip(in_order, self._sweep.figures(in_order), strict=True):
             name = pairs.space.cells.attributes[pairs.attribute[pair]].name

@@ -78,7 +78,7 @@ class ScoreGap:
     Attributes
     ----------
     strongest
-        The threshold of the cut with the strongest evidence, among those of a disparity if any.
+        The threshold at which a disparity is surely widest, or else the evidence is strongest.
     crosses
         The group is significantly above the other at one cut, and below it at another.
     by_cut

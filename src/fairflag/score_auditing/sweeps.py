@@ -123,7 +123,8 @@ class Sweep:
         """Say which gaps are real, and how wide.
 
         One `is_wide` by its estimate. It `looks_too_wide` if, were it the only test, its whole
-        range would be beyond the tolerance.
+        range would be beyond the tolerance. Where it is significant, its ratio is `at_least` so
+        far from 1, either way round. That leaves the complement aside, as does `has_wide_ratio`.
         """
         self._critical = critical
         criticals = np.where(self.is_comparable, critical, np.inf).ravel()
@@ -131,6 +132,11 @@ class Sweep:
         self.significant, self.above, self.beyond = map(self._shaped, strength)
         gaps = self._evidence.swapped(self._evidence.surplus < 0)
         self.is_wide = self.is_comparable & self._shaped(exceeds(gaps.judged, tolerance))
+        is_real = self.significant.ravel()
+        at_least = np.ones(len(gaps))
+        at_least[is_real] = gaps[is_real].lowest(critical)
+        self.at_least: Floats = self._shaped(at_least)
+        self.has_wide_ratio: Mask = self._shaped(exceeds(gaps.ratios, tolerance))
         alone = self._evidence.strength(
             np.where(self.is_wide, lone_critical, np.inf).ravel(), tolerance
         )

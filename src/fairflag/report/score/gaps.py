@@ -1,7 +1,5 @@
 """Each gap across the cuts: in sentences, on page one's chart, and cut by cut."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from fairflag.columns.ranges import shown
@@ -15,7 +13,7 @@ from fairflag.report.wording import capitalised, paragraph
 from fairflag.score_auditing.result import CutRatio, ScoreGap
 
 MOST_CHARTED = 6  # That many fit on page one.
-_OTHER_SIDE = "other side"
+_OTHER_WAY = "other way"
 _TONES: dict[str, Tone] = {
     "disparity": "disparity",
     "cleared": "within_tolerance",
@@ -24,12 +22,12 @@ _TONES: dict[str, Tone] = {
 
 
 def gap_statement(view: ScoreView, gap: ScoreGap) -> Statement:
-    """Where the gap is surest, and how it runs from cut to cut."""
+    """Where the gap is clearest, and how it runs from cut to cut."""
     cut = view.leading_cut(gap)
     if cut is None:
         return Statement(view.heading(gap), FIGURES_HIDDEN)
     at_one_cut = view.audit.statement(as_estimate(gap, cut)).text
-    opening = "The gap is surest" if cut.significant else "It is nearest to a real gap"
+    opening = "The gap is clearest" if cut.significant else "It is nearest to a real gap"
     if len(gap.by_cut) == 1:
         opening = "The only cut is"
     where = f"{opening} where {view.score} is {view.cut(cut.threshold)}."
@@ -57,12 +55,16 @@ def gap_status(view: ScoreView, gap: ScoreGap) -> str:
         return "Within the limit"
     if gap.status == "open":
         return TOO_FEW
-    limit = view.audit.audited.limit
-    found = [cut for cut in gap.by_cut if cut.above_tolerance]
-    is_above = limit > 1 and any((cut.ratio or 0) > limit for cut in found)
+    [cut] = [cut for cut in gap.by_cut if cut.threshold == gap.strongest]
+    is_above = 1 < view.audit.audited.limit < (cut.ratio or 0)
     where = "above the limit" if is_above else "beyond the limit"
-    is_sure = any(cut.beyond_tolerance for cut in found)
-    return capitalised(where) if is_sure else f"Probably {where}"
+    tolerance = view.audit.result.tolerance
+    for_other_rate = f"for the {view.audit.words.complement}"
+    if view.is_mild(cut):
+        where += f" {for_other_rate}"
+    elif cut.beyond_tolerance and not (cut.interval and cut.interval.is_beyond(tolerance)):
+        return f"Probably {where}, and surely {for_other_rate}"
+    return capitalised(where) if cut.beyond_tolerance else f"Probably {where}"
 
 
 def _cut_status(view: ScoreView, cut: CutRatio) -> str:
@@ -70,13 +72,13 @@ def _cut_status(view: ScoreView, cut: CutRatio) -> str:
     if not cut.above_tolerance:
         return ""
     if view.is_mild(cut):
-        return _OTHER_SIDE
+        return _OTHER_WAY
     tolerance = view.audit.result.tolerance
     return "yes" if cut.interval and cut.interval.is_beyond(tolerance) else "probably"
 
 
 def gap_row(view: ScoreView, gap: ScoreGap) -> RangeRow:
-    """A gap's line on page one, at the cut where it is surest."""
+    """A gap's line on page one, at the cut where it is clearest."""
     cut = view.leading_cut(gap)
     row = RangeRow(view.heading(gap), text=HIDDEN)
     if cut is not None:
@@ -88,7 +90,7 @@ def gap_row(view: ScoreView, gap: ScoreGap) -> RangeRow:
 def overview_chart(view: ScoreView) -> RangeChart:
     audit = view.audit
     rows = [gap_row(view, gap) for gap in view.gaps]
-    title = "Each gap, at the cut where it is surest"
+    title = "Each gap, at the cut where it is clearest"
     header = ["Comparison", "Cut", "Ratio", audit.range_name, "Status"]
     lines = [
         [row.label, row.detail.removeprefix("at "), row.text, row.range_text, row.status]
@@ -118,8 +120,8 @@ def cut_table(view: ScoreView, gap: ScoreGap) -> TextTable:
         for cut in cuts
     ]
     notes = [f"The percentages are each group's {audit.audited.rate} at that cut."]
-    if any(row[-1] == _OTHER_SIDE for row in rows):
-        notes.append(f"On the other side, it is the {audit.words.complement} that is too uneven.")
+    if any(row[-1] == _OTHER_WAY for row in rows):
+        notes.append(f"Seen the other way, it is the {audit.words.complement} that is too uneven.")
     if len(cuts) < len(gap.by_cut):
         notes.append("Some cuts are left out, as they would single out a few people.")
     table = TextTable("", header, rows, paragraph(*notes))
@@ -129,64 +131,42 @@ def cut_table(view: ScoreView, gap: ScoreGap) -> TextTable:
     return TextTable("", header[:1] + header[2:], [row[:1] + row[2:] for row in rows], table.note)
 
 
-class GapPlots:
-    """The gaps' charts, which share their scales. Cuts stand evenly, whatever their scores."""
+def gap_plot(view: ScoreView, gap: ScoreGap, titled: bool = True) -> Plot:
+    """The ratio at each cut, in its band. Cuts stand evenly, whatever their scores."""
+    side = view.audit.audited
+    thresholds = view.result.thresholds
+    cuts = [(cut, cut.interval) for cut in view.shown_cuts(gap) if cut.interval]
+    places = [thresholds.index(cut.threshold) for cut, _ in cuts]
+    ratios = [interval.ratio for _, interval in cuts]
+    lows = [interval.low for _, interval in cuts]
+    highs = [interval.high for _, interval in cuts]
+    series = [
+        Series("Where it probably lies", places, style="band", low=lows, high=highs),
+        Series("Ratio", places, ratios, "line"),
+    ]
+    if len(cuts) == 1:  # A band needs two ends.
+        series = [Series("Ratio", places, ratios, low=lows, high=highs)]
 
-    def __init__(self, view: ScoreView) -> None:
-        self._view = view
-        self._thresholds = view.result.thresholds
-        labels = list(map(shown, self._thresholds))
-        self._cuts = Axis.of_labels(f"The cut: {view.score} at or {_side(view)} this", labels)
-        cuts = [cut for gap in view.gaps for cut in view.shown_cuts(gap)]
-        # Thin cuts must not squeeze the real gaps, so they may run off the scale.
-        real = [cut.ratio for cut in cuts if cut.significant]
-        ends = [end for cut in cuts for end in (cut.ratio_low, cut.ratio_high)]
-        leading = [cut for gap in view.gaps[:1] for cut in view.shown_cuts(gap) if cut.significant]
-        ends = [*_middle(ends), *(cut.ratio_high for cut in leading)]
-        ends += [cut.ratio_low for cut in leading]
-        limit = view.audit.audited.limit
-        measure = capitalised(view.audit.audited.measure)
-        self._ratios = Axis.of_ratios(measure, [*real, limit, 1 / limit], ends)
-
-    def plot(self, gap: ScoreGap, titled: bool = True) -> Plot:
-        view = self._view
-        side = view.audit.audited
-        cuts = [(cut, cut.interval) for cut in view.shown_cuts(gap) if cut.interval]
-        places = [self._thresholds.index(cut.threshold) for cut, _ in cuts]
-        ratios = [interval.ratio for _, interval in cuts]
-        lows = [interval.low for _, interval in cuts]
-        highs = [interval.high for _, interval in cuts]
-        series = [
-            Series("Where it probably lies", places, style="band", low=lows, high=highs),
-            Series("Ratio", places, ratios, "line"),
-        ]
-        if len(cuts) == 1:  # A band needs two ends.
-            series = [Series("Ratio", places, ratios, low=lows, high=highs)]
-        guides = [Guide("", y=1), Guide(f"Limit of {side.limit_text}", y=side.limit, dashed=True)]
-        guides.append(Guide("", y=1 / side.limit, dashed=True))
-        sides = view.names.sides(as_estimate(gap, gap.by_cut[0]))
-        is_cut_off = any(self._ratios.clip(ratio) != ratio for ratio in ratios)
-        return Plot(
-            title=view.heading(gap) if titled else "The gap at each cut",
-            caption=paragraph(
-                f"Each dot is the {side.rate} for {sides.own} divided by that for {sides.other}, "
-                "had the score been cut there. At 1 they are equal. The band holds for all cuts at "
-                "once.",
-                "A dot at the edge lies beyond it." if is_cut_off else "",
-            ),
-            x=self._cuts,
-            y=self._ratios,
-            series=series,
-            guides=guides,
-        )
-
-
-def _side(view: ScoreView) -> str:
-    return "below" if view.is_low else "above"
-
-
-def _middle(ends: Sequence[float | None]) -> list[float]:
-    """In order, less the lowest and the highest tenth."""
-    ordered = sorted(end for end in ends if end and math.isfinite(end))
-    dropped = len(ordered) // 10
-    return ordered[dropped : len(ordered) - dropped]
+    # Thin cuts at the ends must not squeeze the real gaps, so they may run off the scale.
+    real = [interval.ratio for cut, interval in cuts if cut.significant]
+    limits = [side.limit, 1 / side.limit]
+    scale = Axis.of_ratios(capitalised(side.measure), [*real, *limits], [*lows, *highs])
+    is_cut_off = any(scale.clip(ratio) != ratio for ratio in ratios)
+    sides = view.names.sides(as_estimate(gap, gap.by_cut[0]))
+    beyond = "below" if view.is_low else "above"
+    return Plot(
+        title=view.heading(gap) if titled else "The gap at each cut",
+        caption=paragraph(
+            f"Each dot is the {side.rate} for {sides.own} divided by that for {sides.other}, had "
+            "the score been cut there. At 1 they are equal. The band holds for all cuts at once.",
+            "A dot at the edge lies beyond it." if is_cut_off else "",
+        ),
+        x=Axis.of_labels(f"The cut: {view.score} at or {beyond} this", [*map(shown, thresholds)]),
+        y=scale,
+        series=series,
+        guides=[
+            Guide("", y=1),
+            Guide(f"Limit of {side.limit_text}", y=side.limit, dashed=True),
+            Guide("", y=1 / side.limit, dashed=True),
+        ],
+    )

@@ -21,8 +21,8 @@ from fairflag.report.score.calibration import (
 )
 from fairflag.report.score.gaps import (
     MOST_CHARTED,
-    GapPlots,
     cut_table,
+    gap_plot,
     gap_statement,
     overview_chart,
 )
@@ -72,8 +72,7 @@ def score_chart(result: ScoreAudit, kind: str, index: int) -> Chart:
     view = score_view(result)
     charts: list[Chart]
     if kind == "gap":
-        plots = GapPlots(view)
-        charts = [plots.plot(gap) for gap in view.gaps if view.shown_cuts(gap)]
+        charts = [gap_plot(view, gap) for gap in view.gaps if view.shown_cuts(gap)]
     elif "label" not in result.settings:
         raise InputError(f"That chart needs outcomes. Give {mention('label')}.")
     elif kind == "calibration":
@@ -100,7 +99,6 @@ def _opening(view: ScoreView) -> str:
 
 
 def _by_cut(view: ScoreView, form: Form) -> Section:
-    plots = GapPlots(view)
     gaps = view.gaps
     if form in MOST_IN_FULL:
         telling = [gap for gap in gaps if gap.status == "disparity" or gap in view.leaders]
@@ -111,7 +109,7 @@ def _by_cut(view: ScoreView, form: Form) -> Section:
         if view.shown_cuts(gap):
             blocks = [cut_table(view, gap)]
         if view.shown_cuts(gap) and form in ("page", "notebook"):
-            blocks = [gap_statement(view, gap).text, plots.plot(gap, titled=False), *blocks]
+            blocks = [gap_statement(view, gap).text, gap_plot(view, gap, titled=False), *blocks]
         parts.append(Section(view.heading(gap), blocks))
     title = "Cut by cut" if len(gaps) == len(view.gaps) else "The strongest gaps, cut by cut"
     return Section(title, parts, link="Cut by cut")

@@ -97,13 +97,14 @@ def _of_disparities(view: ScoreView, gaps: Sequence[ScoreGap]) -> str:
         fmean(cut.above_tolerance and not view.is_mild(cut) for cut in gap.by_cut) for gap in first
     )
     cuts = "most cuts" if share > 1 / 2 else "some cuts"
+    noun, verb = ("gap", "is") if len(first) == 1 else ("gaps", "are")
     said = (
-        f"At {'every cut' if share == 1 else cuts} of {view.score}, the gap by "
-        f"{view.names.columns(map(attribute_of, first))} in {view.audit.audited.how_often} is "
+        f"At {'every cut' if share == 1 else cuts} of {view.score}, the {noun} by "
+        f"{view.names.columns(map(attribute_of, first))} in {view.audit.audited.how_often} {verb} "
         f"{'' if sure else 'probably '}beyond the limit."
     )
     others = view.names.columns(attribute_of(gap) for gap in gaps if gap not in first)
-    return paragraph(said, f"At some cuts, the gap by {others} probably is too." if others else "")
+    return paragraph(said, f"At some cuts, that is probably so by {others} too." if others else "")
 
 
 def _central_cuts(view: ScoreView) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 from fairflag.report import figures
@@ -41,10 +42,8 @@ class PeriodCharts:
             if (interval := view.interval(group, stretch))
         ]
         # One thin period must not squeeze all the rest, so the most extreme run off the scale.
-        lows = _without_extremes(each.ratio_low for each in periods)
-        highs = _without_extremes(each.ratio_high for each in periods)
         ratios = _without_extremes(each.ratio for each in periods)
-        ends = [*ratios, *lows[len(lows) // 2 :], *highs[: len(highs) // 2 + 1]]
+        ends = [*ratios, *_ends_of_usual_ranges(periods)]
         self._ratio = Axis.of_ratios(capitalised(side.measure), [*levels, side.limit], ends)
         rates = [rate or 0 for each in periods for rate in (each.rate, each.other_rate)]
         axis = Axis.of_numbers(capitalised(side.rate), [0, *rates])
@@ -194,6 +193,15 @@ def _last_labelled(values: Sequence[float], write: Callable[[float], str]) -> li
     if known:
         labels[known[-1]] = write(values[known[-1]])
     return labels
+
+
+def _ends_of_usual_ranges(periods: Sequence[PeriodRatio]) -> list[float]:
+    """Leaves out any range that is over half as wide again as is typical, on a log scale."""
+    spans = [each.interval for each in periods if each.interval and each.interval.low > 0]
+    widths = [math.log(span.high / span.low) for span in spans]
+    widest = 1.5 * median(widths or [0])
+    usual = (span for span, width in zip(spans, widths, strict=True) if width <= widest)
+    return _without_extremes(end for span in usual for end in (span.low, span.high))
 
 
 def _without_extremes(values: Iterable[float | None]) -> list[float]:
