@@ -75,7 +75,7 @@ def main(arguments=None):
     audit = ["audit", "in.csv", "--protected", "place,sex,age", "--flag", "flag"]
     rows = [
         [f"Trend over {days:,} days", *measure(daily(days, rng), trend, turns)]
-        for days in ([] if is_quick else [90, 365, 730])
+        for days in ([] if is_quick else [125, 365, 500])
     ]
     values = 40 if is_quick else 2000
     rows.append([f"Audit of {values:,} values", *measure(many_values(values, rng), audit, turns)])
