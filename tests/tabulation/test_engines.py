@@ -113,6 +113,17 @@ def test_an_audit_of_every_cut_equals_that_in_memory(engine, seem_large):
     assert audit_score(engine(frame), **roles).to_dict() == expected
 
 
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_text_file_gives_the_same_cells_when_only_its_opening_is_held(
+    design, seem_large, tmp_path
+):
+    path = tmp_path / "claims.csv"
+    pl.DataFrame(claims(SIZE)).write_csv(path)
+    expected = tabulate(path, **DESIGNS[design])
+    seem_large()
+    assert everything(tabulate(path, **DESIGNS[design])) == everything(expected)
+
+
 def test_nan_and_null_are_one_missing_value(engine):
     frame = pl.DataFrame({"code": [1.0, None, float("nan"), 1.0], "alert": [0, 1, 0, 1]})
     cells = tabulate(engine(frame), protected="code", flag="alert")

@@ -169,7 +169,10 @@ class Body:
 
 
 def _find_dialect(lines: Sequence[str], request: Request) -> Dialect:
-    dialects = [_split_by(separator, lines, request) for separator in SEPARATORS]
+    text = "".join(lines)
+    # All separators that do not occur split the lines alike, so the first can stand for them.
+    alike = [separator for separator in SEPARATORS if separator not in text][1:]
+    dialects = [_split_by(each, lines, request) for each in SEPARATORS if each not in alike]
     best = max(dialects, key=lambda dialect: (dialect.header.complete, dialect.header.fit))
     if best.header.complete:
         return best

@@ -40,13 +40,14 @@ def find_header(rows: TextRows, request: Request) -> Header:
     if request.names:
         return _given_header(rows, request.names)
     wanted = {fold(name) for name in request.wanted}
-    fullest = max(map(_count_filled, rows), default=0)
+    filled = [_count_filled(row) for row in rows]
+    fullest = max(filled, default=0)
     widths = [len(row) for row in rows]
     best = Header([], top=0, start=0, fit=(-1,), complete=False)
     for place, row in enumerate(rows):
         cells = {fold(cell) for cell in set(row) if len(cell) < LONGEST_NAME}
         names_found = len(wanted & cells)
-        is_full = _count_filled(row) > FULL_SHARE * fullest
+        is_full = filled[place] > FULL_SHARE * fullest
         # Fits are compared in this order, between separators and between sheets.
         rows_as_wide = widths[place:].count(len(row))
         fit = (names_found, len(row) > 1, rows_as_wide, len(row))
@@ -116,7 +117,7 @@ def _count_filled(row: Sequence[str]) -> int:
     """The cells that hold something. The first may be blank, as it is above a pandas index."""
     if not "".join(row).strip():
         return 0
-    return 1 + sum(1 for cell in row[1:] if cell.strip())
+    return 1 + sum(map(bool, map(str.strip, row[1:])))
 
 
 def _used_width(row: Sequence[str]) -> int:

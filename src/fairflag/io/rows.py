@@ -18,6 +18,7 @@ PEOPLE = "people"
 VALUE = "value"
 SAMPLE_ROWS = 100_000  # So many rows are held in memory, or looked at to choose a route.
 HANDFUL = 5_000  # Python adds up this many rows sooner than an engine plans the query.
+MOST_CELLS_HELD = 10_000_000  # Of such rows, in columns that have no role.
 FEW_COMBINATIONS = SAMPLE_ROWS // 2  # Bringing back more would save too little.
 MOST_STRAYS = 5  # So many odd values are slips. More may be names, which no message shows.
 FAULTS_SEEN = 1_000  # The rows at fault that are brought back to count their values.
@@ -120,13 +121,15 @@ class Rows:
     """A lazy frame. If it is `weighted`, a row stands for `PEOPLE` people.
 
     `height` is known only for rows that are in memory, and may overstate their number. Text that
-    is `dictionary_coded`, as in Parquet, is grouped by its codes, in half the time.
+    is `dictionary_coded`, as in Parquet, is grouped by its codes, in half the time. A file's
+    `opening` rows are kept once they have been read, so that `head` need not read them again.
     """
 
     frame: Frame
     weighted: bool = False
     height: int | None = None
     dictionary_coded: bool = False
+    opening: Frame | None = None
 
     @classmethod
     def of(cls, frame: pl.DataFrame, weighted: bool = False) -> "Rows":
@@ -169,15 +172,23 @@ class Rows:
             raise BadValue(column.name, faults, advice, pick, choices)
 
     def having(self, frame: Frame) -> "Rows":
-        return replace(self, frame=frame)
+        return replace(self, frame=frame, opening=None)
+
+    def select(self, columns: Sequence[nw.Expr]) -> "Rows":
+        """These columns, and any weights."""
+        kept = [*columns, *map(nw.col, self.weights)]
+        opening = None if self.opening is None else self.opening.select(kept)
+        return replace(self, frame=self.frame.select(kept), opening=opening)
 
     def head(self, size: int | None = None) -> "Rows":
         """The opening rows. They choose a route or a quick refusal, never a result."""
         size = size or SAMPLE_ROWS
         if self.height is not None and self.height <= size:
             return self
+        if self.opening is not None and size <= SAMPLE_ROWS:
+            return Rows(self.opening.head(size), self.weighted, height=size)
         height = None if self.height is None else size
-        return replace(self, frame=self.frame.head(size), height=height)
+        return replace(self.having(self.frame.head(size)), height=height)
 
     def fetch(self, query: Frame) -> pl.DataFrame:
         """Run a query on these rows."""

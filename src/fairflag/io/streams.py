@@ -175,6 +175,8 @@ def _encoding_of(opening: bytes) -> str:
     """
     if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
+    if opening.isascii():  # The usual case, and quicker to see than by decoding.
+        return "utf-8"
     try:
         codecs.utf_8_decode(opening)  # Unlike `decode`, it lets the last character be cut in two.
     except UnicodeDecodeError as error:

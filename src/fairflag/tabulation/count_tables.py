@@ -75,7 +75,7 @@ def expand_counts(
     frame = nw.concat([rows.frame.with_columns(**part) for part in parts])
     frame = frame.filter(nw.col(MOST if withheld else PEOPLE) > 0)
     height = None if rows.height is None else rows.height * len(parts)
-    expanded = replace(rows, frame=frame, weighted=True, height=height)
+    expanded = replace(rows.having(frame), weighted=True, height=height)
     if withheld:
         _note_withheld(source, expanded, people, flagged)
     return expanded

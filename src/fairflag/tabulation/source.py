@@ -16,7 +16,7 @@ from fairflag.columns.conditions import spelt_as
 from fairflag.errors import InputError, Question, needs_answers
 from fairflag.io.frames import columns_of, keyed, opening_of, with_arrays
 from fairflag.io.names import locate
-from fairflag.io.rows import SAMPLE_ROWS, BadValue, Frame, Rows
+from fairflag.io.rows import MOST_CELLS_HELD, SAMPLE_ROWS, BadValue, Frame, Rows
 from fairflag.io.table import Table, without_blank_rows
 from fairflag.settings.roles import COUNTING_ROLES, Roles
 from fairflag.settings.spelling import with_options
@@ -59,6 +59,7 @@ class Source:
     has_a_second_table: bool = False  # Then a rule may be for a value that only the other has.
     _steps: list[Step] = field(default_factory=list)
     _may_hold_blank_rows: bool = False
+    _parsed: pl.DataFrame | None = None  # Every column of a text file's opening rows.
 
     def keys(self, names: Iterable[str]) -> list[str]:
         """A name for each of these columns that is safe in every engine."""
@@ -132,8 +133,7 @@ class Source:
         if takes_several_passes and not (roles.count or roles.keeps_rows_apart):
             rows = rows.condensed(used_keys)
         rows = self._apply_missing(self._apply_rules(rows))
-        named = (nw.col(key).alias(new) for key, new in zip(keys, columns, strict=True))
-        return rows.having(rows.frame.select(*named, *rows.weights))
+        return rows.select([nw.col(key).alias(new) for key, new in zip(keys, columns, strict=True)])
 
     def opening_rows(self, size: int, columns: Mapping[str, str]) -> Rows:
         """What the last `select` keeps of the first so many rows, tidied.
@@ -143,6 +143,8 @@ class Source:
         converted = set(map(fold, self.table.header))
         own = {key: name for key, name in columns.items() if fold(name) in converted}
         frame = self.frame.head(size)
+        if self._parsed is not None and min(size, self._parsed.height) <= SAMPLE_ROWS:
+            frame = nw.from_native(self._parsed.head(size).lazy())
         spare = self._spare_columns(size, {key: columns[key] for key in columns if key not in own})
         if spare:
             frame = nw.from_native(frame.to_native().with_columns(**spare))
@@ -266,8 +268,13 @@ class Source:
         rows = Rows(frame.select(keys), height=table.height, dictionary_coded=table.is_parquet)
         if rows.height is not None or not rows.is_polars:
             return rows
-        head = rows.frame.to_native().head(SAMPLE_ROWS + 1).collect()
-        return Rows.of(head) if head.height <= SAMPLE_ROWS else rows
+        query = frame.to_native().head(SAMPLE_ROWS + 1)
+        # Text is parsed in all its columns anyway, and questions are asked of the unused ones.
+        if table.is_text and len(table.header) * SAMPLE_ROWS <= MOST_CELLS_HELD:
+            self._parsed = query.collect()
+            query = self._parsed.lazy()
+        head = Rows.of(query.select(keys).collect())
+        return head if head.is_small else replace(rows, opening=head.frame)
 
     def _on_local_clocks(self, rows: Rows) -> Rows:
         """Take each time as its own zone shows it, since some engines hand times back in UTC."""

@@ -17,14 +17,13 @@ from fairflag.columns.grouping import Grouping
 from fairflag.columns.identifiers import FEW_VALUES, OLDEST, named_as_identifier
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.errors import Choice, Question
-from fairflag.io.rows import SAMPLE_ROWS
+from fairflag.io.rows import MOST_CELLS_HELD, SAMPLE_ROWS
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels
 from fairflag.tabulation.source import Source
 from fairflag.text import quoted
 
 FIRST_ROWS = 2_000  # These rule out nearly every column, so that few are read further.
 SHARE_SAMPLED = 1 / 50  # Of a table that is too large for `SAMPLE_ROWS` to show people twice.
-MOST_CELLS_READ = 10_000_000
 MOST_ROWS_TO_A_KEY = 20
 LEAST_AGREEMENT = 0.8  # Cohen's kappa, which is 0 by chance and 1 if a key never changes its value.
 # A census weight is worked out from sex, race and age, so rows that share one mostly agree too.
@@ -62,7 +61,7 @@ def ask_about_recurrence(
 
     size = max(SAMPLE_ROWS, int(table_rows * SHARE_SAMPLED))
     # Text is parsed in large blocks and in all its columns, so one reading costs less than two.
-    fits_memory = size * len(suspects) <= MOST_CELLS_READ
+    fits_memory = size * len(suspects) <= MOST_CELLS_HELD
     is_read_once = table_rows <= FIRST_ROWS or (source.table.is_text and fits_memory)
     sample = read(size if is_read_once else FIRST_ROWS, suspects)
     suspects = _not_ruled_out(sample.head(FIRST_ROWS), suspects, attributes)
