@@ -35,6 +35,13 @@ def test_a_rare_yes_is_one_robust_unit_out_and_an_absurd_count_is_many(container
     assert found[0, 1] > 10
 
 
+def test_among_many_columns_a_rare_yes_may_stand_further_out():
+    X = np.zeros((1000, 400))
+    X[:20] = 1
+    found = scaled(X, "robust")
+    assert found[0] - found[-1] == pytest.approx(np.full(400, (400 / 25) ** 0.5))
+
+
 def test_robust_scaling_bends_amounts_and_leaves_a_bell_and_its_outliers_alone():
     bell = np.r_[np.random.default_rng(0).normal(size=2000), [7] * 40][:, None]
     np.testing.assert_allclose(scaled(bell, "robust"), scaled(bell, "standard"), atol=0.2)

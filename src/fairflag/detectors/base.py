@@ -48,7 +48,8 @@ class Detector(OutlierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         The share of the training rows to flag.
     scaling : {"standard", "robust", "minmax", None}
         "robust" draws in the tails of skewed columns, such as amounts, and then standardises. In a
-        column of few values, such as a yes or no, one step is never more than one unit.
+        column of few values, such as a yes or no, one step is at most one unit. That limit rises
+        with the square root of the columns, from 25 of them.
     random_state : int, RandomState or None
 
     Attributes

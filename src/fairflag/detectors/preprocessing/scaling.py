@@ -1,5 +1,6 @@
 """Put columns of numbers on one scale, and fill their gaps."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
@@ -22,6 +23,9 @@ _FAR = np.arcsinh(30.0)
 _LEAST_BENDING = 1e-3
 _VALUES_AT_ONCE = 2**16  # A block of columns that fits in the processor's cache.
 _RARE_SHARE = 0.01  # A step to a value further out than this share of the rows is no usual step.
+# Squared distances add up over the columns. One usual step may weigh as much as one column in this
+# many, so in a wide table, such as counts of words, a rare value still stands out.
+_COLUMNS_TO_A_STEP = 25
 
 
 @dataclass
@@ -77,9 +81,10 @@ def fit_scaler(matrix: Matrix, scaling: Scaling) -> Scaler:
     if scaling is not None:
         check_choice("scaling", scaling, get_args(ScalingName))
     fits = np.empty((len(_ColumnFits._fields), matrix.shape[1]))
+    longest_step = math.sqrt(max(1, matrix.shape[1] / _COLUMNS_TO_A_STEP))
     with np.errstate(over="ignore", invalid="ignore"):
         for columns, block in _column_blocks(matrix):
-            fits[:, columns] = _fit_columns(block, matrix.shape[0], scaling)
+            fits[:, columns] = _fit_columns(block, matrix.shape[0], scaling, longest_step)
     if not np.isfinite(fits).all():
         raise InputError("X holds numbers too large to add up. Rescale them, or make them gaps.")
     median, below, above, shift, scale = fits
@@ -126,7 +131,7 @@ def _column_blocks(matrix: Matrix) -> Iterator[tuple[Positions, Floats]]:
             yield columns, dense(transposed[columns][:, :length])
 
 
-def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> _ColumnFits:
+def _fit_columns(block: Floats, rows: int, scaling: Scaling, longest_step: float) -> _ColumnFits:
     """Fit the columns of a block. Their other values, up to `rows`, are zeros."""
     ranked = np.sort(block, axis=1)  # Gaps sort last.
     present = (~np.isnan(block)).sum(axis=1)
@@ -149,7 +154,7 @@ def _fit_columns(block: Floats, rows: int, scaling: Scaling) -> _ColumnFits:
         squares = ((values - shift[:, None]) ** 2).sum(axis=1) + zeros_cut_off * shift**2
         scale = np.sqrt(squares / rows)
     if scaling == "robust":
-        scale = np.maximum(scale, _usual_steps(values, rows))
+        scale = np.maximum(scale, _usual_steps(values, rows) / longest_step)
     is_constant = (width == 0) | (scale == 0)
     return _ColumnFits(median[:, 0], below, above, shift, np.where(is_constant, 1, scale))
 
@@ -158,7 +163,7 @@ def _usual_steps(values: Floats, rows: int) -> Floats:
     """In a column of few values, the largest usual step from one to the next. Otherwise 0.
 
     A yes that 2% of people give is seven standard deviations out. Measured so, it would get all of
-    them flagged whatever else they did. So no usual step may count for more than one unit.
+    them flagged whatever else they did. So the units that a usual step counts for are limited.
     """
     steps = np.diff(np.sort(values, axis=1), axis=1)
     rare = min(int(_RARE_SHARE * rows), steps.shape[1] // 2)
