@@ -49,6 +49,7 @@ def test_even_gaps_with_uneven_outcomes_never_read_as_a_pass():
     assert (result.verdict, summary.tone) == ("within_tolerance", "disparity")
     assert summary.title.endswith("but a score does not mean the same for everybody")
     assert "fraud was positive 0.60 times as often" in summary.statements[0].text
+    assert summary.gist[1].endswith("Differs.") and summary.figures[0][1].endswith("the limit.")
 
 
 def test_a_gap_is_told_where_it_is_surely_widest_and_not_where_its_evidence_is_strongest():

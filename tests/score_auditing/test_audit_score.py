@@ -240,6 +240,13 @@ def test_what_cannot_be_right_is_refused_by_name(settings, words):
         audit_score(people(200).with_columns(n=1), **ROLES | settings)
 
 
+def test_a_score_that_misses_nobody_in_its_top_quarter_asks_for_a_stricter_cut():
+    table = people(2_000).with_columns(outcome=pl.col("score") > 1.5)
+    with pytest.raises(InputError, match="Give another cut"):
+        audit_score(table, **LABELLED, metric="miss-rate")
+    assert audit_score(table, **LABELLED, metric="miss-rate", top="5%").gaps
+
+
 def test_a_gate_on_calibration_needs_a_label():
     with pytest.raises(InputError, match="Give `label`"):
         audit_score(people(200), **ROLES).fails("miscalibrated")

@@ -22,7 +22,7 @@ def value_scores(
     }
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _of_attribute(
     scores: ScoreCounts, place: int, reference: str | None
 ) -> tuple[ValueScores, ...]:

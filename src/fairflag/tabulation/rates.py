@@ -139,6 +139,11 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
     rows = _people(profiles, in_rows)
     hits = _people(profiles, in_hits)
     counts = f"{hits:,} of the {rows:,} {_COUNTED[roles.metric]}"
+    if hits in (0, rows) and has_no_flag:
+        raise InputError(
+            "Combinations are searched at one cut, and where about a quarter are flagged, "
+            f"{counts}. Give another cut, as with {mention('top', '5%')}."
+        )
     if hits in (0, rows):
         raise InputError(f"There is no {roles.metric} to compare between groups: {counts}.")
     audited = f"The {roles.metric} is audited" + ("." if has_no_flag else f": {counts}.")

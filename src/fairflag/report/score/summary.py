@@ -12,10 +12,10 @@ from fairflag.report.score.calibration import (
     calibration_status,
     outcome_name,
 )
-from fairflag.report.score.gaps import MOST_CHARTED, gap_row, gap_statement
+from fairflag.report.score.gaps import MOST_CHARTED, gap_statement, gap_status
 from fairflag.report.score.view import ScoreView, attribute_of
 from fairflag.report.wording import paragraph
-from fairflag.score_auditing.result import ScoreGap
+from fairflag.score_auditing.result import Calibration, ScoreGap
 from fairflag.text import counted
 
 
@@ -29,13 +29,16 @@ def score_summary(view: ScoreView) -> Summary:
             "inconclusive": "The gaps are not settled, and",
         }
         title = f"{gaps[result.verdict]} a score does not mean the same for everybody"
+    figures = _figures(view)
+    rests_on_calibration = result.miscalibrated and result.verdict != "disparity"
     return Summary(
         title=title,
         conclusion=paragraph(_of_gaps(view), _of_calibration(view)),
         statements=list(_statements(view)),
         sureness=_sureness(view),
         next_step=_next_step(view),
-        figures=list(_figures(view)),
+        figures=figures,
+        gist=figures[1] if rests_on_calibration and view.gaps else next(iter(figures), None),
         tone="disparity" if result.miscalibrated else result.verdict,
     )
 
@@ -130,6 +133,8 @@ def _of_calibration(view: ScoreView) -> str:
         return f"{same} differs by {columns(['differs'])}."
     if not columns(["open"]):
         return f"{same} is alike to within the limit."
+    if all(line.pairs[0].status == "cleared" for line in result.calibration):
+        return f"{same} is alike for the largest groups. For others, a difference is not ruled out."
     return f"{same} was not found to differ, but by {columns(['open'])} that is not ruled out."
 
 
@@ -140,12 +145,14 @@ def _statements(view: ScoreView) -> Iterator[Statement]:
     differing = [line for line in view.result.calibration if line.status == "differs"]
     for gap in (found or real)[: MOST_STATED - bool(differing)]:
         yield gap_statement(view, gap)
-    findings = view.result.audit.findings
-    if findings and not found:
-        sure = [finding for finding in findings if finding.beyond_tolerance]
-        yield _finding_statement(view, (sure or findings)[0])
+    if view.result.audit.findings and not found:
+        yield _finding_statement(view, _surest_finding(view))
     for line in differing[:1]:
         yield calibration_statement(view, line)
+
+
+def _surest_finding(view: ScoreView) -> Finding:
+    return min(view.result.audit.findings, key=lambda finding: not finding.beyond_tolerance)
 
 
 def _further_finding(view: ScoreView) -> Finding | None:
@@ -207,17 +214,26 @@ def _next_step(view: ScoreView) -> str:
     return paragraph(steps[result.verdict], recording if result.miscalibrated else "")
 
 
-def _figures(view: ScoreView) -> Iterator[Fact]:
-    for gap in view.gaps[:MOST_CHARTED]:
-        row = gap_row(view, gap)
-        figure = (
-            f"{row.text} {row.detail} (probably {row.range_text})" if row.range_text else row.text
-        )
-        yield row.label, ", ".join(filter(None, [figure, row.status.lower()]))
-    for line in view.result.calibration[:MOST_CHARTED]:
-        figure = ""
-        if view.shows_pair(line.attribute, line) and line.interval:
-            figure = f"{view.audit.ratio(line.ratio)} (probably {view.audit.span(line.interval)}), "
-        status = calibration_status(line.pairs[0]).lower()
-        heading = view.pair_heading(line.attribute, line)
-        yield f"{heading}, outcomes at the same score", f"{figure}{status}"
+def _figures(view: ScoreView) -> list[Fact]:
+    """The leading gap, then calibration, and then the other gaps."""
+    gaps = [(view.heading(gap), _gap_in_short(view, gap)) for gap in view.gaps[:MOST_CHARTED]]
+    if view.result.audit.findings and not _with_status(view, "disparity"):
+        gaps.insert(0, _finding_statement(view, _surest_finding(view)))
+    lines = sorted(view.result.calibration, key=lambda line: line.status != "differs")
+    outcomes = [_calibration_in_short(view, line) for line in lines[:MOST_CHARTED]]
+    return [*gaps[:1], *outcomes[:1], *gaps[1:], *outcomes[1:]]
+
+
+def _gap_in_short(view: ScoreView, gap: ScoreGap) -> str:
+    status = f"{gap_status(view, gap)}."
+    cut = view.leading_cut(gap)
+    if cut is None or cut.interval is None:
+        return status
+    times = view.audit.audited.times(view.audit.ratio(cut.ratio))
+    span = view.audit.span(cut.interval)
+    return f"Where {view.score} is {view.cut(cut.threshold)}, {times} (probably {span}). {status}"
+
+
+def _calibration_in_short(view: ScoreView, line: Calibration) -> Fact:
+    subject, text = calibration_statement(view, line)
+    return subject, paragraph(text, f"{calibration_status(line.pairs[0])}.")

@@ -206,6 +206,11 @@ def _present_row(view: TrendView, story: Story) -> RangeRow:
 
 
 def _in_short(view: TrendView, story: Story) -> str:
-    row = _present_row(view, story)
-    figure = f"{row.text} (probably {row.range_text})" if row.range_text else row.text
-    return ", ".join(filter(None, [figure, row.detail, story.standing]))
+    now = view.interval(story.group, story.latest)
+    span = ""
+    if now:
+        span = (
+            f"The latest ratio is {view.audit.ratio(now.ratio)} (probably {view.audit.span(now)})."
+        )
+    when = "" if story.before is None else f" {view.when(story.latest)}"
+    return paragraph(f"This gap {story.moved}{when}.", span, story.verdict())
