@@ -32,7 +32,7 @@ def calibration_statement(view: ScoreView, line: Calibration) -> Statement:
     if line.interval is None:
         return Statement(subject, "Too few of them share a score to be compared.")
     alike = f", and {view.names.alike}" if view.audit.design.stratified else ""
-    sentences = [f"With the same {view.score}{alike}, {_times(view, line)}."]
+    sentences = [f"With the same score{alike}, {_times(view, line)}."]
     tail = line.tail
     if tail and min(tail.rows, tail.other_rows) >= view.audit.result.hide_under:
         scores = (view.cut if tail.among == "flagged" else view.short_of)(tail.threshold)
