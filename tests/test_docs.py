@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from fairflag.cli import main
-from manual import PAGES, ROOT
+from fairflag.settings.commands import COMMANDS
+from manual import DOCS, PAGES, ROOT
 from manual.excerpts import excerpt
 from manual.lessons import LessonError, is_lesson, refreshed
 from manual.reference import REFERENCE_PAGES, generated
@@ -27,6 +28,12 @@ def test_a_lesson_shows_what_it_prints(page, tmp_path):
 @pytest.mark.parametrize("page", REFERENCE_PAGES, ids=lambda page: page.name)
 def test_the_reference_says_what_the_source_does(page):
     assert page.read_text("utf-8") == generated(page), "Run `python -m manual --reference`."
+
+
+def test_the_reference_leads_from_the_commands_to_every_setting():
+    commands = generated(DOCS / "reference/commands.md")
+    linked = set(re.findall(r"settings\.md#(\w+)", commands))
+    assert linked == {name for command in COMMANDS.values() for name in command.declared}
 
 
 @pytest.mark.parametrize(

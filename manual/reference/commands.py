@@ -8,8 +8,7 @@ import click
 from fairflag.cli import main
 from fairflag.settings.commands import COMMANDS
 from fairflag.settings.spelling import option_name
-from fairflag.text import listed
-from manual.reference.markdown import code_block, link, literal, paragraph, table
+from manual.reference.markdown import code_block, link, listed, literal, paragraph, table
 
 
 def commands_page() -> Iterator[str]:

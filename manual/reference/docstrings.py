@@ -8,8 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from numpydoc.docscrape import NumpyDocString
 
-from fairflag.text import listed
-from manual.reference.markdown import code_block, paragraph
+from manual.reference.markdown import code_block, listed, paragraph
 
 CODE_WIDTH = 80
 # Python gives a dataclass or a named tuple with no docstring its own signature as one.

@@ -8,9 +8,8 @@ from typing import Any
 
 from fairflag import InputFiles
 from fairflag.settings.commands import COMMANDS
-from fairflag.text import listed
 from manual.reference.docstrings import Docstring, as_code, call_block, method_rows
-from manual.reference.markdown import code_block, link, paragraph, table
+from manual.reference.markdown import code_block, link, listed, paragraph, table
 from manual.reference.public import PACKAGES, public_names
 from manual.reference.results import returned_by
 

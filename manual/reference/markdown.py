@@ -4,6 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
+import fairflag.text
+
 WIDTH = 100
 
 
@@ -11,6 +13,11 @@ def paragraph(text: str) -> str:
     return textwrap.fill(
         " ".join(text.split()), WIDTH, break_long_words=False, break_on_hyphens=False
     )
+
+
+def listed(items: Iterable[str], last: str) -> str:
+    """Join all the items as a sentence does. A reference may not cut a long list short."""
+    return fairflag.text.listed(items, last, most=None)
 
 
 def literal(text: str) -> str:

@@ -11,9 +11,8 @@ from fairflag.cells import Cells
 from fairflag.detectors import Detector
 from fairflag.errors import Question
 from fairflag.presented import Presented
-from fairflag.text import listed
 from manual.reference.docstrings import Docstring, as_code, choices_of, method_rows, names_in
-from manual.reference.markdown import link, paragraph, table
+from manual.reference.markdown import link, listed, paragraph, table
 from manual.reference.public import public_names
 
 OPENING = """A result is frozen. Its JSON uses the same names, and [formats](../formats.md) says
@@ -22,7 +21,17 @@ follow it."""
 REPORT_METHODS = """A result that has a report prints as text, shows as a page in a notebook, and
 has these methods."""
 # What `report` and the commands use, which is no part of the library's interface.
-INTERNAL = ("present", "remembered", "input_paths", "figures", "words", "covers", "term_covers")
+INTERNAL = (
+    "present",
+    "remembered",
+    "input_paths",
+    "figures",
+    "words",
+    "shown_in",
+    "covers",
+    "term_covers",
+    "parts_to_run",
+)
 
 
 def results_page() -> Iterator[str]:
@@ -122,16 +131,17 @@ def _field_rows(record: type, members: dict[str, Any]) -> Iterator[tuple[str, st
     if record is InputError:
         members = dict.fromkeys(heading_of) | {"questions": Question}
     for heading in dict.fromkeys(heading_of.get(name, name) for name in members):
-        annotation = next(members[name] for name in names_in(heading) if name in members)
+        annotations = [members[name] for name in names_in(heading) if name in members]
         meaning = meanings.get(heading, "")
-        yield as_code(heading), f"{meaning} {_kind(annotation, meaning)}".strip()
+        yield as_code(heading), f"{meaning} {_kind(annotations, meaning)}".strip()
 
 
-def _kind(annotation: Any, meaning: str) -> str:
+def _kind(annotations: list[Any], meaning: str) -> str:
     """Where to read more of a field, or the words that it can hold if `meaning` lacks any."""
-    if links := [link(record.__name__) for record in _records_in(annotation)]:
+    records = dict.fromkeys(record for each in annotations for record in _records_in(each))
+    if links := [link(record.__name__) for record in records]:
         return f"See {listed(links, 'and')}."
-    choices = choices_of(annotation)
+    choices = choices_of(annotations[0])
     if all(choice in meaning for choice in choices):
         return ""
     return f"It is {listed(choices, 'or')}."

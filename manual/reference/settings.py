@@ -8,8 +8,7 @@ from fairflag.settings.commands import COMMANDS
 from fairflag.settings.declaring import Setting
 from fairflag.settings.kinds import Switch
 from fairflag.settings.spelling import as_option, option_name
-from fairflag.text import listed
-from manual.reference.markdown import link, literal, paragraph
+from manual.reference.markdown import link, listed, literal, paragraph
 
 OPENING = """Each setting has one name. In Python it is a keyword, such as `min_group=20`. On the
 command line it is an option, `--min-group 20`. In a [settings file](../inputs.md#the-settings-file)
