@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import tomli_w
 
 from benchmarks.adult import FIVE, flagged_adult
 from benchmarks.printing import duration, option_parser, print_table, timed
@@ -35,7 +36,12 @@ CASES = [
         for table in ("usual", "20 attributes", "2,000 values")
     ),
     *((feature, table) for feature in ("explain", "trend") for table in ("usual", "1,000 strata")),
-    *((feature, "usual") for feature in ("fit", "score", "compare")),
+    *(
+        (feature, "usual")
+        for feature in ("fit", "score", "compare", "audit-score", "study", "init")
+    ),
+    ("audit-score", "1,000 strata"),
+    ("init", "2,000 values"),
 ]
 NUMBERS = [f"x{index}" for index in range(10)]
 
@@ -56,6 +62,7 @@ def write_table(table, rows):
     frame.with_columns(flag=rng.random(rows) < rate * (1 + planted), **numbers).write_csv(
         "table.csv"
     )
+    write_plan(table)
 
 
 def write_adult():
@@ -68,13 +75,23 @@ def roles(table):
     return settings | ({"controls": ["stratum"]} if strata > 1 else {})
 
 
+def score_roles(table):
+    return {name: value for name, value in roles(table).items() if name != "flag"} | {"score": "x0"}
+
+
+def write_plan(table):
+    """A study of two decisions, with a trend of one of them."""
+    parts = [{"flag": "flag"}, {"score": "x0", "top": "5%"}]
+    parts.append({"command": "trend", "flag": "flag", "by": "date:month"})
+    plan = {"data": "table.csv", "protected": roles(table)["protected"], "part": parts}
+    Path("plan.toml").write_text(tomli_w.dumps(plan))
+
+
 def command(feature, table):
     from fairflag.settings.spelling import option_words
 
-    search, training = (
-        option_words(roles(table)),
-        ["--protected", "a0", "--features", ",".join(NUMBERS)],
-    )
+    search = option_words(roles(table))
+    training = ["--protected", "a0", "--features", ",".join(NUMBERS)]
     return {
         "audit": ["audit", "table.csv", *search],
         "report": ["audit", "table.csv", *search, "--report", "audit.html"],
@@ -93,6 +110,9 @@ def command(feature, table):
         "fit": ["fit", "table.csv", *training, "-o", "model.fairflag"],
         "score": ["score", "model.fairflag", "table.csv", "-o", "scored.csv"],
         "compare": ["compare", "table.csv", *training],
+        "audit-score": ["audit-score", "table.csv", *option_words(score_roles(table))],
+        "study": ["study", "plan.toml"],
+        "init": ["init", "table.csv", "-o", "first.toml"],
     }[feature]
 
 
@@ -100,7 +120,8 @@ def time_library(feature, table):
     """Print the seconds of a first and a second call on a frame in memory."""
     import fairflag
 
-    frame, settings = pl.read_csv("table.csv"), roles(table)
+    frame = pl.read_csv("table.csv")
+    settings = roles(table)
 
     def detectors():
         import fairflag.detectors
@@ -119,6 +140,8 @@ def time_library(feature, table):
         "fit": lambda: detectors().FairOD().fit(frame[NUMBERS], sensitive_features=frame["a0"]),
         "score": lambda: detectors().load("model.fairflag").predict(frame[NUMBERS]),
         "compare": lambda: fairflag.compare(frame, protected=["a0"], features=NUMBERS),
+        "audit-score": lambda: fairflag.audit_score(frame, **score_roles(table)),
+        "study": lambda: fairflag.study("plan.toml", frame),
     }[feature]
     print(json.dumps([timed(work)[0], timed(work)[0]]))
 
@@ -147,9 +170,14 @@ def call(folder, function, *arguments):
 
 
 def measure(feature, table, folder):
-    first, second = json.loads(call(folder, time_library, feature, table).splitlines()[-1])
+    in_library = [None, None]
+    if feature == "init":  # It is only a command, and it writes over no file.
+        Path(folder, "first.toml").unlink(missing_ok=True)
+    else:
+        times = json.loads(call(folder, time_library, feature, table).splitlines()[-1])
+        in_library = map(duration, times)
     seconds, megabytes, _ = run(["-m", "fairflag", *command(feature, table)], folder)
-    return [duration(first), duration(second), duration(seconds), f"{megabytes:,} MB"]
+    return [*in_library, duration(seconds), f"{megabytes:,} MB"]
 
 
 def start_up(folder):
@@ -185,12 +213,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rows = []
         call(folder, write_table, "usual", TABLES["usual"][0])
-        for feature in (
-            "audit",
-            *SEARCHES,
-            "trend",
-            "fit",
-        ):  # Fill the caches, and leave a model to score.
+        # Fill the caches, and leave a model to score.
+        for feature in ("audit", *SEARCHES, "trend", "audit-score", "fit"):
             run(["-m", "fairflag", *command(feature, "usual")], folder)
         if not (arguments.quick or arguments.only):
             print_table(["Command", "Whole process"], list(start_up(folder)), "Start-up")
