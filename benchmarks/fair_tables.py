@@ -1,6 +1,6 @@
 """The five public tables on which fair detectors are judged, each sampled to 5% positives.
 
-The defaults were chosen on Adult, COMPAS and dutch. Credit and law played no part in that.
+Credit and law are held out: choose no default on them.
 """
 
 import os

@@ -82,6 +82,13 @@ def test_a_recommendation_warns_of_added_flags_that_do_not_beat_chance(against_c
     assert ("no better than flags given at random" in conclusion) == (against_chance != "better")
 
 
+def test_the_command_to_train_says_so_if_its_method_is_not_recommended():
+    comparison = result_of(pages.rescoring)
+    caution = "do not show that it is worth it"
+    assert caution in words(replace(comparison, recommended=None))
+    assert caution not in words(replace(comparison, recommended="rescorer"))
+
+
 def test_page_one_has_the_users_words_and_no_option_or_path(tmp_path):
     table = {"x1": [1] * 1000 + [2] * 1000}
     table["old"] = [row % 4 == 0 and row < 1200 for row in range(2000)]

@@ -132,7 +132,10 @@ def _how_to_train(view: ComparisonView, method: MethodResult, form: Form) -> Sec
     """The command or the call that trains the very method that was judged, on all the rows."""
     settings = method.fit_settings or {}
     reading = view.comparison.reading
-    blocks: list[Any] = [f"This trains “{view.title(method)}” on all the rows."]
+    opening = f"This trains “{view.title(method)}” on all the rows."
+    if not view.comparison.recommended:
+        opening += " These data do not show that it is worth it."
+    blocks: list[Any] = [opening]
     if reading.source:
         options = option_words({**settings, "output": "model.fairflag"}, "fit")
         words = [
