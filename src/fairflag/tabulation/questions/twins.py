@@ -8,7 +8,8 @@ from fairflag.arguments import MIN_GROUP
 from fairflag.arrays import Floats
 
 LEAST_IN_EQUAL_GROUPS = 0.8  # Of the people. Withheld counts can upset the size of a few groups.
-ROUNDING_UNITS = (1, 3, 5, 10, 50, 100, 1000)  # Those that statistical offices use.
+ROUNDING_UNITS = (1, 3, 5, 10)  # Those that statistical offices use.
+ROUND_BY_DESIGN = 25  # Sizes that are all multiples of this were chosen, and not counted.
 BY_CHANCE = 1e-3  # A rarer coincidence is worth a question.
 
 
@@ -34,7 +35,7 @@ def _chance_of_agreeing(first: Floats, second: Floats) -> float:
         return 1.0
     # A trial may give all of its groups one size by design, so each size is evidence only once.
     sizes = np.unique(equal[equal >= MIN_GROUP]).astype(np.int64)
-    if len(sizes) < 2:
+    if len(sizes) < 2 or not (sizes % ROUND_BY_DESIGN).any():
         return 1.0
     # Two Poisson counts near n are equal with a chance of 1 / √(4πn), and more often once rounded.
     rounding = max(unit for unit in ROUNDING_UNITS if not (sizes % unit).any())
