@@ -74,6 +74,11 @@ def test_a_file_that_is_no_table_is_refused_beside_the_field(tab, tmp_path):
     assert "scan.pdf is a PDF file" in tab.upload(tmp_path / "scan.pdf").text("#files-error")
 
 
+def test_a_table_with_no_rows_goes_no_further(tab, cases, tmp_path):
+    cases.clear().write_csv(tmp_path / "none.csv")
+    assert "has no rows" in tab.upload(tmp_path / "none.csv").press("Next").text("#page-error")
+
+
 def test_values_are_named_merged_and_marked_missing(at_groups, cases):
     tab = at_groups.enter(protected=["origin"]).press("Table").follow("values of origin")
     names = {"home": "Born here", "east": "Abroad", "west": "Abroad", "U": ""}

@@ -89,6 +89,7 @@ def test_a_saved_plan_may_leave_its_decisions_to_its_parts(tab, cases_file, tmp_
     plan.write_text('protected = "sex"\n[[part]]\ntitle = "Fraud"\nflag = "fraud"\n')
     tab.upload(plan, cases_file).press("Decision")
     assert "is set separately in “Fraud”" in tab.text("#exceptions")
+    assert "counted as in “Fraud”" in tab.text("#counts")
     run(tab.press("Next"))
     assert plan_of(tab)["part"] == [{"title": "Fraud", "command": "audit", "flag": "fraud"}]
 

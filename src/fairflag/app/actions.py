@@ -73,12 +73,10 @@ def refuse(workspace: Workspace, screen: Screen, field: str, error: InputError) 
 def shown_check(workspace: Workspace, screen: Screen) -> Check:
     """What can be seen without a run, and then why the last run failed if nothing has changed."""
     draft = workspace.draft
-    if screen.name == "report":
-        if workspace.current_report or (workspace.run and workspace.run.is_running):
-            return Check()
-        check = _before_a_run(workspace)
-    else:
-        check = check_draft(draft, screen.place)
+    is_running = workspace.run and workspace.run.is_running
+    if screen.name == "report" and (is_running or workspace.current_report):
+        return Check()
+    check = check_draft(draft, screen.place)
     error = workspace.current_error
     if error and not check.questions and (not check.problem or screen.name == "report"):
         return refused(check, error, draft)
@@ -88,13 +86,6 @@ def shown_check(workspace: Workspace, screen: Screen) -> Check:
 def question_key(question: Question) -> str:
     """Ties a button to its question, which may have moved or gone by the time it is pressed."""
     return hashlib.sha256(ascii(question.text).encode()).hexdigest()[:12]
-
-
-def _before_a_run(workspace: Workspace) -> Check:
-    """A saved plan may leave its decision to its parts, which only a run can then check."""
-    draft = workspace.draft
-    first = draft.plan.parts[0]
-    return Check() if first.keywords or first.command != "audit" else check_draft(draft)
 
 
 def _next(workspace: Workspace, screen: Screen, following: Screen) -> Outcome:
@@ -111,8 +102,7 @@ def _is_on(problem: Problem | None, screen: Screen) -> bool:
 
 def _run(workspace: Workspace, screen: Screen) -> Outcome:
     draft = workspace.draft
-    is_of_a_part = screen.place is not None
-    check = check_draft(draft, screen.place) if is_of_a_part else _before_a_run(workspace)
+    check = check_draft(draft, screen.place)
     if check.problem or check.questions:
         return Outcome((check.problem and check.problem.screen) or screen, "refusal")
     if screen.place == len(draft.plan.parts) - 1:

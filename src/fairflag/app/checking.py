@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fairflag.app.drafts import CUTS, WAYS, Draft, Place
+from fairflag.app.drafts import CUTS, Draft, Place
 from fairflag.app.labels import in_page_words, label_of
 from fairflag.app.screens import STEPS, Screen, part_screen, step_screen
 from fairflag.app.sequels import sequel_of
 from fairflag.errors import InputError, Question
+from fairflag.io.rows import no_rows
 from fairflag.settings.kinds import ColumnName, ColumnNames, ColumnOrArray, as_list
 from fairflag.settings.plans import Part, PlanError, PlanQuestion
 from fairflag.studies.head_counts import HeadCounts
@@ -57,12 +58,13 @@ class Problem:
 
 @dataclass(frozen=True)
 class Check:
-    """What is known of the table under a draft's settings."""
+    """What is known of the table. The `counts` are under the settings at the `counted` place."""
 
     table: TableOverview | None = None
     counts: HeadCounts | None = None
     problem: Problem | None = None
     questions: tuple[Question, ...] = ()
+    counted: Place = None
 
 
 def check_draft(draft: Draft, place: Place = None) -> Check:
@@ -81,8 +83,14 @@ def check_draft(draft: Draft, place: Place = None) -> Check:
             )
         return check
 
-    if place is None and _is_left_to_the_parts(draft):
-        return check
+    if check.table and not check.table.rows:
+        return replace(check, problem=Problem(no_rows().message, step_screen(draft, "table")))
+    first = draft.plan.parts[0]
+    if place is None and (first.keywords or first.command != "audit"):
+        # The shared settings may never be run as they stand, and so must raise no question.
+        return replace(check_draft(draft, 0), table=check.table)
+
+    check = replace(check, counted=place)
     prompt = next(_prompts(draft, check, place), None)
     try:
         keywords = draft.plan.keywords_of(part)
@@ -127,12 +135,6 @@ def refused(check: Check, error: InputError, draft: Draft, place: Place = None) 
     is_of_a_sequel = place is not None and draft.plan.parts[place] != Part()
     screen = part_screen(draft, place) if place is not None and is_of_a_sequel else None
     return replace(check, problem=Problem(in_page_words(message), screen))
-
-
-def _is_left_to_the_parts(draft: Draft) -> bool:
-    """Whether, as a saved plan may, it has no decision but each part's own."""
-    has_its_own = (any(map(part.keywords.get, WAYS)) for part in draft.settled_plan.parts)
-    return not draft.typed(draft.way) and all(has_its_own)
 
 
 def _are_cuts(draft: Draft) -> bool:

@@ -58,7 +58,7 @@ _SEQUELS = {
     ),
 }
 SEQUELS = {key: sequel for key, sequel in _SEQUELS.items() if sequel.command in PART_COMMANDS}
-FIRST_AUDIT = Sequel("The audit", "Find the groups that are flagged too often.", "audit", ())
+PLAIN_AUDIT = Sequel("The audit", "Find the groups that are flagged too often.", "audit", ())
 
 
 def sequels_for(draft: Draft) -> dict[str, Sequel]:
@@ -72,7 +72,7 @@ def sequel_of(draft: Draft, place: int) -> Sequel:
     if key := draft.entry(f"sequel-{draft.part_keys[place]}"):
         return SEQUELS[key]
     if part.command == "audit" and not draft.typed("each", place):
-        return SEQUELS["decision"] if part.keywords else FIRST_AUDIT
+        return SEQUELS["decision"] if "flag" in part.keywords else PLAIN_AUDIT
     alike = (sequel for sequel in SEQUELS.values() if sequel.command == part.command)
     return next(alike, Sequel(part.command.capitalize(), "", part.command, ()))
 
