@@ -42,7 +42,7 @@ def test_every_kind_of_part_is_added_and_the_plan_gives_the_same_bytes(at_groups
     run(tab.press("The score at every cut"), "Add and run", score="risk")
     run(tab.press("Descriptors"), "Add and run")
     run(tab.press("Another decision").enter(flag="fraud"), "Add and run")
-    run(tab.press("Fairer detectors"), "Add and run", score=["risk"], features=["jobs", "fraud"])
+    run(tab.press("Fairer detectors"), "Add and run", score=["risk"], features=["jobs", "age"])
     run(tab, "Put them in the report", title="Reviews <2024>", author="Audit office")
 
     parts = plan_of(tab)["part"]

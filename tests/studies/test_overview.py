@@ -8,7 +8,7 @@ import pytest
 from fairflag import InputError
 from fairflag.settings.inputs import InputSettings
 from fairflag.studies import overview as module
-from fairflag.studies.overview import overview
+from fairflag.studies.overview import counted_in_full, overview
 
 ROWS = 300
 
@@ -62,7 +62,7 @@ def test_rules_and_missing_values_are_applied(table):
 
 
 def test_a_large_table_is_sampled_from_end_to_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(module, "MOST_ROWS_HELD", 400)
     lines = [f"{'early' if row < 3000 else 'late'},{row % 10}" for row in range(4000)]
     path = tmp_path / "sorted.csv"
     path.write_text("\n".join(["period,turn", *lines[:50], ",", *lines[50:]]))
@@ -73,6 +73,18 @@ def test_a_large_table_is_sampled_from_end_to_end(tmp_path, monkeypatch):
     assert 300 < seen.examined < 500
     assert 0.15 < dict(seen.column("period").commonest)["late"] / seen.examined < 0.35
     assert seen.column("turn").distinct == 10
+
+
+def test_a_rare_value_that_the_sample_missed_is_found_by_counting_in_full(monkeypatch):
+    monkeypatch.setattr(module, "MOST_ROWS_HELD", 20)
+    table = pl.DataFrame({"action": ["pay"] * 2000 + ["refer", "Pay", "?", None]})
+    settings = InputSettings(missing=["?"])
+    sampled = overview(table, settings).column("action")
+    assert sampled.distinct == 1
+
+    whole = counted_in_full(table, settings, sampled)
+
+    assert (whole.commonest, whole.missing) == ((("pay", 2001), ("refer", 1)), 2)
 
 
 def test_a_nested_column_is_listed_without_values():

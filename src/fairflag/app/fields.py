@@ -16,7 +16,7 @@ from fairflag.settings import kinds
 from fairflag.settings.declaring import Setting
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.roles import parse_by
-from fairflag.studies.overview import ColumnOverview, TableOverview
+from fairflag.studies.overview import ColumnOverview
 from fairflag.text import counted, fold
 
 Widget = Literal["text", "lines", "switch", "select", "ticks"]
@@ -25,8 +25,19 @@ Widget = Literal["text", "lines", "switch", "select", "ticks"]
 _VALUES_OF = {"flagged": "flag", "positive": "label", "negative": "label"}
 _YES_BY_DEFAULT = ("flagged", "positive")
 _VALUES_IN_SUMMARY = 3
-_DECISION_ROLES = ("flag", "count", "flagged_count")
-_NEVER_THE_DECISION = ("protected", "controls", "features")
+_DECISION = ("flag", "count", "flagged_count")
+# For each of these settings, the roles whose columns it leaves out.
+_NOT_OFFERED = {
+    "protected": _DECISION,
+    "controls": (*_DECISION, "protected"),
+    "features": (*_DECISION, "protected", "score", "label"),
+}
+_USE_OF_GROUPS = {
+    "never": "Ignores groups",
+    "in training": "Uses groups in training only",
+    "inferred": "Infers groups when it scores",
+    "when scoring": "Reads groups when it scores",
+}
 
 
 class Option(NamedTuple):
@@ -75,7 +86,10 @@ class Form:
         if name in _VALUES_OF and isinstance(self.draft.value(_VALUES_OF[name], self.place), str):
             return self._values_field(field, value or ())
         if name == "methods":
-            methods = (Option(method.name, method.title) for method in METHODS.values())
+            methods = (
+                Option(each.name, each.title, _USE_OF_GROUPS[each.uses_groups])
+                for each in METHODS.values()
+            )
             return _choosing(field, "ticks", methods, value or ())
         if isinstance(setting, kinds.ColumnNames) and name != "names":
             return _choosing(field, "ticks", map(_column_option, self._free(name)), value or ())
@@ -107,13 +121,12 @@ class Form:
 
     def _free(self, name: str) -> list[ColumnOverview]:
         """The columns on offer. A decision is no attribute, and no reason for itself."""
-        if name not in _NEVER_THE_DECISION:
-            return list(self.columns)
+        if name == "score":
+            return [column for column in self.columns if column.kind == "number"]
         shared = self.draft.plan.keywords
-        taken = {fold(str(shared[role])) for role in _DECISION_ROLES if role in shared}
-        if name != "protected":
-            taken.update(map(fold, self.draft.value("protected", self.place) or ()))
-        return [column for column in self.columns if fold(column.name) not in taken]
+        taken = [kinds.as_list(shared.get(role)) for role in _NOT_OFFERED.get(name, ())]
+        folded = {fold(str(column)) for columns in taken for column in columns}
+        return [column for column in self.columns if fold(column.name) not in folded]
 
     def _options(self, setting: Setting[Any, Any]) -> list[Option] | None:
         """What can be picked, for a setting that takes one of a list."""
@@ -146,19 +159,24 @@ class Form:
 
     def _values_field(self, field: Field, chosen: Sequence[str]) -> Field:
         name = self.draft.value(_VALUES_OF[field.name], self.place)
-        table = self.check.table
-        column = table and table.column(name)
-        if not table or not column:
+        column = None
+        with suppress(InputError):
+            assert self.draft.table is not None
+            column = self.draft.table.whole_column(self.draft.input_settings(self.place), name)
+        if not column:
             return _choosing(replace(field, column=name), "ticks", (), chosen)
-        options = [Option(value, value, _rows(count, table)) for value, count in column.commonest]
-        if column.missing:
-            options.append(Option("", "(empty)", _rows(column.missing, table)))
+        counts = [*column.commonest, *([("", column.missing)] if column.missing else [])]
+        is_whole = column.distinct == len(column.commonest)
+        options = [
+            Option(value, value or "(empty)", counted(count, "row") if is_whole else "")
+            for value, count in counts
+        ]
         if not chosen and field.name in _YES_BY_DEFAULT and column.kind == "yes or no":
             chosen = [option.value for option in options if read_truth(option.value)]
         spelling = {answer_key(option.value): option.value for option in options}
         chosen = [spelling.get(answer_key(value), value) for value in chosen]
-        if column.distinct > len(column.commonest):
-            field = replace(field, help=f"These are the commonest of {column.distinct:,} values.")
+        if not is_whole:
+            field = replace(field, help="The column has many values. These are the commonest.")
         return _choosing(replace(field, column=name), "ticks", options, chosen)
 
 
@@ -185,10 +203,6 @@ def _summary(column: ColumnOverview) -> str:
     if column.extremes:
         return " to ".join(column.extremes)
     return f"{column.kind}, {counted(column.distinct, 'value')}"
-
-
-def _rows(count: int, table: TableOverview) -> str:
-    return f"{count / table.examined:.1%} of rows" if table.is_sample else counted(count, "row")
 
 
 def _default_text(setting: Setting[Any, Any]) -> str:

@@ -89,8 +89,7 @@ _HELP = {
     "flagged": "",
     "flagged_count": "How many of each row's people were flagged.",
     "label": "What checks later found, such as confirmed fraud. An empty cell means unknown.",
-    "methods": "The rescorer infers groups when it scores, and group thresholds read them, which "
-    "many laws forbid.",
+    "methods": "Many laws forbid a detector that reads or infers groups when it scores.",
     "metric": "",
     "negative": "Tick some only if others were never reviewed. Those are then read as unknown.",
     "names": "For a file with no header: the name of every column, with commas between.",

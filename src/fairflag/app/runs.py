@@ -82,7 +82,7 @@ class Run:
     def _listen(self, task: str, done: int, total: int) -> None:
         if self.is_cancelled:
             raise CancelledError
-        self._progress = (task, done / max(total, 1))
+        self._progress = (task, done / total if done else None)
 
     def _work(self, earlier: Finished | None) -> None:
         try:

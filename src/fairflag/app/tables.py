@@ -10,7 +10,7 @@ from fairflag.errors import InputError, mention
 from fairflag.io.input_files import InputFiles
 from fairflag.settings.inputs import InputSettings
 from fairflag.studies.head_counts import HeadCounts, count_heads
-from fairflag.studies.overview import TableOverview, overview
+from fairflag.studies.overview import ColumnOverview, TableOverview, counted_in_full, overview
 from fairflag.text import quoted
 
 MOST_REMEMBERED = 64  # Enough for going back and forth. Each is a summary, and holds no rows.
@@ -32,6 +32,15 @@ class Table:
 
     def overview(self, settings: InputSettings) -> TableOverview:
         return self._once(["overview", settings.recorded()], lambda: overview(self.files, settings))
+
+    def whole_column(self, settings: InputSettings, name: str) -> ColumnOverview | None:
+        """A column with every one of its values, even where the overview is of a sample."""
+        table = self.overview(settings)
+        column = table.column(name)
+        if column is None or not table.is_sample:
+            return column
+        key = ["column", settings.recorded(), column.name]
+        return self._once(key, lambda: counted_in_full(self.files, settings, column))
 
     def head_counts(
         self, keywords: Mapping[str, Any], attached: Mapping[str, "Table"]

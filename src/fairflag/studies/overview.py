@@ -1,6 +1,6 @@
 """What each column of a table holds, for someone who has yet to give the columns their roles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,7 +10,7 @@ from fairflag.columns.categories import categorise
 from fairflag.columns.conditions import spelt_as
 from fairflag.columns.kinds import Kind, Profile
 from fairflag.io.frames import keyed
-from fairflag.io.rows import SAMPLE_ROWS, VALUE, Rows
+from fairflag.io.rows import VALUE, Rows
 from fairflag.io.table import without_blank_rows
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.roles import Roles
@@ -19,6 +19,7 @@ from fairflag.text import as_text, fold
 
 MOST_VALUES_LISTED = 200  # More than anyone would read through to tick some.
 MOST_VALUES_MERGED = 1_000  # Spellings are merged in Python, which is slow beyond this.
+MOST_ROWS_HELD = 200_000  # More would make a page wait.
 MOST_CELLS_HELD = 5_000_000  # Rows times columns, which bounds the memory of a wide table.
 
 
@@ -89,11 +90,29 @@ def overview(data: Any, settings: InputSettings) -> TableOverview:
     return TableOverview(rows, tuple(columns), examined=sample.height)
 
 
+def counted_in_full(data: Any, settings: InputSettings, column: ColumnOverview) -> ColumnOverview:
+    """A sampled column with the values of every row, since a sample can miss a rare one.
+
+    One that has too many values to list comes back as it was.
+    """
+    if column.distinct > MOST_VALUES_LISTED:
+        return column
+    source = open_input(data, Roles(protected=[column.name], **settings.given(InputSettings)))
+    with source.reading():
+        counts = source.select({VALUE: column.name}).tidy().values(VALUE)
+    if counts is None:
+        return column
+    listed = _merged(column.name, dict(counts))
+    missing = sum(counts.values()) - sum(count for _, count in listed)
+    commonest = tuple(listed[:MOST_VALUES_LISTED])
+    return replace(column, distinct=len(listed), missing=missing, commonest=commonest)
+
+
 def _sample(source: Source) -> tuple[int, pl.DataFrame]:
     """The number of kept rows, and all of them or else some from every part of the table."""
     kept: pl.LazyFrame = keyed(source.scan()).to_native()
     is_file = bool(source.table.paths)  # In a frame, a blank row is a person with gaps.
-    most_rows = min(SAMPLE_ROWS, MOST_CELLS_HELD // len(source.table.header))
+    most_rows = min(MOST_ROWS_HELD, MOST_CELLS_HELD // len(source.table.header))
     opening = kept.head(most_rows + 1).collect(engine="streaming")
     if opening.height <= most_rows:
         whole = without_blank_rows(opening) if is_file else opening

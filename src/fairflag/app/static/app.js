@@ -94,7 +94,9 @@ async function watch(running) {
     if (!running.isConnected) return;
     if (!run.is_running) return location.reload();
     running.querySelector("#task").textContent = run.task;
-    if (run.share !== null) running.querySelector("progress").value = run.share;
+    const bar = running.querySelector("progress");
+    if (run.share === null) bar.removeAttribute("value");
+    else bar.value = run.share;
   }
 }
 
