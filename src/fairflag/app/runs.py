@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -96,7 +97,8 @@ class Run:
         except InputError as error:
             self.error = error.with_traceback(None)
         except BaseException as error:  # A panic in Polars is no Exception.
-            logging.getLogger(__name__).exception("The study failed.")
+            if not self.is_cancelled:
+                logging.getLogger(__name__).exception("The study failed.")
             self.error = InputError(
                 f"The study stopped on a fault in fairflag: {error!r}. The terminal has the "
                 "details. Your settings are kept."
@@ -123,11 +125,9 @@ def warm_up() -> None:
     from fairflag.datasets import CLAIM_ATTRIBUTES, simulate_claims
 
     _warmed_up.clear()
+    keywords = {"protected": [*CLAIM_ATTRIBUTES, "income"], "score": "employers", "above": 2}
     try:
-        keywords = {"protected": [*CLAIM_ATTRIBUTES, "income"], "score": "employers", "above": 2}
-        fairflag.study(Plan(keywords=keywords), simulate_claims(WARM_UP_ROWS)).to_html()
-    except RuntimeError:
-        if threading.main_thread().is_alive():  # Otherwise Python is exiting, and starts no thread.
-            raise
+        with suppress(RuntimeError):  # The app was stopped meanwhile, and Python starts no thread.
+            fairflag.study(Plan(keywords=keywords), simulate_claims(WARM_UP_ROWS)).to_html()
     finally:
         _warmed_up.set()
