@@ -157,6 +157,14 @@ def test_a_reference_and_cuts_go_with_their_attribute(at_groups):
     assert plan_of(tab).keys().isdisjoint(["reference", "bins"])
 
 
+def test_counts_that_are_read_as_single_people_bring_a_caution(tab, cases, tmp_path):
+    cases.group_by("sex", "origin", "fraud").len("people").write_csv(tmp_path / "counts.csv")
+    tab.upload(tmp_path / "counts.csv").press("Next").enter(flag="fraud")
+    assert "If “people” says how many" in tab.text("#likely-counts")
+    assert tab.press("Next").text("#likely-counts")
+    assert not tab.press("Back").enter(count="people").text("#likely-counts")
+
+
 def test_a_question_is_answered_and_the_answer_taken_back(tab, schools_file):
     tab.upload(schools_file).press("Next").enter(way="flagged_count")
     tab.enter("Next", flagged_count="barred", count="pupils").enter("Run", protected="district")

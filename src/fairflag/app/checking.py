@@ -69,28 +69,34 @@ class Check:
 
 def check_draft(draft: Draft, place: Place = None) -> Check:
     """Go as far as the shared settings, or one part's, allow. Nothing is searched."""
+    check = _read_table(draft, place)
+    if check.problem or check.questions:
+        return check
+    first = draft.plan.parts[0]
+    if place is None and (first.keywords or first.command != "audit"):
+        # The shared settings may never be run as they stand, and so must raise no question.
+        return replace(check_draft(draft, 0), table=check.table)
+    return _count_people(replace(check, counted=place), draft, place)
+
+
+def _read_table(draft: Draft, place: Place) -> Check:
     assert draft.table is not None
-    part = Part() if place is None else draft.plan.parts[place]
+    table_page = step_screen(draft, "table")
     try:
-        check = Check(draft.table.overview(draft.input_settings(place)))
+        table = draft.table.overview(draft.input_settings(place))
     except InputError as error:
         if error.settings == ("sheet",) and not draft.typed("sheet", place):
             return Check(problem=_prompt("sheet", draft, place))
         check = refused(Check(unfiltered_overview(draft)), error, draft, place)
         if check.problem and not check.problem.screen:
-            return replace(
-                check, problem=replace(check.problem, screen=step_screen(draft, "table"))
-            )
+            return replace(check, problem=replace(check.problem, screen=table_page))
         return check
+    return Check(table, problem=None if table.rows else Problem(no_rows().message, table_page))
 
-    if check.table and not check.table.rows:
-        return replace(check, problem=Problem(no_rows().message, step_screen(draft, "table")))
-    first = draft.plan.parts[0]
-    if place is None and (first.keywords or first.command != "audit"):
-        # The shared settings may never be run as they stand, and so must raise no question.
-        return replace(check_draft(draft, 0), table=check.table)
 
-    check = replace(check, counted=place)
+def _count_people(check: Check, draft: Draft, place: Place) -> Check:
+    assert draft.table is not None
+    part = Part() if place is None else draft.plan.parts[place]
     prompt = next(_prompts(draft, check, place), None)
     try:
         keywords = draft.plan.keywords_of(part)
