@@ -170,14 +170,29 @@ def call(folder, function, *arguments):
 
 
 def measure(feature, table, folder):
-    in_library = [None, None]
+    """Seconds of a cold and a warm call and of the command, and the command's peak megabytes."""
+    in_library = ["–", "–"]
     if feature == "init":  # It is only a command, and it writes over no file.
         Path(folder, "first.toml").unlink(missing_ok=True)
     else:
         times = json.loads(call(folder, time_library, feature, table).splitlines()[-1])
-        in_library = map(duration, times)
+        in_library = map(two_digits, times)
     seconds, megabytes, _ = run(["-m", "fairflag", *command(feature, table)], folder)
-    return [*in_library, duration(seconds), f"{megabytes:,} MB"]
+    return [*in_library, two_digits(seconds), f"{megabytes:,}"]
+
+
+def two_digits(seconds):
+    return np.format_float_positional(seconds, precision=2, fractional=False, trim="-")
+
+
+def at_both_sizes(feature, table, folder):
+    """A row whose cells each have a figure for the usual rows and for ten times as many."""
+    usual_rows = TABLES[table][0]
+    figures = []
+    for rows in (usual_rows, 10 * usual_rows):
+        call(folder, write_table, table, rows)
+        figures.append(measure(feature, table, folder))
+    return [feature, table, usual_rows, *map("/".join, zip(*figures, strict=True))]
 
 
 def start_up(folder):
@@ -211,26 +226,14 @@ def main():
     arguments = parser.parse_args()
     cases = [case for case in CASES if arguments.only in (None, *case)]
     with tempfile.TemporaryDirectory() as folder:
-        rows = []
         call(folder, write_table, "usual", TABLES["usual"][0])
         # Fill the caches, and leave a model to score.
         for feature in ("audit", *SEARCHES, "trend", "audit-score", "fit"):
             run(["-m", "fairflag", *command(feature, "usual")], folder)
         if not (arguments.quick or arguments.only):
             print_table(["Command", "Whole process"], list(start_up(folder)), "Start-up")
-        for feature, table in cases[:1] if arguments.quick else cases:
-            for size in (TABLES[table][0], 10 * TABLES[table][0]):
-                call(folder, write_table, table, size)
-                rows.append([feature, table, size, *measure(feature, table, folder)])
-    header = [
-        "Feature",
-        "Table",
-        "Rows",
-        "Library, cold",
-        "Library, warm",
-        "Command",
-        "Peak memory",
-    ]
+        rows = [at_both_sizes(*case, folder) for case in (cases[:1] if arguments.quick else cases)]
+    header = ["Feature", "Table", "Rows", "Library, cold", "Library, warm", "Command", "Peak MB"]
     print_table(header, rows, "Every interface")
 
 

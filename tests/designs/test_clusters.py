@@ -8,7 +8,7 @@ from scipy import stats
 
 import fairflag
 from fairflag.auditing import observed
-from fairflag.auditing.space import FREE, SINGLE, SearchSpace
+from fairflag.auditing.space import FREE, PAIRS, SINGLE, SearchSpace
 from fairflag.auditing.steps import search
 from fairflag.io import rows
 from fairflag.settings.auditing import AuditSettings
@@ -205,6 +205,7 @@ def test_a_box_from_extra_restarts_counts_for_no_more_than_the_shuffles_search_f
     table["flags"] = [100, 120, 100, 120] * 40
     roles = {"protected": "group", "count": "people", "flagged_count": "flags"}
     searched = search(fairflag.tabulate(table, **roles, cluster="office"), AuditSettings())
-    assert searched.null.observed[FREE] > searched.null.observed[SINGLE]
+    assert searched.null.observed[FREE] > searched.null.observed[PAIRS]
+    assert searched.null.observed[PAIRS] > searched.null.observed[SINGLE]
     capped = observed.observed_scores(searched.space, searched.boxes, as_searched=np.zeros(5))
     assert capped[FREE] == capped[SINGLE]
