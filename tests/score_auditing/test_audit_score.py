@@ -144,6 +144,13 @@ def test_a_calibrated_score_with_a_wide_gap_is_not_said_to_differ():
     assert audit_score(deciles, **LABELLED, tolerance=1).miscalibrated
 
 
+@pytest.mark.slow
+def test_thin_controls_do_not_coarsen_the_levels_of_a_large_table():
+    office = pl.format("office {}", pl.int_range(pl.len()) % 9_000)
+    table = people(400_000, shift=2).with_columns(office=office)
+    assert not audit_score(table, **LABELLED, controls="office", tolerance=1).miscalibrated
+
+
 def test_miscalibration_that_changes_sign_is_found_in_a_tail():
     result = audit_score(people(12_000, extra_odds=lambda score: 0.2 - 0.8 * score), **LABELLED)
     [line] = result.calibration

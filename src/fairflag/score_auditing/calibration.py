@@ -30,6 +30,9 @@ SHARE_FOR_THE_WHOLE = 0.6  # Of the error rate. The tails have the rest.
 TAILS = (0.1, 0.3, 0.5, 0.7, 0.9)  # They part the positive outcomes at about these shares.
 # A stratum of n people has n - 1 to compare, so this many lose a fifth of the information.
 FEWEST_IN_A_STRATUM = 5
+# The bias of a level grows with the square of its width, and the test's sight with the root of the
+# number of people. Up to so many, the bias of a whole band does not show.
+MOST_FOR_WHOLE_BANDS = 10_000
 # If more outcomes are unknown, those that are known may have been picked, and nothing is cleared.
 MOST_UNKNOWN = 0.1
 
@@ -174,15 +177,16 @@ def _correlations(tails: Sweep) -> Floats:
 def _cells_by_level(cells: Cells, scores: ScoreCounts) -> tuple[Cells, Counts]:
     """The known outcomes as cells, whose strata are the controls and a level. And each one's band.
 
-    Neighbouring levels are merged, as far as whole bands, while the strata are too thin.
+    Neighbouring levels are merged while the strata are too thin, as far as that is safe.
     """
     known = np.flatnonzero(scores.outcomes.rows)
     outcomes = scores.outcomes.take(known)
+    most_merged = scores.steps * min(MOST_FOR_WHOLE_BANDS / outcomes.rows.sum(), 1) ** (1 / 4)
     merged = 1
     while True:
         keys = np.column_stack([scores.strata[known], scores.level[known] // merged])
         examples, strata = distinct_rows(keys)
-        if merged == scores.steps or outcomes.rows.sum() >= FEWEST_IN_A_STRATUM * len(examples):
+        if 2 * merged > most_merged or outcomes.rows.sum() >= FEWEST_IN_A_STRATUM * len(examples):
             break
         merged *= 2
     examples, cell = distinct_rows(np.column_stack([strata, scores.codes[known]]))
