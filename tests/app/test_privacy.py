@@ -79,12 +79,12 @@ def test_a_plan_never_opens_the_residents_that_it_names(tab, cases_file, tmp_pat
 
     plan.write_text(f"[[part]]\n{roles}")
     tab.visit(tab.home).upload(plan, cases_file).follow("Back to the study").press("Report")
-    assert "Add the file" in tab.text("#problem")
+    assert "Add the file" in tab.text("#obstacle")
 
     plan.write_text(f"[[part]]\n{ROLES}[[part]]\n{roles}")
     tab.visit(tab.home).upload(plan, cases_file).follow("Back to the study").press("Report")
     tab.press("Run the study").wait_for_report().press("Report")
-    assert "was not given with it" in tab.text("#problem")
+    assert "was not given with it" in tab.text("#obstacle")
 
 
 @pytest.mark.parametrize(("command", "key"), [("explain", "model"), ("descriptor", "decisions")])

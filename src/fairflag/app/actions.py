@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fairflag.app import tidying
-from fairflag.app.checking import Check, Problem, check_draft, refused
+from fairflag.app.checking import Check, Obstacle, check_draft, refused
 from fairflag.app.labels import in_page_words
 from fairflag.app.screens import STEPS, Screen, part_screen
 from fairflag.app.sequels import SEQUELS, with_sequel
@@ -16,14 +16,14 @@ QUICK_RUN_SECONDS = 0.4  # A run that ends within this shows no progress bar.
 _REPORT = Screen("report")
 
 
-class Outcome(NamedTuple):
+class Destination(NamedTuple):
     """The next `screen`, which may come `after` a "run" was started or after a "refusal"."""
 
     screen: Screen
     after: str = ""
 
 
-def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
+def act(workspace: Workspace, screen: Screen, order: str) -> Destination:
     """Do what a button's value says, such as ``go:groups``. Saving alone has no `order`."""
     verb, _, subject = order.partition(":")
     number = int(subject) if subject.isdecimal() else -1
@@ -35,7 +35,7 @@ def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
 
     match verb:
         case "go" if subject in STEPS:
-            return Outcome(Screen(subject))
+            return Destination(Screen(subject))
         case "next" if subject in STEPS:
             return _next(workspace, screen, Screen(subject))
         case "run":
@@ -55,19 +55,19 @@ def act(workspace: Workspace, screen: Screen, order: str) -> Outcome:
                 return refuse(workspace, screen, "join", error)
         case "add-part" if subject in SEQUELS:
             workspace.revise(with_sequel(draft, subject, workspace.unused_part_key()))
-            return Outcome(part_screen(workspace.draft, len(workspace.draft.plan.parts) - 1))
+            return Destination(part_screen(workspace.draft, len(workspace.draft.plan.parts) - 1))
         case "edit-part" if number in places:
-            return Outcome(part_screen(draft, number))
+            return Destination(part_screen(draft, number))
         case "remove-part" if number in places and _can_spare(workspace, number):
             workspace.revise(draft.without_part(number))
-            return Outcome(_REPORT)
-    return Outcome(screen)
+            return Destination(_REPORT)
+    return Destination(screen)
 
 
-def refuse(workspace: Workspace, screen: Screen, field: str, error: InputError) -> Outcome:
+def refuse(workspace: Workspace, screen: Screen, field: str, error: InputError) -> Destination:
     """Show an error that is not of a setting beside its field, until the next change."""
     workspace.revise(replace(workspace.draft, refusals={field: in_page_words(error.message)}))
-    return Outcome(screen, "refusal")
+    return Destination(screen, "refusal")
 
 
 def shown_check(workspace: Workspace, screen: Screen) -> Check:
@@ -78,7 +78,7 @@ def shown_check(workspace: Workspace, screen: Screen) -> Check:
         return Check()
     check = check_draft(draft, screen.place)
     error = workspace.current_error
-    if error and not check.questions and (not check.problem or screen.name == "report"):
+    if error and not check.questions and (not check.obstacle or screen.name == "report"):
         return refused(check, error, draft)
     return check
 
@@ -88,37 +88,37 @@ def question_key(question: Question) -> str:
     return hashlib.sha256(ascii(question.text).encode()).hexdigest()[:12]
 
 
-def _next(workspace: Workspace, screen: Screen, following: Screen) -> Outcome:
+def _next(workspace: Workspace, screen: Screen, following: Screen) -> Destination:
     check = check_draft(workspace.draft)
     is_unread = screen.name == "table" and (check.table is None)
-    if is_unread or _is_on(check.problem, screen):
-        return Outcome(screen, "refusal")
-    return Outcome(following)
+    if is_unread or _is_on(check.obstacle, screen):
+        return Destination(screen, "refusal")
+    return Destination(following)
 
 
-def _is_on(problem: Problem | None, screen: Screen) -> bool:
-    return bool(problem and problem.screen and problem.screen.name == screen.name)
+def _is_on(obstacle: Obstacle | None, screen: Screen) -> bool:
+    return bool(obstacle and obstacle.screen and obstacle.screen.name == screen.name)
 
 
-def _run(workspace: Workspace, screen: Screen) -> Outcome:
+def _run(workspace: Workspace, screen: Screen) -> Destination:
     draft = workspace.draft
     check = check_draft(draft, screen.place)
-    if check.problem or check.questions:
-        return Outcome((check.problem and check.problem.screen) or screen, "refusal")
+    if check.obstacle or check.questions:
+        return Destination((check.obstacle and check.obstacle.screen) or screen, "refusal")
     if screen.place == len(draft.plan.parts) - 1:
         workspace.revise(replace(draft, is_adding=False))
     if not workspace.current_report:
         workspace.start_run().wait(QUICK_RUN_SECONDS)
-    return Outcome(_REPORT, "run")
+    return Destination(_REPORT, "run")
 
 
-def _answer(workspace: Workspace, screen: Screen, subject: str) -> Outcome:
+def _answer(workspace: Workspace, screen: Screen, subject: str) -> Destination:
     for question in shown_check(workspace, screen).questions:
         for place, choice in enumerate(question.choices):
             if subject == f"{question_key(question)}:{place}":
                 workspace.revise(workspace.draft.answered(question, choice))
     # On the report's page a question has interrupted a run, which now goes on.
-    return _run(workspace, screen) if screen.name == "report" else Outcome(screen)
+    return _run(workspace, screen) if screen.name == "report" else Destination(screen)
 
 
 def _can_spare(workspace: Workspace, place: int) -> bool:

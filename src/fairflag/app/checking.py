@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fairflag.app.drafts import CUTS, Draft, Place
-from fairflag.app.labels import in_page_words, label_of
+from fairflag.app.labels import field_label, in_page_words
 from fairflag.app.screens import STEPS, Screen, part_screen, step_screen
 from fairflag.app.sequels import sequel_of
 from fairflag.errors import InputError, Question
@@ -40,7 +40,7 @@ _HOW_TO_CUT = (
 
 
 @dataclass(frozen=True)
-class Problem:
+class Obstacle:
     """What stands in the way, and the `screen` and `setting` that mend it, if those are known.
 
     A prompt is only for something that has yet to be chosen.
@@ -53,7 +53,7 @@ class Problem:
 
     @property
     def label(self) -> str:
-        return label_of(self.setting)
+        return field_label(self.setting)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Check:
 
     table: TableOverview | None = None
     counts: HeadCounts | None = None
-    problem: Problem | None = None
+    obstacle: Obstacle | None = None
     questions: tuple[Question, ...] = ()
     counted: Place = None
 
@@ -70,7 +70,7 @@ class Check:
 def check_draft(draft: Draft, place: Place = None) -> Check:
     """Go as far as the shared settings, or one part's, allow. Nothing is searched."""
     check = _read_table(draft, place)
-    if check.problem or check.questions:
+    if check.obstacle or check.questions:
         return check
     first = draft.plan.parts[0]
     if place is None and (first.keywords or first.command != "audit"):
@@ -86,12 +86,12 @@ def _read_table(draft: Draft, place: Place) -> Check:
         table = draft.table.overview(draft.input_settings(place))
     except InputError as error:
         if error.settings == ("sheet",) and not draft.typed("sheet", place):
-            return Check(problem=_prompt("sheet", draft, place))
+            return Check(obstacle=_prompt("sheet", draft, place))
         check = refused(Check(unfiltered_overview(draft)), error, draft, place)
-        if check.problem and not check.problem.screen:
-            return replace(check, problem=replace(check.problem, screen=table_page))
+        if check.obstacle and not check.obstacle.screen:
+            return replace(check, obstacle=replace(check.obstacle, screen=table_page))
         return check
-    return Check(table, problem=None if table.rows else Problem(no_rows().message, table_page))
+    return Check(table, obstacle=None if table.rows else Obstacle(no_rows().message, table_page))
 
 
 def _count_people(check: Check, draft: Draft, place: Place) -> Check:
@@ -101,14 +101,14 @@ def _count_people(check: Check, draft: Draft, place: Place) -> Check:
     try:
         keywords = draft.plan.keywords_of(part)
         if prompt and prompt.setting != "protected":
-            return replace(check, problem=prompt)
+            return replace(check, obstacle=prompt)
         if part.command == "audit":
             check = replace(check, counts=draft.table.head_counts(keywords, draft.attached))
         else:
             draft.plan.settings_of(part)
     except InputError as error:
         return refused(check, error, draft, place)
-    return replace(check, problem=prompt)
+    return replace(check, obstacle=prompt)
 
 
 def unfiltered_overview(draft: Draft) -> TableOverview | None:
@@ -123,12 +123,12 @@ def unfiltered_overview(draft: Draft) -> TableOverview | None:
 
 
 def refused(check: Check, error: InputError, draft: Draft, place: Place = None) -> Check:
-    """The check, with the error's questions or else its problem."""
+    """The check, with the error's questions or else its obstacle."""
     if isinstance(error, PlanError):
         place = error.part
     if error.questions:
         questions = (_asked_by(question, place) for question in error.questions)
-        return replace(check, problem=None, questions=tuple(questions))
+        return replace(check, obstacle=None, questions=tuple(questions))
     message = error.problem if isinstance(error, PlanError) else error.message
     names = [*error.settings, *_settings_naming(message, draft, place)]
     # A setting that was given is likelier to be at fault than one that the message suggests.
@@ -137,10 +137,10 @@ def refused(check: Check, error: InputError, draft: Draft, place: Place = None) 
         if screen := _screen_of(name, draft, place):
             if name == "bins" and screen.place is None and not _are_cuts(draft):
                 message = _HOW_TO_CUT
-            return replace(check, problem=Problem(in_page_words(message), screen, name))
+            return replace(check, obstacle=Obstacle(in_page_words(message), screen, name))
     is_of_a_sequel = place is not None and draft.plan.parts[place] != Part()
     screen = part_screen(draft, place) if place is not None and is_of_a_sequel else None
-    return replace(check, problem=Problem(in_page_words(message), screen))
+    return replace(check, obstacle=Obstacle(in_page_words(message), screen))
 
 
 def _are_cuts(draft: Draft) -> bool:
@@ -157,7 +157,7 @@ def _asked_by(question: Question, place: Place) -> Question:
     return PlanQuestion(question.column, question.text, question.choices, (place,))
 
 
-def _prompts(draft: Draft, check: Check, place: Place) -> Iterator[Problem]:
+def _prompts(draft: Draft, check: Check, place: Place) -> Iterator[Obstacle]:
     if place is None:
         needed = [draft.way, *_needed_by_the_way(draft), *_values_needed(draft, check), "protected"]
     else:
@@ -167,8 +167,8 @@ def _prompts(draft: Draft, check: Check, place: Place) -> Iterator[Problem]:
             yield _prompt(name, draft, place)
 
 
-def _prompt(name: str, draft: Draft, place: Place) -> Problem:
-    return Problem(_PROMPTS[name], _screen_of(name, draft, place), name, is_prompt=True)
+def _prompt(name: str, draft: Draft, place: Place) -> Obstacle:
+    return Obstacle(_PROMPTS[name], _screen_of(name, draft, place), name, is_prompt=True)
 
 
 def _needed_by_the_way(draft: Draft) -> list[str]:

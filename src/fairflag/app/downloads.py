@@ -17,7 +17,7 @@ pages = Blueprint("download", __name__, url_prefix="/study/<key>")
 
 
 @pages.get("/shown.html")
-def shown(key: str) -> ResponseReturnValue:
+def framed_report(key: str) -> ResponseReturnValue:
     """The last report, for the frame in which it is read."""
     finished = workspace_at(key).finished or abort(404)
     return Response(finished.page, headers={"Content-Security-Policy": REPORT_POLICY})

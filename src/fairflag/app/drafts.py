@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from fairflag.app.tables import Table
+from fairflag.app.tables import OpenTable
 from fairflag.errors import Choice, InputError, Question
 from fairflag.settings.commands import COMMANDS
 from fairflag.settings.declaring import Setting
@@ -35,7 +35,7 @@ class Change(NamedTuple):
     after: Any
 
 
-class Answer(NamedTuple):
+class GivenAnswer(NamedTuple):
     question: str
     choice: str
     changes: tuple[Change, ...]
@@ -66,14 +66,14 @@ class Draft:
     """
 
     plan: Plan
-    table: Table | None = None
-    attached: Mapping[str, Table] = field(default_factory=dict)
+    table: OpenTable | None = None
+    attached: Mapping[str, OpenTable] = field(default_factory=dict)
     part_keys: tuple[int, ...] = (0,)
     is_adding: bool = False
     is_saved: bool = False
     entries: Mapping[str, Sequence[str]] = field(default_factory=dict)
     set_aside: Mapping[str, Any] = field(default_factory=dict)
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[GivenAnswer, ...] = ()
     refusals: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -182,17 +182,17 @@ class Draft:
                 change = Change(key, name, self._own(key).get(name), after._own(key).get(name))
                 if change.before != change.after:
                     changes.append(change)
-        answer = Answer(question.text, choice.text, tuple(changes))
+        answer = GivenAnswer(question.text, choice.text, tuple(changes))
         return replace(after, answers=(*self.answers, answer))
 
-    def holds(self, answer: Answer) -> bool:
+    def holds(self, answer: GivenAnswer) -> bool:
         """Whether any of an answer's settings is still in the plan."""
         return any(
             self._undone(change) != self._own(change.part_key).get(change.name)
             for change in answer.changes
         )
 
-    def without_answer(self, answer: Answer) -> "Draft":
+    def without_answer(self, answer: GivenAnswer) -> "Draft":
         """Take an answer back, and leave all that was entered since."""
         draft = replace(self, answers=tuple(each for each in self.answers if each is not answer))
         for change in answer.changes:

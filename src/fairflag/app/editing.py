@@ -8,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 
 from fairflag.app.checking import Check, check_draft
 from fairflag.app.drafts import CUTS, WAYS, Draft, Place
-from fairflag.app.fields import Field, Form
+from fairflag.app.fields import Field, SettingsForm
 from fairflag.app.screens import Screen
 from fairflag.errors import InputError
 from fairflag.settings.declaring import Setting
@@ -29,7 +29,7 @@ def edited(draft: Draft, screen: Screen, sent: Sent) -> Draft:
     shown = sent.getlist("shown")
     place = screen.place
     declared = draft.declared(place)
-    form = Form(draft, check_draft(draft, place), place)
+    form = SettingsForm(draft, check_draft(draft, place), place)
     changes: dict[str, Any] = {}
     for name in shown:
         if name in declared and not isinstance(declared[name], FilePath):

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairflag.app.checking import Check
 from fairflag.app.drafts import Draft, Place
-from fairflag.app.labels import choice_label, help_of, label_of, unset_label
+from fairflag.app.labels import choice_label, field_label, help_of, unset_label
 from fairflag.columns.answers import answer_key, read_truth
 from fairflag.errors import InputError
 from fairflag.modelling.methods import METHODS
@@ -64,7 +64,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Form:
+class SettingsForm:
     """The fields of a draft's shared settings, or of those of the part at a `place`."""
 
     draft: Draft
@@ -80,7 +80,7 @@ class Form:
         value = self.draft.value(name, self.place)
         typed = self.draft.typed(name, self.place)
         texts = () if typed in (None, "") else tuple(setting.to_text(typed))
-        field = Field(name, label_of(name), help_of(setting), "text", texts)
+        field = Field(name, field_label(name), help_of(setting), "text", texts)
         if isinstance(setting, kinds.Switch):
             return replace(field, widget="switch", texts=("on",) if value else ())
         if name in _VALUES_OF and isinstance(self.draft.value(_VALUES_OF[name], self.place), str):
@@ -116,7 +116,7 @@ class Form:
         for value in filter(None, values):
             [label] = naming.values(column.name, [value])
             options.append(Option(value, str(label)))
-        field = Field("reference", label_of("reference"), "", "select", ())
+        field = Field("reference", field_label("reference"), "", "select", ())
         return _choosing(field, "select", options, [self.entry_for("reference", column.name)])
 
     def _free(self, name: str) -> list[ColumnOverview]:

@@ -144,7 +144,7 @@ def count_words(draft: Draft, place: Place) -> CountWords:
     return _COUNT_WORDS.get(draft.value("metric", place), CountWords("People", "Flagged"))
 
 
-def label_of(name: str) -> str:
+def field_label(name: str) -> str:
     return _LABELS.get(name) or name.replace("_", " ").capitalize()
 
 
@@ -180,7 +180,7 @@ def in_page_words(message: str) -> str:
 
 
 def _as_field(setting: Mention) -> str:
-    label = f"“{label_of(setting.name)}”"
+    label = f"“{field_label(setting.name)}”"
     if setting.value is None or isinstance(setting.value, bool):
         return label
     texts = find_setting(setting.name).to_text(setting.value)

@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from werkzeug.datastructures import FileStorage
 
 from fairflag.app.drafts import Draft
-from fairflag.app.tables import Table
+from fairflag.app.tables import OpenTable
 from fairflag.errors import InputError
 from fairflag.io.input_files import InputFiles
 from fairflag.io.paths import STANDARD_INPUT, expanded, starting_in
@@ -52,7 +52,7 @@ def open_uploads(uploads: Sequence[FileStorage], draft: Draft | None = None) -> 
             draft = _with_attachment(draft, InputFiles(upload))
         elif upload not in plans:
             table_files.append(upload)
-    return _with_table(draft, Table(InputFiles(table_files))) if table_files else draft
+    return _with_table(draft, OpenTable(InputFiles(table_files))) if table_files else draft
 
 
 def open_paths(paths: Sequence[str]) -> Draft:
@@ -71,7 +71,7 @@ def open_paths(paths: Sequence[str]) -> Draft:
     return _with_table(draft, _table_at(table_paths)) if table_paths else draft
 
 
-def with_residents(draft: Draft, upload: FileStorage) -> Draft:
+def with_uploaded_residents(draft: Draft, upload: FileStorage) -> Draft:
     files = InputFiles(upload)
     return _with_attachment(draft.with_settings({"population": files.paths[0]}), files)
 
@@ -84,7 +84,7 @@ def open_demo() -> Draft:
     flagged_claims().write_csv(file)
     keywords = {"flag": "alert", "protected": list(CLAIM_ATTRIBUTES), "label": "fraud"}
     plan = Plan(title="A fraud detector, on simulated benefit claims", keywords=keywords)
-    return _with_table(_draft_of(plan), Table(InputFiles(file, name=DEMO_FILE)))
+    return _with_table(_draft_of(plan), OpenTable(InputFiles(file, name=DEMO_FILE)))
 
 
 def _draft_of(plan: Plan, is_saved: bool = False) -> Draft:
@@ -94,7 +94,7 @@ def _draft_of(plan: Plan, is_saved: bool = False) -> Draft:
     return Draft(plan, part_keys=tuple(range(len(parts))), is_saved=is_saved)
 
 
-def _with_table(draft: Draft, table: Table | None) -> Draft:
+def _with_table(draft: Draft, table: OpenTable | None) -> Draft:
     if table is None:
         return draft
     try:
@@ -105,17 +105,17 @@ def _with_table(draft: Draft, table: Table | None) -> Draft:
     return replace(draft, table=table, plan=replace(draft.plan, data=table.files.paths))
 
 
-def _table_at(paths: Sequence[str]) -> Table:
+def _table_at(paths: Sequence[str]) -> OpenTable:
     """Files go by their names within their folder, so that a plan saved there finds them."""
     if STANDARD_INPUT in paths:
-        return Table(InputFiles(paths))
+        return OpenTable(InputFiles(paths))
     whole = [Path(os.path.abspath(expanded(path))) for path in paths]  # noqa: PTH100 - Drops "..".
     try:
         folder = Path(os.path.commonpath([path.parent for path in whole]))
     except ValueError:  # They are on different drives.
-        return Table(InputFiles(whole))
+        return OpenTable(InputFiles(whole))
     with starting_in(folder):
-        return Table(InputFiles([path.relative_to(folder).as_posix() for path in whole]))
+        return OpenTable(InputFiles([path.relative_to(folder).as_posix() for path in whole]))
 
 
 def _uploaded_plan(upload: FileStorage) -> Plan:
@@ -164,7 +164,7 @@ def _with_attachment(draft: Draft, files: InputFiles) -> Draft:
         own = draft.plan.keywords if place is None else draft.plan.parts[place].keywords
         if _bare_name(str(own.get("population"))) == name:
             draft = draft.with_words({"keywords": {**own, "population": name}}, place)
-    return replace(draft, attached={**draft.attached, name: Table(files)})
+    return replace(draft, attached={**draft.attached, name: OpenTable(files)})
 
 
 def _is_plan(name: str) -> bool:

@@ -29,7 +29,7 @@ def home() -> ResponseReturnValue:
 
 
 @pages.post("/demo")
-def demo() -> ResponseReturnValue:
+def try_demo() -> ResponseReturnValue:
     return _enter(open_workspaces().add(open_demo()))
 
 

@@ -9,14 +9,14 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from fairflag.app import tidying
-from fairflag.app.actions import Outcome, act, question_key, refuse, shown_check
+from fairflag.app.actions import Destination, act, question_key, refuse, shown_check
 from fairflag.app.addresses import address_of, go_to, open_workspaces, workspace_at
 from fairflag.app.checking import unfiltered_overview
 from fairflag.app.drafts import CUTS, Draft
 from fairflag.app.editing import PERIOD_UNITS, edited
-from fairflag.app.fields import Form
-from fairflag.app.labels import count_words, label_of
-from fairflag.app.opening import with_residents
+from fairflag.app.fields import SettingsForm
+from fairflag.app.labels import count_words, field_label
+from fairflag.app.opening import with_uploaded_residents
 from fairflag.app.screens import STEPS, Screen, exceptions_to, part_screen, step_screen
 from fairflag.app.sequels import name_of, sequel_of, sequels_for
 from fairflag.app.workspaces import Workspace
@@ -68,10 +68,10 @@ def column(key: str) -> ResponseReturnValue:
     if order == "remove-rules":
         draft = page.without_rules(draft)
     workspace.revise(draft)
-    outcome = act(workspace, screen, order)
-    if outcome.screen == screen:
+    destination = act(workspace, screen, order)
+    if destination.screen == screen:
         return go_to(url_for(".column", key=workspace.key, name=name))
-    return _follow(workspace, outcome)
+    return _follow(workspace, destination)
 
 
 @pages.get("/progress")
@@ -97,35 +97,35 @@ def _save(key: str, screen_in: Callable[[Draft], Screen]) -> ResponseReturnValue
     screen = screen_in(draft)
     try:
         if residents := request.files.get("residents"):
-            workspace.revise(with_residents(draft, residents))
+            workspace.revise(with_uploaded_residents(draft, residents))
     except InputError as error:
         return _follow(workspace, refuse(workspace, screen, "residents", error))
     return _follow(workspace, act(workspace, screen, request.form.get("do", "")))
 
 
-def _follow(workspace: Workspace, outcome: Outcome) -> ResponseReturnValue:
-    query = {"after": outcome.after} if outcome.after else {}
-    return go_to(address_of(workspace, outcome.screen, **query))
+def _follow(workspace: Workspace, destination: Destination) -> ResponseReturnValue:
+    query = {"after": destination.after} if destination.after else {}
+    return go_to(address_of(workspace, destination.screen, **query))
 
 
 def _show(workspace: Workspace, screen: Screen, **more: Any) -> ResponseReturnValue:
     draft = workspace.draft
     after = request.args.get("after", "")
     check = shown_check(workspace, screen)
-    problem = check.problem
-    if after == "run" and screen.name == "report" and problem and problem.screen:
-        return go_to(address_of(workspace, problem.screen, after="refusal"))
+    obstacle = check.obstacle
+    if after == "run" and screen.name == "report" and obstacle and obstacle.screen:
+        return go_to(address_of(workspace, obstacle.screen, after="refusal"))
     # Something that has yet to be chosen is no mistake, until the user tries to go on without it.
-    if problem and problem.is_prompt and after == "refusal":
-        problem = replace(problem, is_prompt=False)
+    if obstacle and obstacle.is_prompt and after == "refusal":
+        obstacle = replace(obstacle, is_prompt=False)
     return render_template(
         f"{screen.name}.html",
         workspace=workspace,
         draft=draft,
         screen=screen,
         check=check,
-        problem=problem,
-        form=Form(draft, check, screen.place),
+        obstacle=obstacle,
+        form=SettingsForm(draft, check, screen.place),
         was_refused=after == "refusal",
         address_of=partial(address_of, workspace),
         **more,
@@ -144,7 +144,7 @@ def _what_templates_call() -> dict[str, Any]:
         "exceptions_to": exceptions_to,
         "name_of": name_of,
         "filters_in_words": tidying.filters_in_words,
-        "label_of": label_of,
+        "field_label": field_label,
         "parse_by": parse_by,
         "question_key": question_key,
         "sequel_of": sequel_of,

@@ -18,7 +18,7 @@ MOST_REMEMBERED = 64  # Enough for going back and forth. Each is a summary, and 
 Outcome = TypeVar("Outcome")
 
 
-class Table:
+class OpenTable:
     """Open `files`. A page that is shown again counts nothing again."""
 
     def __init__(self, files: InputFiles) -> None:
@@ -43,7 +43,7 @@ class Table:
         return self._once(key, lambda: counted_in_full(self.files, settings, column))
 
     def head_counts(
-        self, keywords: Mapping[str, Any], attached: Mapping[str, "Table"]
+        self, keywords: Mapping[str, Any], attached: Mapping[str, "OpenTable"]
     ) -> HeadCounts:
         """A file that the `keywords` name is taken from those `attached`, and never from disk."""
         given = dict(keywords)
