@@ -26,6 +26,11 @@ class Command(NamedTuple):
     def declared(self) -> dict[str, Setting[Any, Any]]:
         return {**self.keywords.declared, **self.outputs.declared}
 
+    @property
+    def gates(self) -> tuple[str, ...]:
+        """The words that its `fail_on` takes, if it has one."""
+        return tuple(getattr(self.outputs.declared.get("fail_on"), "choices", ()))
+
 
 COMMANDS = {
     "audit": Command(AuditCommandSettings, outputs.AuditOutputs, shares_a_file=True),

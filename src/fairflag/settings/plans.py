@@ -2,13 +2,11 @@
 
 import datetime
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import tomli_w
 
 from fairflag.arguments import check_choice, check_whole
 from fairflag.errors import (
@@ -22,40 +20,30 @@ from fairflag.errors import (
 )
 from fairflag.settings.answers import with_answer
 from fairflag.settings.commands import COMMANDS, PART_COMMANDS
-from fairflag.settings.declaring import Setting, Settings, nearest_hint
+from fairflag.settings.declaring import Settings
 from fairflag.settings.files import (
     SETTINGS_VERSION,
     overridden,
     parse_document,
     read_text,
-    settings_by_key,
-    value_of,
     with_underscores,
 )
-from fairflag.settings.kinds import FileOrObject, FilePath, Switch, as_list
-from fairflag.settings.outputs import GATES, StudyOutputs
-from fairflag.settings.spelling import as_plan_key, as_toml_value
+from fairflag.settings.kinds import FilePath, Switch, as_list
+from fairflag.settings.outputs import StudyOutputs
+from fairflag.settings.plan_keys import (
+    BY_COLUMN,
+    NEVER_SKIPPED,
+    as_typed,
+    by_own_names,
+    check_keys,
+    grouping_columns,
+    keys_of,
+    shared_keys,
+)
+from fairflag.settings.spelling import as_lines, as_plan_key
 from fairflag.text import fold, listed, printable, quoted
 
 MOST_PARTS = 100  # Each has pages of its own, and all share one rule for small groups.
-_WIDEST_LINE = 100  # A longer list is written with each item on a line.
-
-# These say what a row stands for. A part that passed over one would count the wrong people.
-_NEVER_SKIPPED = (
-    "count",
-    "flagged_count",
-    "unit",
-    "cluster",
-    "weight",
-    "withheld",
-    "population",
-    "population_sample",
-)
-# These have an entry for each of some columns, which need not all be in every part.
-_BY_COLUMN = ("reference", "bins")
-# Of what a command does with its result, only these make sense for one part of a document.
-_PART_OUTPUTS = ("descriptors", "fail_on")
-_NOT_FOR_PARTS = ("title", "export")
 
 
 @dataclass(frozen=True)
@@ -156,7 +144,7 @@ class Plan:
     @property
     def outputs(self) -> dict[str, Any]:
         """What the top of the plan asks a command to write, and to fail on."""
-        values = _typed(self.keywords, StudyOutputs.declared)
+        values = as_typed(self.keywords, StudyOutputs.declared)
         for name, value in values.items():
             if value and isinstance(StudyOutputs.declared[name], FilePath):
                 values[name] = self.located(value)
@@ -172,8 +160,8 @@ class Plan:
         """The keywords of the library's function for one part."""
         command = COMMANDS[part.command]
         declared = command.keywords.declared
-        own = _typed(part.keywords, declared)
-        shared = _typed(self.keywords, declared)
+        own = as_typed(part.keywords, declared)
+        shared = as_typed(self.keywords, declared)
         shared.pop("title", None)
         self._refuse_skipping(part)
 
@@ -181,7 +169,7 @@ class Plan:
         for name, setting in declared.items():
             if isinstance(setting, Switch) and setting.on_in_commands:
                 keywords.setdefault(name, True)
-            if name in _BY_COLUMN and name in shared and name not in own:
+            if name in BY_COLUMN and name in shared and name not in own:
                 keywords[name] = self._entries_for(keywords, shared[name])
         given = {name: value for name, value in keywords.items() if value is not None}
         taken_back = own.keys() - given.keys()
@@ -203,11 +191,11 @@ class Plan:
         with self.blaming(None):
             if len(self.parts) > MOST_PARTS:
                 raise InputError(f"It has {len(self.parts):,} parts. The limit is {MOST_PARTS}.")
-            _check_keys(self.keywords, _shared_keys())
+            check_keys(self.keywords, shared_keys())
         for index, part in enumerate(self.parts_to_run):
             with self.blaming(index):
                 check_choice(mention("command"), part.command, PART_COMMANDS)
-                _check_keys(part.keywords, _keys_of(part.command), part.command)
+                check_keys(part.keywords, keys_of(part.command), part.command)
                 self.settings_of(part)
 
     @contextmanager
@@ -269,7 +257,7 @@ class Plan:
 
     def _refuse_skipping(self, part: Part) -> None:
         declared = COMMANDS[part.command].keywords.declared
-        for name in _NEVER_SKIPPED:
+        for name in NEVER_SKIPPED:
             if name not in declared and part.keywords.get(name, self.keywords.get(name)):
                 raise InputError(
                     f"{part.command} cannot allow for the plan's {mention(name)}. If it is right "
@@ -278,8 +266,8 @@ class Plan:
 
     def _entries_for(self, keywords: Mapping[str, Any], entries: Mapping[str, Any]) -> Any:
         """Leave out the columns that only other parts use. A mistyped one stays, to be refused."""
-        others = _grouping_columns(self.keywords, *(part.keywords for part in self.parts))
-        others -= _grouping_columns(keywords)
+        others = grouping_columns(self.keywords, *(part.keywords for part in self.parts))
+        others -= grouping_columns(keywords)
         return {column: value for column, value in entries.items() if fold(column) not in others}
 
 
@@ -314,7 +302,7 @@ def parse_plan(text: str, name: str = "the plan") -> Plan:
         data = as_list(document.pop("data", None))
         if not all(isinstance(each, str) and each for each in data):
             raise InputError(f"{mention('data')} is the name of a file, or a list of names.")
-    keywords = _by_name(document, _shared_keys())
+    keywords = by_own_names(document, shared_keys())
     plan = replace(plan, data=tuple(data), keywords=keywords, parts=(Part(),) * len(tables))
     parts = []
     for index, table in enumerate(tables):
@@ -330,7 +318,7 @@ def _part(table: dict[str, Any]) -> Part:
     title = _text(table, "title")
     comment = _text(table, "comment")
     tries = check_whole(mention("tries"), table.pop("tries", 0), 0)
-    return Part(command, title, comment, tries, _by_name(table, _shared_keys()))
+    return Part(command, title, comment, tries, by_own_names(table, shared_keys()))
 
 
 def _text(table: dict[str, Any], key: str) -> str:
@@ -341,75 +329,5 @@ def _text(table: dict[str, Any], key: str) -> str:
     return str(value).strip()
 
 
-def _shared_keys() -> dict[str, Setting[Any, Any]]:
-    """Every key that may stand at the top. A settings file's are among them."""
-    commands = (COMMANDS[name] for name in reversed(PART_COMMANDS))
-    return {key: each for command in commands for key, each in settings_by_key(command).items()}
-
-
-def _keys_of(command: str) -> set[str]:
-    outputs = COMMANDS[command].outputs.declared.keys() & _PART_OUTPUTS
-    return {*COMMANDS[command].keywords.declared, *outputs} - {*_NOT_FOR_PARTS}
-
-
-def _by_name(table: Mapping[str, Any], known: Mapping[str, Setting[Any, Any]]) -> dict[str, Any]:
-    """A setting may have other spellings than its name."""
-    return {known[key].name if key in known else key: value for key, value in table.items()}
-
-
-def _check_keys(keywords: Mapping[str, Any], known: Collection[str], command: str = "") -> None:
-    own = ("title", "comment", "command") if command else ("title", "author", "date", "data")
-    for key, value in keywords.items():
-        is_taken_back = key in _NEVER_SKIPPED and not value
-        if key not in known and not is_taken_back:
-            if key in (*_shared_keys(), "data", "author", "date"):
-                raise InputError(f"A part that runs {command} takes no {mention(key)}.")
-            raise InputError(f"Unknown key {key!r}. {nearest_hint(key, [*known, *own, 'part'])}")
-    for gate in as_list(keywords.get("fail_on")):
-        own_gates = COMMANDS[command].outputs.declared["fail_on"].choices if command else GATES  # type: ignore[attr-defined]
-        check_choice(mention("fail_on"), gate, own_gates)
-    if not isinstance(keywords.get("descriptors", False), bool):
-        raise InputError(f"{mention('descriptors')} must be true or false.")
-
-
-def _typed(
-    keywords: Mapping[str, Any], declared: Mapping[str, Setting[Any, Any]]
-) -> dict[str, Any]:
-    """The values that a command takes, as if typed. An empty one takes a setting back, as None."""
-    values: dict[str, Any] = {}
-    for name, value in keywords.items():
-        setting = declared.get(name)
-        if setting is None or name == "export":
-            continue
-        is_object = isinstance(setting, FileOrObject) and not isinstance(value, str)
-        if value is None or (isinstance(value, str) and not value and not setting.repeats):
-            values[name] = None
-        elif is_object:
-            values[name] = value
-        else:
-            values[name] = value_of(setting, value, setting.mention)
-    return values
-
-
-def _grouping_columns(*all_keywords: Mapping[str, Any]) -> set[str]:
-    """The columns, folded, by which any of these settings divide people."""
-    declared = COMMANDS["audit"].keywords.declared
-    roles = {name: declared[name] for name in ("protected", "controls", "each")}
-    values = (value for keywords in all_keywords for value in _typed(keywords, roles).values())
-    return {fold(column) for value in values for column in as_list(value)}
-
-
 def _filled_in(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value}
-
-
-def as_lines(keys: Mapping[str, Any]) -> str:
-    """Each key on a line. A table under its own heading would take in all the keys after it."""
-    lines = []
-    for key, value in keys.items():
-        if value is None:
-            continue
-        line = f"{key} = {as_toml_value(value)}\n"
-        is_long_list = isinstance(value, list | tuple) and len(line) > _WIDEST_LINE
-        lines.append(tomli_w.dumps({key: value}) if is_long_list else line)
-    return "".join(lines)

@@ -12,6 +12,8 @@ from fairflag.settings.commands import COMMANDS, find_setting
 from fairflag.settings.declaring import Setting
 from fairflag.text import printable
 
+_WIDEST_LINE = 100  # A longer list is written with each item on a line.
+
 
 def option_name(name: str) -> str:
     return "--" + name.replace("_", "-")
@@ -66,6 +68,18 @@ def as_plan_key(setting: Mention) -> str:
     if setting.value is None:
         return f"`{setting.name}`"
     return f"`{setting.name} = {as_toml_value(setting.value)}`"
+
+
+def as_lines(keys: Mapping[str, Any]) -> str:
+    """Each key on a line. A table under its own heading would take in all the keys after it."""
+    lines = []
+    for key, value in keys.items():
+        if value is None:
+            continue
+        line = f"{key} = {as_toml_value(value)}\n"
+        is_long_list = isinstance(value, list | tuple) and len(line) > _WIDEST_LINE
+        lines.append(tomli_w.dumps({key: value}) if is_long_list else line)
+    return "".join(lines)
 
 
 def as_toml_value(value: Any) -> str:

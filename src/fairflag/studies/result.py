@@ -59,7 +59,7 @@ class Study(Presented):
         for index, each in enumerate(self.parts):
             asked = [gate] if gate else as_list(self.plan.output_of(each.part, "fail_on"))
             # The rest can be known where an alarm cannot, so the alarm is asked about last.
-            gates = [word for word in _gates_of(each.command) if word in asked]
+            gates = [word for word in COMMANDS[each.command].gates if word in asked]
             with self.plan.blaming(index):
                 if any(each.result.fails(word) for word in gates):
                     return True
@@ -117,10 +117,5 @@ def check_gates(plan: Plan, gates: Iterable[str]) -> None:
     """Refuse a word of `fail_on` that no part could fail, since a job would then always pass."""
     for gate in gates:
         check_choice(mention("fail_on"), gate, GATES)
-        if not any(gate in _gates_of(part.command) for part in plan.parts_to_run):
+        if not any(gate in COMMANDS[part.command].gates for part in plan.parts_to_run):
             raise InputError(f"No part of the plan can fail on {gate!r}. Name another result.")
-
-
-def _gates_of(command: str) -> tuple[str, ...]:
-    setting = COMMANDS[command].outputs.declared.get("fail_on")
-    return tuple(getattr(setting, "choices", ()))

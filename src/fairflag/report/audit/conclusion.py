@@ -12,11 +12,12 @@ from fairflag.errors import mention
 from fairflag.report.audit.comparisons import Compared, LimitStatus
 from fairflag.report.audit.each import part_disparities, parts_statement
 from fairflag.report.audit.next_steps import after_a_disparity, after_no_verdict
-from fairflag.report.audit.scorecard import MOST_LINES, TOO_FEW, Scorecard
+from fairflag.report.audit.scorecard import Scorecard
 from fairflag.report.audit.sides import reach_of
+from fairflag.report.audit.statements import brief_statements, full_statements
 from fairflag.report.audit.view import AuditView
 from fairflag.report.audit.zeros import doubt_of_zeros
-from fairflag.report.blocks import VERDICT_TITLES, Statement, Summary
+from fairflag.report.blocks import VERDICT_TITLES, Summary
 from fairflag.report.wording import capitalised, paragraph
 from fairflag.text import counted, listed
 
@@ -37,7 +38,7 @@ def audit_summary(scorecard: Scorecard) -> Summary:
     else:
         summary = _no_comparison(view)
     by_part = [parts_statement(scorecard)] if scorecard.parts else []
-    figures, gist = _figures(scorecard, by_part)
+    figures, gist = brief_statements(scorecard, by_part)
     return replace(
         summary,
         title=VERDICT_TITLES[view.result.verdict],
@@ -79,7 +80,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
                 f"There is a real gap in {view.lead.how_often}, but it was found only for "
                 f"{view.words.people} with no recorded {columns}."
             ),
-            statements=_statements(scorecard, comparisons.references[:MOST_STATED]),
+            statements=full_statements(scorecard, comparisons.references[:MOST_STATED]),
             sureness=_chance(view, comparisons.disparities),
             next_step=(
                 f"Find out when {columns} goes unrecorded, and which groups those "
@@ -101,7 +102,7 @@ def _disparity(scorecard: Scorecard) -> Summary:
     return Summary(
         title="",
         conclusion=_real_gaps(view, [each.estimate for each in found]),
-        statements=_statements(scorecard, stated),
+        statements=full_statements(scorecard, stated),
         sureness=paragraph(
             _chance(view, comparisons.disparities),
             meaning_of_probably(view),
@@ -160,7 +161,7 @@ def _disparity_in_parts(scorecard: Scorecard) -> Summary:
             f"Taken together, these {view.words.people} show no disparity. Taken by {column}, "
             f"there is a real gap in {view.lead.how_often}."
         ),
-        statements=_statements(scorecard, stated),
+        statements=full_statements(scorecard, stated),
         sureness=paragraph(_chance(view, stated), meaning_of_probably(view)),
         next_step=after_a_disparity(view, stated),
     )
@@ -177,45 +178,6 @@ def kind_of_gap(view: AuditView, estimate: Estimate) -> str:
     if estimate.within:
         kind += f" within at least one {view.names.columns(estimate.within)}"
     return kind
-
-
-def _statements(scorecard: Scorecard, stated: list[Compared]) -> list[Statement]:
-    return [scorecard.view.statement(each.estimate, _standing(scorecard, each)) for each in stated]
-
-
-def _figures(
-    scorecard: Scorecard, by_part: list[Statement]
-) -> tuple[list[Statement], Statement | None]:
-    """Page one's comparisons in brief, and the one that the verdict rests on.
-
-    A study shows only the first few, so those are that one and the largest against the reference.
-    """
-    comparisons = scorecard.comparisons
-    found = [*comparisons.disparities, *part_disparities(scorecard)]
-    gravest = [*found, *scorecard.on_page_one()][:1]
-    largest = sorted(comparisons.references, key=lambda each: -each.estimate.rows)[:1]
-    # Beside a disparity, the other attributes' lines are worth no space unless they were asked for.
-    others = [*comparisons.references, *found] if found else scorecard.on_page_one()
-    briefs = {
-        each.sides: scorecard.view.brief_statement(each.estimate, _standing(scorecard, each))
-        for each in (*largest, *gravest, *others[:MOST_LINES])
-    }
-    figures = list(briefs.values())
-    leading = len({each.sides for each in (*largest, *gravest)})
-    figures[leading:leading] = by_part
-    if by_part and not found:
-        return figures, by_part[0]
-    return figures, briefs[gravest[0].sides] if gravest else None
-
-
-def _standing(scorecard: Scorecard, compared: Compared) -> str:
-    status, _ = scorecard.status_on_page_one(compared)
-    if compared.is_real and status == TOO_FEW:
-        return "The gap is real, but there are too few to tell whether it is within the limit."
-    reach = reach_of(compared.estimate.judged, scorecard.view.result.tolerance)
-    if compared.status == LimitStatus.WITHIN and reach.at_one_end:
-        return f"{status}, by a direct test that is sharper than this range."
-    return f"{status}."
 
 
 def _chance(view: AuditView, found: Sequence[Compared]) -> str:
@@ -246,7 +208,7 @@ def _within_the_limit(scorecard: Scorecard) -> Summary:
     return Summary(
         title="",
         conclusion=conclusion,
-        statements=_statements(scorecard, stated),
+        statements=full_statements(scorecard, stated),
         sureness=paragraph(
             f"This holds with {view.confidence} confidence for the "
             f"{counted(clearance.groups, 'group')} checked.",
@@ -329,7 +291,7 @@ def _inconclusive(scorecard: Scorecard) -> Summary:
     return Summary(
         title="",
         conclusion=conclusion,
-        statements=_statements(scorecard, stated),
+        statements=full_statements(scorecard, stated),
         sureness=paragraph(
             "This is not a pass.",
             "" if is_all_cleared else checked,

@@ -10,8 +10,8 @@ from fairflag.report.console import Block
 from fairflag.report.figures import count, percent
 from fairflag.report.wording import text_of
 from fairflag.settings.commands import find_setting
-from fairflag.settings.plans import Plan, as_lines
-from fairflag.settings.spelling import as_plan_key
+from fairflag.settings.plans import Plan
+from fairflag.settings.spelling import as_lines, as_plan_key
 from fairflag.studies.overview import ColumnOverview, TableOverview
 from fairflag.text import counted, printable
 
