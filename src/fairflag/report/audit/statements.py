@@ -1,7 +1,5 @@
 """An audit's leading comparisons as sentences, each with where it stands against the limit."""
 
-
-
 from fairflag.report.audit.comparisons import Compared, LimitStatus
 from fairflag.report.audit.each import part_disparities
 from fairflag.report.audit.scorecard import MOST_LINES, TOO_FEW, Scorecard
