@@ -11,6 +11,7 @@ from manual import DOCS, PAGES, ROOT
 from manual.excerpts import excerpt
 from manual.lessons import LessonError, is_lesson, refreshed
 from manual.reference import REFERENCE_PAGES, generated
+from manual.reference.public import public_names
 
 STALE = "Run `python -m manual`, and check that the words around each change still hold."
 OPTION = r"(?<!\S)--[a-z-]+"
@@ -28,6 +29,12 @@ def test_a_lesson_shows_what_it_prints(page, tmp_path):
 @pytest.mark.parametrize("page", REFERENCE_PAGES, ids=lambda page: page.name)
 def test_the_reference_says_what_the_source_does(page):
     assert page.read_text("utf-8") == generated(page), "Run `python -m manual --reference`."
+
+
+def test_every_public_name_has_a_heading_in_the_reference():
+    reference = "".join(map(generated, REFERENCE_PAGES))
+    headings = set(re.findall(r"^#+ (\w+)$", reference, re.M))
+    assert {name for _, name, _ in public_names()} <= headings
 
 
 def test_the_reference_leads_from_the_commands_to_every_setting():

@@ -8,8 +8,8 @@ from manual.reference.docstrings import Docstring, as_code, call_block, method_r
 from manual.reference.markdown import link, paragraph, table
 from manual.reference.public import public_names
 
-OPENING = """Import these from `fairflag.detectors`. They follow scikit-learn's conventions, and
-share the parameters, attributes and methods of [`Detector`](#detector). The lesson on
+OPENING = """Import these from `fairflag.detectors`. They follow scikit-learn's conventions, and all
+but `OddBall` share the parameters, attributes and methods of [`Detector`](#detector). The lesson on
 [detectors](../detectors.md) says how to choose among them."""
 
 
@@ -18,8 +18,8 @@ def estimators_page() -> Iterator[str]:
     yield paragraph(OPENING)
     estimators = [
         subject
-        for _, _, subject in public_names()
-        if inspect.isclass(subject) and issubclass(subject, Detector) and subject is not Detector
+        for module, _, subject in public_names()
+        if module == "fairflag.detectors" and inspect.isclass(subject) and subject is not Detector
     ]
     summaries = [(link(each.__name__), Docstring(each).summary) for each in estimators]
     yield table(["Estimator", "What it does"], summaries)
