@@ -88,7 +88,8 @@ def among_residents(repeats, ratio, rng):
     level = rng.lognormal(0, 1, 10)[residents["district"]]
     involved = rng.poisson(0.03 * residents["people"] * level * lift(residents, ratio))
     events = residents.drop("people")[np.repeat(np.arange(len(residents)), involved)]
-    roles = {"protected": list(SHARES), "controls": "district"}
+    # A small district may have no events, which would otherwise be asked about.
+    roles = {"protected": list(SHARES), "controls": "district", "accept": "district"}
     roles |= {"population": residents, "population_count": "people"}
     if not repeats:
         return events, roles
@@ -139,8 +140,11 @@ def design_rates(draw, audits, rng):
     return [float(mean(outcome)) for outcome in outcomes]
 
 
-def print_designs(audits, rng, names=DESIGNS):
-    rows = [[name, *percents(design_rates(DESIGNS[name], audits, rng))] for name in names]
+def print_designs(audits, rng):
+    rows = []
+    # With its own generator, a design's figures do not move when another design changes.
+    for (name, draw), own_rng in zip(DESIGNS.items(), rng.spawn(len(DESIGNS)), strict=True):
+        rows.append([name, *percents(design_rates(draw, audits, own_rng))])
     header = ["Design", "False alarms", "All ranges cover 1", "Range covers 1.5", "Power at 1.5"]
     print_table(header, rows, "Clusters, weights and incomplete tables")
 

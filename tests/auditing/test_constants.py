@@ -122,7 +122,7 @@ def test_five_findings_are_chosen_and_five_more_gaps_are_added():
     table |= {"people": [1000] * len(traits), "alerts": np.rint(5 * 1.4 ** traits.sum(axis=1))}
     result = fairflag.audit(table, protected=list(table)[:12], **ROLES)
     assert {line.status for line in result.scorecard} == {"disparity"}
-    assert len(result.findings) == 10
+    assert sorted(found.against is None for found in result.findings) == [False] * 5 + [True] * 5
 
 
 def test_no_group_is_a_candidate_unless_its_family_passed_in_the_search_that_shuffles_get():
