@@ -157,12 +157,13 @@ def test_a_reference_and_cuts_go_with_their_attribute(at_groups):
     assert plan_of(tab).keys().isdisjoint(["reference", "bins"])
 
 
-def test_counts_that_are_read_as_single_people_bring_a_caution(tab, cases, tmp_path):
+def test_counts_that_are_read_as_single_people_bring_a_question(tab, cases, tmp_path):
     cases.group_by("sex", "origin", "fraud").len("people").write_csv(tmp_path / "counts.csv")
     tab.upload(tmp_path / "counts.csv").press("Next").enter(flag="fraud")
-    assert "If “people” says how many" in tab.text("#likely-counts")
-    assert tab.press("Next").text("#likely-counts")
-    assert not tab.press("Back").enter(count="people").text("#likely-counts")
+    tab.press("Next").enter("Run", protected=["sex"])
+    assert "how many people each row stands for" in tab.text("#questions")
+    tab.press("Yes, it counts the people of each row")
+    assert plan_of(tab)["count"] == "people"
 
 
 def test_a_question_is_answered_and_the_answer_taken_back(tab, schools_file):

@@ -87,16 +87,6 @@ def test_a_rare_value_that_the_sample_missed_is_found_by_counting_in_full(monkey
     assert (whole.commonest, whole.missing) == ((("pay", 2001), ("refer", 1)), 2)
 
 
-def test_a_column_of_counts_is_told_from_a_number_about_a_person(table, data_folder):
-    def likely_counts(data):
-        return overview(data, InputSettings()).likely_counts
-
-    assert likely_counts(data_folder / "nypd/stages_2020.csv") == ("stops",)
-    assert likely_counts(data_folder / "compas/compas-scores-two-years.csv") == ()
-    assert likely_counts(table.select("sex", "held", "age")) == ()
-    assert likely_counts(table) == ()
-
-
 def test_a_nested_column_is_listed_without_values():
     seen = overview(pl.DataFrame({"tags": [["a"], None], "sex": ["F", "M"]}), InputSettings())
     assert [(column.kind, column.missing) for column in seen.columns] == [

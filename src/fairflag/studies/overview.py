@@ -1,7 +1,5 @@
 """What each column of a table holds, for someone who has yet to give the columns their roles."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,8 +21,6 @@ MOST_VALUES_LISTED = 200  # More than anyone would read through to tick some.
 MOST_VALUES_MERGED = 1_000  # Spellings are merged in Python, which is slow beyond this.
 MOST_ROWS_HELD = 200_000  # More would make a page wait.
 MOST_CELLS_HELD = 5_000_000  # Rows times columns, which bounds the memory of a wide table.
-# Where so many pairs of rows should be alike, chance leaves none in about one table in twenty.
-LEAST_PAIRS_EXPECTED = 3
 
 
 @dataclass(frozen=True)
@@ -58,15 +54,11 @@ class ColumnOverview:
 
 @dataclass(frozen=True)
 class TableOverview:
-    """A table's `rows`, and its `columns` as they are in those that were `examined`.
-
-    Its `likely_counts` are columns that may say how many people each row stands for.
-    """
+    """A table's `rows`, and its `columns` as they are in those that were `examined`."""
 
     rows: int
     columns: tuple[ColumnOverview, ...]
     examined: int
-    likely_counts: tuple[str, ...] = ()
 
     @property
     def is_sample(self) -> bool:
@@ -91,12 +83,9 @@ def overview(data: Any, settings: InputSettings) -> TableOverview:
     source = open_input(data, Roles(**settings.given(InputSettings)), every_column=True)
     with source.reading():
         rows, sample = _sample(source)
-    named = dict(zip(sample.columns, source.table.header, strict=True))
-    columns = {
-        key: _describe(name, sample[key], settings) for key, name in named.items() if name.strip()
-    }
-    likely_counts = () if sample.height < rows else _likely_counts(sample, columns)
-    return TableOverview(rows, tuple(columns.values()), sample.height, likely_counts)
+    named = zip(sample.columns, source.table.header, strict=True)
+    columns = [_describe(name, sample[key], settings) for key, name in named if name.strip()]
+    return TableOverview(rows, tuple(columns), sample.height)
 
 
 def counted_in_full(data: Any, settings: InputSettings, column: ColumnOverview) -> ColumnOverview:
@@ -134,29 +123,6 @@ def _sample(source: Source) -> tuple[int, pl.DataFrame]:
     is_drawn = pl.col("row").hash() % rows < most_rows
     sample = kept.with_row_index("row").filter(is_drawn).drop("row")
     return rows, sample.collect(engine="streaming")
-
-
-def _likely_counts(table: pl.DataFrame, columns: Mapping[str, ColumnOverview]) -> tuple[str, ...]:
-    """In a table of counts no two rows agree in all else, although single people often would."""
-    rows = table.height
-    if rows < 2 or any(column.kind == "other" for column in columns.values()):
-        return ()
-    agreements = {key: _chance_of_agreeing(column, rows) for key, column in columns.items()}
-    pairs_alike = math.comb(rows, 2) * math.prod(agreements.values())
-    names = []
-    for key, column in columns.items():
-        is_whole = column.extremes is not None and all(map(str.isdecimal, column.extremes))
-        if is_whole and pairs_alike / agreements[key] >= LEAST_PAIRS_EXPECTED:
-            others = [other for other in columns if other != key]
-            if others and table.n_unique(others) == rows:
-                names.append(column.name)
-    return tuple(names)
-
-
-def _chance_of_agreeing(column: ColumnOverview, rows: int) -> float:
-    """That of two rows drawn at random. Values too rare to be listed add little."""
-    counts = [column.missing, *(count for _, count in column.commonest)]
-    return sum((count / rows) ** 2 for count in counts)
 
 
 def _describe(name: str, values: pl.Series, settings: InputSettings) -> ColumnOverview:

@@ -281,7 +281,7 @@ def _sharpest(frontier: Frontier, owner: Result) -> list[Statement]:
         f"That covers {percent(frontier.flagged - point.beta, frontier.flagged)} of the "
         f"{words.flagged}, and {percent(point.alpha, unflagged)} of the {words.unflagged}."
     )
-    return [Statement("The narrowest that beats chance", f"It is {_briefly(named)}. {covered}")]
+    return [Statement("The narrowest that beats chance", f"It is “{_briefly(named)}”. {covered}")]
 
 
 def _points_table(frontier: Frontier, owner: Result) -> TextTable | str:

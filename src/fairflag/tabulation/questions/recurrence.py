@@ -18,6 +18,7 @@ from fairflag.columns.identifiers import FEW_VALUES, OLDEST, named_as_identifier
 from fairflag.columns.spelling import GAP_PATTERN
 from fairflag.errors import Choice, Question
 from fairflag.io.rows import MOST_CELLS_HELD, SAMPLE_ROWS
+from fairflag.tabulation.questions.uncounted import ask_about_uncounted
 from fairflag.tabulation.score_cuts import LEVEL, FlagLevels
 from fairflag.tabulation.source import Source
 from fairflag.text import quoted
@@ -64,6 +65,10 @@ def ask_about_recurrence(
     fits_memory = size * len(suspects) <= MOST_CELLS_HELD
     is_read_once = table_rows <= FIRST_ROWS or (source.table.is_text and fits_memory)
     sample = read(size if is_read_once else FIRST_ROWS, suspects)
+    # Rows that stand for several people show in the same sample, and cannot also be one's several.
+    opening = sample.head(FIRST_ROWS).drop(LEVEL)
+    if not source.roles.weight and ask_about_uncounted(source, opening, suspects):
+        return
     suspects = _not_ruled_out(sample.head(FIRST_ROWS), suspects, attributes)
     if suspects and not is_read_once:
         sample = read(size, suspects)
