@@ -12,6 +12,7 @@ import polars as pl
 import fairflag
 from benchmarks.printing import duration, option_parser, percents, print_table, timed_in_turns
 
+AUDITS = 400
 PEOPLE = 30_000
 SHARES = {"sex": (0.65, 0.35), "age": (0.3, 0.45, 0.25), "origin": (0.5, 0.2, 0.15, 0.1, 0.05)}
 PLANTED = 1.5  # For the second value of `sex`.
@@ -205,8 +206,8 @@ def print_cluster_speed(size, rng):
     print_table(["Clusters named by", "Without", "With cluster", "Times"], rows, title)
 
 
-def print_all(quick, rng, only=None):
-    audits = 1 if quick else 400
+def print_all(quick, rng, only=None, audits=AUDITS):
+    audits = 1 if quick else audits
     if only in (None, "designs"):
         print_designs(audits, rng)
     if only in (None, "strata"):
@@ -219,8 +220,10 @@ def main():
     parser = option_parser(__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=["designs", "strata", "speed"])
+    parser.add_argument("--audits", type=int, default=AUDITS, help="for each row of a table")
     arguments = parser.parse_args()
-    print_all(arguments.quick, np.random.default_rng(arguments.seed), arguments.only)
+    rng = np.random.default_rng(arguments.seed)
+    print_all(arguments.quick, rng, arguments.only, arguments.audits)
 
 
 if __name__ == "__main__":

@@ -340,20 +340,23 @@ def test_times_are_those_of_their_own_zone(name, request):
 def survey():
     """Rows with a column for each design."""
     rng = np.random.default_rng(0)
-    table = pl.DataFrame(claims(1500)).select("customer", "sex", "region", "alert", "people")
+    table = pl.DataFrame(claims(1500)).select(
+        "customer", "sex", "region", "abroad", "alert", "people"
+    )
     return table.with_columns(
         office=pl.Series(rng.choice(["north", "North ", "south", "east", "west"], len(table))),
         weight=rng.choice([0, 0.7, 2.5, 31.25], len(table)),
         published=pl.Series(
             rng.choice(["*", "<10", *map("{:,}".format, range(900, 1100, 7))], len(table))
         ),
+        stopped=pl.Series(rng.choice(["*", "0", "0", "3"], len(table))),
     )
 
 
 STUDY_DESIGNS = {
-    "cluster, weight and each": {"cluster": "office", "weight": "weight", "each": "region"},
+    "cluster, weight and each": {"cluster": "office", "weight": "weight", "each": "abroad"},
     "very many clusters": {"cluster": "customer", "count": "people"},
-    "withheld": {"count": "published", "withheld": "1-9", "decimal": ".", "controls": "office"},
+    "withheld": {"count": "published", "flag": None, "flagged_count": "stopped", "withheld": "1-9"},
 }
 
 
@@ -378,7 +381,7 @@ def sums(cells):
 
 @pytest.mark.parametrize("design", STUDY_DESIGNS)
 def test_a_designs_sums_are_the_same_in_every_engine(engine, design, seem_large):
-    settings = AuditCommandSettings(protected="sex", flag="alert", **STUDY_DESIGNS[design])
+    settings = AuditCommandSettings(**{"protected": "sex", "flag": "alert"} | STUDY_DESIGNS[design])
     expected = sums(cells_of(survey(), settings))
     seem_large()
     assert sums(cells_of(engine(survey()), settings)) == expected

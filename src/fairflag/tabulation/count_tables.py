@@ -60,14 +60,16 @@ def expand_counts(
     if source.questions and not withheld:  # Marks are taken as 0, to go on to other questions.
         marked = [numbers.key for numbers in (people, flagged) if numbers and numbers.unread]
         rows = rows.having(rows.frame.with_columns(nw.col(key).fill_null(0) for key in marked))
-    everybody = nw.col(people.key).cast(nw.Int64)
-    hits = nw.col(flagged.key).cast(nw.Int64) if flagged else None
+    everybody = nw.col(people.key)
+    hits = nw.col(flagged.key) if flagged else None
     if withheld:
         parts = withheld_parts(everybody, hits, *withheld)
     elif hits is None:
         parts = [{PEOPLE: everybody}]
     else:
         parts = [{PEOPLE: hits}, {PEOPLE: everybody - hits}]
+    # Only now are there no gaps, which Dask's integers cannot hold.
+    parts = [{key: count.cast(nw.Int64) for key, count in part.items()} for part in parts]
     if flagged_count:
         parts[0][flagged_count.key] = nw.lit(1)
         unflagged = nw.when(nw.col(_HAS_FLAGS)).then(nw.lit(0)) if allows_blanks else nw.lit(0)

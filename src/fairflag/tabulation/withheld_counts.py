@@ -84,7 +84,8 @@ def _split_bounds(
 
     # With both unknown, the middle of each would show everyone as flagged.
     between = (fewest_flagged + most_flagged + 1) // 2
-    shown_flagged = nw.when(count.is_null()).then(fewest_flagged).otherwise(between)
+    has_count = (~count.is_null()).cast(nw.Int64)  # Dask refuses a `when` on these columns.
+    shown_flagged = fewest_flagged + has_count * (between - fewest_flagged)
     shown_people = (fewest_people + most_people + 1) // 2
     flagged = CountBounds(fewest_flagged, shown_flagged, most_flagged)
     unflagged = CountBounds(
