@@ -57,6 +57,25 @@ def test_no_part_silently_passes_over_what_a_row_stands_for(key):
     assert key not in keywords(f'{text}{key} = ""')
 
 
+SCORED = 'protected = ["sex"]\nscore = "risk"\n{}\n[[part]]\ncommand = "compare"\n'
+
+
+@pytest.mark.parametrize("top", ['"20%"', "0.2"])
+def test_a_comparison_flags_the_share_that_the_plan_does(top):
+    text = SCORED.format(f"top = {top}")
+    assert keywords(text)["contamination"] == 0.2
+    assert keywords(f'{text}contamination = "3%"')["contamination"] == 0.03
+    assert "contamination" not in keywords(f'{text}score = "other"')
+
+
+@pytest.mark.parametrize("cut", ["top = 200", "threshold = 0", 'above = "median"'])
+def test_a_comparison_asks_for_the_share_if_the_plan_cuts_its_score_another_way(cut):
+    text = SCORED.format(cut)
+    with pytest.raises(PlanError, match="Give the share that is flagged now"):
+        parse_plan(text)
+    assert keywords(f'{text}contamination = "10%"')["contamination"] == 0.1
+
+
 def test_a_reference_holds_only_where_its_column_does_but_a_mistyped_one_stays():
     text = 'flag = "alert"\nreference = { race = "A", sex = "M", rcae = "A" }\n'
     text += '[[part]]\nprotected = "sex"\n[[part]]\nprotected = "race"'

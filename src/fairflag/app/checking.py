@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fairflag.app.drafts import CUTS, Draft, Place
+from fairflag.app.drafts import Draft, Place
 from fairflag.app.labels import field_label, in_page_words
 from fairflag.app.screens import STEPS, Screen, part_screen, step_screen
 from fairflag.app.sequels import sequel_of
 from fairflag.errors import InputError, Question
 from fairflag.io.rows import no_rows
 from fairflag.settings.kinds import ColumnName, ColumnNames, ColumnOrArray, as_list
+from fairflag.settings.plan_keys import CUTS
 from fairflag.settings.plans import Part, PlanError, PlanQuestion
 from fairflag.studies.head_counts import HeadCounts
 from fairflag.studies.overview import TableOverview

@@ -12,6 +12,7 @@ from fairflag.settings.declaring import Setting
 from fairflag.settings.files import value_of
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.kinds import Switch
+from fairflag.settings.plan_keys import CUTS
 from fairflag.settings.plans import Part, Plan
 
 # The ways to say who was flagged, each with the settings that only it uses. The first names it.
@@ -21,7 +22,6 @@ WAYS = {
     "flagged_count": ("flagged_count",),
     "population": ("population", "population_count"),
 }
-CUTS = ("top", "threshold", "above")
 
 Place = int | None  # That of a part in the plan, or None for the settings that all parts share.
 

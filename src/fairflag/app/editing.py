@@ -7,12 +7,13 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from fairflag.app.checking import Check, check_draft
-from fairflag.app.drafts import CUTS, WAYS, Draft, Place
+from fairflag.app.drafts import WAYS, Draft, Place
 from fairflag.app.fields import Field, SettingsForm
 from fairflag.app.screens import Screen
 from fairflag.errors import InputError
 from fairflag.settings.declaring import Setting
 from fairflag.settings.kinds import FilePath, Switch, as_list
+from fairflag.settings.plan_keys import CUTS
 from fairflag.settings.roles import By, parse_by
 from fairflag.text import fold
 

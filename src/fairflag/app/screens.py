@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fairflag.app.drafts import CUTS, WAYS, Draft, Place
+from fairflag.app.drafts import WAYS, Draft, Place
 from fairflag.app.sequels import name_of, sequel_of
 from fairflag.settings.inputs import InputSettings
 from fairflag.settings.kinds import FilePath
+from fairflag.settings.plan_keys import CUTS
 
 STEPS = {"table": "Table", "decision": "Decision", "groups": "Groups", "report": "Report"}
 

@@ -47,7 +47,7 @@ _SEQUELS = {
         "Fairer detectors",
         "Train detectors that flag more evenly, and see what that costs.",
         "compare",
-        ("score", "methods", "label", "positive", "features"),
+        ("score", "contamination", "methods", "label", "positive", "features"),
         needs_rows=True,
     ),
     "decision": Sequel(

@@ -12,7 +12,7 @@ from fairflag.app import tidying
 from fairflag.app.actions import Destination, act, question_key, refuse, shown_check
 from fairflag.app.addresses import address_of, go_to, open_workspaces, workspace_at
 from fairflag.app.checking import unfiltered_overview
-from fairflag.app.drafts import CUTS, Draft
+from fairflag.app.drafts import Draft
 from fairflag.app.editing import PERIOD_UNITS, edited
 from fairflag.app.fields import SettingsForm
 from fairflag.app.labels import count_words, field_label
@@ -21,6 +21,7 @@ from fairflag.app.screens import STEPS, Screen, exceptions_to, part_screen, step
 from fairflag.app.sequels import name_of, sequel_of, sequels_for
 from fairflag.app.workspaces import Workspace
 from fairflag.errors import InputError
+from fairflag.settings.plan_keys import CUTS
 from fairflag.settings.roles import parse_by
 from fairflag.tabulation.selection import SIGNS_IN_WORDS
 

@@ -25,6 +25,7 @@ NEVER_SKIPPED = (
 )
 # These have an entry for each of some columns, which need not all be in every part.
 BY_COLUMN = ("reference", "bins")
+CUTS = ("top", "threshold", "above")  # The ways to turn a score into flags.
 # Of what a command does with its result, only these make sense for one part of a document.
 _PART_OUTPUTS = ("descriptors", "fail_on")
 _NOT_FOR_PARTS = ("title", "export")
@@ -79,6 +80,29 @@ def as_typed(
         else:
             values[name] = value_of(setting, value, setting.mention)
     return values
+
+
+def share_to_flag(shared: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The plan's cut of its score, for a comparison with these `keywords` of the same score.
+
+    At its own default share, it would judge another system than the plan's other parts do.
+    """
+    declared = COMMANDS["audit"].keywords.declared
+    roles = as_typed(shared, {name: declared[name] for name in ("score", *CUTS)})
+    cut = next((name for name in CUTS if roles.get(name) is not None), None)
+    compared = {fold(column) for column in as_list(keywords.get("score"))}
+    if (
+        cut is None
+        or keywords.get("contamination")
+        or fold(roles.get("score") or "") not in compared
+    ):
+        return {}
+    if cut == "top" and (top := declared[cut].check(roles[cut])).endswith("%"):
+        return as_typed({"contamination": top}, COMMANDS["compare"].keywords.declared)
+    raise InputError(
+        f"A comparison flags a share of the rows, so it cannot use the study's {mention(cut)}. "
+        f"Give the share that is flagged now, as in {mention('contamination', '10%')}."
+    )
 
 
 def grouping_columns(*all_keywords: Mapping[str, Any]) -> set[str]:

@@ -38,6 +38,7 @@ from fairflag.settings.plan_keys import (
     check_keys,
     grouping_columns,
     keys_of,
+    share_to_flag,
     shared_keys,
 )
 from fairflag.settings.spelling import as_lines, as_plan_key
@@ -166,6 +167,8 @@ class Plan:
         self._refuse_skipping(part)
 
         keywords = overridden(shared, own, part.command)
+        if part.command == "compare":
+            keywords |= share_to_flag(self.keywords, keywords)
         for name, setting in declared.items():
             if isinstance(setting, Switch) and setting.on_in_commands:
                 keywords.setdefault(name, True)
