@@ -76,6 +76,16 @@ def test_a_comparison_asks_for_the_share_if_the_plan_cuts_its_score_another_way(
     assert keywords(f'{text}contamination = "10%"')["contamination"] == 0.1
 
 
+@pytest.mark.parametrize(
+    "key", ['encoding = "utf-8"', 'skip_files = "a.csv"', 'names = ["a", "b"]']
+)
+def test_parts_read_one_table_alike_or_they_could_not_share_the_rule_for_small_groups(key):
+    with pytest.raises(PlanError, match=r"part 2 .* must read the files alike"):
+        parse_plan(f"{TOP}[[part]]\n[[part]]\n{key}")
+    assert len(parse_plan(f"{TOP}{key}\n[[part]]\n[[part]]\n{key}").parts) == 2
+    assert len(parse_plan(f'{TOP}[[part]]\n[[part]]\nsheet = "B"\n{key}').parts) == 2
+
+
 def test_a_reference_holds_only_where_its_column_does_but_a_mistyped_one_stays():
     text = 'flag = "alert"\nreference = { race = "A", sex = "M", rcae = "A" }\n'
     text += '[[part]]\nprotected = "sex"\n[[part]]\nprotected = "race"'

@@ -23,6 +23,8 @@ NEVER_SKIPPED = (
     "population",
     "population_sample",
 )
+# These say how files become a table. Only another sheet may make another table.
+ALIKE_IN_ALL_PARTS = ("encoding", "names", "skip_files")
 # These have an entry for each of some columns, which need not all be in every part.
 BY_COLUMN = ("reference", "bins")
 CUTS = ("top", "threshold", "above")  # The ways to turn a score into flags.

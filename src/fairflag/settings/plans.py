@@ -31,6 +31,7 @@ from fairflag.settings.files import (
 from fairflag.settings.kinds import FilePath, Switch, as_list
 from fairflag.settings.outputs import StudyOutputs
 from fairflag.settings.plan_keys import (
+    ALIKE_IN_ALL_PARTS,
     BY_COLUMN,
     NEVER_SKIPPED,
     as_typed,
@@ -200,6 +201,7 @@ class Plan:
                 check_choice(mention("command"), part.command, PART_COMMANDS)
                 check_keys(part.keywords, keys_of(part.command), part.command)
                 self.settings_of(part)
+                self._refuse_another_reading(part)
 
     @contextmanager
     def blaming(self, index: int | None) -> Iterator[None]:
@@ -265,6 +267,18 @@ class Plan:
                 raise InputError(
                     f"{part.command} cannot allow for the plan's {mention(name)}. If it is right "
                     f"to go without, write {mention(name, '')} in this part."
+                )
+
+    def _refuse_another_reading(self, part: Part) -> None:
+        """The rule for small groups relates the parts by their rows, so those must be the same."""
+        own = self.keywords_of(part)
+        everyone = map(self.keywords_of, self.parts_to_run)
+        first = next(each for each in everyone if each.get("sheet") == own.get("sheet"))
+        for name in ALIKE_IN_ALL_PARTS:
+            if (own.get(name) or None) != (first.get(name) or None):
+                raise InputError(
+                    f"All parts must read the files alike, so give {mention(name)} once, for the "
+                    "whole study."
                 )
 
     def _entries_for(self, keywords: Mapping[str, Any], entries: Mapping[str, Any]) -> Any:
