@@ -67,6 +67,12 @@ def test_a_low_score_and_a_favourable_one_are_told_their_own_way():
     assert "F, compared with M. The gap is clearest where grade is 3 or more. Selected 0.50" in text
 
 
+def test_a_figure_in_short_is_of_a_cut_and_not_of_the_people_above_it():
+    table = graded(F=[600, 250, 100, 50], M=[400, 300, 200, 100])
+    summary = fairflag.audit_score(table, **ROLES, favourable=True).present("page").summary
+    assert summary.figures[0][1].startswith("If grade were cut at “3 or more”, selected 0.50 times")
+
+
 def test_two_cuts_that_differ_by_three_people_are_not_both_shown():
     result = fairflag.audit_score(graded(F=[400, 3, 200, 100], M=[600, 250, 100, 50]), **LABELLED)
     view = score_view(result)

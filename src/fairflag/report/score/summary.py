@@ -231,7 +231,9 @@ def _gap_in_short(view: ScoreView, gap: ScoreGap) -> str:
         return status
     times = view.audit.audited.times(view.audit.ratio(cut.ratio))
     span = view.audit.span(cut.interval)
-    return f"Where {view.score} is {view.cut(cut.threshold)}, {times} (probably {span}). {status}"
+    # "Where the score is 7 or more" would seem to compare only the people with such scores.
+    supposing = f"If {view.score} were cut at “{view.cut(cut.threshold)}”"
+    return f"{supposing}, {times} (probably {span}). {status}"
 
 
 def _calibration_in_short(view: ScoreView, line: Calibration) -> Fact:
