@@ -98,3 +98,17 @@ def test_a_nested_column_is_listed_without_values():
 def test_a_condition_on_an_unknown_column_is_refused(table):
     with pytest.raises(InputError, match="no column 'year'"):
         overview(table, InputSettings(where=["year=2020"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("sex age held\nF 30 1\nM  41 0\n", ["sex", "age", "held"]),
+        ("full name\nAnn Ash\nBob Elm\n", ["full name"]),
+        ("what was said\nno\nsent a letter\n", ["what was said"]),
+    ],
+)
+def test_spaces_separate_columns_if_every_row_has_as_many(tmp_path, text, names):
+    (tmp_path / "table.txt").write_text(text)
+    described = overview(tmp_path / "table.txt", InputSettings())
+    assert [column.name for column in described.columns] == names

@@ -19,6 +19,7 @@ from fairflag.io.totals import Ending
 
 SEPARATORS = ",;\t|"
 SPACE = " "
+FEWEST_SPACED_COLUMNS = 3  # Where no column is asked for. Two could be a column of full names.
 TAIL_BYTES = 1 << 16  # Enough for the last row, and for some above it to compare it with.
 
 
@@ -174,13 +175,22 @@ def _find_dialect(lines: Sequence[str], request: Request) -> Dialect:
     alike = [separator for separator in SEPARATORS if separator not in text][1:]
     dialects = [_split_by(each, lines, request) for each in SEPARATORS if each not in alike]
     best = max(dialects, key=lambda dialect: (dialect.header.complete, dialect.header.fit))
+    is_one_column = len(best.header.names) < 2
+    if is_one_column and not request.wanted and not request.names:
+        spaced = _split_by(SPACE, lines, request)
+        return spaced if _is_a_grid(spaced.rows) else best
     if best.header.complete:
         return best
     # A title such as "Alerts by sex" holds names too, so spaces separate only as a last resort.
-    is_one_column = len(best.header.names) < 2
-    if request.names or (request.wanted and is_one_column):
+    if request.names or is_one_column:
         return _split_by(SPACE, lines, request)
     return best
+
+
+def _is_a_grid(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether rows are too alike in width to be one column of words."""
+    widths = [len(row) for row in rows if "".join(row).strip()]
+    return len(widths) > 1 and len(set(widths)) == 1 and widths[0] >= FEWEST_SPACED_COLUMNS
 
 
 def _split_by(separator: str, lines: Sequence[str], request: Request) -> Dialect:
