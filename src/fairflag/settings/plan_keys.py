@@ -102,7 +102,7 @@ def share_to_flag(shared: Mapping[str, Any], keywords: Mapping[str, Any]) -> dic
     if cut == "top" and (top := declared[cut].check(roles[cut])).endswith("%"):
         return as_typed({"contamination": top}, COMMANDS["compare"].keywords.declared)
     raise InputError(
-        f"A comparison flags a share of the rows, so it cannot use the study's {mention(cut)}. "
+        "A comparison flags a share of the rows, so it cannot cut the score as the study does. "
         f"Give the share that is flagged now, as in {mention('contamination', '10%')}."
     )
 
