@@ -227,3 +227,11 @@ def test_a_closed_study_is_gone(tab, cases, tmp_path):
     address = tab.upload(tmp_path / "to close.csv").address
     tab.visit(tab.home).press("Close to close.csv")
     assert tab.visit(address).status == 404
+
+
+def test_a_doubt_about_the_decision_is_shown_unfolded_and_in_the_pages_words(tab, cases_file):
+    tab.upload(cases_file).press("Next").enter(flag="decision").enter(flagged="Pay")
+    caution = tab.text("#counts > .caution")
+    assert "may be reversed. See “Values that mean flagged”." in caution
+    assert "see “The unflagged are a random sample”" in caution
+    assert not tab.enter(flagged="Review").page.select("#counts > .caution")

@@ -210,6 +210,17 @@ def test_only_unchanged_parts_of_the_same_data_are_reused():
     assert fairflag.study(plan, table.head(900), earlier=first).parts[0].result.rows == 900
 
 
+def test_the_terminal_gives_each_parts_notes_once_and_in_a_plans_keys():
+    table = people(2_000).with_columns(
+        result=pl.when("held").then(pl.lit("stop")).otherwise(pl.lit("go"))
+    )
+    most = Part(keywords={"flag": "result", "flagged": "go"})
+    plan = Plan(keywords={"protected": "sex"}, parts=(most, Part(keywords={"flag": "held"}), most))
+    text = " ".join(str(fairflag.study(plan, table)).split())
+    assert text.count("Parts 1 and 3: In 'result', flagged means 'go'") == 1
+    assert text.count("may be reversed. See `flagged`.") == 1
+
+
 def test_runs_with_other_settings_are_owned_up_to():
     html = fairflag.study(parse_plan(PLAN + "tries = 3"), people()).to_html()
     assert "Other settings were tried first for part 2" in visible(html, ".first-page")

@@ -16,6 +16,7 @@ from fairflag.naming import Naming
 from fairflag.settings.auditing import AuditCommandSettings
 from fairflag.settings.kinds import as_list
 from fairflag.tabulation.procedure import cells_of
+from fairflag.tabulation.rates import REVERSED, with_mentions
 
 # Cells need an attribute. Until one is chosen, everyone gets the same value of this one.
 _EVERYONE = "(everyone)"
@@ -29,6 +30,8 @@ class HeadCounts:
     ----------
     groups
         For each attribute, the people who have each of its values. Missing is None.
+    hints
+        The notes that doubt the settings, which an interface should not fold away.
     is_a_share
         Whether `flagged` over `people` is the rate. Under weights or a sample it is not.
     """
@@ -37,6 +40,7 @@ class HeadCounts:
     flagged: int
     groups: Mapping[str, Mapping[str | None, int]]
     notes: tuple[str, ...]
+    hints: tuple[str, ...]
     is_a_share: bool
     naming: Naming
 
@@ -60,11 +64,13 @@ def count_heads(data: Any, keywords: Mapping[str, Any]) -> HeadCounts:
     cells = labelled(cells_of(data, settings), settings)
     people = int(cells.rows.sum())
     is_scaled = bool(settings.weight or settings.population_sample or settings.population_count)
+    notes = [note for note in cells.reading.notes if _EVERYONE not in note]
     return HeadCounts(
         people=people,
         flagged=int(cells.flagged.sum()),
         groups=_group_sizes(cells),
-        notes=tuple(note for note in cells.reading.notes if _EVERYONE not in note),
+        notes=tuple(note for note in notes if REVERSED not in note),
+        hints=tuple(with_mentions(note) for note in notes if REVERSED in note),
         is_a_share=people > 0 and not is_scaled,
         naming=cells.naming,
     )

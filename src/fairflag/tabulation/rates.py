@@ -1,5 +1,6 @@
 """Who is in the denominator and the numerator of each rate, and when a rate cannot be known."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -129,7 +130,10 @@ def check_rate(profiles: Profiles, roles: Roles, level: int) -> list[str]:
         is_beside_a_population = roles.population_sample or roles.population is not None
         if 2 * flagged <= everyone or is_beside_a_population or has_no_flag:
             return []
-        return [_reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)]
+        hint = _reversal(f"More than half are flagged ({flagged:,} of {everyone:,})", roles)
+        # Checked cases beside a small control sample look just so, and their gaps look too small.
+        sample = f"If the others are only a random sample, see {mention('population_sample')}."
+        return [hint if roles.score else f"{hint} {sample}"]
     if roles.metric != "false-discovery-rate" and (doubt := unflagged_doubt(profiles, level)):
         raise InputError(
             f"The {roles.metric} needs the outcomes of people who were not flagged, but {doubt}. "
@@ -171,6 +175,13 @@ def _outcome_notes(profiles: Profiles, roles: Roles, level: int) -> list[str]:
             "outcomes are unknown: leave them empty, and audit the false-discovery-rate."
         ]
     return []
+
+
+def with_mentions(note: str) -> str:
+    """A note for an interface to `spell`. A reading spells the settings in its hints as options."""
+    if REVERSED not in note:
+        return note
+    return re.sub("--([a-z-]+)", lambda option: mention(option[1].replace("-", "_")), note)
 
 
 def _reversal(sign: str, roles: Roles) -> str:

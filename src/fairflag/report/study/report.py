@@ -1,13 +1,23 @@
 """Join the reports of a study's parts into one."""
 
 from fairflag.cells import Reading
-from fairflag.errors import mention
+from fairflag.errors import mention, spell
 from fairflag.presented import Presented
 from fairflag.report.blocks import REPORT_NAMES, Form, Report
 from fairflag.report.privacy.document import under_one_rule
 from fairflag.report.provenance import assumptions, shared_assumptions, tries_sentence
-from fairflag.report.study.summary import briefs, study_cautions, study_limit, study_summary
+from fairflag.report.study.summary import (
+    MOST_PARTS_IN_FULL,
+    briefs,
+    study_cautions,
+    study_limit,
+    study_summary,
+)
+from fairflag.report.wording import capitalised
+from fairflag.settings.plans import numbered_parts
+from fairflag.settings.spelling import as_plan_key
 from fairflag.studies.result import Study
+from fairflag.tabulation.rates import with_mentions
 from fairflag.text import counted
 
 
@@ -45,14 +55,21 @@ def study_report(study: Study, form: Form) -> Report:
 
 
 def _notes(parts: list[Report]) -> tuple[str, ...]:
-    """What a terminal reads back: what all parts assumed, and any hint to whoever ran them."""
-    hints = [
-        f"Part {number}: {note}"
-        for number, part in enumerate(parts, 1)
-        for note in part.reading.notes
-        if note not in assumptions(part.reading)
+    """What a terminal reads back: each assumption and hint once, with the parts that it is of."""
+    numbers: dict[str, list[int]] = {}
+    for number, part in enumerate(parts, 1):
+        # Many parts' own assumptions would bury the summary. The report has them all.
+        left_out = assumptions(part.reading) if len(parts) > MOST_PARTS_IN_FULL else []
+        for note in part.reading.notes:
+            if note not in left_out:
+                numbers.setdefault(note, []).append(number)
+    shared = shared_assumptions(parts)
+    others = [
+        f"{capitalised(numbered_parts(own))}: {note}"
+        for note, own in numbers.items()
+        if note not in shared
     ]
-    return (*shared_assumptions(parts), *hints)
+    return tuple(spell(with_mentions(note), as_plan_key) for note in (*shared, *others))
 
 
 def _part_reports(study: Study, form: Form) -> list[Report]:
