@@ -73,6 +73,14 @@ def test_a_figure_in_short_is_of_a_cut_and_not_of_the_people_above_it():
     assert summary.figures[0][1].startswith("If grade were cut at “3 or more”, selected 0.50 times")
 
 
+def test_a_gap_that_passes_is_told_at_a_cut_that_the_pass_covers():
+    table = graded(F=[20_000, 20_000, 19_880, 120], M=[20_000, 20_000, 19_900, 100])
+    result = fairflag.audit_score(table, **ROLES)
+    [gap] = result.gaps
+    assert gap.status == "cleared"
+    assert result.central_cuts == (2, 3) and gap.strongest in (2, 3)
+
+
 def test_two_cuts_that_differ_by_three_people_are_not_both_shown():
     result = fairflag.audit_score(graded(F=[400, 3, 200, 100], M=[600, 250, 100, 50]), **LABELLED)
     view = score_view(result)

@@ -51,6 +51,7 @@ class GapsAtEveryCut:
         first, last = np.flatnonzero(is_required)[[0, -1]]
         self.central_cuts = (cuts[first].threshold, cuts[last].threshold)
         is_required |= np.array([cut.chosen and has_own_cut for cut in cuts])
+        self._is_required = is_required
         hopeful = ~(sweep.is_wide[is_required].any(axis=0) | sweep.looks_too_wide.any(axis=0))
         hardest_first = [cuts[at].tally for at in np.argsort(rarer_side) if is_required[at]]
         self._is_cleared = cleared_pairs(pairs, hopeful, hardest_first, measurer)
@@ -76,7 +77,9 @@ class GapsAtEveryCut:
         # A cut's gap is told by how wide it surely is. Evidence alone would favour the middle.
         is_told_plainly = self._is_disparity & sweep.has_wide_ratio
         width = np.where(is_told_plainly, sweep.at_least.round(6), 0)
-        strongest_cut = np.lexsort((evidence, width, gravity), axis=0)[-1]
+        # A pair that passes is told at a cut that the pass covers.
+        is_covered = self._is_required[:, None] & self._is_cleared
+        strongest_cut = np.lexsort((evidence, is_covered, width, gravity), axis=0)[-1]
         merit = list(zip(gravity.max(axis=0), evidence.max(axis=0), strict=True))
 
         shown: dict[int, bool] = {}
