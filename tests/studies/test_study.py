@@ -334,3 +334,28 @@ def test_one_parts_pass_never_speaks_for_a_part_that_gives_no_verdict():
     explained = summary("hours")
     assert (explained.title, explained.tone) == ("Summary", "")
     assert explained.conclusion.endswith("That says nothing of part 2.")
+
+
+def test_a_job_fails_on_a_disparity_that_only_the_latest_period_shows():
+    table = {"year": [2021, 2022] * 2, "sex": [*"FFMM"], "n": [30_000, 6000] * 2}
+    table["k"] = [6000, 1800, 6000, 1200]
+    roles = {"protected": "sex", "count": "n", "flagged_count": "k", "fail_on": "disparity"}
+    trend = Part("trend", keywords={"by": "year"})
+    study = fairflag.study(Plan(keywords=roles, parts=(Part(), trend)), table)
+    assert not any(each.result.fails("disparity") for each in study.parts)
+    assert study.present("text").summary.title == "Disparity found"
+    assert study.fails() and study.fails("disparity")
+
+
+@pytest.mark.parametrize(
+    ("in_use", "title"), [({}, "Summary"), ({"score": "risk"}, "Disparity found")]
+)
+def test_only_a_system_in_use_gives_a_study_its_disparity(in_use, title):
+    table = people(6000).with_columns(pl.col("hours") * pl.when(sex="F").then(3).otherwise(1))
+    settings = {"methods": ["rescorer"], "features": ["hours", "days"], "splits": 1, **in_use}
+    parts = (Part(keywords={"flag": "fined"}), Part("compare", keywords=settings))
+    study = fairflag.study(Plan(keywords={"protected": "sex"}, parts=parts), table)
+    report = study.present("text")
+    assert report.parts[1].summary.tone == "disparity"
+    assert report.summary.title == title
+    assert study.fails("disparity") == bool(in_use)

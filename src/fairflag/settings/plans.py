@@ -185,9 +185,7 @@ class Plan:
         return COMMANDS[part.command].keywords(**self.keywords_of(part))
 
     def output_of(self, part: Part, name: str) -> Any:
-        """The value of `descriptors` or `fail_on`, if the part's command has such a thing."""
-        if name not in COMMANDS[part.command].outputs.declared:
-            return None
+        """The value of `descriptors` or `fail_on` that holds for a part."""
         return part.keywords.get(name, self.keywords.get(name))
 
     def check(self) -> None:

@@ -58,6 +58,8 @@ class Study(Presented):
             check_gates(self.plan, [gate])
         for index, each in enumerate(self.parts):
             asked = [gate] if gate else as_list(self.plan.output_of(each.part, "fail_on"))
+            if "disparity" in asked and _shows_a_disparity(each):
+                return True
             # The rest can be known where an alarm cannot, so the alarm is asked about last.
             gates = [word for word in COMMANDS[each.command].gates if word in asked]
             with self.plan.blaming(index):
@@ -85,7 +87,8 @@ class Study(Presented):
 
     def shown_in(self, part: Part) -> dict[str, bool]:
         """What the plan asks a part's report to add."""
-        return {"descriptors": True} if self.plan.output_of(part, "descriptors") else {}
+        is_asked = part.command == "audit" and self.plan.output_of(part, "descriptors")
+        return {"descriptors": True} if is_asked else {}
 
     @property
     def input_paths(self) -> tuple[str, ...]:
@@ -111,6 +114,13 @@ class Study(Presented):
 
     def __repr__(self) -> str:
         return f"<Study: {', '.join(each.title or each.command for each in self.parts)}>"
+
+
+def _shows_a_disparity(each: PartResult) -> bool:
+    """A job must not pass while the study's first page says "Disparity found"."""
+    from fairflag.report.study.summary import verdict_of
+
+    return verdict_of(each.result.present("text")) == "disparity"
 
 
 def check_gates(plan: Plan, gates: Iterable[str]) -> None:

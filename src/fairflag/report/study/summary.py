@@ -90,12 +90,17 @@ def study_cautions(parts: Sequence[Report]) -> list[str]:
     return cautions
 
 
+def verdict_of(part: Report) -> Tone:
+    """What a part adds to the study's verdict, which may be nothing."""
+    # A detector that a comparison trains has flagged nobody yet, however uneven it is.
+    if part.verb == "compare" and not (part.settings.get("score") or part.settings.get("flag")):
+        return ""
+    tone = part.summary.tone
+    return tone if part.verb in JUDGING_VERBS or tone == "disparity" else ""
+
+
 def _numbers_with(tone: Tone, parts: Sequence[Report]) -> list[int]:
-    return [
-        number
-        for number, part in enumerate(parts, 1)
-        if part.summary.tone == tone and (part.verb in JUDGING_VERBS or tone == "disparity")
-    ]
+    return [number for number, part in enumerate(parts, 1) if verdict_of(part) == tone]
 
 
 def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
