@@ -86,6 +86,11 @@ def test_parts_read_one_table_alike_or_they_could_not_share_the_rule_for_small_g
     assert len(parse_plan(f'{TOP}[[part]]\n[[part]]\nsheet = "B"\n{key}').parts) == 2
 
 
+def test_the_keys_to_choose_from_are_listed_in_order():
+    with pytest.raises(PlanError, match="Choose from above, accept, bins, "):
+        parse_plan(f"{TOP}[[part]]\nzzz = 1")
+
+
 def test_a_reference_holds_only_where_its_column_does_but_a_mistyped_one_stays():
     text = 'flag = "alert"\nreference = { race = "A", sex = "M", rcae = "A" }\n'
     text += '[[part]]\nprotected = "sex"\n[[part]]\nprotected = "race"'

@@ -249,6 +249,7 @@ def test_many_parts_each_show_the_figure_behind_their_verdict():
         ('fail_on = "disparity"\n', "", [], 1),
         ("", 'fail_on = "inconclusive"', [], 0),
         ("", 'fail_on = "inconclusive"\ntolerance = 1.01', [], 1),
+        ('fail_on = "inconclusive"\n', 'fail_on = ""\ntolerance = 1.01', [], 0),
         ("", "", ["--fail-on", "changed"], 2),
     ],
 )

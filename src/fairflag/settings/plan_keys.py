@@ -58,8 +58,10 @@ def check_keys(keywords: Mapping[str, Any], known: Collection[str], command: str
         if key not in known and not is_taken_back:
             if key in (*shared_keys(), "data", "author", "date"):
                 raise InputError(f"A part that runs {command} takes no {mention(key)}.")
-            raise InputError(f"Unknown key {key!r}. {nearest_hint(key, [*known, *own, 'part'])}")
-    for gate in as_list(keywords.get("fail_on")):
+            raise InputError(
+                f"Unknown key {key!r}. {nearest_hint(key, sorted({*known, *own, 'part'}))}"
+            )
+    for gate in as_list(keywords.get("fail_on") or None):
         check_choice(mention("fail_on"), gate, COMMANDS[command].gates if command else GATES)
     if not isinstance(keywords.get("descriptors", False), bool):
         raise InputError(f"{mention('descriptors')} must be true or false.")
