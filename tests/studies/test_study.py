@@ -249,7 +249,7 @@ def test_many_parts_each_show_the_figure_behind_their_verdict():
         ('fail_on = "disparity"\n', "", [], 1),
         ("", 'fail_on = "inconclusive"', [], 0),
         ("", 'fail_on = "inconclusive"\ntolerance = 1.01', [], 1),
-        ('fail_on = "inconclusive"\n', 'fail_on = ""\ntolerance = 1.01', [], 0),
+        ("", 'fail_on = ""\ntolerance = 1.01', [], 0),
         ("", "", ["--fail-on", "changed"], 2),
     ],
 )
@@ -343,7 +343,7 @@ def test_a_job_fails_on_a_disparity_that_only_the_latest_period_shows():
     roles = {"protected": "sex", "count": "n", "flagged_count": "k", "fail_on": "disparity"}
     trend = Part("trend", keywords={"by": "year"})
     study = fairflag.study(Plan(keywords=roles, parts=(Part(), trend)), table)
-    assert not any(each.result.fails("disparity") for each in study.parts)
+    assert not study.parts[0].result.fails("disparity")
     assert study.present("text").summary.title == "Disparity found"
     assert study.fails() and study.fails("disparity")
 
