@@ -209,3 +209,15 @@ def test_a_box_from_extra_restarts_counts_for_no_more_than_the_shuffles_search_f
     assert searched.null.observed[PAIRS] > searched.null.observed[SINGLE]
     capped = observed.observed_scores(searched.space, searched.boxes, as_searched=np.zeros(5))
     assert capped[FREE] == capped[SINGLE]
+
+
+def test_a_side_with_a_few_flags_takes_the_design_effect_of_the_whole_table():
+    """Households of four are flagged as one, but q's only flag is of a person who lives alone."""
+    rng = np.random.default_rng(0)
+    households = {"group": ["p"] * 6000 + ["q"] * 100, "people": [4] * 6099 + [1]}
+    households["flag"] = [*(rng.random(6000) < 0.1), *[False] * 99, True]
+    table = pl.DataFrame(households, strict=False).with_row_index("home")
+    cells = fairflag.tabulate(table, protected="group", flag="flag", count="people", cluster="home")
+    space = SearchSpace(cells, 10)
+    evidence = space.examine(space.listed([space.named_group({"group": "q"}, {})]))
+    assert evidence.effect.inflation[0] == pytest.approx(4, rel=0.15)

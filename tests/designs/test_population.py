@@ -127,3 +127,12 @@ def test_what_cannot_go_with_it_is_refused_by_name(other):
     with pytest.raises(fairflag.InputError) as raised:
         audit(**{other: "area"})
     assert set(raised.value.settings) == {"population", other}
+
+
+def test_people_who_are_numbered_group_by_group_are_pooled_at_random():
+    """Dealt into pools in turn, each group's people would fill every pool alike."""
+    people = pl.DataFrame({"person": range(10_000, 14_000), "group": ["p"] * 1500 + ["q"] * 2500})
+    once = audit(people, count=None).findings[0]
+    repeated = audit(pl.concat([people] * 4), count=None, cluster="person").findings[0]
+    width, expected = (np.log(each.ratio_high / each.ratio_low) for each in (repeated, once))
+    assert width == pytest.approx(expected, rel=0.15)

@@ -4,12 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairflag.arrays import Floats, Indices
+from fairflag.arrays import Floats, Indices, Mask
 from fairflag.designs.comparisons import Comparisons
 from fairflag.designs.evidence import DesignEffect, Evidence
 from fairflag.search.groups.contrasts import Members
 from fairflag.search.groups.jackknife import ClusterCounts, Jackknife, jackknife
 from fairflag.tallies import NO_CLUSTER, CellParts, Tally
+
+# So many clusters give too many degrees of freedom to make up for a variance that is understated.
+_MANY_CLUSTERS = 500
+# Fewer people with an outcome may be a handful of households, which can all be small by chance.
+_FEWEST_TO_SHOW_BUNCHING = 30
+_IN_CELLS = b"cells"  # Its key among what is indexed.
 
 
 def design_effect(
@@ -17,6 +23,7 @@ def design_effect(
     evidence: Evidence,
     tally: Tally,
     analysed: Callable[[Tally], Tally],
+    unweighted: Callable[[Tally], Tally],
 ) -> DesignEffect:
     """How much more each comparison varies between clusters than its `evidence` assumes.
 
@@ -55,7 +62,39 @@ def design_effect(
     with np.errstate(divide="ignore", invalid="ignore"):
         independent = np.sum(slopes / np.array(evidence.contrasts.effective_rows), axis=0)
         inflation = np.fmax(found.variance / independent, 1)  # Clusters never earn a discount.
+    if indexed[strata_key].clusters >= _MANY_CLUSTERS:
+        if _IN_CELLS not in indexed:
+            indexed[_IN_CELLS] = _effect_in_cells(tally.by_cluster, unweighted)
+        least = np.where(_rests_on_few(evidence), indexed[_IN_CELLS], 1)
+        inflation = np.maximum(inflation, least)
     return DesignEffect(inflation, _degrees_of_freedom(found))
+
+
+def _rests_on_few(evidence: Evidence) -> Mask:
+    """Whether a side has too few flagged, or unflagged, to show its own design effect."""
+    counts = []
+    for side in (evidence.inside, evidence.outside):
+        counts += [side.flagged, side.rows - side.flagged]
+    return np.asarray(np.min(counts, axis=0) < _FEWEST_TO_SHOW_BUNCHING)
+
+
+def _effect_in_cells(parts: CellParts, unweighted: Callable[[Tally], Tally]) -> float:
+    """The design effect on a single cell's count of flags, averaged over the whole table."""
+    assert parts.tally.cluster is not None
+    counts = unweighted(parts.tally)
+    rate = counts.hits.sum() / max(counts.rows.sum(), 1)
+    if not 0 < rate < 1:
+        return 1.0
+    kept = parts.tally.cluster != NO_CLUSTER
+    cell = parts.cell[kept].astype(np.int64)
+    cluster = parts.tally.cluster[kept]
+    clusters = int(cluster.max()) + 1
+    residuals = (counts.hits - rate * counts.rows)[kept]
+    _, entry = np.unique(cell * clusters + cluster, return_inverse=True)
+    # The clusters' sum of squares about each cell's own mean, so that a real gap adds nothing.
+    squares = np.sum(np.bincount(entry, residuals) ** 2)
+    of_means = np.sum(np.bincount(cell, residuals) ** 2) / clusters
+    return float((squares - of_means) / (counts.hits.sum() * (1 - rate)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

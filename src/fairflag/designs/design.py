@@ -119,7 +119,8 @@ class Design:
             return screened
         if comparisons.is_within_one_stratum and not self.clusters_cross_strata:
             return screened  # A statement about one office needs no allowance for the others.
-        return screened.allowing_for(design_effect(comparisons, screened, tally, self._jackknifed))
+        effect = design_effect(comparisons, screened, tally, self._jackknifed, self.shuffled)
+        return screened.allowing_for(effect)
 
     def _jackknifed(self, tally: Tally) -> Tally:
         return self.shuffled(tally) if self.shuffles_what_it_analyses else self.analysed(tally)

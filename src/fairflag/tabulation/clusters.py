@@ -5,6 +5,7 @@ out a pool at a time. This is Kott's delete-a-group jackknife (2001).
 """
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import polars as pl
 
 from fairflag.columns.spelling import GAP_PATTERN, category_key, is_gap
@@ -49,7 +50,11 @@ def _numbered_by_name(rows: Rows, column: Column, names: Values) -> tuple[Rows, 
             f"All rows have the same {quoted(column.name)}, so it cannot be the "
             f"{mention('cluster')}: nothing would show how much clusters differ."
         )
-    numbers = {name: places[key] % MOST_POOLS for name, key in keys.items()}
+    pools = np.arange(len(places)) % MOST_POOLS
+    if len(places) > MOST_POOLS:
+        # Names often follow the groups. Dealt out in turn, they would make the pools too alike.
+        np.random.default_rng(0).shuffle(pools)
+    numbers = {name: int(pools[places[key]]) for name, key in keys.items()}
     number = nw.col(column.key).replace_strict(numbers, default=NO_CLUSTER, return_dtype=nw.Int32)
     return rows.having(rows.frame.with_columns(number)), len(places)
 
