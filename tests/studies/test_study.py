@@ -360,3 +360,11 @@ def test_only_a_system_in_use_gives_a_study_its_disparity(in_use, title):
     assert report.parts[1].summary.tone == "disparity"
     assert report.summary.title == title
     assert study.fails("disparity") == bool(in_use)
+
+
+def test_a_comparison_does_not_make_one_gap_seem_two():
+    settings = {"methods": ["rescorer"], "features": ["hours", "days"], "splits": 1}
+    roles = {"protected": "sex", "score": "risk", "top": "10%"}
+    plan = Plan(keywords=roles, parts=(Part(), Part("compare", keywords=settings)))
+    conclusion = fairflag.study(plan, people(6000)).present("text").summary.conclusion
+    assert conclusion == "A real gap between some groups was found in both parts."

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ from fairflag.settings.spelling import as_lines, as_plan_key
 from fairflag.text import fold, listed, printable, quoted
 
 MOST_PARTS = 100  # Each has pages of its own, and all share one rule for small groups.
+SHORTEST_SPAN = 4  # Fewer parts in a row are as quickly said one by one.
 
 
 @dataclass(frozen=True)
@@ -289,10 +291,14 @@ class Plan:
 def numbered_parts(numbers: Sequence[int]) -> str:
     """Name some parts.
 
-    >>> numbered_parts([2]), numbered_parts([1, 2, 4])
-    ('part 2', 'parts 1, 2 and 4')
+    >>> numbered_parts([2]), numbered_parts([1, 2, 4]), numbered_parts([1, 3, 4, 5, 6])
+    ('part 2', 'parts 1, 2 and 4', 'parts 1 and 3 to 6')
     """
-    return f"part{'s' if len(numbers) > 1 else ''} {listed(map(str, numbers), most=None)}"
+    names = []
+    for _, pairs in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in pairs]
+        names += [f"{run[0]} to {run[-1]}"] if len(run) >= SHORTEST_SPAN else run
+    return f"part{'s' if len(numbers) > 1 else ''} {listed(names, most=None)}"
 
 
 def read_plan(path: str | os.PathLike[str]) -> Plan:

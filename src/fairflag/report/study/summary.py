@@ -107,7 +107,8 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
     sentences = []
     if found := numbers["disparity"]:
         sentences.append(f"A real gap between some groups was found in {_titled(found, parts)}.")
-        gists = (parts[number - 1].summary.gist for number in found)
+        # A comparison's gist names a detector, where the others' name groups.
+        gists = (parts[n - 1].summary.gist for n in found if parts[n - 1].verb != "compare")
         if len({subject for subject, _ in filter(None, gists)}) > 1:
             sentences.append("It is not the same gap in each.")
     if unsettled := numbers["inconclusive"]:
