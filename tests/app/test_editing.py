@@ -235,3 +235,14 @@ def test_a_doubt_about_the_decision_is_shown_unfolded_and_in_the_pages_words(tab
     assert "may be reversed. See “Values that mean flagged”." in caution
     assert "see “The unflagged are a random sample”" in caution
     assert not tab.enter(flagged="Review").page.select("#counts > .caution")
+
+
+def test_a_comparison_asks_on_its_own_page_for_the_share_that_a_threshold_flags(tab, cases_file):
+    plan = cases_file.with_name("plan.toml")
+    plan.write_text('protected = ["sex"]\nscore = "risk"\nthreshold = 1\n')
+    tab.upload(cases_file, plan)
+    report = Visitor(tab.address.split("?")[0].rpartition("/")[0] + "/report")
+    report.press("Run").wait_for_report()
+    report.press("Fairer detectors")
+    assert "Give the share that is flagged now" in report.text("#main-settings .error")
+    assert not report.enter(contamination="20%").text("#main-settings .error")
