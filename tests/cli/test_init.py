@@ -92,3 +92,12 @@ def test_at_a_terminal_it_writes_the_answers_to_the_tables_questions(terminal):
 def test_stopping_halfway_writes_nothing(terminal):
     assert run("alerts.csv", typed="sex\n").exit_code == 130
     assert not Path("plan.toml").exists()
+
+
+def test_it_doubts_a_header_of_numbers_and_gives_a_command_that_can_be_pasted():
+    Path("bare.txt").write_text("F 30 1\nM 41 0\nF 52 0\n", encoding="utf-8")
+    result = run("bare.txt", "-o", "my plan.toml")
+    assert "has no header, name its columns with --names" in " ".join(result.stdout.split())
+    assert "fairflag study 'my plan.toml' --report" in result.stderr
+    assert "no header" not in run("alerts.csv").stdout
+    assert "# favourable = true" in Path("plan.toml").read_text(encoding="utf-8")

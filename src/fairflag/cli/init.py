@@ -1,6 +1,7 @@
 """`fairflag init`."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,8 @@ def init(files: Files, keywords: dict[str, Any], outputs: InitOutputs) -> None:
     write_new_file(path, commented_plan(plan, table, questions).encode("utf-8", "backslashreplace"))
     left = "Answer its open questions. Then run" if questions else "Now run"
     left = left if _has_roles(plan) else "Fill in `protected` and who was flagged. Then run"
-    click.echo(f"\nWrote {path}. {left}: fairflag study {path} --report study.html", err=True)
+    command = shlex.join(["fairflag", "study", path, "--report", "study.html"])
+    click.echo(f"\nWrote {path}. {left}: {command}", err=True)
 
 
 def at_a_terminal() -> bool:

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairflag.errors import Question, spell
-from fairflag.report.blocks import Line, TextTable
+from fairflag.errors import Question, mention, spell
+from fairflag.report.blocks import Hints, Line, TextTable
 from fairflag.report.console import Block
 from fairflag.report.figures import count, percent
 from fairflag.report.wording import text_of
@@ -27,6 +27,7 @@ _SUGGESTED = {
     "protected": ["sex", "age"],
     "flag": "alert",
     "flagged": ["yes"],
+    "favourable": True,
     "score": "risk",
     "top": "5%",
     "count": "people",
@@ -73,6 +74,9 @@ def overview_blocks(table: TableOverview) -> Iterator[Block]:
         for column in table.columns
     ]
     yield TextTable.of("", rows, "Looks like", "Commonest")
+    if any(column.name.isdecimal() for column in table.columns):
+        advice = f"If the file has no header, name its columns with {mention('names')}."
+        yield Hints([f"Some names are numbers. {advice}"])
 
 
 def commented_plan(plan: Plan, table: TableOverview, questions: Sequence[Question]) -> str:
