@@ -125,7 +125,7 @@ def frontier():
 
 def comparison():
     rng, people = _people(4000)
-    region = np.where(np.arange(4000) < 20, HOSTILE[0], people["region"])
+    region = np.where(np.arange(4000) < 6, HOSTILE[0], people["region"])
     hours = rng.normal(40, np.where(people["sex"] == "F", 9, 5))
     fraud = rng.random(4000) < 0.04
     table = {"sex": people["sex"], "region": region, "hours": hours, "fraud": fraud}

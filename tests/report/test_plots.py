@@ -53,7 +53,7 @@ def test_a_comparison_is_drawn_against_fidelity_and_accuracy():
     comparison = result_of(pages.comparison)
     for kind, measure in [
         ("fidelity", lambda m: m.group_fidelity),
-        ("accuracy", lambda m: m.accuracy.auc),
+        ("accuracy", lambda m: m.accuracy.detected),
     ]:
         ax = drawn(comparison, kind)
         points = list(map(tuple, ax.lines[0].get_xydata()))

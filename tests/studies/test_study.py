@@ -105,6 +105,7 @@ def test_the_page_has_a_summary_then_the_parts_then_one_method_and_one_record(fo
     assert "In part 2, every gap checked is within the limit." in first
     assert "Each part has its own error rate" in first and "four-fifths" in first
     assert "Sex: F, compared with M. Flagged 1." in first
+    assert "Part 1. Sex: F, compared with M. Flagged 1." in visible(html, ".verdict")
     assert "--" not in first and "tables/" not in first
     assert "Comment by Audit office Our <i>own</i> words." in visible(html, "#part-1")
     whole = visible(html)
@@ -368,3 +369,9 @@ def test_a_comparison_does_not_make_one_gap_seem_two():
     plan = Plan(keywords=roles, parts=(Part(), Part("compare", keywords=settings)))
     conclusion = fairflag.study(plan, people(6000)).present("text").summary.conclusion
     assert conclusion == "A real gap between some groups was found in both parts."
+
+
+def test_a_key_that_no_part_takes_is_pointed_out(folder):
+    (folder / "work/plan.toml").write_text(f'by = "month"\nseed = 1\n{PLAN}', encoding="utf-8")
+    warnings = [line for line in run("work/plan.toml").stderr.splitlines() if "Warning" in line]
+    assert warnings == ["Warning: no part takes the plan's `by`, so it changes nothing."]

@@ -39,6 +39,8 @@ def study(plan_file: str, data: tuple[str, ...], **typed: Any) -> None:
     if not data:
         note_inputs(*map(plan.located, plan.data))
     check_gates(plan, outputs.fail_on)
+    for key in plan.unused_keys:
+        click.echo(f"Warning: no part takes the plan's `{key}`, so it changes nothing.", err=True)
     if any(part.command == "compare" for part in plan.parts):
         hasten_training()
     try:

@@ -14,7 +14,7 @@ from fairflag.report.blocks import Fact, Hints, Section, Statement, Summary, Tex
 from fairflag.report.console import Block, read_back, summary_blocks
 from fairflag.report.figures import decimal, percent
 from fairflag.report.privacy import Disclosure, cells_by_value
-from fairflag.report.wording import capitalised, paragraph, text_of
+from fairflag.report.wording import capitalised, paragraph, pooled, text_of
 from fairflag.text import counted, listed
 
 if TYPE_CHECKING:
@@ -91,26 +91,42 @@ class _TrainingRates:
         }
         all_flags = np.array(list(self.versions.values()))
         disclosure = Disclosure(np.ones(len(self.after)), all_flags, model.hide_under)
-        self._shown = set(disclosure.release(rows_of))
+        shown = set(disclosure.release(rows_of))
 
-    def shown(self, groups: Groups) -> list[int]:
-        return [at for at in range(len(groups)) if (groups.name, at) in self._shown]
+        # What cannot be shown alone shares a line, so that two people do not blank a large group.
+        self._hide_under = model.hide_under
+        self._lines: dict[str, list[list[int]]] = {}
+        for groups in self.attributes:
+            places = range(len(groups))
+            lines = [[at] for at in places if (groups.name, at) in shown]
+            rest = [at for at in places if (groups.name, at) not in shown]
+            if len(rest) > 1 and disclosure.release({groups.name: np.isin(groups.codes, rest)}):
+                lines.append(rest)
+            self._lines[groups.name] = lines
+
+    def shows_each(self, groups: Groups) -> bool:
+        """Whether every group has a line of its own."""
+        return len(self._lines[groups.name]) == len(groups)
 
     def fairness(self, groups: Groups, flags: Mask) -> float | None:
-        """Among the groups that are shown, since it would give away a hidden one's rate."""
-        rates = (groups.count(flags) / groups.sizes)[self.shown(groups)]
-        return float(rates.min() / rates.max()) if len(rates) > 1 and rates.any() else None
+        """Among the lines that are shown, since it would give away a hidden group's rate."""
+        counts = groups.count(flags)
+        rates = [counts[line].sum() / groups.sizes[line].sum() for line in self._lines[groups.name]]
+        return float(min(rates) / max(rates)) if len(rates) > 1 and any(rates) else None
 
     def table(self, groups: Groups) -> TextTable:
-        """A line for each of the largest groups that may be shown."""
-        largest = sorted(self.shown(groups), key=lambda at: -groups.sizes[at])[:_MOST_LINES]
+        """The largest lines that may be shown."""
+        by_size = sorted(self._lines[groups.name], key=lambda line: -groups.sizes[line].sum())
+        lines = sorted(by_size[:_MOST_LINES], key=lambda line: (len(line), line))
         counts = [groups.count(flags) for flags in self.versions.values()]
         rows = []
-        for at in sorted(largest):
-            size = groups.sizes[at]
-            flagged = [f"{found[at]:,} ({percent(found[at], size)})" for found in counts]
-            rows.append([text_of(groups.labels[at][0]), f"{size:,}", *flagged])
-        left_out = len(groups) - len(rows)
+        for line in lines:
+            size = groups.sizes[line].sum()
+            totals = [found[line].sum() for found in counts]
+            flagged = [f"{total:,} ({percent(total, size)})" for total in totals]
+            values = [(groups.labels[at][0], groups.sizes[at] >= self._hide_under) for at in line]
+            rows.append([pooled(values), f"{size:,}", *flagged])
+        left_out = len(groups) - sum(map(len, lines))
         note = f"{counted(left_out, 'group is', 'groups are')} not shown." if left_out else ""
         return TextTable("", [text_of(groups.name), "Rows", *self.versions], rows, note)
 
@@ -154,7 +170,7 @@ def _evenness(rates: _TrainingRates) -> Iterator[Statement]:
     for groups in rates.attributes:
         now = rates.fairness(groups, rates.after)
         if now is None:
-            if len(rates.shown(groups)) < len(groups):
+            if not rates.shows_each(groups):
                 hidden = (
                     "Fairness is hidden, since it would give away the flags of very few people."
                 )
@@ -163,8 +179,8 @@ def _evenness(rates: _TrainingRates) -> Iterator[Statement]:
         text = f"Fairness is {decimal(now)}"
         if rates.before is not None:
             text += f", against {decimal(rates.fairness(groups, rates.before))} before evening out"
-        if len(rates.shown(groups)) < len(groups):
-            text += ", among the groups that are shown"
+        if not rates.shows_each(groups):
+            text += ", among the lines that are shown"
         yield Statement(f"By {text_of(groups.name)}", f"{text}.")
 
 

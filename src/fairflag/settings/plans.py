@@ -154,6 +154,12 @@ class Plan:
                 values[name] = self.located(value)
         return values
 
+    @property
+    def unused_keys(self) -> list[str]:
+        """The keys at the top that no part's command takes. A settings file may have such keys."""
+        taken = {key for part in self.parts_to_run for key in keys_of(part.command)}
+        return [key for key in self.keywords if key not in {*taken, *StudyOutputs.declared}]
+
     def located(self, path: str) -> str:
         """Where one of the plan's paths leads, as a name that the working folder understands."""
         if path == "-" or path.startswith("~") or self.folder is None:

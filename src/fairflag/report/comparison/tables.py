@@ -9,7 +9,7 @@ from fairflag.modelling.comparing.weighing import LEAST_GAIN, MOST_COST
 from fairflag.report.blocks import Section, TextTable
 from fairflag.report.comparison.view import WITHHELD, ComparisonView, measure_text, whole_percent
 from fairflag.report.figures import NOT_AVAILABLE, Figure, count, decimal, p_value, percent, ratio
-from fairflag.report.wording import capitalised, paragraph
+from fairflag.report.wording import capitalised, paragraph, pooled
 from fairflag.text import counted
 
 _MOST_LINES = 60  # Of one method's groups, over all attributes.
@@ -55,11 +55,17 @@ def moves_table(view: ComparisonView, method: MethodResult) -> TextTable:
     """Each group's flags before and after, from the group that gains most."""
     most = max(2, _MOST_LINES // len(view.comparison.protected))
     rows = []
+    left_out = len(method.groups)
     for attribute in view.comparison.protected:
         groups = [group for group in shown_groups(view, method) if group.attribute == attribute]
         moving_most = sorted(groups, key=lambda group: -abs(net_change(group)))[:most]
-        rows += [_move(view, group) for group in sorted(moving_most, key=net_change, reverse=True)]
-    left_out = len(method.groups) - len(rows)
+        lines = [[group] for group in sorted(moving_most, key=net_change, reverse=True)]
+        pool = set(view.shown.pool_of(attribute))
+        if pool:
+            own = (group for group in method.groups if group.attribute == attribute)
+            lines.append([group for group in own if group.value in pool])
+        rows += [_move(view, line) for line in lines]
+        left_out -= sum(map(len, lines))
     note = f"{counted(left_out, 'group is', 'groups are')} not shown." if left_out else ""
     header = ["Group", capitalised(view.people), "Rate before", "Rate after"]
     return TextTable(
@@ -195,14 +201,20 @@ def _tolerances(view: ComparisonView) -> Contents:
     return "The rescorer at other limits", rows, note
 
 
-def _move(view: ComparisonView, group: GroupFlags) -> list[str]:
-    change = net_change(group)
+def _move(view: ComparisonView, groups: list[GroupFlags]) -> list[str]:
+    """The line of one group, or of several that are too small or too telling to stand alone."""
+    attribute = groups[0].attribute
+    labels = view.naming.values(attribute, [group.value for group in groups])
+    is_named = [len(groups) == 1 or group.rows >= view.shown.hide_under for group in groups]
+    rows = sum(group.rows for group in groups)
+    flagged = sum(group.flagged for group in groups)
+    change = sum(map(net_change, groups))
     return [
-        group_name(view, group),
-        count(group.rows),
-        percent(group.flagged - change, group.rows),
-        percent(group.flagged, group.rows),
-        count(group.added),
-        count(group.removed),
+        f"{view.column(attribute)}: {pooled(list(zip(labels, is_named, strict=True)))}",
+        count(rows),
+        percent(flagged - change, rows),
+        percent(flagged, rows),
+        count(sum(group.added for group in groups)),
+        count(sum(group.removed for group in groups)),
         Figure(f"{change:+,}" if change else "0", change),
     ]

@@ -42,6 +42,7 @@ class MethodDisclosure:
         self._groups: GroupDisclosure | None = None
         self._extremes: dict[tuple[str, str], list[GroupKey]] = {}
         self._summaries: dict[str, Summary] = {}
+        self._pools: dict[str, list[str | None]] = {}
         audits = {method.name: method.audit for method in comparison.methods if method.audit}
         if not audits:  # Every method flagged nobody or everybody.
             return
@@ -65,6 +66,7 @@ class MethodDisclosure:
         groups.release_groups(key for pair in self._extremes.values() for key in pair)
         groups.release_values(comparison.protected)
         self._groups = groups
+        self._pools = self._release_pools(comparison, groups)
         self._summaries = {name: self._summary(audit, groups) for name, audit in audits.items()}
 
     @property
@@ -76,6 +78,10 @@ class MethodDisclosure:
         """Whether the counts of one value may be shown."""
         return self._groups is not None and self._groups.shows_group({attribute: [value]})
 
+    def pool_of(self, attribute: str) -> list[str | None]:
+        """The values that cannot be shown alone, if their counts may be shown together."""
+        return self._pools.get(attribute, [])
+
     def shows_fairness(self, method: MethodResult, division: str | None = None) -> bool:
         """Whether Fairness may be shown: on the worst attribute, or for a key of `fairness_by`."""
         pair = self._extremes.get((method.name, division or method.fairness_attribute))
@@ -86,6 +92,17 @@ class MethodDisclosure:
     def audit_summary(self, method: MethodResult) -> Summary | None:
         """What the fresh audit of a method's flags found, with nothing that is hidden here."""
         return self._summaries.get(method.name)
+
+    def _release_pools(
+        self, comparison: Comparison, groups: GroupDisclosure
+    ) -> dict[str, list[str | None]]:
+        hidden: dict[str, list[str | None]] = {}
+        for group in comparison.methods[0].groups:
+            if not self.shows(group.attribute, group.value):
+                hidden.setdefault(group.attribute, []).append(group.value)
+        pools = {name: values for name, values in hidden.items() if len(values) > 1}
+        groups.release_groups(group_key({name: values}) for name, values in pools.items())
+        return {name: pool for name, pool in pools.items() if groups.shows_group({name: pool})}
 
     def _summary(self, audit: AuditResult, groups: GroupDisclosure) -> Summary:
         # A copy, so that the audit's own report is not bound by this one.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fairflag.report.blocks import VERDICT_TITLES, Report, Summary, Tone
+from fairflag.report.blocks import VERDICT_TITLES, Report, Statement, Summary, Tone
 from fairflag.report.wording import origin_of_limit, paragraph, text_of
 from fairflag.settings.plans import numbered_parts
 from fairflag.text import listed
@@ -38,6 +38,7 @@ def study_summary(parts: Sequence[Report]) -> Summary:
     return Summary(
         title="Summary" if is_a_partial_pass else VERDICT_TITLES[gravest],
         conclusion=_conclusion(numbers, parts),
+        statements=_leading_gap(leader, parts) if gravest == "disparity" else [],
         sureness=_sureness(parts),
         next_step=f"For {_numbered(alike)}: {next_step}",
         tone="" if is_a_partial_pass else gravest,
@@ -113,7 +114,7 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
             sentences.append("It is not the same gap in each.")
     if unsettled := numbers["inconclusive"]:
         where = _numbered(unsettled) if found else _titled(unsettled, parts)
-        sentences.append(f"In {where}, the data cannot show whether every gap is within the limit.")
+        sentences.append(f"In {where}, not every gap could be shown to be within the limit.")
     if within := numbers["within_tolerance"]:
         sentences.append(f"In {_numbered(within)}, every gap checked is within the limit.")
     judged = {number for own in numbers.values() for number in own}
@@ -121,6 +122,13 @@ def _conclusion(numbers: dict[Tone, list[int]], parts: Sequence[Report]) -> str:
     if others and not found:
         sentences.append(f"That says nothing of {_numbered(others)}.")
     return paragraph(*sentences)
+
+
+def _leading_gap(number: int, parts: Sequence[Report]) -> list[Statement]:
+    """Whom the first disparity is about, so that the box at the top can be quoted by itself."""
+    summary = parts[number - 1].summary
+    gists = [summary.gist] if summary.gist else summary.figures[:1]
+    return [Statement(f"Part {number}. {subject}", text) for subject, text in gists]
 
 
 def _titled(numbers: Sequence[int], parts: Sequence[Report]) -> str:
