@@ -123,9 +123,9 @@ def frontier():
     return fairflag.frontier(result_of(intersection).cells, chance=True)
 
 
-def comparison():
+def comparison(rare=20):
     rng, people = _people(4000)
-    region = np.where(np.arange(4000) < 6, HOSTILE[0], people["region"])
+    region = np.where(np.arange(4000) < rare, HOSTILE[0], people["region"])
     hours = rng.normal(40, np.where(people["sex"] == "F", 9, 5))
     fraud = rng.random(4000) < 0.04
     table = {"sex": people["sex"], "region": region, "hours": hours, "fraud": fraud}

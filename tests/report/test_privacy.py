@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from naive_privacy import exposed
-from pages import from_counts, html_of, page_of, parsed, result_of, rows_of
+from pages import from_counts, page_of, parsed, result_of, rows_of
 
 import fairflag
 from fairflag.cli import main
@@ -273,13 +273,13 @@ def test_plots_hide_what_the_page_hides():
 
 
 def test_a_comparison_counts_a_small_group_only_with_others():
-    tables = parsed(html_of(pages.comparison)).find_all(
+    tables = parsed(page_of(pages.comparison(rare=6))).find_all(
         "caption", string="Who gains or loses flags"
     )
     [moves] = [rows_of(caption.parent) for caption in tables]
     assert not any("script" in label for label in moves)
     assert any(label.endswith(" or 1 other value") for label in moves)
-    assert all(int(row["People"]) >= 10 for row in moves.values())
+    assert all(int(row["People"].replace(",", "")) >= 10 for row in moves.values())
 
 
 def test_a_few_people_who_were_all_flagged_are_not_counted():
