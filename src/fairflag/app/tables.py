@@ -15,7 +15,7 @@ from fairflag.text import quoted
 
 MOST_REMEMBERED = 64  # Enough for going back and forth. Each is a summary, and holds no rows.
 
-Outcome = TypeVar("Outcome")
+Cached = TypeVar("Cached")
 
 
 class OpenTable:
@@ -54,7 +54,7 @@ class OpenTable:
         key = ["counts", keywords, id(given.get("population"))]
         return self._once(key, lambda: count_heads(self.files, given))
 
-    def _once(self, key: Any, work: Callable[[], Outcome]) -> Outcome:
+    def _once(self, key: Any, work: Callable[[], Cached]) -> Cached:
         """A refusal is remembered too, since it can take a pass over a large file to reach."""
         name = json.dumps(key, sort_keys=True, default=str)
         with self._turn:
@@ -66,7 +66,7 @@ class OpenTable:
                 self._remembered.popitem(last=False)
         if isinstance(outcome, InputError):
             raise InputError(outcome.message, outcome.questions)
-        return cast(Outcome, outcome)
+        return cast(Cached, outcome)
 
     def _outcome_of(self, work: Callable[[], Any]) -> Any:
         try:

@@ -16,7 +16,7 @@ from fairflag.text import listed, printable
 if TYPE_CHECKING:
     from fairflag.studies.overview import TableOverview
 
-Outcome = TypeVar("Outcome")
+Answered = TypeVar("Answered")
 
 _WAYS_TO_SAY_WHO = {
     "A column holds the decision": ("flag",),
@@ -53,7 +53,7 @@ def ask_for_roles(plan: Plan, table: "TableOverview", check: Callable[[Plan], ob
                 return filled
 
 
-def answering(plan: Plan, work: Callable[[Plan], Outcome]) -> tuple[Plan, Outcome]:
+def answering(plan: Plan, work: Callable[[Plan], Answered]) -> tuple[Plan, Answered]:
     """Do some work on a plan, and add to it the answer to each question that this raises."""
     while True:
         try:
