@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = ["calibration", "classic_speed", "davidson_ravi", "fairod_paper", "interfaces"]
-BENCHMARKS += ["app_speed", "report_speed"]
+BENCHMARKS += ["app_speed", "report_speed", "study_speed"]
 BENCHMARKS += ["explaining", "trends", "scores", "fair_deployment", "questions"]
 
 
