@@ -153,7 +153,9 @@ def _independent(gram: Floats) -> Mask:
     factor = np.zeros_like(gram)
     kept = 0
     for term in range(len(gram)):
-        known = solve_triangular(factor[:kept, :kept], gram[is_kept, term], lower=True)
+        known = gram[is_kept, term]
+        if kept:  # SciPy 1.13 refuses an empty system.
+            known = solve_triangular(factor[:kept, :kept], known, lower=True)
         left = gram[term, term] - known @ known
         if left > _ALIASED * gram[term, term]:
             factor[kept, : kept + 1] = [*known, np.sqrt(left)]
