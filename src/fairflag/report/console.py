@@ -4,6 +4,7 @@ import io
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.cells import cell_len
@@ -102,7 +103,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
 def _study_blocks(report: Report) -> Iterator[Block]:
     yield from read_back(report.opening, report.reading)
     yield ""
-    yield from summary_blocks(report.summary)
+    # The leading gap follows at once under its part, and a terminal has no box to stand alone.
+    yield from summary_blocks(replace(report.summary, statements=()))
     yield from _comment(report)
     for part, summary in zip(report.parts, report.overview, strict=True):
         yield ""

@@ -250,7 +250,7 @@ def _add_frontier(
             else "",
             TO_THE_AUDIT,
         ),
-        figures=statements,
+        figures=statements[:2],
     )
     words = frontier.words
     meaning = (
