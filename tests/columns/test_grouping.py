@@ -79,7 +79,8 @@ def test_a_value_that_most_people_hold_has_its_own_range():
 
 def test_given_cuts_put_each_number_in_its_range():
     ages, names = [*range(18, 80), None], ["under 25", "25 to 44", "45 to 99", "100 and over"]
-    attribute, codes, _ = read_groups(pl.Series("age", ages), [25, 45, 100])
+    grouping, codes = read_groups(pl.Series("age", ages), [25, 45, 100])
+    attribute = grouping.attribute
     assert [attribute.values[code] for code in codes] == [
         range_of(age, [25, 45, 100], names) for age in ages
     ]
@@ -152,12 +153,13 @@ def test_two_thousand_values_and_a_thousand_strata():
 
 
 def test_lone_surrogates_are_escaped_and_stay_apart():
-    attribute, codes, _ = read_groups(pd.Series(["a\udc80", "a\udc81", "a"], dtype=object))
+    grouping, codes = read_groups(pd.Series(["a\udc80", "a\udc81", "a"], dtype=object))
+    attribute = grouping.attribute
     assert (attribute.values, codes.tolist()) == (("a", r"a\udc80", r"a\udc81"), [1, 2, 0])
 
 
 def test_an_open_lowest_band_comes_first():
-    attribute, _, _ = read_groups(pd.cut(pd.Series([30, -4]), [-float("inf"), 0, 65]))
+    attribute = read_groups(pd.cut(pd.Series([30, -4]), [-float("inf"), 0, 65])).attribute
     assert attribute.values == ("(-inf, 0.0]", "(0.0, 65.0]")
 
 

@@ -1,5 +1,8 @@
 """One rule for small groups across several results."""
 
+import re
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -89,6 +92,41 @@ def test_the_size_of_a_later_stage_does_not_give_a_hidden_count_of_flags():
         values = rows_of(parsed(part.to_html()).select_one(".values"))
         assert values["A"]["People"] in ("890", "390") and "37" not in str(values)
         assert "held by 3 people" not in str(part)
+
+
+@pytest.mark.parametrize("role", ["each", "protected"])
+def test_the_sizes_of_groups_that_a_flag_makes_do_not_give_a_hidden_count(role):
+    # Frisks of women and of men are shown, so the total would give those of the other three.
+    stages = {"F": (500, 40, 300, 90), "M": (600, 0, 150, 50), "X": (1, 0, 1, 1)}
+    lines = [
+        (sex, frisked, found, people)
+        for sex, counts in stages.items()
+        for (frisked, found), people in zip(product((0, 1), repeat=2), counts, strict=True)
+    ]
+    table = pl.DataFrame(lines, ["sex", "frisked", "found", "n"], orient="row")
+    frisks = fairflag.audit(table, protected="sex", count="n", flag="frisked")
+    grouping = {"protected": "sex", role: "frisked"}
+    finds = fairflag.audit(table, **grouping, count="n", flag="found")
+    frisks, finds = under_one_rule([frisks, finds], table)
+    assert "390 of 930" in visible(frisks.to_html())
+    for text in (visible(finds.to_html()), str(finds)):
+        assert not re.search(r"\b(592|1,141)\b", text)
+
+
+def test_a_comparison_of_the_flag_in_use_is_not_subtracted_from_its_audit():
+    lines = [("F", "a", 500, 91), ("M", "a", 500, 50), ("F", "b", 3, 2)]
+    rows = [(sex, desk, int(row < k)) for sex, desk, n, k in lines for row in range(n)]
+    table = pl.DataFrame(rows, ["sex", "desk", "alert"], orient="row")
+    table = table.with_columns(other=pl.col("alert").shift(20, fill_value=0))
+    whole = fairflag.audit(table, protected="sex", flag="alert")
+    most = fairflag.compare(
+        table, protected="sex", flag=["alert", "other"], methods=[], where="desk=a"
+    )
+    assert "18.2%" in visible(most.to_html())
+    whole, most = under_one_rule([whole, most], table)
+    assert "93 of 503" in visible(whole.to_html())
+    for text in (visible(most.to_html()), str(most)):
+        assert not re.search(r"\b(91|141|18\.2%)", text)
 
 
 def test_two_trends_are_not_subtracted_period_by_period():

@@ -8,7 +8,7 @@ import polars as pl
 from fairflag.arrays import Codes, Floats
 from fairflag.columns.answers import NEGATIVE, POSITIVE, read_flag, read_outcome
 from fairflag.columns.attribute import Attribute
-from fairflag.columns.grouping import GroupOptions, fit_grouping
+from fairflag.columns.grouping import Grouping, GroupOptions, fit_grouping
 from fairflag.io.frames import to_series
 from fairflag.io.rows import VALUE, Column, Rows
 from fairflag.settings.kinds import parse_values
@@ -16,11 +16,19 @@ from fairflag.settings.roles import Roles
 
 
 class Grouped(NamedTuple):
-    """A protected attribute, each row's position in its values, and what was assumed."""
+    """How a column was grouped, and each row's position in the attribute's values."""
 
-    attribute: Attribute
+    grouping: Grouping
     codes: Codes
-    notes: list[str]
+
+    @property
+    def attribute(self) -> Attribute:
+        return self.grouping.attribute
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed."""
+        return self.grouping.notes
 
     @property
     def values(self) -> pl.Series:
@@ -37,8 +45,8 @@ def read_groups(
 
     Examples
     --------
-    >>> attribute, codes, notes = read_groups(pl.Series("sex", ["F", "m", "M ", "M", None]))
-    >>> attribute.values, codes.tolist()
+    >>> grouped = read_groups(pl.Series("sex", ["F", "m", "M ", "M", None]))
+    >>> grouped.attribute.values, grouped.codes.tolist()
     (('F', 'M', None), [0, 1, 1, 1, 2])
     """
     rows, column, dtype = _alone(values, "protected")
@@ -48,7 +56,7 @@ def read_groups(
         rows, column, rows.values(VALUE), GroupOptions(cuts, mark, dtype, accepted=accepted)
     )
     codes = grouping.codes(rows.fetch(grouping.apply(rows.frame))[VALUE])
-    return Grouped(grouping.attribute, codes, grouping.notes)
+    return Grouped(grouping, codes)
 
 
 def read_flags(values: Any, flagged: Any = None) -> tuple[Floats, list[str]]:

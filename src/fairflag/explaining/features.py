@@ -86,7 +86,7 @@ def read_features(
         [name] = source.table.match([grouping.column.name])
         if name in frame and name not in options.forced:
             codes = grouping.codes(rows[grouping.column.key][drawn])
-            protected[name] = Grouped(grouping.attribute, codes, []).values
+            protected[name] = Grouped(grouping, codes).values
     # As an output, the flag lets the choice be empty, which is an answer here and no error.
     examples = frame[drawn].with_columns(rows[HIT][drawn].alias(_FLAG))
     selection = choose_features(examples, protected, None, options, outputs=[_FLAG])

@@ -69,6 +69,8 @@ class PlacedRows:
         The row was read into the cells. It is in the audited rate if it also meets `audited`.
     is_offered
         It would have been, but for conditions on some decision or outcome.
+    decided
+        The names of the `columns` that group people by some decision or outcome.
     people
         How many a kept row stands for. Each of one person's several rows stands for a fraction.
     """
@@ -77,6 +79,7 @@ class PlacedRows:
     codes: Codes
     is_kept: Mask
     is_offered: Mask
+    decided: frozenset[str]
     people: Floats
     audited: Mapping[str, tuple[str, ...]]
 
@@ -141,7 +144,7 @@ def decision_columns(all_settings: Iterable[Mapping[str, Any]]) -> set[str]:
     names = set()
     derivations = []
     for settings in all_settings:
-        names |= {fold(settings[role]) for role in _DECISION_ROLES if settings.get(role)}
+        names |= {fold(name) for role in _DECISION_ROLES for name in as_list(settings.get(role))}
         derivations += Roles(derive=settings.get("derive")).derivations
     for derivation in (*derivations, *reversed(derivations)):
         related = {fold(name) for name in (derivation.column, *derivation.tested_columns)}
@@ -164,11 +167,8 @@ def place_rows(
     ]
     wider = open_input(table, roles.replaced(where=of_people), [ROW], every_column=True)
     groupings = (*cells.groupings, *cells.further_groupings)
-    offered_rows, found = _values_of_rows(wider, groupings)
-
-    placed = [
-        (each.attribute, offered_rows, codes) for each, codes in zip(groupings, found, strict=True)
-    ]
+    placed = [_values_of_rows(wider, grouping) for grouping in groupings]
+    _, offered_rows, _ = placed[0]
     placed.append((Attribute(FLAG, ("no", "yes")), kept_rows, kept["flag"].to_numpy()))
     outcomes = tuple(_OUTCOME_NAMES[code] for code in sorted(_OUTCOME_NAMES))
     placed.append((Attribute(KNOWN_OUTCOME, outcomes), kept_rows, kept[OUTCOME].to_numpy()))
@@ -192,16 +192,26 @@ def place_rows(
     if round(people.sum()) < cells.rows.sum() and not roles.unit:
         raise InputError("A result counts more people than this table has. Give its own table.")
     audited = DENOMINATORS[_RATE_OF_METRIC[cells.design.metric]]
-    return PlacedRows(tuple(columns), codes, people > 0, is_offered, people, audited)
+    names = (grouping.attribute.name for grouping in groupings)
+    decided = frozenset(name for name in names if fold(name) in decisions)
+    return PlacedRows(tuple(columns), codes, people > 0, is_offered, decided, people, audited)
 
 
 def _kept_rows(source: Source, times: pl.Series) -> pl.DataFrame:
     """The number, people, flag and outcome of each row that is read. One of counts may be two."""
-    rows, levels = answered_rows(source, {"row": ROW})
+    roles = source.roles
+    units = {"unit": roles.unit} if roles.unit else {}
+    if roles.flag or roles.flagged_count or roles.score:
+        rows, levels = answered_rows(source, {"row": ROW})
+        answers = {
+            "flag": (nw.col(LEVEL) >= levels.chosen).cast(nw.Int32),
+            OUTCOME: nw.col(OUTCOME),
+        }
+    else:  # A comparison of detectors has several flags, and groups people by none of them.
+        rows = source.select({"row": ROW, **units})
+        answers = {"flag": nw.lit(0), OUTCOME: nw.lit(UNKNOWN)}
     people = nw.col(PEOPLE) if rows.weighted else nw.lit(1)
-    is_flagged = (nw.col(LEVEL) >= levels.chosen).cast(nw.Int32)
-    units = ["unit"] if source.roles.unit else []
-    frame = rows.frame.select("row", OUTCOME, *units, flag=is_flagged, **{PEOPLE: people})
+    frame = rows.frame.select("row", *units, **answers, **{PEOPLE: people})
     kept = rows.fetch(frame)
     kept = kept.with_columns(pl.col(PEOPLE) * times.gather(kept["row"]).cast(pl.Float64))
     if units:
@@ -209,16 +219,13 @@ def _kept_rows(source: Source, times: pl.Series) -> pl.DataFrame:
     return kept
 
 
-def _values_of_rows(source: Source, groupings: Sequence[Grouping]) -> tuple[Positions, list[Codes]]:
-    """The rows that a source keeps, and their codes. A value that a grouping never saw has -1."""
-    names = {grouping.column.key: grouping.column.name for grouping in groupings}
-    rows = source.select({"row": ROW, **names}).tidy()
-    frame = rows.frame
-    for grouping in groupings:
-        frame = grouping.apply(frame)
-    fetched = rows.fetch(frame)
-    codes = [each.known_codes(fetched[each.column.key]) for each in groupings]
-    return fetched["row"].to_numpy(), codes
+def _values_of_rows(source: Source, grouping: Grouping) -> tuple[Attribute, Positions, Codes]:
+    """The rows that a source keeps, and their codes. A value that the grouping never saw has -1."""
+    column = grouping.column
+    rows = source.select({"row": ROW, column.key: column.name}).tidy()
+    fetched = rows.fetch(grouping.apply(rows.frame))
+    codes = grouping.known_codes(fetched[column.key])
+    return grouping.attribute, fetched["row"].to_numpy(), codes
 
 
 def _bands(source: Source, thresholds: Sequence[float]) -> tuple[Attribute, Positions, Codes]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from fairflag.arguments import MIN_GROUP
 from fairflag.cells import Reading
 from fairflag.errors import InputError
 from fairflag.io.strict_json import json_fields
@@ -216,6 +217,12 @@ class Comparison(Presented):
                 return method
         names = ", ".join(method.name for method in self.methods)
         raise InputError(f"{name!r} was not compared. These were: {names}.")
+
+    @property
+    def hide_under(self) -> int:
+        """A report tells nothing of the flags of fewer people than this."""
+        settings = self.reading.settings
+        return int(settings.get("hide_under") or settings.get("min_group", MIN_GROUP))
 
     def present(self, form: "Form", **shown: bool) -> "Report":
         from fairflag.report.comparison.report import comparison_report

@@ -130,7 +130,8 @@ def audit_held_out(extract: Extract, held: Mask, flags: Mask, **settings: Any) -
     reading = replace(
         extract.reading, reconciliation=cells.reading.reconciliation, notes=(), settings={}
     )
-    return audit(replace(cells, attributes=named, reading=reading), **settings)
+    groupings = tuple(grouped.grouping for grouped in extract.groups)
+    return audit(replace(cells, attributes=named, groupings=groupings, reading=reading), **settings)
 
 
 def owners_of(extract: Extract) -> Positions:

@@ -36,6 +36,9 @@ from fairflag.tabulation.placing import (
 
 AnyResult = TypeVar("AnyResult", bound=Presented)
 
+# A comparison names several existing flags or scores, where the roles of an audit take one.
+_OUTPUTS_COMPARED = ("flag", "flagged", "score", "low_is_outlier")
+
 
 def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
     """Copies of `results` whose reports may stand in one document.
@@ -46,8 +49,8 @@ def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
     Parameters
     ----------
     results
-        Those of `audit`, `audit_score`, `explain`, `trend`, `find_descriptor` and `frontier` share
-        the rule. Any other keeps only its own, as does an audit against a table of residents.
+        Those of every command that a study can run share the rule, except an audit against a
+        table of residents, which keeps only its own.
     data
         The table that they were all made from, as a path or a frame. The distinct rows of the
         columns that they use are held in memory.
@@ -76,27 +79,32 @@ def under_one_rule(results: Sequence[AnyResult], data: Any) -> list[AnyResult]:
     for part in sharing:
         if isinstance(part, Result):
             descriptor_disclosure(part)
-        else:
+        elif not _is_comparison(part):
             view_of(part, getattr(part, "audit", part))
     for part in sharing:
         part.present("page")  # It has the most, so it settles what every form hides.
     return copies
 
 
+def _is_comparison(part: Any) -> bool:
+    """Importing the class would load scikit-learn, which most studies never need."""
+    return hasattr(part, "methods")
+
+
 def _cells_of(part: Any) -> Cells | None:
     """A part's cells, if they count the table's own rows."""
+    if _is_comparison(part):
+        # The methods' cells differ only in their flags.
+        return next((method.audit.cells for method in part.methods if method.audit), None)
     cells: Cells | None = getattr(getattr(part, "audit", part), "cells", None)
     return None if cells is None or "population" in cells.reading.settings else cells
 
 
 def _share_one_rule(parts: Sequence[Any], data: Any) -> None:
     cells = [each for each in map(_cells_of, parts) if each is not None]
-    settings = [
-        {**own.reading.settings, **_further_settings(part)}
-        for part, own in zip(parts, cells, strict=True)
-    ]
+    settings = [_dividing_settings(part, own) for part, own in zip(parts, cells, strict=True)]
     table = load_table(data, settings)
-    decisions = decision_columns(settings)
+    decisions = decision_columns([*settings, *(part.reading.settings for part in parts)])
     placed = [place_rows(table, *each, decisions) for each in zip(cells, settings, strict=True)]
 
     marks = [np.column_stack([each.codes, each.is_kept, each.is_offered]) for each in placed]
@@ -109,13 +117,16 @@ def _share_one_rule(parts: Sequence[Any], data: Any) -> None:
         wider_rule_of(part, _PartOfDocument(rule, rows.take(examples)))
 
 
-def _further_settings(part: Any) -> dict[str, Any]:
-    """The columns that a command divides its people by, besides those of its cells."""
+def _dividing_settings(part: Any, cells: Cells) -> dict[str, Any]:
+    """The settings that say which rows a part has, and all that it divides them by."""
+    if _is_comparison(part):
+        given = part.reading.settings
+        return {name: given[name] for name in given if name not in _OUTPUTS_COMPARED}
     own = getattr(part, "settings", {})
     further = {name: own[name] for name in ("each", "by", "cut_each_period") if name in own}
     if isinstance(part, ScoreAudit):
         further["thresholds"] = part.thresholds
-    return further
+    return {**cells.reading.settings, **further}
 
 
 def _people_of_rows(placed: Iterable[PlacedRows]) -> Floats:
@@ -135,7 +146,7 @@ class _PartOfDocument:
             tuple(rows.audited.items()), rows.columns, rows.codes
         )
         # Among those who were frisked, a group's size is the number of its members who were.
-        self.hides_sizes = bool((rows.is_offered != self._is_audited).any())
+        self.hides_sizes = bool(rows.decided or (rows.is_offered != self._is_audited).any())
 
     def allows(self, unions: Sequence[Sequence[GroupKey]]) -> list[bool]:
         groups = {
@@ -153,10 +164,18 @@ class _PartOfDocument:
     def _sets(self, union: Sequence[GroupKey]) -> list[Mask]:
         """The people that a group's figures tell of: its flags, and perhaps its size."""
         rows = self._rows
-        inside = np.any([holds(key, rows.columns, rows.codes) for key in union], axis=0)
+        inside = self._inside(union)
         # A group that names an outcome is one of another rate than the audited one.
         is_of_another_rate = any(name in (FLAG, KNOWN_OUTCOME) for key in union for name, _ in key)
         sets = [inside & (rows.is_kept if is_of_another_rate else self._is_audited)]
         if self.hides_sizes and not is_of_another_rate:
-            sets.append(inside & rows.is_offered)
+            sets.append(self._inside(map(self._before_decisions, union)) & rows.is_offered)
         return sets
+
+    def _inside(self, union: Iterable[GroupKey]) -> Mask:
+        rows = self._rows
+        return np.asarray(np.any([holds(key, rows.columns, rows.codes) for key in union], axis=0))
+
+    def _before_decisions(self, key: GroupKey) -> GroupKey:
+        """The number of frisked women is a count of flags among all women."""
+        return tuple(condition for condition in key if condition[0] not in self._rows.decided)

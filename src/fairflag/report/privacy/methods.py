@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairflag.arguments import MIN_GROUP
 from fairflag.auditing.result import AuditResult
 from fairflag.cells import Cells
 from fairflag.modelling.comparing.result import Comparison, MethodResult
@@ -37,7 +36,7 @@ class MethodDisclosure:
 
     def __init__(self, comparison: Comparison) -> None:
         settings = comparison.reading.settings
-        self.hide_under = settings.get("hide_under") or settings.get("min_group", MIN_GROUP)
+        self.hide_under = comparison.hide_under
         self._people = comparison.held_out_rows
         self._groups: GroupDisclosure | None = None
         self._extremes: dict[tuple[str, str], list[GroupKey]] = {}
