@@ -1,5 +1,7 @@
 """`fairflag app`."""
 
+import os
+
 import click
 
 HIGHEST_PORT = 65_535
@@ -28,3 +30,6 @@ def app(file: tuple[str, ...], no_browser: bool, port: int) -> None:
         click.echo("fairflag is running at that address. Press Ctrl-C to stop it.", err=True)
 
     serve(file, port, opens_browser=not no_browser, announce=announce)
+    # Nothing is left to tidy, but a thread may still be compiling or auditing. Python's usual exit
+    # would unload the libraries that it is running, which can crash.
+    os._exit(0)
