@@ -274,6 +274,7 @@ def test_a_collation_merges_no_values_and_an_unused_name_may_repeat(name, reques
     assert (cells.attributes[0].values, cells.rows.tolist()) == (("Peru", "Perú"), [1, 2])
 
 
+@pytest.mark.filterwarnings("error:.*has match groups")  # pandas would say so for each partition.
 def test_rules_are_applied_in_the_engine(engine, seem_large):
     frame = dated_rows().with_columns(result=pl.Series(["held|fined", "fined", None] * (SIZE // 3)))
     rules = ["hit=yes if result~held", "hit=yes if case>=5000 and sex=F", "hit=no"]

@@ -36,7 +36,7 @@ _OPENING_TEXTS = 100  # So many show whether a column holds dates.
 def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
     """Whether a column holds one of `words`, apart from case, margins and a number's zeros."""
     if not dtype.is_numeric():
-        return margined(nw.col(key).cast(nw.String), f"({'|'.join(map(_spellings, words))})")
+        return margined(nw.col(key).cast(nw.String), f"(?:{'|'.join(map(_spellings, words))})")
     numbers = [Decimal(word) for word in words if re.fullmatch(_NUMERAL, word)]
     gaps = [None] if "" in words else []
     if dtype.is_integer():
@@ -48,14 +48,14 @@ def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
 def _spellings(word: str) -> str:
     """A lower-case pattern for the ways to write a word. 9 may be 09 or 9.0, but not 9,000."""
     if re.fullmatch(DATE_BOUND, word):
-        return f"{word}([- t].*)?"
+        return f"{word}(?:[- t].*)?"
     numeral = re.fullmatch(_NUMERAL, word)
     if not numeral:
         return re.sub("['’]", "['’]", re.escape(word.lower()).replace("\\ ", " "))
     sign, whole, fraction = numeral.groups("")
     if fraction.rstrip("0"):
         return f"{sign}0*{whole}[.,]{fraction.rstrip('0')}0*"
-    as_number = rf"{sign}0*{whole}(\.0*|,0?0?|,0000+)?"
+    as_number = rf"{sign}0*{whole}(?:\.0*|,0?0?|,0000+)?"
     return rf"{as_number}|{word}-\d\d-\d\d.*" if re.fullmatch(YEAR, word) else as_number
 
 

@@ -9,8 +9,8 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_MONTH = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
-YEAR = "(1[89]|20)[0-9][0-9]"
+_MONTH = f"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*"
+YEAR = "(?:1[89]|20)[0-9][0-9]"
 _MARK = "[-/.] ?"
 TIME = r"[ T,:]+\d\d?:\d\d.*"
 
@@ -27,10 +27,10 @@ FORMS_BY_ORDER = {
 def _date(year: str) -> str:
     """A pattern for a date with this `year`, which may have a weekday before and a time after."""
     day = r"\d\d?[a-z]{0,2}"
-    named = rf"([a-z]+,? )?({day}[ ./-]*{_MONTH}|{_MONTH}[ .]+{day})[ .,/-]*"
+    named = rf"(?:[a-z]+,? )?(?:{day}[ ./-]*{_MONTH}|{_MONTH}[ .]+{day})[ .,/-]*"
     year_first = rf"{YEAR}{_MARK}\d\d?{_MARK}\d\d?"
-    year_last = rf"(\d\d?{_MARK}\d\d?{_MARK}|{named}){year}"
-    return rf"(?i)^\s*({year_first}|{year_last})($|[\sT,:])"
+    year_last = rf"(?:\d\d?{_MARK}\d\d?{_MARK}|{named}){year}"
+    return rf"(?i)^\s*(?:{year_first}|{year_last})(?:$|[\sT,:])"
 
 
 FULL_DATE = _date(YEAR)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairflag.errors import InputError, mention
 from fairflag.text import fold, quoted
 
-DATE_BOUND = r"\d{4}-\d\d(-\d\d)?"
+DATE_BOUND = r"\d{4}-\d\d(?:-\d\d)?"
 _NUMBER_BOUND = r"[-+]?\d*\.?\d+(e[-+]?\d+)?"
 _COLUMN = r'(?P<column>"[^"]+"|[^=<>~]+?)'
 _VALUE = r"""(?P<quote>["']?)(?P<value>.*)(?P=quote)"""
