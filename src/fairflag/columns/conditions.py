@@ -36,7 +36,7 @@ _OPENING_TEXTS = 100  # So many show whether a column holds dates.
 def spelt_as(key: str, dtype: Any, words: Sequence[str]) -> nw.Expr:
     """Whether a column holds one of `words`, apart from case, margins and a number's zeros."""
     if not dtype.is_numeric():
-        return margined(nw.col(key).cast(nw.String), f"(?:{'|'.join(map(_spellings, words))})")
+        return margined(nw.col(key).cast(nw.String), "|".join(map(_spellings, words)))
     numbers = [Decimal(word) for word in words if re.fullmatch(_NUMERAL, word)]
     gaps = [None] if "" in words else []
     if dtype.is_integer():

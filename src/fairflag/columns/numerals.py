@@ -204,6 +204,6 @@ def holds_gap(key: str, dtype: Any) -> nw.Expr:
 
 def margined(text: nw.Expr, pattern: str) -> nw.Expr:
     """Whether a text matches a lower-case pattern, apart from its case and margins."""
-    return (
-        text.fill_null("").str.to_lowercase().str.contains(f"^[{MARGINS}]*{pattern}[{MARGINS}]*$")
-    )
+    # Groups do not capture, here or in `pattern`: under Dask, pandas warns of each one that does.
+    whole_text = f"^[{MARGINS}]*(?:{pattern})[{MARGINS}]*$"
+    return text.fill_null("").str.to_lowercase().str.contains(whole_text)
